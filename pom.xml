@@ -20,6 +20,7 @@
   <modules>
     <module>sluice-embedded</module>
     <module>sluice-core</module>
+    <module>sluice-cli</module>
   </modules>
 
   <properties>

@@ -1,0 +1,13 @@
+package dev.sluice.cli;
+
+/** What the command tells the shell. */
+final class ExitStatus {
+    static final int OK = 0;
+    static final int FAILED = 1;
+    static final int MISUSED = 2;
+
+    /** Stopped by a signal before the job was done. */
+    static final int INTERRUPTED = 130;
+
+    private ExitStatus() {}
+}

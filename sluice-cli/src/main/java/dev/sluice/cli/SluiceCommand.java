@@ -1,0 +1,112 @@
+package dev.sluice.cli;
+
+import java.io.OutputStreamWriter;
+import java.io.PrintWriter;
+import java.nio.charset.StandardCharsets;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The entry point: parses the command line, runs a subcommand, and turns a failure into one line. */
+@Command(
+        name = "sluice",
+        description = "Pub/Sub subscriptions for Apache Kafka topics.",
+        synopsisSubcommandLabel = "COMMAND",
+        subcommands = {
+            ServeCommand.class,
+            PublishCommand.class,
+            CompletionCommand.class,
+        },
+        footerHeading = "%nExample:%n",
+        footer = {
+            "  sluice serve &",
+            "  sluice publish orders orders.jsonl --key customer",
+            "  sluice consume orders --subscription billing --exec ./charge.sh"
+        })
+public final class SluiceCommand {
+    private final Terminal terminal;
+
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            scope = ScopeType.INHERIT,
+            description = "Show this help.")
+    boolean help;
+
+    @Option(names = "--version", versionHelp = true, description = "Show the version.")
+    boolean version;
+
+    @Option(names = "--verbose", scope = ScopeType.INHERIT, description = "Show Kafka's log, and stack traces.")
+    boolean verbose;
+
+    private SluiceCommand(Terminal terminal) {
+        this.terminal = terminal;
+    }
+
+    /** Runs the command and exits with its status. */
+    public static void main(String[] args) {
+        Terminal terminal = Terminal.system();
+        CompletableFuture<Integer> status = new CompletableFuture<>();
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> terminal.stopAndExit(status), "sluice-stop"));
+        try {
+            status.complete(run(terminal, args));
+        } finally {
+            status.complete(ExitStatus.FAILED);
+        }
+        System.exit(status.join());
+    }
+
+    static int run(Terminal terminal, String... args) {
+        SluiceCommand sluice = new SluiceCommand(terminal);
+        CommandLine commandLine = new CommandLine(sluice)
+                .setOut(new PrintWriter(new OutputStreamWriter(terminal.out(), StandardCharsets.UTF_8), true))
+                .setErr(new PrintWriter(new OutputStreamWriter(terminal.err(), StandardCharsets.UTF_8), true))
+                .setExpandAtFiles(false)
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .setUsageHelpLongOptionsMaxWidth(26)
+                .setExecutionStrategy(sluice::execute)
+                .setParameterExceptionHandler((e, unused) -> sluice.reportMisuse(e))
+                .setExecutionExceptionHandler((e, command, parsed) -> sluice.report(e));
+        String release = SluiceCommand.class.getPackage().getImplementationVersion();
+        commandLine.getCommandSpec().version("sluice " + Objects.requireNonNullElse(release, "(not packaged)"));
+        int status = commandLine.execute(args.length == 0 ? new String[] {"--help"} : args);
+        commandLine.getOut().flush();
+        return status;
+    }
+
+    /** The terminal of the run that a subcommand belongs to. */
+    static Terminal terminal(CommandSpec subcommand) {
+        return ((SluiceCommand) subcommand.root().userObject()).terminal;
+    }
+
+    private int execute(CommandLine.ParseResult parsed) {
+        if (verbose) {
+            System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", "info");
+            System.setProperty("org.slf4j.simpleLogger.log.dev.sluice", "debug");
+            System.setProperty("org.slf4j.simpleLogger.showLogName", "true");
+        }
+        return new CommandLine.RunLast().execute(parsed);
+    }
+
+    private int reportMisuse(ParameterException e) {
+        CommandLine command = e.getCommandLine();
+        terminal.note("sluice: " + e.getMessage());
+        UnmatchedArgumentException.printSuggestions(e, command.getErr());
+        terminal.note("See '" + command.getCommandSpec().qualifiedName() + " --help'.");
+        return ExitStatus.MISUSED;
+    }
+
+    private int report(Exception e) {
+        terminal.note("sluice: " + CommandFailure.describe(e));
+        if (verbose) {
+            e.printStackTrace(terminal.err());
+        }
+        return ExitStatus.FAILED;
+    }
+}

@@ -1,0 +1,97 @@
+package dev.sluice.cli;
+
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.PrintStream;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+
+/** A command's view of the outside: its three streams, a status line, and the request to stop. Thread-safe. */
+final class Terminal {
+    private static final String ERASE_LINE = "\r\033[K";
+    private static final String WRAP_OFF = "\033[?7l";
+    private static final String WRAP_ON = "\033[?7h";
+    private static final int STOP_SECONDS = 60;
+
+    private final InputStream in;
+    private final OutputStream out;
+    private final PrintStream err;
+    private final boolean interactive;
+    private final CompletableFuture<Void> stop = new CompletableFuture<>();
+    private volatile boolean stopIsAwaited;
+    private boolean statusShown;
+
+    Terminal(InputStream in, OutputStream out, PrintStream err, boolean interactive) {
+        this.in = in;
+        this.out = out;
+        this.err = err;
+        this.interactive = interactive;
+    }
+
+    static Terminal system() {
+        // System.out would swallow a failed write, and a message must not be acked after one.
+        OutputStream out = new FileOutputStream(FileDescriptor.out);
+        return new Terminal(System.in, out, System.err, Boolean.getBoolean("sluice.terminal"));
+    }
+
+    InputStream in() {
+        return in;
+    }
+
+    /** Standard output, unbuffered. */
+    OutputStream out() {
+        return out;
+    }
+
+    PrintStream err() {
+        return err;
+    }
+
+    /** Whether a person is watching standard error. */
+    boolean isInteractive() {
+        return interactive;
+    }
+
+    /** Writes a line to standard error. */
+    synchronized void note(String line) {
+        eraseStatus();
+        err.println(line);
+    }
+
+    /** Replaces the status line, which is cut off at the edge of the window. */
+    synchronized void showStatus(String line) {
+        err.print(ERASE_LINE + WRAP_OFF + line + WRAP_ON);
+        err.flush();
+        statusShown = true;
+    }
+
+    synchronized void eraseStatus() {
+        if (statusShown) {
+            err.print(ERASE_LINE);
+            err.flush();
+            statusShown = false;
+        }
+    }
+
+    /** Completes on Ctrl-C or SIGTERM. Once a command has asked for this, the process waits for it to return. */
+    CompletableFuture<Void> stopRequest() {
+        stopIsAwaited = true;
+        return stop;
+    }
+
+    void requestStop() {
+        stop.complete(null);
+    }
+
+    /** The shutdown hook: lets a command that watches for the request finish, and exits with the status it gives. */
+    void stopAndExit(CompletableFuture<Integer> status) {
+        if (stopIsAwaited && !status.isDone()) {
+            requestStop();
+            Runtime.getRuntime()
+                    .halt(status.completeOnTimeout(ExitStatus.FAILED, STOP_SECONDS, TimeUnit.SECONDS)
+                            .join());
+        }
+    }
+}
