@@ -102,7 +102,7 @@ final class BrokerSettings {
 
     private static ServerSocket bind(int port) throws IOException {
         try {
-            return new ServerSocket(port, 1, InetAddress.getByName(HOST));
+            return new ServerSocket(port, 1, InetAddress.getAllByName(HOST)[0]);
         } catch (BindException e) {
             throw new IllegalStateException("Kafka cannot listen on " + HOST + ":" + port + ": " + e.getMessage(), e);
         }
