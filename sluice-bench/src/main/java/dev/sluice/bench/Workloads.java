@@ -1,0 +1,25 @@
+package dev.sluice.bench;
+
+import dev.sluice.bench.harness.Workload;
+import dev.sluice.bench.library.IsolationWorkloads;
+import dev.sluice.bench.library.SpeedWorkloads;
+import dev.sluice.bench.library.UntunedWorkloads;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Every workload, by group. */
+final class Workloads {
+    /** The group that runs only when asked for. */
+    static final String OPT_IN = "wide";
+
+    private Workloads() {}
+
+    static Map<String, List<Workload>> byGroup() {
+        Map<String, List<Workload>> groups = new LinkedHashMap<>();
+        groups.put("speed", SpeedWorkloads.all());
+        groups.put("isolation", IsolationWorkloads.all());
+        groups.put(OPT_IN, UntunedWorkloads.all());
+        return groups;
+    }
+}

@@ -1,0 +1,164 @@
+package dev.sluice.bench.harness;
+
+import dev.sluice.bench.process.Child;
+import dev.sluice.bench.process.Jvm;
+import dev.sluice.embedded.EmbeddedKafka;
+import java.io.IOException;
+import java.io.Serializable;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.GroupListing;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.common.GroupState;
+import org.apache.kafka.common.utils.Utils;
+import org.jspecify.annotations.Nullable;
+
+/** What a trial works with: a broker in a JVM of its own, scratch space, and JVMs for contenders. */
+public final class Lab implements AutoCloseable {
+    /** Topics whose names begin so outlive the trial that made them. */
+    public static final String KEPT = "kept-";
+
+    public static final Duration PATIENCE = Duration.ofMinutes(5);
+
+    private final Jvm contenders;
+    private final List<String> contenderOptions;
+    private final Pace pace;
+    private final Path scratch;
+    private final Path data;
+    private final Child broker;
+    private final String kafka;
+    private final Admin admin;
+    private final Set<String> firsts = new HashSet<>();
+
+    /** @param keep a data folder that outlives this run, or null for a temporary one */
+    public Lab(Jvm brokers, Jvm contenders, List<String> contenderOptions, Pace pace, @Nullable Path keep)
+            throws Exception {
+        this.contenders = contenders;
+        this.contenderOptions = contenderOptions;
+        this.pace = pace;
+        scratch = Files.createTempDirectory("sluice-bench-");
+        Runtime.getRuntime().addShutdownHook(new Thread(this::leaveNothing));
+        data = keep == null ? scratch.resolve("data") : keep;
+        broker = startBroker(brokers, data.toString());
+        kafka = broker.receive(String.class, PATIENCE);
+        admin = Admin.create(Map.of("bootstrap.servers", kafka, "retry.backoff.ms", "10"));
+        tidy();
+    }
+
+    /** Code that measures, in a JVM of its own. Write it as a lambda that captures only serializable values. */
+    @FunctionalInterface
+    public interface Measurement extends Serializable {
+        Figures take() throws Exception;
+    }
+
+    /** Takes a measurement in a fresh contender's JVM. */
+    public Figures measure(int heapMegabytes, Measurement measurement) throws Exception {
+        try (Child child = jvm(heapMegabytes).start(parent -> parent.send(measurement.take()))) {
+            Figures figures = child.receive(Figures.class, PATIENCE);
+            child.awaitExit(PATIENCE);
+            return figures;
+        }
+    }
+
+    /** A contender's JVM, for trials that need several or kill one. */
+    public Jvm jvm(int heapMegabytes) {
+        return contenders.heap(heapMegabytes).with(contenderOptions);
+    }
+
+    /** The broker's address. It never syncs to disk. */
+    public String kafka() {
+        return kafka;
+    }
+
+    public Admin admin() {
+        return admin;
+    }
+
+    public Pace pace() {
+        return pace;
+    }
+
+    /** The folder that lives as long as the kept topics do. */
+    public Path data() {
+        return data;
+    }
+
+    /** A new folder that is deleted at the end. */
+    public Path newFolder() throws IOException {
+        return Files.createTempDirectory(scratch, "trial-");
+    }
+
+    /** Makes a topic that is deleted after the trial, and returns its name. */
+    public String newTopic(int partitions) throws Exception {
+        String name = "trial-" + UUID.randomUUID();
+        admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1))).all().get();
+        return name;
+    }
+
+    /** True only for the first call with this name: for warming up something that trials share. */
+    public boolean isFirst(String name) {
+        return firsts.add(name);
+    }
+
+    /** Deletes what trials leave in the broker. */
+    void tidy() throws Exception {
+        List<String> topics = admin.listTopics().names().get().stream()
+                .filter(name -> !name.startsWith(KEPT))
+                .toList();
+        admin.deleteTopics(topics).all().get();
+        List<String> groups = admin.listGroups().valid().get().stream()
+                .filter(group -> group.groupState().orElse(null) == GroupState.EMPTY)
+                .map(GroupListing::groupId)
+                .toList();
+        admin.deleteConsumerGroups(groups).all().get();
+    }
+
+    @Override
+    public void close() {
+        admin.close(Duration.ZERO);
+        try (broker) {
+            if (!data.startsWith(scratch)) {
+                // After a clean stop the next start need not recover the logs.
+                broker.askToStop();
+                broker.awaitExit(PATIENCE);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private void leaveNothing() {
+        ProcessHandle.current().descendants().forEach(process -> {
+            process.destroyForcibly();
+            process.onExit().join();
+        });
+        try {
+            Utils.delete(scratch.toFile());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private static Child startBroker(Jvm jvm, String folder) throws IOException {
+        return jvm.heap(1024).with(List.of("-XX:+UseParallelGC")).start(parent -> {
+            try (var kafka = EmbeddedKafka.builder()
+                    .dataFolder(Path.of(folder))
+                    .setting("log.flush.interval.messages", String.valueOf(Long.MAX_VALUE))
+                    .setting("log.segment.delete.delay.ms", "0")
+                    .setting("log.initial.task.delay.ms", "0")
+                    .setting("broker.session.timeout.ms", "9000")
+                    .start()) {
+                parent.send(kafka.bootstrapServers());
+                parent.awaitStop();
+            }
+        });
+    }
+}

@@ -1,0 +1,110 @@
+package dev.sluice.bench.library;
+
+import static dev.sluice.bench.harness.Figure.CPU;
+import static dev.sluice.bench.harness.Figure.HEAP;
+import static dev.sluice.bench.harness.Figure.MEDIAN_LATENCY;
+import static dev.sluice.bench.harness.Figure.RATE;
+import static dev.sluice.bench.harness.Target.atLeast;
+import static dev.sluice.bench.harness.Target.atMost;
+import static dev.sluice.bench.harness.Target.under;
+
+import dev.sluice.bench.harness.Target;
+import dev.sluice.bench.harness.Trial;
+import dev.sluice.bench.harness.Workload;
+import java.util.List;
+import java.util.Map;
+
+/** How fast the library is when nothing goes wrong. */
+public final class SpeedWorkloads {
+    static final String SLUICE = "sluice";
+    static final String LOOP = "loop";
+    static final String PARALLEL = "parallel-consumer";
+    private static final String SHARE = "share-group";
+
+    private static final int MESSAGES = 8_000_000;
+    public static final Dataset TOPIC = new Dataset(MESSAGES);
+    static final Trial SLUICE_NO_OP = Backlog.trial(TOPIC, Job.NO_OP, Sluices.BLOCKING);
+
+    /** The JVM has no more, so a run that needs more fails. */
+    static final Target FITS = under(SLUICE, HEAP, Contender.SLUICE_HEAP);
+
+    private SpeedWorkloads() {}
+
+    public static List<Workload> all() {
+        return List.of(noOp(), blocking(), wide(), latency(), idle(), transactions(), rebalance());
+    }
+
+    private static Workload noOp() {
+        return new Workload("noop", "A handler that does nothing")
+                .contender(LOOP, Backlog.trial(TOPIC, Job.NO_OP, Ceilings.LOOP))
+                .contender(SLUICE, SLUICE_NO_OP)
+                .contender("sluice-batch", Backlog.trial(TOPIC, Job.NO_OP, Sluices.BATCH))
+                .contender("sluice-async", Backlog.trial(TOPIC, Job.NO_OP, Sluices.ASYNC))
+                .contender("sluice-poll", Backlog.trial(TOPIC, Job.NO_OP, Sluices.POLL))
+                .contender(PARALLEL, Backlog.trial(TOPIC, Job.NO_OP, ParallelConsumers.of(2, 10_000)))
+                .contender(SHARE, Backlog.trial(TOPIC, Job.NO_OP, ShareGroups.INLINE))
+                .target(atLeast(SLUICE, RATE, 0.65).times(LOOP))
+                .target(atLeast(SLUICE, RATE, 10).times(PARALLEL))
+                .target(atLeast("sluice-batch", RATE, 0.8).times(SLUICE))
+                .target(atLeast("sluice-async", RATE, 0.8).times(SLUICE))
+                .target(atLeast("sluice-poll", RATE, 0.8).times(SLUICE))
+                .target(FITS);
+    }
+
+    private static Workload blocking() {
+        Job job = Job.sleeping(10);
+        double limit = Sluices.CONCURRENCY * 1000.0 / job.sleepMillis();
+        return new Workload("blocking", "A 10 ms handler, 1,000 at once")
+                .contender(SLUICE, Backlog.trial(TOPIC, job, Sluices.BLOCKING))
+                .contender(PARALLEL, Backlog.trial(TOPIC, job, ParallelConsumers.of(1_000, 20_000)))
+                .contender(SHARE, Backlog.trial(TOPIC, job, ShareGroups.concurrent(1_000)))
+                .target(atLeast(SLUICE, RATE, 0.95 * limit))
+                .target(atMost(SLUICE, CPU, 1.0 / 3).times(PARALLEL))
+                .target(FITS);
+    }
+
+    private static Workload wide() {
+        Job job = Job.sleeping(10);
+        Trial sleeping = lab -> Backlog.trial(TOPIC, job, Ceilings.handlerAlone(10_000, lab.pace().count(MESSAGES)))
+                .run(lab);
+        return new Workload("wide", "A 10 ms handler, 10,000 at once")
+                .contender("sleep", sleeping)
+                .contender(SLUICE, Backlog.trial(TOPIC, job, Sluices.blocking(10_000)))
+                .contender(PARALLEL, Backlog.trial(TOPIC, job, ParallelConsumers.of(10_000, 80_000)))
+                .contender(SHARE, Backlog.trial(TOPIC, job, ShareGroups.concurrent(10_000)))
+                .target(atLeast(SLUICE, RATE, 0.55).times("sleep"))
+                .target(atLeast(SLUICE, RATE, 4).times(PARALLEL))
+                .target(FITS);
+    }
+
+    private static Workload latency() {
+        return new Workload("latency", "From send to handler, at 5,000 messages a second")
+                .contender(LOOP, Latency.trial(Ceilings.LOOP))
+                .contender(SLUICE, Latency.trial(Sluices.BLOCKING))
+                .contender(PARALLEL, Latency.trial(ParallelConsumers.of(2, 10_000)))
+                .contender(SHARE, Latency.trial(ShareGroups.INLINE))
+                .target(atMost(SLUICE, MEDIAN_LATENCY, 1.5).times(LOOP))
+                .target(FITS);
+    }
+
+    private static Workload idle() {
+        return new Workload("idle", "No messages")
+                .contender(SLUICE, Idle.trial(Sluices.BLOCKING))
+                .target(under(SLUICE, Idle.CORE, 1));
+    }
+
+    private static Workload transactions() {
+        return new Workload("transactions", "Copying each message to another topic, exactly once")
+                .contender(SLUICE, Transactions.trial(TOPIC, Sluices::copyingTo))
+                .contender(PARALLEL, Transactions.trial(TOPIC, output -> ParallelConsumers.copyingTo(output, 1_000, 20_000)))
+                .target(atLeast(SLUICE, RATE, 2).times(PARALLEL));
+    }
+
+    private static Workload rebalance() {
+        return new Workload("rebalance", "The pause of kept partitions while a member joins and leaves")
+                .contender(SLUICE, Rebalance.trial(Map.of()))
+                .contender("sluice-consumer-protocol", Rebalance.trial(Map.of("group.protocol", "consumer")))
+                .target(under(SLUICE, Rebalance.PAUSE, 100))
+                .target(under("sluice-consumer-protocol", Rebalance.PAUSE, 100));
+    }
+}

@@ -1,0 +1,79 @@
+package dev.sluice.bench.library;
+
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+
+/** Sends {@linkplain Stamp stamped} messages at an even rate, each at once and with its time of sending. */
+public final class Traffic implements AutoCloseable {
+    public static final int PARTITIONS = 8;
+    public static final int RATE = 5_000;
+    private static final int KEYS = 1_000;
+
+    private final KafkaProducer<byte[], byte[]> producer;
+    private final String topic;
+    private final byte[] value = new byte[100];
+    private int sent;
+
+    public Traffic(String kafka, String topic) {
+        producer = Clients.producer(kafka, Map.of("linger.ms", 0));
+        this.topic = topic;
+    }
+
+    /** The {@link System#nanoTime} at which this was sent. */
+    public static long sentAt(byte[] value) {
+        return ByteBuffer.wrap(value).getLong(Stamp.BYTES);
+    }
+
+    static int partition(byte[] value) {
+        return Stamp.number(value) % PARTITIONS;
+    }
+
+    public static int messagesIn(Duration time, int rate) {
+        return Math.toIntExact(time.toMillis() * rate / 1000);
+    }
+
+    /** Sends this many more, unless told to stop sooner. */
+    public void send(int messages, int rate, BooleanSupplier running) {
+        long start = System.nanoTime();
+        for (int i = 0; i < messages && running.getAsBoolean(); i++) {
+            LockSupport.parkNanos(start + i * 1_000_000_000L / rate - System.nanoTime());
+            Stamp.write(value, sent, sent < KEYS ? Stamp.NONE : sent - KEYS, false);
+            ByteBuffer.wrap(value).putLong(Stamp.BYTES, System.nanoTime());
+            producer.send(new ProducerRecord<>(topic, partition(value), Clients.key(sent % KEYS), value), (written, error) -> {
+                if (error != null) {
+                    error.printStackTrace();
+                }
+            });
+            sent++;
+        }
+    }
+
+    /** Sends one message to each partition and waits until they are handled. */
+    public void open(Tally tally) throws InterruptedException {
+        for (int i = 0; i < PARTITIONS; i++) {
+            send(1, RATE, () -> true);
+            producer.flush();
+        }
+        Progress.awaitFirst(tally::count);
+        awaitHandled(tally);
+    }
+
+    /** Waits until everything sent so far is handled, once and in order. */
+    public void awaitHandled(Tally tally) throws InterruptedException {
+        Progress.await(tally::count, sent, Duration.ofMinutes(1));
+        if (tally.count() < sent) {
+            throw new IllegalStateException("only " + tally.count() + " of " + sent + " messages arrived");
+        }
+        tally.requireOrderAndNoRepeats();
+    }
+
+    @Override
+    public void close() {
+        producer.close();
+    }
+}

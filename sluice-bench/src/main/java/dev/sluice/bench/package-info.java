@@ -1,0 +1,5 @@
+/** The benchmark command and its list of workloads. */
+@NullMarked
+package dev.sluice.bench;
+
+import org.jspecify.annotations.NullMarked;

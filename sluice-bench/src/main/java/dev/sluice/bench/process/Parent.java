@@ -1,0 +1,52 @@
+package dev.sluice.bench.process;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.io.Serializable;
+import java.util.concurrent.CountDownLatch;
+
+/** The process that started this one, as a {@link Task} sees it. */
+public final class Parent {
+    private final CountDownLatch stop = new CountDownLatch(1);
+
+    private Parent() {}
+
+    /** Runs the task that arrives on standard input. */
+    public static void main(String[] args) throws Exception {
+        var in = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+        var task = (Task) Wire.decode(in.readLine());
+        var parent = new Parent();
+        new Thread(() -> parent.listen(in), "parent").start();
+        try {
+            task.run(parent);
+        } catch (Throwable e) {
+            e.printStackTrace();
+            parent.send(new Failure(e.toString()));
+            System.exit(1);
+        }
+        System.exit(0);
+    }
+
+    /** Answers a {@link Child#receive}. */
+    public void send(Serializable message) {
+        System.out.println(Wire.encode(message));
+    }
+
+    /** Waits for {@link Child#askToStop}. */
+    public void awaitStop() throws InterruptedException {
+        stop.await();
+    }
+
+    // The pipe closes however the parent dies, so no child outlives it.
+    private void listen(BufferedReader in) {
+        try {
+            in.lines().forEach(line -> stop.countDown());
+        } finally {
+            Runtime.getRuntime().halt(1);
+        }
+    }
+
+    record Failure(String reason) implements Serializable {}
+}
