@@ -21,7 +21,6 @@
     <module>sluice-embedded</module>
     <module>sluice-core</module>
     <module>sluice-cli</module>
-    <module>sluice-bench</module>
   </modules>
 
   <properties>
