@@ -1,0 +1,55 @@
+package dev.sluice;
+
+import java.util.function.Function;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.header.Header;
+import org.jspecify.annotations.Nullable;
+
+/** Says which messages of a partition must be handled one after another: those with the same ordering key. */
+public final class Ordering {
+    private static final byte[] WHOLE_PARTITION = {};
+
+    /** By the record's key. Records with no key are independent. The default. */
+    public static final Ordering KEY = new Ordering("key", ConsumerRecord::key);
+
+    /** One message of a partition at a time, as in a plain consumer loop. */
+    public static final Ordering PARTITION = new Ordering("partition", record -> WHOLE_PARTITION);
+
+    /** Every message is independent. */
+    public static final Ordering NONE = new Ordering("none", record -> null);
+
+    private final String name;
+    private final Function<ConsumerRecord<byte[], byte[]>, byte @Nullable []> key;
+
+    private Ordering(String name, Function<ConsumerRecord<byte[], byte[]>, byte @Nullable []> key) {
+        this.name = name;
+        this.key = key;
+    }
+
+    /** By the last header of this name. Records without it are independent. */
+    public static Ordering byHeader(String header) {
+        return new Ordering("header:" + header, record -> {
+            Header found = record.headers().lastHeader(header);
+            return found == null ? null : found.value();
+        });
+    }
+
+    /**
+     * By a function of the raw record, which returns null for an independent one. It must give the same answer for the
+     * same record every time, because checkpoints refer to its answers. Change the name whenever the function changes.
+     */
+    public static Ordering by(String name, Function<ConsumerRecord<byte[], byte[]>, byte @Nullable []> key) {
+        return new Ordering("function:" + name, key);
+    }
+
+    /** The record's ordering key, or null if it is independent. */
+    public byte @Nullable [] keyOf(ConsumerRecord<byte[], byte[]> record) {
+        return key.apply(record);
+    }
+
+    /** The name that checkpoints know this ordering by. */
+    @Override
+    public String toString() {
+        return name;
+    }
+}

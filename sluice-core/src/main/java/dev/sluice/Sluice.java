@@ -1,0 +1,19 @@
+package dev.sluice;
+
+/** Where a subscription starts. */
+public final class Sluice {
+    private Sluice() {}
+
+    /** Describes the subscription of this name, which is its Kafka group id. */
+    public static Subscription<byte[], byte[]> subscription(String name) {
+        if (name.isBlank()) {
+            throw new IllegalArgumentException("The subscription's name must not be blank");
+        }
+        return new Subscription<>(name);
+    }
+
+    /** Describes a subscription with no group: it reads every partition itself and stores nothing in Kafka. */
+    public static Subscription<byte[], byte[]> withoutGroup() {
+        return new Subscription<>(null);
+    }
+}

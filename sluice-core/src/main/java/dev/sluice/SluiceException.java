@@ -1,0 +1,16 @@
+package dev.sluice;
+
+import org.jspecify.annotations.Nullable;
+
+/** Something a subscriber could not do. The message is written for people and names the cause. */
+public final class SluiceException extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+
+    public SluiceException(String message) {
+        super(message);
+    }
+
+    public SluiceException(String message, @Nullable Throwable cause) {
+        super(message, cause);
+    }
+}

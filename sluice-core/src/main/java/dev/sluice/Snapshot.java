@@ -1,0 +1,68 @@
+package dev.sluice;
+
+import dev.sluice.internal.checkpoint.Checkpoint;
+import dev.sluice.internal.checkpoint.SnapshotFormat;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Exactly which messages were unacked at one moment, in some partitions. Any subscription of the same topics can seek to
+ * it. A partition that it does not cover goes to its beginning.
+ */
+public final class Snapshot implements Position {
+    private final byte[] bytes;
+    private final Map<TopicPartition, Long> offsets;
+
+    private Snapshot(byte[] bytes) {
+        this.bytes = bytes;
+        Map<TopicPartition, Long> floors = new HashMap<>();
+        for (Map.Entry<TopicPartition, Checkpoint> entry :
+                SnapshotFormat.read(bytes).entrySet()) {
+            floors.put(entry.getKey(), entry.getValue().ledger().floor());
+        }
+        this.offsets = Map.copyOf(floors);
+    }
+
+    /**
+     * Reads what {@link #toBytes} wrote, in this release or an earlier one.
+     *
+     * @throws IllegalArgumentException if the bytes are not a snapshot
+     */
+    public static Snapshot fromBytes(byte[] bytes) {
+        return new Snapshot(bytes.clone());
+    }
+
+    public byte[] toBytes() {
+        return bytes.clone();
+    }
+
+    /** Each partition's oldest unacked offset. */
+    public Map<TopicPartition, Long> offsets() {
+        return offsets;
+    }
+
+    /** This snapshot with everything below the given offsets acked as well. */
+    public Snapshot ackedBefore(Map<TopicPartition, Long> limits) {
+        Map<TopicPartition, Checkpoint> checkpoints = SnapshotFormat.read(bytes);
+        checkpoints.replaceAll((partition, checkpoint) -> checkpoint.ackedBefore(limits.getOrDefault(partition, 0L)));
+        return new Snapshot(SnapshotFormat.write(checkpoints));
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Snapshot snapshot && Arrays.equals(bytes, snapshot.bytes);
+    }
+
+    @Override
+    public int hashCode() {
+        return Arrays.hashCode(bytes);
+    }
+
+    @Override
+    public String toString() {
+        return "Snapshot" + offsets;
+    }
+}

@@ -1,0 +1,66 @@
+package dev.sluice;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.kafka.common.TopicPartition;
+
+/**
+ * How a subscriber is doing at one moment.
+ *
+ * @param problem why it is unhealthy
+ * @param intakePaused why it is not taking in more messages
+ * @param partitions those that this member holds
+ * @param backlog unacked messages; offsets that have not been read yet count as one each
+ * @param outstanding messages that are leased
+ * @param bufferedBytes memory held by messages that wait, to compare with {@link Subscription#readAhead}
+ * @param oldestUnackedAge by record timestamp, among the messages read so far
+ * @param parkedKeys keys whose backlog is left in Kafka until they move
+ * @param stuckKeys up to 100 keys whose first message has failed or has been out for over 10 s, worst first
+ */
+public record Status(
+        Optional<String> problem,
+        Optional<String> intakePaused,
+        Set<TopicPartition> partitions,
+        long backlog,
+        int outstanding,
+        long outstandingBytes,
+        long bufferedBytes,
+        Duration oldestUnackedAge,
+        int parkedKeys,
+        List<StuckKey> stuckKeys,
+        Counts counts) {
+
+    public boolean healthy() {
+        return problem.isEmpty();
+    }
+
+    /**
+     * A key that is held up by its first message.
+     *
+     * @param key the record's key as UTF-8, cut to 100 bytes; empty if it has none or has not been read since a restart
+     * @param attempts how many have failed
+     * @param backlog the key's unacked messages among those read so far
+     */
+    public record StuckKey(
+            String key, TopicPartition partition, long offset, int attempts, String lastError, long backlog) {}
+
+    /**
+     * Totals since the subscriber started.
+     *
+     * @param delivered every delivery, repeats included
+     * @param lapsed leases that ran out
+     * @param recalled deliveries taken back because an earlier message of the key failed
+     * @param lostToRetention unacked offsets that Kafka removed before they could be read
+     */
+    public record Counts(
+            long delivered,
+            long acked,
+            long nacked,
+            long lapsed,
+            long recalled,
+            long deadLettered,
+            long filtered,
+            long lostToRetention) {}
+}

@@ -1,0 +1,84 @@
+package dev.sluice;
+
+import java.time.Duration;
+import java.util.Collection;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.Metric;
+import org.apache.kafka.common.MetricName;
+import org.apache.kafka.common.TopicPartition;
+
+/** One running member of a subscription. Every method may be called from any thread. */
+public interface Subscriber extends AutoCloseable {
+    /**
+     * Waits until the subscriber is closed.
+     *
+     * @throws SluiceException if it stopped on an error that retrying cannot cure
+     */
+    void await() throws InterruptedException;
+
+    /**
+     * Waits until this member has settled every message that its partitions held when the call began.
+     *
+     * @return false if the time ran out or the subscriber closed first
+     * @throws SluiceException as {@link #await()}
+     */
+    boolean awaitEmpty(Duration timeout) throws InterruptedException;
+
+    Status status();
+
+    /** The metrics of the Kafka clients underneath. */
+    Map<MetricName, ? extends Metric> kafkaMetrics();
+
+    /** Stops handing out messages, whichever partitions come and go. Running calls finish. */
+    void pause();
+
+    /** As {@link #pause()} for these partitions, which need not be assigned at the moment. */
+    void pause(Collection<TopicPartition> partitions);
+
+    /** Lifts every pause. */
+    void resume();
+
+    /** Lifts {@link #pause(Collection)} for these partitions. */
+    void resume(Collection<TopicPartition> partitions);
+
+    /** Changes {@link Subscription#concurrency}. */
+    void concurrency(int calls);
+
+    /** Changes {@link Subscription#rateLimit}. {@link Double#POSITIVE_INFINITY} lifts it. */
+    void rateLimit(double messagesPerSecond);
+
+    /** Changes {@link Subscription#readAhead}. */
+    void readAhead(long bytes);
+
+    /**
+     * Stores every ack that counts so far, and returns each partition's committed offset.
+     *
+     * @throws SluiceException if that did not succeed within {@code default.api.timeout.ms}
+     */
+    Map<TopicPartition, Long> commitSync();
+
+    /** As {@link #commitSync()}, without waiting. */
+    CompletableFuture<Map<TopicPartition, Long>> commitAsync();
+
+    /**
+     * Moves all partitions of this member. When it returns the new position is stored, and deliveries from before it are
+     * stale. Other members' partitions do not move: see {@link Subscription#seek}.
+     *
+     * @throws SluiceException if the position could not be found or stored in time
+     */
+    void seek(Position position);
+
+    /** As {@link #seek(Position)} for one of this member's partitions. */
+    void seek(TopicPartition partition, Position position);
+
+    /** What is acked and what is not, in this member's partitions, at this moment. */
+    Snapshot snapshot();
+
+    /**
+     * Stops handing out messages, lets the outstanding ones finish, commits and leaves the group. It returns within
+     * {@link Subscription#closeTimeout}. Called from a handler or a listener, it begins all that and returns at once.
+     */
+    @Override
+    void close();
+}

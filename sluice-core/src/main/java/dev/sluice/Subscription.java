@@ -1,0 +1,293 @@
+package dev.sluice;
+
+import static dev.sluice.internal.config.Checks.atLeast;
+import static dev.sluice.internal.config.Checks.positive;
+
+import dev.sluice.internal.Subscribers;
+import dev.sluice.internal.config.Checks;
+import dev.sluice.internal.config.Decoding;
+import dev.sluice.internal.config.Settings;
+import dev.sluice.internal.kafka.Offline;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.Deserializer;
+import org.apache.kafka.common.serialization.Serde;
+import org.apache.kafka.common.serialization.Serializer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Describes a subscription, and starts subscribers to it. Not thread-safe.
+ *
+ * <p>A wrong setting throws {@link IllegalArgumentException} with its name. The {@code start} methods throw {@link
+ * SluiceException} if Kafka cannot be reached, refuses the login, or lacks a topic.
+ */
+public final class Subscription<K, V> {
+    private final Settings settings;
+
+    Subscription(@Nullable String name) {
+        settings = new Settings(name);
+    }
+
+    /** The brokers, as {@code host:port,host:port}. */
+    public Subscription<K, V> kafka(String bootstrapServers) {
+        return kafka(Map.of("bootstrap.servers", bootstrapServers));
+    }
+
+    /** Any Kafka consumer settings, in Kafka's spelling or Spring's. They add to earlier ones. */
+    public Subscription<K, V> kafka(Map<String, ?> properties) {
+        settings.kafka.putAll(properties);
+        return this;
+    }
+
+    /** As {@link #kafka(Map)}. */
+    public Subscription<K, V> kafka(Properties properties) {
+        properties.stringPropertyNames().forEach(name -> settings.kafka.put(name, properties.getProperty(name)));
+        properties.forEach((name, value) -> settings.kafka.put(name.toString(), value));
+        return this;
+    }
+
+    public Subscription<K, V> topics(String... topics) {
+        return topics(List.of(topics));
+    }
+
+    public Subscription<K, V> topics(Collection<String> topics) {
+        topics.forEach(topic -> Checks.topic("topics", topic));
+        settings.topics = List.copyOf(topics);
+        return this;
+    }
+
+    /** Every topic whose whole name matches, now or later, but for Kafka's own, spills and the dead-letter topic. */
+    public Subscription<K, V> topics(Pattern pattern) {
+        settings.pattern = pattern;
+        return this;
+    }
+
+    /** Reads exactly these partitions, {@linkplain #standalone standalone}. */
+    public Subscription<K, V> partitions(Collection<TopicPartition> partitions) {
+        settings.partitions = List.copyOf(partitions);
+        return standalone();
+    }
+
+    /**
+     * Reads all partitions of the topics without joining the group, and still commits under its name. Nothing stops a
+     * second standalone subscriber from reading the same ones.
+     */
+    public Subscription<K, V> standalone() {
+        settings.standalone = true;
+        return this;
+    }
+
+    /**
+     * Decodes with these, which need not be thread-safe, and closes them at the end. Without deserializers, keys and
+     * values are raw bytes.
+     */
+    public <A, B> Subscription<A, B> deserializers(Deserializer<A> key, Deserializer<B> value) {
+        return decoding(Decoding.shared(key), Decoding.shared(value));
+    }
+
+    /** Decodes in parallel, with up to one deserializer a processor. Each is used by one thread at a time. */
+    public <A, B> Subscription<A, B> parallelDeserializers(
+            Supplier<? extends Deserializer<A>> key, Supplier<? extends Deserializer<B>> value) {
+        return decoding(Decoding.pooled(key), Decoding.pooled(value));
+    }
+
+    /** Decodes, in parallel, with the classes that {@code key.deserializer} and {@code value.deserializer} name. */
+    public <A, B> Subscription<A, B> configuredDeserializers(Class<A> keyType, Class<B> valueType) {
+        return decoding(Decoding.named(keyType, true), Decoding.named(valueType, false));
+    }
+
+    /** As {@link #deserializers}. */
+    public <A, B> Subscription<A, B> serdes(Serde<A> key, Serde<B> value) {
+        return deserializers(key.deserializer(), value.deserializer());
+    }
+
+    @SuppressWarnings("unchecked") // The type arguments only describe the two decodings.
+    private <A, B> Subscription<A, B> decoding(Decoding key, Decoding value) {
+        settings.keys = key;
+        settings.values = value;
+        return (Subscription<A, B>) this;
+    }
+
+    /** How many handler calls may run at once. Default: 64. */
+    public Subscription<K, V> concurrency(int calls) {
+        settings.concurrency = atLeast("concurrency", calls, 1);
+        return this;
+    }
+
+    /**
+     * How much may be handed out and not yet settled. A message larger than the byte limit goes alone. Default: 1,000
+     * messages, or what the concurrency needs if that is more, and 100 MiB.
+     */
+    public Subscription<K, V> flowControl(int messages, long bytes) {
+        settings.maxMessages = atLeast("flowControl messages", messages, 1);
+        settings.maxBytes = atLeast("flowControl bytes", bytes, 1);
+        return this;
+    }
+
+    /** The memory for messages that are read and wait their turn. Default: 32 MiB. */
+    public Subscription<K, V> readAhead(long bytes) {
+        settings.readAhead = atLeast("readAhead", bytes, 1);
+        return this;
+    }
+
+    /**
+     * How long a message may stay unsettled. Then its call is interrupted and it comes again. Default: an hour for
+     * handlers, and five minutes for manual acks and polls.
+     */
+    public Subscription<K, V> lease(Duration lease) {
+        settings.lease = positive("lease", lease);
+        return this;
+    }
+
+    /** The wait after a first failure, and the most that doubling it may reach. Default: 1 s and 60 s. */
+    public Subscription<K, V> retry(Duration first, Duration longest) {
+        settings.firstBackoff = atLeast("retry's first wait", first, Duration.ZERO);
+        settings.longestBackoff = atLeast("retry's longest wait", longest, first);
+        return this;
+    }
+
+    /** Moves a message to this topic, made if missing, once this many attempts have failed. Default: retry for ever. */
+    public Subscription<K, V> deadLetter(String topic, int maxAttempts) {
+        settings.maxAttempts = atLeast("deadLetter attempts", maxAttempts, 1);
+        settings.deadLetterTopic = Checks.topic("deadLetter", topic);
+        settings.deadLetterSink = null;
+        return this;
+    }
+
+    /** As {@link #deadLetter(String, int)}, to a place of your own. */
+    public Subscription<K, V> deadLetter(DeadLetterSink sink, int maxAttempts) {
+        settings.maxAttempts = atLeast("deadLetter attempts", maxAttempts, 1);
+        settings.deadLetterTopic = null;
+        settings.deadLetterSink = sink;
+        return this;
+    }
+
+    /** Default: {@link Ordering#KEY}. */
+    public Subscription<K, V> ordering(Ordering ordering) {
+        settings.ordering = ordering;
+        return this;
+    }
+
+    /** Settles records that fail this test unseen. It runs on the threads that read, so it must be quick and thread-safe. */
+    public Subscription<K, V> filter(Predicate<ConsumerRecord<byte[], byte[]>> keep) {
+        settings.filter = keep;
+        return this;
+    }
+
+    /** The most messages that one subscriber hands out in a second, retries included. Default: no limit. */
+    public Subscription<K, V> rateLimit(double messagesPerSecond) {
+        settings.rate = positive("rateLimit", messagesPerSecond);
+        return this;
+    }
+
+    /**
+     * Where a subscription with no commits begins. Partitions and topics that appear later begin at their beginning.
+     * Default: what {@code auto.offset.reset} says, and without that the beginning.
+     */
+    public Subscription<K, V> startAt(Position position) {
+        settings.start = position;
+        return this;
+    }
+
+    /**
+     * For an application that stores positions itself: resumes from the snapshot, unless Kafka holds a checkpoint that was
+     * made under this epoch or a later one. Storing a new snapshot with a higher epoch is thus an atomic seek.
+     */
+    public Subscription<K, V> resumeFrom(Snapshot snapshot, long epoch) {
+        settings.epoch = atLeast("resumeFrom's epoch", epoch, 1);
+        settings.origin = snapshot;
+        return this;
+    }
+
+    public Subscription<K, V> listener(PartitionListener listener) {
+        settings.listener = listener;
+        return this;
+    }
+
+    /**
+     * No message comes again during its lease or after a durable ack, through crashes too. After a crash, messages that may
+     * have been out wait for their leases to end, so choose a short {@link #lease}. A checkpoint that cannot be trusted halts
+     * its partition.
+     */
+    public Subscription<K, V> exactlyOnce() {
+        settings.exactlyOnce = true;
+        return this;
+    }
+
+    /** Declares that messages are handled in other processes, so that a crash of this one casts no suspicion on them. */
+    public Subscription<K, V> handledElsewhere() {
+        settings.huntKillers = false;
+        return this;
+    }
+
+    /** How long outstanding messages get to finish when their partition is revoked, or at close. Default: 10 s. */
+    public Subscription<K, V> drainTimeout(Duration timeout) {
+        settings.drainTimeout = atLeast("drainTimeout", timeout, Duration.ZERO);
+        return this;
+    }
+
+    /** The longest that {@link Subscriber#close} takes. At most two thirds of it go to draining. Default: 15 s. */
+    public Subscription<K, V> closeTimeout(Duration timeout) {
+        settings.closeTimeout = positive("closeTimeout", timeout);
+        return this;
+    }
+
+    public Subscriber start(Handler<K, V> handler) {
+        return Subscribers.blocking(settings, handler);
+    }
+
+    public Subscriber startAsync(AsyncHandler<K, V> handler) {
+        return Subscribers.async(settings, handler);
+    }
+
+    public Subscriber startManual(ManualHandler<K, V> handler) {
+        return Subscribers.manual(settings, handler);
+    }
+
+    /** A batch leaves when it has reached either size, or when its first message has waited the longest wait. */
+    public Subscriber startBatch(int maxMessages, long maxBytes, Duration longestWait, BatchHandler<K, V> handler) {
+        return Subscribers.batch(
+                settings,
+                atLeast("startBatch's messages", maxMessages, 1),
+                atLeast("startBatch's bytes", maxBytes, 1),
+                atLeast("startBatch's longest wait", longestWait, Duration.ZERO),
+                handler);
+    }
+
+    /** Kafka to Kafka, exactly once. The serializers must be thread-safe, as for a {@code KafkaProducer}. */
+    public <A, B> Subscriber startTransactional(
+            Serializer<A> key, Serializer<B> value, TransactionalHandler<K, V, A, B> handler) {
+        return Subscribers.transactional(settings, key, value, handler);
+    }
+
+    public PollingSubscriber<K, V> startPolling() {
+        return Subscribers.polling(settings);
+    }
+
+    /** The whole subscription's ack state as last committed. It needs no subscriber, and disturbs none. */
+    public Snapshot snapshot() {
+        return Subscribers.offline(settings, Offline::committed);
+    }
+
+    /** The snapshot that a seek to this position would leave. It changes nothing. */
+    public Snapshot snapshotAt(Position position) {
+        return Subscribers.offline(settings, offline -> offline.locate(position));
+    }
+
+    /**
+     * Moves the whole subscription, or makes it, while no subscriber runs.
+     *
+     * @throws SluiceException if the group has members
+     */
+    public void seek(Position position) {
+        Subscribers.offline(settings, offline -> offline.seek(position));
+    }
+}

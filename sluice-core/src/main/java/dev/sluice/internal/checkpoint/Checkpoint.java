@@ -1,0 +1,62 @@
+package dev.sluice.internal.checkpoint;
+
+import org.apache.kafka.common.Uuid;
+
+/**
+ * All that a partition's next owner needs.
+ *
+ * @param leaderEpoch that of the last record before the frontier, or -1; it shows whether the log was truncated since
+ * @param unclean how many owners in a row have started and not yet proved that they can survive; 0 after a clean stop
+ */
+public record Checkpoint(Basis basis, Ledger ledger, int leaderEpoch, int unclean, Horizon horizon) {
+
+    /**
+     * What a ledger's offsets and hashes are relative to.
+     *
+     * @param epoch see {@code Subscription.resumeFrom}
+     * @param ordering a hash of the ordering's name
+     */
+    public record Basis(Uuid topicId, long epoch, int ordering) {}
+
+    /** Messages below an offset may be on lease until a wall-clock time, in milliseconds. */
+    public record Horizon(long below, long until) {
+        public static final Horizon NONE = new Horizon(0, 0);
+    }
+
+    public static Checkpoint at(Basis basis, long offset, int leaderEpoch) {
+        return new Checkpoint(basis, Ledger.at(offset), leaderEpoch, 0, Horizon.NONE);
+    }
+
+    public Checkpoint with(Ledger other) {
+        return new Checkpoint(basis, other, leaderEpoch, unclean, horizon);
+    }
+
+    /** Whether an owner on this basis would take every ack in the ledger for what it is. */
+    public boolean readsWholeOn(Basis other) {
+        return basis.topicId().equals(other.topicId())
+                && (basis.ordering() == other.ordering() || ledger.parked().isEmpty());
+    }
+
+    /** As much of this checkpoint as still holds on another basis. What does not hold becomes unacked. */
+    public Checkpoint movedTo(Basis other) {
+        if (!basis.topicId().equals(other.topicId())) {
+            return at(other, 0, -1);
+        }
+        Ledger kept = readsWholeOn(other) ? ledger : ledger.cutAt(ledger.parkedFloor());
+        return new Checkpoint(other, kept, leaderEpoch, unclean, horizon);
+    }
+
+    public Checkpoint ackedBefore(long offset) {
+        return offset > ledger.frontier() ? at(basis, offset, -1) : with(ledger.ackedBefore(offset));
+    }
+
+    /** For an owner that takes up its own checkpoint again, and so knows that nobody died. */
+    public Checkpoint unblamed() {
+        return new Checkpoint(basis, ledger, leaderEpoch, 0, horizon);
+    }
+
+    /** The same acks with no history of attempts, crashes or leases. */
+    public Checkpoint afresh() {
+        return new Checkpoint(basis, ledger.withoutNotes(), leaderEpoch, 0, Horizon.NONE);
+    }
+}

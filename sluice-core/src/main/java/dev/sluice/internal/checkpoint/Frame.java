@@ -1,0 +1,123 @@
+package dev.sluice.internal.checkpoint;
+
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.zip.CRC32C;
+
+/** The envelope of everything stored: a version byte, a kind byte, the fields, and a CRC-32C of all that. */
+final class Frame {
+    private static final int VERSION = 1;
+
+    /** The order is part of the stored format. */
+    enum Kind {
+        CHECKPOINT,
+        SPILL_POINTER,
+        SNAPSHOT
+    }
+
+    private Frame() {}
+
+    private static int checksum(byte[] bytes, int length) {
+        CRC32C crc = new CRC32C();
+        crc.update(bytes, 0, length);
+        return (int) crc.getValue();
+    }
+
+    static final class Writer {
+        private ByteBuffer out = ByteBuffer.allocate(128);
+
+        Writer(Kind kind) {
+            out.put((byte) VERSION).put((byte) kind.ordinal());
+        }
+
+        /** Seven bits a byte, lowest first. */
+        void number(long value) {
+            room(10);
+            long rest = value;
+            for (; (rest & ~0x7FL) != 0; rest >>>= 7) {
+                out.put((byte) (rest | 0x80));
+            }
+            out.put((byte) rest);
+        }
+
+        void fixed(long value) {
+            room(Long.BYTES);
+            out.putLong(value);
+        }
+
+        void bytes(byte[] value) {
+            number(value.length);
+            room(value.length);
+            out.put(value);
+        }
+
+        byte[] finish() {
+            room(Integer.BYTES);
+            out.putInt(checksum(out.array(), out.position()));
+            return Arrays.copyOf(out.array(), out.position());
+        }
+
+        private void room(int bytes) {
+            if (out.remaining() < bytes) {
+                out = ByteBuffer.allocate(2 * out.capacity() + bytes).put(out.flip());
+            }
+        }
+    }
+
+    /** Whatever is wrong with the bytes, it throws {@link IllegalArgumentException}. */
+    static final class Reader {
+        final Kind kind;
+        private final ByteBuffer in;
+
+        Reader(byte[] bytes) {
+            int length = bytes.length - Integer.BYTES;
+            require(length >= 2, "it is cut short");
+            require(bytes[0] == VERSION, "it has format version " + bytes[0] + ", and this release reads " + VERSION);
+            require(ByteBuffer.wrap(bytes).getInt(length) == checksum(bytes, length), "its checksum is wrong");
+            in = ByteBuffer.wrap(bytes, 1, length - 1);
+            kind = Kind.values()[(int) number(Kind.values().length - 1L)];
+        }
+
+        /** A number from zero to the limit. */
+        long number(long limit) {
+            long value = 0;
+            for (int shift = 0; shift < 63; shift += 7) {
+                require(in.hasRemaining(), "it is cut short");
+                byte next = in.get();
+                value |= (next & 0x7FL) << shift;
+                if (next >= 0) {
+                    require(value <= limit, "a number is out of range");
+                    return value;
+                }
+            }
+            throw new IllegalArgumentException("a number is too long");
+        }
+
+        /** How many items follow. Each takes a byte at least, so a false count cannot claim much memory. */
+        int count() {
+            return (int) number(in.remaining() - 1L);
+        }
+
+        long fixed() {
+            require(in.remaining() >= Long.BYTES, "it is cut short");
+            return in.getLong();
+        }
+
+        byte[] bytes() {
+            byte[] value = new byte[count()];
+            require(in.remaining() >= value.length, "it is cut short");
+            in.get(value);
+            return value;
+        }
+
+        void finish() {
+            require(!in.hasRemaining(), "bytes are left over");
+        }
+
+        static void require(boolean holds, String otherwise) {
+            if (!holds) {
+                throw new IllegalArgumentException(otherwise);
+            }
+        }
+    }
+}

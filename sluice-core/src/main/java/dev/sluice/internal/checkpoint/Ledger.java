@@ -1,0 +1,81 @@
+package dev.sluice.internal.checkpoint;
+
+import java.util.List;
+
+/**
+ * What is unacked in one partition: everything from the frontier on, the listed offsets, and the parked keys' messages.
+ * It lists the unacked and not the acked because a log has gaps, and a gap needs no ack.
+ */
+public record Ledger(long frontier, Ranges unacked, List<Parked> parked, List<Note> notes) {
+
+    /** Every message of the key with this hash from one offset to another, both included. About {@code count} in all. */
+    public record Parked(long hash, long from, long last, long count) {}
+
+    /** What is known of an unacked message beyond its offset. */
+    public record Note(long offset, int attempts, Mark mark) {}
+
+    /** How far a message is under suspicion of killing the process. The order is part of the stored format. */
+    public enum Mark {
+        NONE,
+        /** About to be delivered beside others. */
+        ANNOUNCED,
+        /** Was announced when a process died. */
+        SUSPECT,
+        /** About to be delivered with nothing else running. */
+        ALONE
+    }
+
+    /** The ledger that a plain committed offset stands for. */
+    public static Ledger at(long offset) {
+        return new Ledger(offset, Ranges.EMPTY, List.of(), List.of());
+    }
+
+    /** The oldest offset that may be unacked. */
+    public long floor() {
+        return Math.min(unacked.ceiling(0, frontier), parkedFloor());
+    }
+
+    /** The oldest offset that a parked key covers, or else the frontier. */
+    public long parkedFloor() {
+        long floor = frontier;
+        for (Parked key : parked) {
+            floor = Math.min(floor, key.from());
+        }
+        return floor;
+    }
+
+    /** Forgets every ack from this offset on. */
+    public Ledger cutAt(long offset) {
+        if (offset >= frontier) {
+            return this;
+        }
+        Ranges.Builder kept = new Ranges.Builder();
+        kept.add(unacked, 0, offset);
+        return new Ledger(
+                offset,
+                kept.build(),
+                parked.stream()
+                        .filter(key -> key.from() < offset)
+                        .map(key -> key.last() < offset ? key : new Parked(key.hash(), key.from(), offset - 1, 1))
+                        .toList(),
+                notes.stream().filter(note -> note.offset() < offset).toList());
+    }
+
+    /** Counts everything below this offset, which is at most the frontier, as acked. */
+    Ledger ackedBefore(long offset) {
+        Ranges.Builder kept = new Ranges.Builder();
+        kept.add(unacked, offset, frontier);
+        return new Ledger(
+                frontier,
+                kept.build(),
+                parked.stream()
+                        .filter(key -> key.last() >= offset)
+                        .map(key -> new Parked(key.hash(), Math.max(key.from(), offset), key.last(), key.count()))
+                        .toList(),
+                notes.stream().filter(note -> note.offset() >= offset).toList());
+    }
+
+    Ledger withoutNotes() {
+        return new Ledger(frontier, unacked, parked, List.of());
+    }
+}

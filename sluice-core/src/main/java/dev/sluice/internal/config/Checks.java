@@ -1,0 +1,61 @@
+package dev.sluice.internal.config;
+
+import java.time.Duration;
+import java.util.regex.Pattern;
+
+/** Refuses a wrong setting by its name. */
+public final class Checks {
+    private static final Pattern TOPIC = Pattern.compile("(?!\\.\\.?$)[a-zA-Z0-9._-]{1,249}");
+
+    /** Longer than anyone waits, and short enough to add to a clock. */
+    private static final Duration FOREVER = Duration.ofDays(365L * 30);
+
+    private Checks() {}
+
+    public static int atLeast(String name, int value, int least) {
+        return (int) atLeast(name, (long) value, least);
+    }
+
+    public static long atLeast(String name, long value, long least) {
+        require(value >= least, name + " must be at least " + least + ", but is " + value);
+        return value;
+    }
+
+    public static Duration atLeast(String name, Duration value, Duration least) {
+        require(value.compareTo(least) >= 0, name + " must be at least " + least + ", but is " + value);
+        return capped(value);
+    }
+
+    public static Duration positive(String name, Duration value) {
+        require(value.compareTo(Duration.ZERO) > 0, name + " must be above zero, but is " + value);
+        return capped(value);
+    }
+
+    public static double positive(String name, double value) {
+        require(value > 0, name + " must be above zero, but is " + value);
+        return value;
+    }
+
+    private static Duration capped(Duration value) {
+        return value.compareTo(FOREVER) > 0 ? FOREVER : value;
+    }
+
+    /** A duration that may be zero, in nanoseconds. */
+    public static long nanos(String name, Duration value) {
+        return atLeast(name, value, Duration.ZERO).toNanos();
+    }
+
+    public static String topic(String name, String topic) {
+        require(
+                TOPIC.matcher(topic).matches(),
+                name + ": '" + topic
+                        + "' is not a Kafka topic name, which has up to 249 letters, digits, '.', '_' and '-'");
+        return topic;
+    }
+
+    public static void require(boolean holds, String otherwise) {
+        if (!holds) {
+            throw new IllegalArgumentException(otherwise);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+package dev.sluice.internal.config;
+
+import static dev.sluice.internal.config.Checks.require;
+
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.kafka.clients.admin.AdminClientConfig;
+import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.apache.kafka.clients.producer.ProducerConfig;
+import org.jspecify.annotations.Nullable;
+
+/** Reads properties as people have them, from a consumer or from a Spring application, into Kafka's own names. */
+final class PastedProperties {
+    private static final String SPRING = "spring.kafka.";
+    private static final Pattern QUANTITY = Pattern.compile("(\\d{1,12})(ms|s|m|h|B|KB|MB)");
+    private static final Map<String, Long> UNITS =
+            Map.of("ms", 1L, "s", 1_000L, "m", 60_000L, "h", 3_600_000L, "B", 1L, "KB", 1L << 10, "MB", 1L << 20);
+
+    /** Where Spring's name is not Kafka's with dashes for dots. */
+    private static final Map<String, String> RENAMED = Map.of(
+            "auto.commit.interval", "auto.commit.interval.ms",
+            "fetch.max.wait", "fetch.max.wait.ms",
+            "fetch.min.size", "fetch.min.bytes",
+            "heartbeat.interval", "heartbeat.interval.ms",
+            "max.poll.interval", "max.poll.interval.ms");
+
+    private static final Set<String> KNOWN = ConsumerConfig.configNames();
+
+    private PastedProperties() {}
+
+    static Map<String, Object> normalised(Map<String, Object> pasted) {
+        Map<String, Object> properties = new HashMap<>();
+        // As in Spring, the more specific setting wins, and Kafka's own name wins over all.
+        pasted.keySet().stream()
+                .sorted(Comparator.comparingInt(PastedProperties::precedence))
+                .forEach(name -> {
+                    Object value = pasted.get(name);
+                    if (value != null && name.startsWith(SPRING)) {
+                        putSpring(name.substring(SPRING.length()).replaceFirst("^consumer\\.", ""), value, properties);
+                    } else if (value != null) {
+                        properties.put(name, value);
+                    }
+                });
+        properties.keySet().forEach(PastedProperties::refuseTypo);
+        return properties;
+    }
+
+    private static int precedence(String name) {
+        if (!name.startsWith(SPRING)) {
+            return 4;
+        }
+        return (name.startsWith(SPRING + "consumer.") ? 2 : 0) + (name.contains(".properties") ? 1 : 0);
+    }
+
+    private static void putSpring(String name, Object value, Map<String, Object> properties) {
+        if (name.startsWith("properties.") || name.startsWith("properties[")) {
+            properties.put(name.substring("properties.".length()).replaceAll("^\\[|]$", ""), value);
+            return;
+        }
+        String dotted = name.replaceAll("([a-z])([A-Z])", "$1-$2")
+                .toLowerCase(Locale.ROOT)
+                .replace("-store-", "store-")
+                .replace('-', '.');
+        String kafkaName = RENAMED.getOrDefault(dotted, dotted);
+        require(
+                !dotted.equals("ssl.bundle"),
+                "ssl.bundle names something inside Spring: give the ssl.* settings instead");
+        // The rest of spring.kafka is about producers, listener containers and so on.
+        if (KNOWN.contains(kafkaName)) {
+            properties.put(kafkaName, value instanceof String text ? springValue(kafkaName, text) : value);
+        }
+    }
+
+    private static String springValue(String name, String text) {
+        Matcher quantity = QUANTITY.matcher(text.strip());
+        if ((name.endsWith(".ms") || name.endsWith(".bytes")) && quantity.matches()) {
+            return String.valueOf(Long.parseLong(quantity.group(1)) * UNITS.getOrDefault(quantity.group(2), 1L));
+        }
+        if (name.equals("isolation.level")) {
+            return text.toLowerCase(Locale.ROOT).replace('-', '_');
+        }
+        return name.endsWith("store.location") ? text.replaceFirst("^file:(//)?", "") : text;
+    }
+
+    /** Plug-ins read settings that Kafka does not know, so only a name very near one of Kafka's is taken for a slip. */
+    private static void refuseTypo(String name) {
+        if (KNOWN.contains(name)
+                || ProducerConfig.configNames().contains(name)
+                || AdminClientConfig.configNames().contains(name)) {
+            return;
+        }
+        String meant = nearest(name.toLowerCase(Locale.ROOT).replace('_', '.').replace('-', '.'));
+        require(meant == null, "'" + name + "' is not a Kafka setting. Did you mean '" + meant + "'?");
+    }
+
+    private static @Nullable String nearest(String name) {
+        return KNOWN.stream()
+                .filter(known -> known.equals(name + ".ms") || distance(name, known) <= (known.length() < 12 ? 1 : 2))
+                .min(Comparator.comparingInt(known -> distance(name, known)))
+                .orElse(null);
+    }
+
+    /** Levenshtein's. */
+    private static int distance(String a, String b) {
+        int[] row = new int[b.length() + 1];
+        for (int j = 0; j < row.length; j++) {
+            row[j] = j;
+        }
+        for (int i = 0; i < a.length(); i++) {
+            int diagonal = row[0]++;
+            for (int j = 0; j < b.length(); j++) {
+                int replaced = diagonal + (a.charAt(i) == b.charAt(j) ? 0 : 1);
+                diagonal = row[j + 1];
+                row[j + 1] = Math.min(replaced, 1 + Math.min(row[j], row[j + 1]));
+            }
+        }
+        return row[b.length()];
+    }
+}

@@ -1,0 +1,62 @@
+package dev.sluice.internal.engine;
+
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A stretch of a partition's log. An offset in it with no entry needs no ack: it is a gap, or was filtered. A reader builds
+ * it on its own thread, and then gives it to the engine.
+ */
+public final class Fetched {
+    final Partition partition;
+    final long from;
+    final long next;
+
+    /** The leader epoch just before {@code next}, or -1. */
+    final int leaderEpoch;
+
+    @Nullable
+    Entry first;
+
+    private @Nullable Entry last;
+    int count;
+    long cost;
+    int filtered;
+
+    public Fetched(Partition partition, long from, long next, int leaderEpoch) {
+        this.partition = partition;
+        this.from = from;
+        this.next = next;
+        this.leaderEpoch = leaderEpoch;
+    }
+
+    /** Adds the next record. A null key makes it independent of all others. */
+    public void add(ConsumerRecord<byte[], byte[]> record, byte @Nullable [] orderingKey, boolean unruly) {
+        long hash = orderingKey == null ? KeyHash.ofOffset(record.offset()) : KeyHash.of(orderingKey);
+        Entry entry = new Entry(record, hash, unruly);
+        if (last == null) {
+            first = entry;
+        } else {
+            last.next = entry;
+        }
+        last = entry;
+        count++;
+        cost += entry.cost;
+    }
+
+    public void countFiltered() {
+        filtered++;
+    }
+
+    @Nullable
+    Entry poll() {
+        Entry entry = first;
+        if (entry != null) {
+            first = entry.next;
+            entry.next = null;
+            count--;
+            cost -= entry.cost;
+        }
+        return entry;
+    }
+}

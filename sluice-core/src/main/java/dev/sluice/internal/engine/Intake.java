@@ -1,0 +1,300 @@
+package dev.sluice.internal.engine;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Holds what the reader fetched, and admits it to lanes only as takers need it. Few lanes then exist at a time, so they stay
+ * in the processor's cache and checkpoints stay small.
+ */
+public final class Intake {
+    private static final long MAX_INBOX = 8 << 20;
+
+    /** In an outage, one chunk is let in this often to find out whether other keys fare better. */
+    private static final long PROBE_INTERVAL = 20 * Engine.MILLISECOND;
+
+    private final Engine engine;
+    private final ArrayDeque<Partition> feeding = new ArrayDeque<>();
+    private long inboxLimit;
+    private long inboxCost;
+    private long probeAt;
+    private int planVersion;
+
+    /** The part of the read-ahead budget that is for lanes. */
+    long laneBudget;
+
+    /** Grants until the next admission. Without it, retries that never let the queue empty would starve new keys. */
+    int grantsUntilDue;
+
+    Intake(Engine engine, long readAhead) {
+        this.engine = engine;
+        split(readAhead);
+    }
+
+    private void split(long readAhead) {
+        inboxLimit = Math.max(1, Math.min(readAhead / 4, MAX_INBOX));
+        laneBudget = Math.max(1, readAhead - inboxLimit);
+    }
+
+    public void readAhead(long bytes) {
+        split(bytes);
+        engine.partitions().forEach(engine::reopen);
+        engine.effects.room();
+    }
+
+    /** Changes whenever the plan does, other than by what the reader itself offers. */
+    public int planVersion() {
+        return planVersion;
+    }
+
+    public List<Want> plan() {
+        List<Want> plan = new ArrayList<>();
+        for (Partition partition : engine.partitions.values()) {
+            // Past the frontier the epoch is the inbox's, and the reader is there already.
+            int epoch = partition.fetched <= partition.frontier ? partition.leaderEpoch : -1;
+            plan.add(new Want(partition, partition.fetched, epoch, partition.isOpen() && !partition.held));
+        }
+        return plan;
+    }
+
+    public void replan() {
+        planVersion++;
+        engine.effects.replan();
+    }
+
+    public boolean hasRoom() {
+        return inboxCost < inboxLimit;
+    }
+
+    /** Takes the stretch if it is the one that the plan asks for. */
+    public void offer(Fetched fetched) {
+        Partition partition = fetched.partition;
+        if (!partition.live || partition.truncatedAt >= 0 || fetched.from != partition.fetched) {
+            replan();
+            return;
+        }
+        if (diverges(fetched)) {
+            return;
+        }
+        partition.inbox.addLast(fetched);
+        account(partition, fetched.cost);
+        partition.fetched = fetched.next;
+        engine.tally.filtered += fetched.filtered;
+        long needed = partition.restored.ceiling(fetched.next, partition.frontier);
+        if (needed - fetched.next > engine.rules.sizes().skip()) {
+            partition.fetched = needed;
+            replan();
+        }
+        engine.commits.coverFetched(partition);
+        reconsider(partition);
+        if (fetched.first == null && partition.inbox.size() == 1) {
+            // Nothing for a taker, so none will come for it, yet the commit should move.
+            finish(partition.inbox.removeFirst());
+        }
+    }
+
+    /** A record below the frontier from a later leader than the frontier's is not the one that was acked. */
+    private boolean diverges(Fetched fetched) {
+        Partition partition = fetched.partition;
+        for (Entry entry = fetched.first; entry != null && entry.offset < partition.frontier; entry = entry.next) {
+            if (partition.leaderEpoch >= 0 && entry.record.leaderEpoch().orElse(-1) > partition.leaderEpoch) {
+                truncate(partition, entry.offset);
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** The log no longer holds what was read from this offset on. The next cut takes the ledger back there. */
+    public void truncate(Partition partition, long offset) {
+        partition.truncatedAt = partition.truncatedAt < 0 ? offset : Math.min(offset, partition.truncatedAt);
+        replan();
+        engine.effects.commit();
+    }
+
+    /** Retention has overtaken the reader. Returns how many unacked offsets that removed. */
+    public long expire(Partition partition, long from, long logStart) {
+        if (!partition.live || from != partition.fetched) {
+            return 0;
+        }
+        long lost =
+                partition.restored.size(from, logStart) + Math.max(0, logStart - Math.max(from, partition.frontier));
+        engine.tally.lostToRetention += lost;
+        offer(new Fetched(partition, from, logStart, -1));
+        replan();
+        return lost;
+    }
+
+    /** Call when a partition may have become able, or unable, to take more. */
+    void reconsider(Partition partition) {
+        long share = laneBudget / engine.partitions.size();
+        boolean hold = partition.paused
+                || (engine.rules.singleLane() && partition.laneCost > (partition.held ? share / 2 : share));
+        if (hold != partition.held) {
+            partition.held = hold;
+            replan();
+        }
+        if (hold || partition.draining) {
+            spareInbox(partition);
+        } else if (!partition.feeding && !partition.inbox.isEmpty()) {
+            partition.feeding = true;
+            feeding.addLast(partition);
+        }
+    }
+
+    /** A partition that stands still gives up what it has in the inbox, if that would crowd out the others. */
+    private void spareInbox(Partition partition) {
+        if (partition.inboxCost > inboxLimit / 2 / engine.partitions.size()) {
+            clearInbox(partition);
+            partition.fetched = partition.restored.ceiling(partition.position, partition.frontier);
+        }
+    }
+
+    private void clearInbox(Partition partition) {
+        partition.inbox.clear();
+        account(partition, -partition.inboxCost);
+        replan();
+    }
+
+    /** Whether {@link #admit} has anything to try. */
+    boolean isWaiting() {
+        return !feeding.isEmpty();
+    }
+
+    /** Moves one chunk into lanes. Returns false if none can move now. */
+    boolean admit() {
+        grantsUntilDue = engine.rules.sizes().chunk();
+        if (feeding.isEmpty() || isCrowded() || isProbing() || !engine.parking.makeRoom()) {
+            return false;
+        }
+        for (Partition partition = feeding.pollFirst(); partition != null; partition = feeding.pollFirst()) {
+            partition.feeding = false;
+            Fetched fetched = partition.inbox.peekFirst();
+            if (partition.held || partition.draining) {
+                spareInbox(partition);
+            } else if (fetched != null
+                    && partition.isOpen()
+                    && partition.gated.isEmpty()
+                    && engine.commits.covers(fetched)) {
+                admit(fetched);
+                reconsider(partition);
+                grantsUntilDue = Math.max(grantsUntilDue, engine.lanes.ready.size());
+                probeAt = engine.now + PROBE_INTERVAL;
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private void admit(Fetched fetched) {
+        Partition partition = fetched.partition;
+        long before = fetched.cost;
+        Entry last = null;
+        for (int left = engine.rules.sizes().chunk(); left > 0; left--) {
+            Entry entry = fetched.poll();
+            if (entry == null) {
+                break;
+            }
+            if (entry.offset >= partition.frontier || partition.restored.contains(entry.offset)) {
+                place(partition, entry);
+            }
+            last = entry;
+            if (isFull()) {
+                break;
+            }
+        }
+        account(partition, fetched.cost - before);
+        if (last != null) {
+            reach(partition, last.offset + 1, last.record.leaderEpoch().orElse(-1));
+        }
+        if (fetched.first == null) {
+            finish(partition.inbox.removeFirst());
+        }
+    }
+
+    private void place(Partition partition, Entry entry) {
+        Lane lane = partition.lanes.get(entry.hash);
+        if (lane == null) {
+            lane = engine.lanes.open(partition, entry.hash);
+        }
+        if (lane.parked != null) {
+            lane.parked.last = Math.max(lane.parked.last, entry.offset);
+            lane.parked.count++;
+        } else {
+            engine.lanes.append(lane, entry);
+            engine.lanes.schedule(lane);
+        }
+    }
+
+    private void finish(Fetched fetched) {
+        reach(fetched.partition, fetched.next, fetched.leaderEpoch);
+    }
+
+    private void reach(Partition partition, long position, int leaderEpoch) {
+        partition.position = position;
+        partition.dirty = true;
+        if (position > partition.frontier) {
+            partition.frontier = position;
+            partition.leaderEpoch = Math.max(partition.leaderEpoch, leaderEpoch);
+        }
+    }
+
+    private void account(Partition partition, long cost) {
+        boolean hadRoom = inboxCost < inboxLimit / 2 + 1;
+        partition.inboxCost += cost;
+        inboxCost += cost;
+        if (!hadRoom && inboxCost < inboxLimit / 2 + 1) {
+            engine.effects.room();
+        }
+    }
+
+    /** The heap taken by entries that wait in lanes. */
+    long waitingCost() {
+        return engine.lanes.cost - engine.leases.outstandingCost;
+    }
+
+    long bufferedCost() {
+        return waitingCost() + inboxCost;
+    }
+
+    boolean isFull() {
+        return waitingCost() >= laneBudget;
+    }
+
+    private boolean isCrowded() {
+        return engine.lanes.count - engine.leases.outstanding
+                >= engine.rules.sizes().maxStuckKeys();
+    }
+
+    private boolean isOutage() {
+        return engine.tally.firstFailuresInARow >= engine.rules.sizes().outage();
+    }
+
+    private boolean isProbing() {
+        if (isOutage() && engine.now < probeAt) {
+            engine.wakeBy(probeAt);
+            return true;
+        }
+        return false;
+    }
+
+    /** Why nothing more is being admitted, as far as the intake itself is the cause. */
+    @Nullable
+    String whyPaused() {
+        if (isCrowded()) {
+            return engine.rules.sizes().maxStuckKeys() + " keys are stuck, which is the limit";
+        }
+        if (isOutage()) {
+            return "every message is failing, so only a few new ones are tried; the last error: "
+                    + engine.tally.lastError;
+        }
+        return isFull() ? "the read-ahead budget is full" : null;
+    }
+
+    void forget(Partition partition) {
+        feeding.remove(partition);
+        clearInbox(partition);
+    }
+}

@@ -1,0 +1,93 @@
+package dev.sluice.internal.engine;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A partition's lanes by hash. A {@code HashMap} would box a key and make a node for nearly every message. */
+final class LaneTable {
+    private static final int MIN_SLOTS = 64;
+
+    private final long spread;
+    private @Nullable Lane[] slots = new Lane[MIN_SLOTS];
+    private int size;
+
+    /** The seed keeps chosen keys from crowding one slot. */
+    LaneTable(long seed) {
+        spread = seed | 1;
+    }
+
+    int size() {
+        return size;
+    }
+
+    @Nullable
+    Lane get(long hash) {
+        Lane lane = slots[slot(hash)];
+        while (lane != null && lane.hash != hash) {
+            lane = lane.chain;
+        }
+        return lane;
+    }
+
+    void add(Lane lane) {
+        if (size == slots.length / 2) {
+            resize(slots.length * 2);
+        }
+        link(lane);
+        size++;
+    }
+
+    /** Returns false if this very lane was not here. */
+    boolean remove(Lane lane) {
+        int slot = slot(lane.hash);
+        Lane before = null;
+        for (Lane at = slots[slot]; at != null; before = at, at = at.chain) {
+            if (at == lane) {
+                if (before == null) {
+                    slots[slot] = lane.chain;
+                } else {
+                    before.chain = lane.chain;
+                }
+                lane.chain = null;
+                size--;
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** A copy, so that the caller may add and remove while it goes through them. */
+    List<Lane> all() {
+        if (slots.length > 4096 && size < slots.length / 32) {
+            resize(slots.length / 4);
+        }
+        return copy();
+    }
+
+    private List<Lane> copy() {
+        List<Lane> all = new ArrayList<>(size);
+        for (int slot = 0; all.size() < size; slot++) {
+            for (Lane lane = slots[slot]; lane != null; lane = lane.chain) {
+                all.add(lane);
+            }
+        }
+        return all;
+    }
+
+    private void resize(int length) {
+        List<Lane> all = copy();
+        slots = new Lane[length];
+        all.forEach(this::link);
+    }
+
+    private void link(Lane lane) {
+        int slot = slot(lane.hash);
+        lane.chain = slots[slot];
+        slots[slot] = lane;
+    }
+
+    private int slot(long hash) {
+        return (int) ((hash * spread) >>> 40) & (slots.length - 1);
+    }
+}

@@ -1,0 +1,209 @@
+package dev.sluice.internal.engine;
+
+import dev.sluice.internal.checkpoint.Ledger.Mark;
+import dev.sluice.internal.checkpoint.Ledger.Note;
+import java.util.ArrayDeque;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.PriorityQueue;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps every lane in the place that its state calls for: the ready queue, an alarm, or nowhere. */
+final class Lanes {
+    private record Alarm(long time, Lane lane) {}
+
+    private record Key(TopicPartition partition, long hash) {}
+
+    private final Engine engine;
+    final ArrayDeque<Lane> ready = new ArrayDeque<>();
+    private final PriorityQueue<Alarm> alarms = new PriorityQueue<>(Comparator.comparingLong(Alarm::time));
+
+    /** Calls that outlived their partition's tenure. If it comes back, their keys still wait for them. */
+    private final Map<Key, Call> leftOver = new HashMap<>();
+
+    int count;
+
+    /** The heap taken by all entries in lanes, leased or not. */
+    long cost;
+
+    Lanes(Engine engine) {
+        this.engine = engine;
+    }
+
+    Lane open(Partition partition, long hash) {
+        Lane lane = new Lane(partition, hash);
+        lane.movedAt = engine.now;
+        if (!leftOver.isEmpty()) {
+            lane.call = leftOver.get(new Key(partition.id, hash));
+        }
+        partition.lanes.add(lane);
+        count++;
+        return lane;
+    }
+
+    void append(Lane lane, Entry entry) {
+        entry.lane = lane;
+        entry.admittedAt = engine.now;
+        if (lane.tail == null) {
+            lane.head = entry;
+        } else {
+            lane.tail.next = entry;
+        }
+        lane.tail = entry;
+        account(lane, 1, entry.cost);
+        Partition partition = lane.partition;
+        if (entry.offset < partition.inherited.below()) {
+            lane.wakeAt = Math.max(lane.wakeAt, engine.timeOf(partition.inherited.until()));
+        }
+        if (entry.offset < partition.frontier && !partition.notes.isEmpty()) {
+            applyNote(lane, entry, partition.notes.remove(entry.offset));
+        }
+    }
+
+    private void applyNote(Lane lane, Entry entry, @Nullable Note note) {
+        if (note == null) {
+            return;
+        }
+        entry.attempts = note.attempts();
+        entry.mark = note.mark();
+        lane.note(entry);
+        if (lane.trouble == null && entry.attempts > 0) {
+            boolean killer = entry.mark == Mark.SUSPECT;
+            engine.leases.blame(
+                    entry, killer ? "the process died while handling it" : "it failed under an earlier owner");
+            if (killer) {
+                lane.wakeAt = Math.max(lane.wakeAt, engine.now + engine.leases.backoff(entry));
+            }
+        }
+    }
+
+    /** Takes off the acked entries at the front, which is the moment that their acks count. */
+    void settle(Lane lane) {
+        for (Entry head = lane.head; head != null && head.state == Entry.State.ACKED; head = lane.head) {
+            lane.head = head.next;
+            head.next = null;
+            head.state = Entry.State.GONE;
+            account(lane, -1, -head.cost);
+            if (lane.trouble != null && lane.trouble.offset() <= head.offset) {
+                lane.trouble = null;
+                lane.wakeAt = 0;
+            }
+            if (head.durable != null) {
+                engine.commits.completeAfterNext(lane.partition, head.durable);
+            }
+            lane.partition.dirty = true;
+            engine.tally.progressAt = engine.now;
+        }
+        if (lane.head == null) {
+            lane.tail = null;
+        }
+        if (lane.partition.held) {
+            engine.intake.reconsider(lane.partition);
+        }
+        schedule(lane);
+    }
+
+    void account(Lane lane, int entries, long heap) {
+        lane.size += entries;
+        lane.cost += heap;
+        lane.partition.laneCost += heap;
+        cost += heap;
+    }
+
+    /** Call after any change to a lane. */
+    void schedule(Lane lane) {
+        if (lane.parked != null) {
+            engine.parking.notice(lane);
+        }
+        if (lane.queued || !lane.isFree()) {
+            return;
+        }
+        Entry head = lane.head;
+        if (head == null && lane.parked == null) {
+            if (lane.partition.lanes.remove(lane)) {
+                count--;
+            }
+        } else if (lane.wakeAt > engine.now) {
+            if (lane.alarmAt != lane.wakeAt) {
+                lane.alarmAt = lane.wakeAt;
+                alarms.add(new Alarm(lane.wakeAt, lane));
+                engine.wakeBy(lane.wakeAt);
+            }
+        } else if (head != null && head.attempts >= engine.rules.maxAttempts()) {
+            engine.burials.begin(head);
+        } else if (head != null) {
+            lane.queued = true;
+            lane.movedAt = engine.now;
+            ready.addLast(lane);
+        }
+    }
+
+    /** Whether a queued lane is still fit to go out. A late ack or a refill can change it while it waits. */
+    boolean isReady(Lane lane) {
+        return lane.head != null && lane.wakeAt <= engine.now && lane.head.attempts < engine.rules.maxAttempts();
+    }
+
+    Lane removeFirst() {
+        Lane lane = ready.removeFirst();
+        lane.queued = false;
+        return lane;
+    }
+
+    void gateFirst() {
+        Lane lane = ready.removeFirst();
+        lane.partition.gated.add(lane);
+    }
+
+    /** Gated lanes have had their wait, so they go to the front. */
+    void ungate(Partition partition) {
+        for (int i = partition.gated.size() - 1; i >= 0; i--) {
+            ready.addFirst(partition.gated.get(i));
+        }
+        partition.gated.clear();
+    }
+
+    void ringAlarms() {
+        for (Alarm alarm = alarms.peek(); alarm != null; alarm = alarms.peek()) {
+            if (alarm.time() > engine.now) {
+                engine.wakeBy(alarm.time());
+                return;
+            }
+            alarms.remove();
+            schedule(alarm.lane());
+        }
+    }
+
+    /** The call has returned, so its key may move. */
+    void endCall(Lane lane, Call call) {
+        Lane current = lane;
+        if (!lane.partition.live) {
+            leftOver.remove(new Key(lane.partition.id, lane.hash), call);
+            Partition successor = engine.partitions.get(lane.partition.id);
+            current = successor == null ? null : successor.lanes.get(lane.hash);
+        }
+        if (current != null && current.call == call) {
+            current.call = null;
+            schedule(current);
+        }
+    }
+
+    void forget(Partition partition) {
+        for (Lane lane : partition.lanes.all()) {
+            if (lane.call != null) {
+                leftOver.put(new Key(partition.id, lane.hash), lane.call);
+            }
+            // A stale handle or a stuck call keeps its lane alive, and must not keep the backlog with it.
+            partition.lanes.remove(lane);
+            count--;
+            lane.head = null;
+            lane.tail = null;
+        }
+        cost -= partition.laneCost;
+        partition.gated.clear();
+        partition.notes.clear();
+        ready.removeIf(lane -> lane.partition == partition);
+        alarms.removeIf(alarm -> alarm.lane().partition == partition);
+    }
+}

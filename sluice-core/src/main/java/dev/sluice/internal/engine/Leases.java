@@ -1,0 +1,370 @@
+package dev.sluice.internal.engine;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.internal.checkpoint.Ledger.Mark;
+import dev.sluice.internal.engine.Entry.State;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Hands messages to takers, and takes them back: acked, nacked or lapsed. */
+public final class Leases {
+    /** As a nack's delay: the retry policy decides. */
+    public static final long BACKOFF = -1;
+
+    private static final int MAX_KEY_SHOWN = 100;
+
+    private final Engine engine;
+    final long firstToken;
+    long nextToken;
+    int outstanding;
+    long outstandingBytes;
+    long outstandingCost;
+    private long maxCost = Long.MAX_VALUE;
+
+    /** No lease ends before this. One scan at that time replaces a timer for each message. */
+    private long scanAt = Engine.NEVER;
+
+    Leases(Engine engine, long firstToken) {
+        this.engine = engine;
+        this.firstToken = firstToken;
+        nextToken = firstToken;
+    }
+
+    /** A cheap guess at whether a take could succeed. It may be wrong only by saying yes. */
+    public boolean mayHaveWork() {
+        return !engine.paused && (!engine.lanes.ready.isEmpty() || engine.intake.isWaiting());
+    }
+
+    /** How many lanes are ready, not counting what is still to be admitted. */
+    public int readyLanes() {
+        return engine.lanes.ready.size();
+    }
+
+    /** Limits the heap of all leased messages together, whichever takers hold them. */
+    public void limitCost(long bytes) {
+        maxCost = bytes;
+    }
+
+    private boolean fits(Entry entry, Taker taker) {
+        return taker.fits(entry) && outstandingCost < maxCost;
+    }
+
+    /** Whether {@link #take} would succeed now. */
+    public boolean hasWork(Taker taker) {
+        return mayGrant() && next(taker) != null;
+    }
+
+    /** Leases one message. */
+    public @Nullable Entry take(Taker taker) {
+        Entry entry = mayGrant() ? next(taker) : null;
+        if (entry != null) {
+            engine.lanes.removeFirst();
+            grant(entry, taker);
+        }
+        return entry;
+    }
+
+    /**
+     * Leases runs of messages, key by key, into an empty list.
+     *
+     * @param together they are for one call, which the rate limit must not break up and which lapses as one
+     */
+    public void take(Taker taker, int maxMessages, long maxBytes, boolean together, List<Entry> into) {
+        long bytes = 0;
+        boolean open = mayGrant();
+        while (open && into.size() < maxMessages) {
+            Entry entry = next(taker);
+            if (entry == null || (!into.isEmpty() && (entry.solo || bytes + entry.bytes > maxBytes))) {
+                break;
+            }
+            Lane lane = engine.lanes.removeFirst();
+            int room = engine.hunt.isWatching(entry) ? 1 : Math.min(taker.perKey, maxMessages - into.size());
+            do {
+                grant(entry, taker);
+                into.add(entry);
+                bytes += entry.bytes;
+                open = !entry.solo && (together || engine.rate.allows(engine.now));
+                entry = entry.next;
+            } while (open && lane.leased < room && entry != null && mayFollow(entry, taker, maxBytes - bytes));
+        }
+        if (together && into.size() > 1) {
+            into.forEach(entry -> entry.inCompany = true);
+        }
+    }
+
+    private boolean mayFollow(Entry entry, Taker taker, long bytesLeft) {
+        return entry.bytes <= bytesLeft
+                && fits(entry, taker)
+                && entry.state == State.WAITING
+                && entry.mark == Mark.NONE
+                && !entry.solo
+                && entry.attempts < engine.rules.maxAttempts();
+    }
+
+    /** Whether a batch should leave now: a full one is ready, or its first message has waited long enough. */
+    public boolean isBatchDue(Taker taker, int messages, long bytes, long longestWait) {
+        if (!hasWork(taker) || taker.room() < Math.min(messages, taker.maxMessages)) {
+            return false;
+        }
+        long dueAt = engine.lanes.ready.getFirst().movedAt + longestWait;
+        boolean full = isReady(messages, bytes);
+        while (!full && engine.intake.admit()) {
+            full = isReady(messages, bytes);
+        }
+        if (full || engine.now >= dueAt || engine.intake.isFull() || engine.hunt.isWatching(firstReady())) {
+            return true;
+        }
+        engine.wakeBy(dueAt);
+        return false;
+    }
+
+    private Entry firstReady() {
+        return Objects.requireNonNull(engine.lanes.ready.getFirst().head);
+    }
+
+    private boolean isReady(int messages, long bytes) {
+        long readyMessages = 0;
+        long readyBytes = 0;
+        for (Lane lane : engine.lanes.ready) {
+            readyMessages += lane.size;
+            readyBytes += lane.cost - (long) lane.size * Entry.OVERHEAD;
+            if (readyMessages >= messages || readyBytes >= bytes) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private boolean mayGrant() {
+        if (!engine.rate.allows(engine.now)) {
+            engine.wakeBy(engine.rate.nextAt());
+            return false;
+        }
+        return !engine.paused && engine.isOwner() && !engine.commits.isBehind();
+    }
+
+    /** Brings a lane that can go out to the front of the queue, and returns its head. */
+    private @Nullable Entry next(Taker taker) {
+        if (taker.outstanding >= taker.maxMessages) {
+            return null;
+        }
+        Lanes lanes = engine.lanes;
+        if (engine.intake.grantsUntilDue <= 0) {
+            engine.intake.admit();
+        }
+        while (true) {
+            Lane lane = lanes.ready.peekFirst();
+            if (lane == null) {
+                if (!engine.intake.admit()) {
+                    return null;
+                }
+            } else if (lane.head == null || !lanes.isReady(lane)) {
+                lanes.schedule(lanes.removeFirst());
+            } else if (!lane.partition.isOpen()
+                    || !engine.commits.cover(lane.partition, engine.now + taker.leaseNanos)) {
+                lanes.gateFirst();
+            } else {
+                Entry head = lane.head;
+                KillerHunt.Verdict verdict = engine.hunt.judge(head);
+                if (verdict != KillerHunt.Verdict.STEP_ASIDE) {
+                    return verdict == KillerHunt.Verdict.GO && fits(head, taker) ? head : null;
+                }
+                lanes.gateFirst();
+            }
+        }
+    }
+
+    private void grant(Entry entry, Taker taker) {
+        entry.state = State.LEASED;
+        entry.token = nextToken++;
+        entry.taker = taker;
+        entry.inCompany = false;
+        setDeadline(entry, taker.leaseNanos);
+        entry.lane.movedAt = engine.now;
+        count(entry, taker, 1);
+        engine.intake.grantsUntilDue--;
+        engine.rate.spend(engine.now);
+        engine.hunt.granted(entry);
+        engine.tally.delivered++;
+    }
+
+    private void release(Entry entry, State state) {
+        if (entry.taker != null) {
+            count(entry, entry.taker, -1);
+            entry.taker = null;
+            if (entry.lane.partition.draining && entry.lane.partition.isDrained()) {
+                engine.effects.drained();
+            }
+        }
+        entry.state = state;
+    }
+
+    private void count(Entry entry, Taker taker, int sign) {
+        long bytes = (long) sign * entry.bytes;
+        taker.outstanding += sign;
+        taker.outstandingBytes += bytes;
+        entry.lane.leased += sign;
+        entry.lane.partition.outstanding += sign;
+        outstanding += sign;
+        outstandingBytes += bytes;
+        outstandingCost += (long) sign * entry.cost;
+    }
+
+    private void setDeadline(Entry entry, long lease) {
+        entry.deadline = engine.now + lease;
+        if (entry.deadline < scanAt) {
+            scanAt = entry.deadline;
+            engine.wakeBy(scanAt);
+        }
+    }
+
+    /** Keeps the entry's key from moving until {@link #endCall}. */
+    public void beginCall(Entry entry, Call call) {
+        entry.lane.call = call;
+    }
+
+    public void endCall(Entry entry, Call call) {
+        engine.lanes.endCall(entry.lane, call);
+    }
+
+    /** Returns false, as the methods below do, if that lease is over. */
+    public boolean ack(Entry entry, long token) {
+        if (!entry.isLeasedAs(token)) {
+            return false;
+        }
+        accept(entry);
+        return true;
+    }
+
+    void accept(Entry entry) {
+        release(entry, State.ACKED);
+        engine.tally.acked++;
+        engine.tally.failuresInARow = 0;
+        engine.tally.firstFailuresInARow = 0;
+        engine.lanes.settle(entry.lane);
+    }
+
+    public boolean nack(Entry entry, long token, String error, long delay) {
+        if (!entry.isLeasedAs(token)) {
+            return false;
+        }
+        engine.tally.nacked++;
+        fail(entry, error, delay);
+        return true;
+    }
+
+    public boolean extend(Entry entry, long token, long lease) {
+        if (!entry.isLeasedAs(token)) {
+            return false;
+        }
+        setDeadline(entry, lease);
+        engine.commits.cover(entry.lane.partition, entry.deadline);
+        return true;
+    }
+
+    /** Ends a lease whose message never reached the application, so that no attempt is used. */
+    public void giveBack(Entry entry, long token) {
+        if (entry.isLeasedAs(token)) {
+            recallFrom(entry);
+            engine.lanes.schedule(entry.lane);
+        }
+    }
+
+    private void fail(Entry entry, String error, long delay) {
+        release(entry, State.WAITING);
+        recallFrom(entry.next);
+        Tally tally = engine.tally;
+        tally.failuresInARow++;
+        tally.firstFailuresInARow += entry.attempts == 0 ? 1 : 0;
+        entry.attempts = Math.min(entry.attempts + 1, Integer.MAX_VALUE - 1);
+        entry.mark = Mark.NONE;
+        entry.solo = false;
+        // Many keys often fail alike, and can then share the text.
+        tally.lastError = error.equals(tally.lastError) ? tally.lastError : error;
+        blame(entry, tally.lastError);
+        boolean spent = entry.attempts >= engine.rules.maxAttempts();
+        entry.lane.wakeAt = engine.now + (spent ? 0 : delay == BACKOFF ? backoff(entry) : delay);
+        entry.lane.note(entry);
+        engine.lanes.schedule(entry.lane);
+    }
+
+    void blame(Entry entry, String error) {
+        entry.lane.trouble = new Lane.Trouble(entry.offset, entry.attempts, error, keyOf(entry));
+    }
+
+    static String keyOf(Entry entry) {
+        byte[] key = entry.record.key();
+        return key == null ? "" : new String(key, 0, Math.min(key.length, MAX_KEY_SHOWN), UTF_8);
+    }
+
+    /** Doubles with each attempt. Jitter adds up to a quarter, or at the limit takes up to a fifth away. */
+    long backoff(Entry entry) {
+        Rules rules = engine.rules;
+        double base =
+                Math.min(Math.scalb((double) rules.firstBackoff(), entry.attempts - 1), 0.8 * rules.longestBackoff());
+        return Math.max(rules.firstBackoff(), (long) (base * (1 + engine.random.nextDouble() / 4)));
+    }
+
+    /** The rest of a run comes again after a message that failed, acked or not, with no attempt used. */
+    private void recallFrom(@Nullable Entry first) {
+        for (Entry entry = first; entry != null && entry.state != State.WAITING; entry = entry.next) {
+            engine.tally.recalled++;
+            release(entry, State.WAITING);
+            engine.commits.disappoint(entry, "an earlier message of its key failed");
+        }
+    }
+
+    void lapse() {
+        if (engine.now >= scanAt) {
+            scanAt = Engine.NEVER;
+            for (Partition partition : engine.partitions.values()) {
+                if (partition.outstanding > 0) {
+                    partition.lanes.all().forEach(this::lapse);
+                }
+            }
+            // However leases end, scanning stays a small part of the work.
+            scanAt = Math.max(scanAt, engine.now + 500L * (engine.lanes.count + outstanding));
+        }
+        engine.wakeBy(scanAt);
+    }
+
+    private void lapse(Lane lane) {
+        for (Entry entry = lane.head; entry != null && entry.state != State.WAITING; entry = entry.next) {
+            if (entry.state != State.LEASED) {
+                continue;
+            }
+            if (entry.deadline > engine.now) {
+                scanAt = Math.min(scanAt, entry.deadline);
+                continue;
+            }
+            engine.tally.lapsed++;
+            if (lane.call != null) {
+                lane.call.interrupt();
+            }
+            if (entry.inCompany) {
+                for (Entry other = entry; other != null && other.state == State.LEASED; other = other.next) {
+                    other.solo = true;
+                }
+                giveBack(entry, entry.token);
+            } else {
+                fail(entry, "its lease lapsed before it was acked", BACKOFF);
+            }
+            return;
+        }
+    }
+
+    /** The lane's partition is gone. */
+    void abandon(Lane lane, boolean interrupt) {
+        if (interrupt && lane.call != null) {
+            lane.call.interrupt();
+        }
+        for (Entry entry = lane.head, next; entry != null; entry = next) {
+            next = entry.next;
+            entry.next = null;
+            release(entry, State.GONE);
+            engine.commits.disappoint(entry, Commits.LEFT);
+        }
+    }
+}

@@ -1,0 +1,266 @@
+package dev.sluice.internal.engine;
+
+import dev.sluice.internal.checkpoint.Ledger.Mark;
+import dev.sluice.internal.checkpoint.Ledger.Note;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps a blocked key from filling the buffer. When the budget is used up and takers need more, the tails of the slow lanes
+ * are dropped, and only their place in the log is kept. A second reader fetches them again as the lanes move.
+ */
+public final class Parking {
+    /** A lane that has moved this recently, and whose head has waited less than the second time, is merely busy. */
+    private static final long STILL = 100 * Engine.MILLISECOND;
+
+    private static final long LAGGING = Engine.SECOND;
+    private static final long RETRY = 20 * Engine.MILLISECOND;
+
+    private final Engine engine;
+    private long shedAt;
+
+    /** The heap that each moving parked lane may refill to. */
+    private long share = Long.MAX_VALUE;
+
+    Parking(Engine engine) {
+        this.engine = engine;
+    }
+
+    /** Returns whether the lanes are within their budget, after parking what can be parked. */
+    boolean makeRoom() {
+        if (!engine.intake.isFull()) {
+            return true;
+        }
+        if (engine.now >= shedAt) {
+            shed();
+        }
+        if (engine.intake.isFull()) {
+            shedAt = engine.now < shedAt ? shedAt : engine.now + RETRY;
+            engine.wakeBy(shedAt);
+            return false;
+        }
+        return true;
+    }
+
+    /** Cuts failing lanes back to their heads, and then the longest of the slow ones until half the budget is free. */
+    private void shed() {
+        List<Lane> slow = new ArrayList<>();
+        for (Partition partition : engine.partitions.values()) {
+            for (Lane lane : partition.lanes.all()) {
+                if (lane.head != null && lane.trouble != null) {
+                    trim(lane, lane.head.cost);
+                }
+                if (lane.head != null && isSlow(lane, lane.head)) {
+                    slow.add(lane);
+                }
+            }
+        }
+        long excess = engine.intake.waitingCost() - engine.intake.laneBudget / 2;
+        long cap = engine.intake.laneBudget;
+        while (cap > 0 && costAbove(slow, cap) < excess) {
+            cap /= 2;
+        }
+        for (Lane lane : slow) {
+            if (excess > 0 && lane.cost > cap) {
+                trim(lane, cap);
+            }
+        }
+    }
+
+    private boolean isSlow(Lane lane, Entry head) {
+        return lane.trouble != null || engine.now - lane.movedAt >= STILL || engine.now - head.admittedAt >= LAGGING;
+    }
+
+    private static long costAbove(List<Lane> lanes, long cap) {
+        long above = 0;
+        for (Lane lane : lanes) {
+            above += Math.max(0, lane.cost - cap);
+        }
+        return above;
+    }
+
+    /** Drops the entries beyond the cap, but for those that are out or about to be. */
+    private void trim(Lane lane, long cap) {
+        boolean headNeeded = lane.burying || (lane.queued && !lane.partition.paused);
+        Entry kept = null;
+        Entry first = lane.head;
+        for (long cost = 0; first != null; kept = first, first = first.next) {
+            cost += first.cost;
+            if (cost > cap && first.state == Entry.State.WAITING && !(kept == null && headNeeded)) {
+                break;
+            }
+        }
+        if (first == null) {
+            return;
+        }
+        if (kept == null) {
+            lane.head = null;
+        } else {
+            kept.next = null;
+        }
+        lane.tail = kept;
+        leaveBehind(lane, first);
+        engine.lanes.schedule(lane);
+    }
+
+    private void leaveBehind(Lane lane, Entry first) {
+        Lane.Parked parked = lane.parked == null ? new Lane.Parked() : lane.parked;
+        lane.parked = parked;
+        parked.from = first.offset;
+        parked.timestamp = first.record.timestamp();
+        for (Entry entry = first, next; entry != null; entry = next) {
+            next = entry.next;
+            entry.next = null;
+            entry.state = Entry.State.GONE;
+            parked.last = Math.max(parked.last, entry.offset);
+            parked.count++;
+            engine.lanes.account(lane, -1, -entry.cost);
+            // It has not run since it was marked, so there is nothing to hold against it.
+            Mark mark = KillerHunt.inherit(new Note(0, 0, entry.mark), false).mark();
+            if (entry.attempts > 0 || mark != Mark.NONE) {
+                lane.partition.notes.put(entry.offset, new Note(entry.offset, entry.attempts, mark));
+            }
+        }
+    }
+
+    /** Call when a parked lane has changed. */
+    void notice(Lane lane) {
+        if (!lane.partition.hungry && wants(lane, share / 2)) {
+            lane.partition.hungry = true;
+            engine.effects.refill();
+        }
+    }
+
+    void reconsider(Partition partition) {
+        if (partition.hungry) {
+            engine.effects.refill();
+        }
+    }
+
+    /** A failing lane takes only its head, and only when that is due. */
+    private boolean wants(Lane lane, long upTo) {
+        if (lane.wakeAt > engine.now) {
+            return false;
+        }
+        return lane.trouble != null ? lane.head == null : lane.size == lane.leased || lane.cost < upTo;
+    }
+
+    /**
+     * Where the second reader should read next: for each partition, the oldest offset that one of its emptiest lanes waits
+     * for. Planning anew after each stretch keeps a long scan for a rare key from starving a hot one.
+     */
+    public List<Want> plan() {
+        List<Want> plan = new ArrayList<>();
+        long moving = 0;
+        for (Partition partition : engine.partitions.values()) {
+            Lane neediest = partition.hungry && partition.isOpen() ? neediest(partition) : null;
+            Lane.Parked parked = neediest == null ? null : neediest.parked;
+            if (neediest != null && parked != null && (neediest.head == null ? makeRoom() : !engine.intake.isFull())) {
+                long ahead = parked.from - partition.refilledTo;
+                boolean near = partition.refilledTo >= 0
+                        && ahead >= 0
+                        && ahead <= engine.rules.sizes().skip();
+                plan.add(new Want(partition, near ? partition.refilledTo : parked.from, -1, true));
+            } else if (partition.refilledTo >= 0) {
+                plan.add(new Want(partition, partition.refilledTo, -1, false));
+            }
+            moving += partition.movingParked;
+        }
+        share = engine.intake.laneBudget / 2 / Math.max(1, moving);
+        return plan;
+    }
+
+    /** Whether a lane waits for a refill, which {@link #plan} may be putting off for lack of room. */
+    public boolean isHungry() {
+        return engine.partitions.values().stream().anyMatch(partition -> partition.hungry && partition.isOpen());
+    }
+
+    private @Nullable Lane neediest(Partition partition) {
+        Lane best = null;
+        long bestRank = Long.MAX_VALUE;
+        partition.movingParked = 0;
+        for (Lane lane : partition.lanes.all()) {
+            if (lane.parked == null) {
+                continue;
+            }
+            partition.movingParked += lane.trouble == null ? 1 : 0;
+            long rank = lane.parked.from + (wants(lane, share / 8) ? 0 : 1L << 62);
+            if (rank < bestRank && wants(lane, share / 2)) {
+                best = lane;
+                bestRank = rank;
+            }
+        }
+        partition.hungry = best != null;
+        return best;
+    }
+
+    /** Gives a stretch of the log to every parked lane whose next message is in it. */
+    public void refill(Fetched stretch) {
+        Partition partition = stretch.partition;
+        if (!partition.live) {
+            return;
+        }
+        for (Entry entry = stretch.poll(); entry != null; entry = stretch.poll()) {
+            Lane lane = partition.lanes.get(entry.hash);
+            Lane.Parked parked = lane == null ? null : lane.parked;
+            if (lane == null || parked == null || !isFedBy(parked, stretch)) {
+                continue;
+            }
+            if (entry.offset < parked.from || entry.offset > parked.last) {
+                continue;
+            }
+            if (wants(lane, engine.intake.isFull() ? 0 : share)) {
+                engine.lanes.append(lane, entry);
+                parked.from = entry.offset + 1;
+                parked.count = Math.max(0, parked.count - 1);
+            } else {
+                parked.from = entry.offset;
+                parked.timestamp = entry.record.timestamp();
+                parked.skipped = true;
+            }
+        }
+        partition.refilledTo = stretch.next;
+        partition.dirty = true;
+        for (Lane lane : partition.lanes.all()) {
+            Lane.Parked parked = lane.parked;
+            if (parked != null) {
+                if (isFedBy(parked, stretch)) {
+                    pass(lane, parked, stretch.next);
+                }
+                parked.skipped = false;
+                engine.lanes.schedule(lane);
+            }
+        }
+    }
+
+    private static boolean isFedBy(Lane.Parked parked, Fetched stretch) {
+        return !parked.skipped && parked.from >= stretch.from;
+    }
+
+    /** The lane has all of its messages below this offset. Past its last one, it rejoins the live stream. */
+    private void pass(Lane lane, Lane.Parked parked, long offset) {
+        parked.from = Math.max(parked.from, offset);
+        if (parked.from > parked.last) {
+            engine.tally.lostToRetention += parked.clipped ? parked.count : 0;
+            lane.parked = null;
+        }
+    }
+
+    /** Retention has removed everything below this offset. Returns how many parked keys may have lost messages. */
+    public int expire(Partition partition, long logStart) {
+        int keys = 0;
+        for (Lane lane : partition.lanes.all()) {
+            Lane.Parked parked = lane.parked;
+            if (parked != null && parked.from < logStart) {
+                keys++;
+                parked.clipped = true;
+                pass(lane, parked, logStart);
+                engine.lanes.schedule(lane);
+            }
+        }
+        partition.refilledTo = -1;
+        partition.dirty = true;
+        return keys;
+    }
+}

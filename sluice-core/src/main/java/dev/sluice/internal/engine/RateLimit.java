@@ -1,0 +1,28 @@
+package dev.sluice.internal.engine;
+
+/** Spaces deliveries evenly. A late timer may be made up for, but idle time buys no burst beyond that. */
+final class RateLimit {
+    private static final long CATCH_UP = 10 * Engine.MILLISECOND;
+
+    private double interval;
+    private double nextAt;
+
+    void set(double perSecond, long now) {
+        interval = Engine.SECOND / perSecond;
+        nextAt = Math.min(nextAt, now + interval);
+    }
+
+    boolean allows(long now) {
+        return now >= nextAt;
+    }
+
+    long nextAt() {
+        return (long) Math.ceil(nextAt);
+    }
+
+    void spend(long now) {
+        if (interval > 0) {
+            nextAt = Math.max(nextAt, (double) (now - CATCH_UP)) + interval;
+        }
+    }
+}

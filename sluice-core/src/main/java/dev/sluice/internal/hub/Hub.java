@@ -1,0 +1,175 @@
+package dev.sluice.internal.hub;
+
+import dev.sluice.internal.engine.Effects;
+import dev.sluice.internal.engine.Engine;
+import dev.sluice.internal.engine.Rules;
+import dev.sluice.internal.engine.Survey;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The one lock around the engine. Whoever leaves it passes on what the step has caused: it lets the dispatcher hand out new
+ * work, resets the timer, and runs what had to wait until the lock was free.
+ */
+public final class Hub implements Effects {
+    /** The timer ticks at least this often. */
+    public static final long TICK = TimeUnit.MILLISECONDS.toNanos(500);
+
+    /** Many alarms close together are rung in one step. */
+    private static final long SHORTEST_WAIT = TimeUnit.MILLISECONDS.toNanos(1);
+
+    /** Steps are far shorter than parking a thread is, so a brief spin nearly always wins. */
+    private static final int SPINS = 256;
+
+    /** Only with the lock held. */
+    public final Engine engine;
+
+    public final Threads threads;
+    public final Problems problems;
+    public final Bell committer = new Bell();
+    public final Bell reader = new Bell();
+    public final AtomicBoolean commitWanted = new AtomicBoolean();
+
+    // Set once, before any thread starts.
+    public Runnable dispatcher = () -> {};
+    public Runnable onTick = () -> {};
+    public Runnable onReplan = () -> {};
+    public Runnable onRefill = () -> {};
+    public Runnable onBury = () -> {};
+
+    private final long origin = System.nanoTime() - 1;
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Bell timer = new Bell();
+    private volatile long timerSetFor;
+    private volatile boolean stopped;
+    private @Nullable List<Runnable> later;
+
+    public Hub(String name, Rules rules, long readAhead) {
+        threads = new Threads(name);
+        problems = new Problems(name);
+        engine = new Engine(rules, readAhead, this, ThreadLocalRandom.current().nextLong());
+        engine.tick(System.currentTimeMillis());
+    }
+
+    /** The engine's clock. */
+    public long now() {
+        return System.nanoTime() - origin;
+    }
+
+    public void lock() {
+        lock(now());
+    }
+
+    public void lock(long now) {
+        for (int spins = SPINS; lock.isLocked() || !lock.tryLock(); spins--) {
+            if (spins == 0) {
+                lock.lock();
+                break;
+            }
+            Thread.onSpinWait();
+        }
+        engine.advance(now);
+    }
+
+    public void unlock() {
+        List<Runnable> actions;
+        try {
+            dispatcher.run();
+            if (engine.wakeAt() < timerSetFor) {
+                timerSetFor = engine.wakeAt();
+                timer.ring();
+            }
+        } finally {
+            actions = later;
+            later = null;
+            lock.unlock();
+        }
+        if (actions != null) {
+            actions.forEach(Runnable::run);
+        }
+    }
+
+    public void run(Runnable step) {
+        lock();
+        try {
+            step.run();
+        } finally {
+            unlock();
+        }
+    }
+
+    public <T extends @Nullable Object> T get(Supplier<T> step) {
+        lock();
+        try {
+            return step.get();
+        } finally {
+            unlock();
+        }
+    }
+
+    public void startTimer() {
+        threads.start("timer", () -> {
+            while (!stopped) {
+                run(this::tick);
+                timer.await(Math.max(timerSetFor - now(), SHORTEST_WAIT));
+            }
+        });
+    }
+
+    private void tick() {
+        engine.tick(System.currentTimeMillis());
+        Survey.noteIdleness(engine);
+        onTick.run();
+        timerSetFor = Math.min(engine.wakeAt(), engine.now() + TICK);
+    }
+
+    public void stopTimer() {
+        stopped = true;
+        timer.ring();
+    }
+
+    @Override
+    public void replan() {
+        onReplan.run();
+    }
+
+    @Override
+    public void room() {
+        reader.ring();
+    }
+
+    @Override
+    public void refill() {
+        later(onRefill);
+    }
+
+    @Override
+    public void commit() {
+        commitWanted.set(true);
+        committer.ring();
+    }
+
+    @Override
+    public void bury() {
+        later(onBury);
+    }
+
+    @Override
+    public void drained() {
+        committer.ring();
+    }
+
+    @Override
+    public void later(Runnable action) {
+        if (later == null) {
+            later = new ArrayList<>();
+        }
+        later.add(action);
+    }
+}

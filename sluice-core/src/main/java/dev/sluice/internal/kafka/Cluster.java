@@ -1,0 +1,203 @@
+package dev.sluice.internal.kafka;
+
+import dev.sluice.SluiceException;
+import dev.sluice.internal.config.ClientConfig;
+import dev.sluice.internal.hub.Problems;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.function.Supplier;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsOptions;
+import org.apache.kafka.clients.admin.ListOffsetsOptions;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.Node;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.TopicPartitionInfo;
+import org.apache.kafka.common.config.ConfigException;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.AuthenticationException;
+import org.apache.kafka.common.errors.AuthorizationException;
+import org.apache.kafka.common.errors.FencedInstanceIdException;
+import org.apache.kafka.common.errors.InterruptException;
+import org.apache.kafka.common.errors.TimeoutException;
+import org.apache.kafka.common.errors.TopicExistsException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.apache.kafka.common.errors.UnreleasedInstanceIdException;
+
+/** Questions to the Kafka cluster, and its failures in plain words. Thread-safe. */
+final class Cluster implements AutoCloseable {
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
+
+    /** How long one try at anything waits for Kafka. */
+    final Duration patience;
+
+    private final ClientConfig config;
+    private final Admin admin;
+
+    Cluster(ClientConfig config) {
+        this.config = config;
+        patience = config.apiTimeout.compareTo(LONGEST_WAIT) < 0 ? config.apiTimeout : LONGEST_WAIT;
+        Map<String, Object> properties = config.admin();
+        properties.put("default.api.timeout.ms", (int) patience.toMillis());
+        properties.put("request.timeout.ms", (int) patience.toMillis());
+        admin = open(() -> Admin.create(properties));
+    }
+
+    /** Makes a Kafka client. Whatever stops that is a wrong setting, which Kafka buries under "Failed to construct". */
+    static <T> T open(Supplier<T> client) {
+        try {
+            return client.get();
+        } catch (KafkaException e) {
+            Throwable cause = e.getCause() == null ? e : e.getCause();
+            String why = cause instanceof ConfigException ? cause.getMessage() : Problems.describe(cause);
+            throw new IllegalArgumentException("Cannot make a Kafka client from these settings: " + why, e);
+        }
+    }
+
+    String explain(Throwable thrown) {
+        Throwable failure = Problems.unwrap(thrown);
+        if (failure instanceof SluiceException) {
+            return String.valueOf(failure.getMessage());
+        }
+        if (failure instanceof TimeoutException && failure.getCause() instanceof UnknownTopicOrPartitionException) {
+            return String.valueOf(failure.getMessage());
+        }
+        if (failure instanceof TimeoutException) {
+            return "Kafka at " + config.servers + " did not answer in time (" + failure.getMessage() + ")";
+        }
+        if (failure instanceof AuthenticationException) {
+            return "Kafka at " + config.servers + " refused the login: " + Problems.describe(failure);
+        }
+        if (failure instanceof AuthorizationException) {
+            return "Kafka denied access: " + failure.getMessage();
+        }
+        if (failure instanceof FencedInstanceIdException || failure instanceof UnreleasedInstanceIdException) {
+            return "another member of the group has the same group.instance.id, '"
+                    + config.given.get("group.instance.id") + "'";
+        }
+        return Problems.describe(failure);
+    }
+
+    /** Those of the topics that exist. */
+    Map<String, TopicDescription> describe(Collection<String> topics) {
+        Map<String, TopicDescription> found = new HashMap<>();
+        admin.describeTopics(topics).topicNameValues().forEach((topic, future) -> {
+            try {
+                found.put(topic, await(future));
+            } catch (UnknownTopicOrPartitionException missing) {
+                found.remove(topic);
+            }
+        });
+        return found;
+    }
+
+    Set<String> topics() {
+        return await(admin.listTopics().names());
+    }
+
+    /** An offset for each partition, or -1 where no record matches a timestamp. */
+    Map<TopicPartition, Long> offsets(Collection<TopicPartition> partitions, OffsetSpec spec) {
+        Map<TopicPartition, OffsetSpec> specs = new HashMap<>();
+        partitions.forEach(partition -> specs.put(partition, spec));
+        IsolationLevel level = config.readCommitted ? IsolationLevel.READ_COMMITTED : IsolationLevel.READ_UNCOMMITTED;
+        Map<TopicPartition, Long> offsets = new HashMap<>();
+        await(admin.listOffsets(specs, new ListOffsetsOptions(level)).all())
+                .forEach((partition, found) -> offsets.put(partition, found.offset()));
+        return offsets;
+    }
+
+    /** A partition with no commit is absent. */
+    Map<TopicPartition, OffsetAndMetadata> committed(String group) {
+        Map<TopicPartition, OffsetAndMetadata> commits = new HashMap<>(
+                await(admin.listConsumerGroupOffsets(group, new ListConsumerGroupOffsetsOptions().requireStable(true))
+                        .partitionsToOffsetAndMetadata()));
+        commits.values().removeIf(commit -> commit == null);
+        return commits;
+    }
+
+    /** Works only while the group has no members. */
+    void commitFromOutside(String group, Map<TopicPartition, OffsetAndMetadata> offsets) {
+        await(admin.alterConsumerGroupOffsets(group, offsets).all());
+    }
+
+    /** Empty if this login may not read the topic's settings. */
+    Map<String, String> settings(String topic) {
+        ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
+        Map<String, String> settings = new HashMap<>();
+        try {
+            for (Config found :
+                    await(admin.describeConfigs(List.of(resource)).all()).values()) {
+                for (ConfigEntry entry : found.entries()) {
+                    settings.put(entry.name(), entry.value());
+                }
+            }
+            return settings;
+        } catch (AuthorizationException | UnknownTopicOrPartitionException e) {
+            return Map.of();
+        }
+    }
+
+    /** The bytes that each partition of the topic takes on its leader. Empty if this login may not ask. */
+    Map<TopicPartition, Long> sizes(TopicDescription topic) {
+        List<Integer> leaders = topic.partitions().stream()
+                .map(TopicPartitionInfo::leader)
+                .filter(leader -> leader != null && !leader.isEmpty())
+                .map(Node::id)
+                .distinct()
+                .toList();
+        Map<TopicPartition, Long> sizes = new HashMap<>();
+        try {
+            await(admin.describeLogDirs(leaders).allDescriptions()).values().stream()
+                    .flatMap(folders -> folders.values().stream())
+                    .forEach(folder ->
+                            folder.replicaInfos().forEach((id, replica) -> sizes.merge(id, replica.size(), Math::max)));
+            return sizes;
+        } catch (AuthorizationException e) {
+            return Map.of();
+        }
+    }
+
+    /** Makes the topic, with the cluster's default partitions and replication, unless it is there. */
+    void ensure(String topic, Map<String, String> settings) {
+        if (describe(List.of(topic)).isEmpty()) {
+            try {
+                await(admin.createTopics(
+                                List.of(new NewTopic(topic, Optional.empty(), Optional.empty()).configs(settings)))
+                        .all());
+            } catch (TopicExistsException lostTheRace) {
+                return;
+            }
+        }
+    }
+
+    static <T> T await(Future<T> future) {
+        try {
+            return future.get();
+        } catch (InterruptedException e) {
+            throw new InterruptException(e);
+        } catch (ExecutionException e) {
+            throw e.getCause() instanceof KafkaException cause ? cause : new KafkaException(e.getCause());
+        }
+    }
+
+    /** Calls that are waiting fail at once. */
+    @Override
+    public void close() {
+        // Zero would return before the client's thread has ended.
+        admin.close(Duration.ofMillis(50));
+    }
+}

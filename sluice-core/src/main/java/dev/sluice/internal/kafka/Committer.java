@@ -1,0 +1,174 @@
+package dev.sluice.internal.kafka;
+
+import dev.sluice.SluiceException;
+import dev.sluice.internal.checkpoint.Checkpoint;
+import dev.sluice.internal.engine.Cut;
+import dev.sluice.internal.engine.Engine;
+import dev.sluice.internal.hub.Hub;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import org.apache.kafka.clients.consumer.CommitFailedException;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.FencedInstanceIdException;
+import org.apache.kafka.common.errors.OffsetMetadataTooLarge;
+import org.apache.kafka.common.errors.RebalanceInProgressException;
+import org.apache.kafka.common.errors.WakeupException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Stores the engine's cuts, one commit at a time and each a fresh cut, so that an older one can never follow a newer. It runs
+ * on the member's thread, which also hears of rebalances, so it never commits a partition that has left.
+ */
+final class Committer {
+    enum Outcome {
+        STORED,
+        /** The same cuts may be tried again. */
+        FAILED,
+        MUST_RELOAD
+    }
+
+    private static final String SUBJECT = "commits";
+    private static final long RETRY = TimeUnit.MILLISECONDS.toNanos(20);
+    private static final long LONGEST_INTERVAL = TimeUnit.SECONDS.toNanos(5);
+
+    private final Hub hub;
+    private final Connection kafka;
+    private final Consumer<byte[], byte[]> consumer;
+    private final @Nullable Transactions transactions;
+    private final Ownership ownership;
+    private long nextAt;
+    private long retryAt;
+    private long allAt;
+    private long failingSince = Engine.NEVER;
+    private String lastFailure = "";
+
+    Committer(
+            Hub hub,
+            Connection kafka,
+            Consumer<byte[], byte[]> consumer,
+            @Nullable Transactions transactions,
+            Ownership ownership) {
+        this.hub = hub;
+        this.kafka = kafka;
+        this.consumer = consumer;
+        this.transactions = transactions;
+        this.ownership = ownership;
+    }
+
+    /** When {@link #commitIfDue} should next be called, unless the bell rings. */
+    long dueAt() {
+        return Math.max(retryAt, hub.commitWanted.get() || ownership.isInDoubt() ? 0 : nextAt);
+    }
+
+    boolean isFailing() {
+        return failingSince != Engine.NEVER;
+    }
+
+    Outcome commitIfDue(Duration timeout) {
+        return hub.now() < dueAt() ? Outcome.STORED : commit(timeout);
+    }
+
+    Outcome commit(Duration timeout) {
+        long began = hub.now();
+        // Idle partitions are committed too now and then: it proves membership, and keeps their offsets from expiring.
+        boolean all = began >= allAt || ownership.isInDoubt();
+        hub.commitWanted.set(false);
+        List<Cut> cuts = hub.get(() -> hub.engine.commits.cut(all));
+        long cutting = hub.now() - began;
+        Outcome outcome = store(cuts, timeout);
+        if (outcome != Outcome.STORED) {
+            giveUp(cuts, outcome);
+            hub.commitWanted.set(true);
+        } else if (all) {
+            allAt = began + kafka.config.sessionTimeout.toNanos() / 3;
+            ownership.confirmed(began);
+        }
+        // A huge ledger is cut less often, so that cutting stays a small part of the time in the lock.
+        nextAt = began + Math.max(kafka.config.commitInterval.toNanos(), Math.min(10 * cutting, LONGEST_INTERVAL));
+        return outcome;
+    }
+
+    /** Tells the engine of success. After a failure the caller tries again, or gives up. */
+    Outcome store(Collection<Cut> cuts, Duration timeout) {
+        long began = hub.now();
+        try {
+            if (!cuts.isEmpty() && kafka.settings.name != null) {
+                write(cuts, timeout);
+            }
+        } catch (KafkaException | SluiceException e) {
+            noteFailure(e, began);
+            return e instanceof Transactions.MustReload ? Outcome.MUST_RELOAD : Outcome.FAILED;
+        }
+        if (!cuts.isEmpty() || isFailing()) {
+            failingSince = Engine.NEVER;
+            hub.problems.clear(SUBJECT);
+            hub.run(() -> cuts.forEach(hub.engine.commits::confirm));
+        }
+        return Outcome.STORED;
+    }
+
+    void giveUp(Collection<Cut> cuts, Outcome outcome) {
+        boolean hopeless =
+                outcome == Outcome.MUST_RELOAD || hub.now() - failingSince >= kafka.cluster.patience.toNanos();
+        hub.run(() -> cuts.forEach(cut -> hub.engine.commits.fail(cut, hopeless ? lastFailure : null)));
+    }
+
+    private void write(Collection<Cut> cuts, Duration timeout) {
+        Map<TopicPartition, Checkpoint> checkpoints = new HashMap<>();
+        cuts.forEach(cut -> checkpoints.put(cut.partition.id, cut.checkpoint));
+        Map<TopicPartition, OffsetAndMetadata> commits = kafka.store.encode(checkpoints);
+        try {
+            if (transactions == null) {
+                consumer.commitSync(commits, timeout);
+            } else {
+                transactions.commit(cuts, commits, consumer.groupMetadata());
+            }
+        } catch (KafkaException e) {
+            boolean shrunk = isTooLarge(e) && kafka.store.shrink(commits.values());
+            if (!shrunk || e instanceof Transactions.MustReload) {
+                throw e;
+            }
+            write(cuts, timeout);
+            return;
+        }
+        kafka.store.stored(commits);
+    }
+
+    /** A transactional producer passes on only the error's text. */
+    private static boolean isTooLarge(@Nullable Throwable failure) {
+        return failure != null
+                && (failure instanceof OffsetMetadataTooLarge
+                        || String.valueOf(failure.getMessage())
+                                .contains("metadata field of the offset request was too large")
+                        || isTooLarge(failure.getCause()));
+    }
+
+    private void noteFailure(RuntimeException thrown, long began) {
+        Throwable failure =
+                thrown instanceof Transactions.MustReload && thrown.getCause() != null ? thrown.getCause() : thrown;
+        if (failure instanceof FencedInstanceIdException fenced) {
+            throw fenced;
+        }
+        failingSince = Math.min(failingSince, began);
+        boolean passing = failure instanceof RebalanceInProgressException
+                || failure instanceof WakeupException
+                || (failure instanceof CommitFailedException && !kafka.settings.standalone);
+        if (failure instanceof RebalanceInProgressException) {
+            ownership.stillInGroup(began);
+        }
+        lastFailure = failure instanceof CommitFailedException && kafka.settings.standalone
+                ? "the group has members, so a standalone subscriber may not commit to it"
+                : passing ? "the group is rebalancing" : kafka.cluster.explain(failure);
+        if (!passing || hub.now() - failingSince >= kafka.cluster.patience.toNanos()) {
+            hub.problems.raise(SUBJECT, "commits fail: " + lastFailure);
+        }
+        retryAt = hub.now() + (passing ? RETRY : 10 * RETRY);
+    }
+}

@@ -1,0 +1,53 @@
+package dev.sluice.internal.kafka;
+
+import dev.sluice.SluiceException;
+import dev.sluice.internal.config.ClientConfig;
+import dev.sluice.internal.config.Settings;
+import dev.sluice.internal.hub.Problems;
+import java.time.Duration;
+import java.util.function.Supplier;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.errors.TimeoutException;
+
+/** A subscription's access to Kafka, apart from its consumers. A running subscriber and an offline seek both have one. */
+final class Connection {
+    final Settings settings;
+    final ClientConfig config;
+    final Problems problems;
+    final Cluster cluster;
+    final Writer writer;
+    final Spills spills;
+    final CheckpointStore store;
+    final Positions positions;
+
+    Connection(Settings settings, ClientConfig config, Problems problems) {
+        this.settings = settings;
+        this.config = config;
+        this.problems = problems;
+        cluster = new Cluster(config);
+        writer = new Writer(config);
+        spills = new Spills(String.valueOf(settings.name), config, cluster, writer);
+        store = new CheckpointStore(spills, cluster, problems, settings.isStrict());
+        positions = new Positions(settings, config, cluster);
+    }
+
+    /** Does something that a caller of the API waits for, and fails in plain words. */
+    <T> T plainly(String doing, Supplier<T> action) {
+        try {
+            return action.get();
+        } catch (KafkaException | SluiceException e) {
+            String hint = e instanceof TimeoutException ? ". Check the address, and security.protocol" : "";
+            throw new SluiceException(prefix() + "cannot " + doing + ": " + cluster.explain(e) + hint, e);
+        }
+    }
+
+    String prefix() {
+        return settings.name == null ? "The subscriber " : "Subscription '" + settings.name + "' ";
+    }
+
+    void close(Duration timeout) {
+        try (cluster) {
+            writer.close(timeout);
+        }
+    }
+}

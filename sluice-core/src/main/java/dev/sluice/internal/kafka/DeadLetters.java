@@ -1,0 +1,133 @@
+package dev.sluice.internal.kafka;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.DeadLetterSink;
+import dev.sluice.internal.config.ClientConfig;
+import dev.sluice.internal.engine.Burials.Burial;
+import dev.sluice.internal.hub.Bell;
+import dev.sluice.internal.hub.Hub;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.TimeUnit;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.header.Headers;
+import org.apache.kafka.common.header.internals.RecordHeaders;
+import org.jspecify.annotations.Nullable;
+
+/** A thread that writes dead letters. It has its own, because a write can block on a topic that is not there. */
+final class DeadLetters {
+    private static final String SUBJECT = "dead letters";
+    private static final long FORGET = TimeUnit.SECONDS.toNanos(30);
+
+    final Bell bell = new Bell();
+    private final Hub hub;
+    private final Connection kafka;
+    private final @Nullable Transactions transactions;
+    private volatile boolean topicExists;
+    private volatile long failedAt;
+    private volatile boolean stopped;
+
+    DeadLetters(Hub hub, Connection kafka, @Nullable Transactions transactions) {
+        this.hub = hub;
+        this.kafka = kafka;
+        this.transactions = transactions;
+    }
+
+    void run() {
+        while (!stopped) {
+            write(hub.get(hub.engine.burials::take));
+            bell.await(FORGET);
+            // The message may have left with its partition, and then no write will ever succeed.
+            if (hub.now() - failedAt > FORGET) {
+                hub.problems.clear(SUBJECT);
+            }
+        }
+    }
+
+    void stop() {
+        stopped = true;
+        bell.ring();
+    }
+
+    private void write(List<Burial> burials) {
+        try {
+            ensureTopic(burials);
+        } catch (RuntimeException e) {
+            burials.forEach(burial -> end(burial, e));
+            return;
+        }
+        for (Burial burial : burials) {
+            try {
+                write(burial);
+            } catch (Throwable e) {
+                end(burial, e);
+            }
+        }
+    }
+
+    private void ensureTopic(List<Burial> burials) {
+        String topic = kafka.settings.deadLetterTopic;
+        if (topic != null && !topicExists && !burials.isEmpty()) {
+            // Whatever the source topics could hold must fit.
+            kafka.cluster.ensure(topic, Map.of("max.message.bytes", String.valueOf(ClientConfig.MAX_RECORD_BYTES)));
+            topicExists = true;
+        }
+    }
+
+    private void write(Burial burial) throws Exception {
+        DeadLetterSink sink = kafka.settings.deadLetterSink;
+        if (sink != null) {
+            endAfter(burial, sink.write(burial.entry().record, burial.attempts(), burial.error()));
+        } else if (transactions == null) {
+            endAfter(burial, kafka.writer.send(letter(burial)));
+        } else {
+            ProducerRecord<byte[], byte[]> letter = letter(burial);
+            transactions.vet(burial.entry(), letter);
+            hub.problems.clear(SUBJECT);
+            hub.run(() -> {
+                if (hub.engine.burials.end(burial, true)) {
+                    hub.engine.commits.emit(burial.entry(), List.of(letter));
+                }
+            });
+        }
+    }
+
+    private void endAfter(Burial burial, CompletionStage<?> write) {
+        write.whenComplete((result, failure) -> end(burial, failure));
+    }
+
+    private void end(Burial burial, @Nullable Throwable failure) {
+        if (failure != null) {
+            topicExists = false;
+            String target = Objects.requireNonNullElse(kafka.settings.deadLetterTopic, "their sink");
+            hub.problems.raise(
+                    SUBJECT, "dead letters cannot be written to " + target + ": " + kafka.cluster.explain(failure));
+            failedAt = hub.now();
+        } else {
+            hub.problems.clear(SUBJECT);
+        }
+        hub.run(() -> hub.engine.burials.end(burial, failure == null));
+    }
+
+    private ProducerRecord<byte[], byte[]> letter(Burial burial) {
+        ConsumerRecord<byte[], byte[]> record = burial.entry().record;
+        Headers headers = new RecordHeaders(record.headers().toArray());
+        add(headers, "subscription", Objects.requireNonNullElse(kafka.settings.name, ""));
+        add(headers, "topic", record.topic());
+        add(headers, "partition", record.partition());
+        add(headers, "offset", record.offset());
+        add(headers, "timestamp", record.timestamp());
+        add(headers, "attempts", burial.attempts());
+        add(headers, "error", burial.error());
+        // It gets the time of now: with the original's, retention could remove it at once.
+        return new ProducerRecord<>(kafka.settings.deadLetterTopic, null, record.key(), record.value(), headers);
+    }
+
+    private static void add(Headers headers, String name, Object value) {
+        headers.add("sluice." + name, value.toString().getBytes(UTF_8));
+    }
+}

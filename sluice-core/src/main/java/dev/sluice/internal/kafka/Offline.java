@@ -1,0 +1,92 @@
+package dev.sluice.internal.kafka;
+
+import dev.sluice.Position;
+import dev.sluice.SluiceException;
+import dev.sluice.Snapshot;
+import dev.sluice.internal.checkpoint.Checkpoint;
+import dev.sluice.internal.checkpoint.SnapshotFormat;
+import dev.sluice.internal.config.Checks;
+import dev.sluice.internal.config.ClientConfig;
+import dev.sluice.internal.config.Settings;
+import dev.sluice.internal.hub.Problems;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.OffsetMetadataTooLarge;
+import org.apache.kafka.common.errors.UnknownMemberIdException;
+
+/** Reads and moves a subscription from outside, with no subscriber. */
+public final class Offline implements AutoCloseable {
+    private final Connection kafka;
+
+    public Offline(Settings settings) {
+        kafka = new Connection(settings, new ClientConfig(settings), new Problems(String.valueOf(settings.name)));
+    }
+
+    private String group() {
+        Checks.require(kafka.settings.name != null, "A subscription without a group stores no position");
+        return Objects.requireNonNull(kafka.settings.name);
+    }
+
+    public Snapshot committed() {
+        return kafka.plainly("take a snapshot", () -> {
+            Loader.Loaded loaded = load();
+            loaded.halted().forEach((partition, why) -> {
+                throw new SluiceException("in " + partition + " " + why);
+            });
+            return snapshot(loaded.checkpoints());
+        });
+    }
+
+    private Loader.Loaded load() {
+        Set<TopicPartition> partitions = kafka.positions.requiredPartitions();
+        Loader loader = new Loader(kafka);
+        loader.findStart(partitions);
+        return loader.load(partitions, kafka.cluster.committed(group()));
+    }
+
+    public Snapshot locate(Position position) {
+        return kafka.plainly("find that position", () -> snapshot(checkpointsAt(position)));
+    }
+
+    private Map<TopicPartition, Checkpoint> checkpointsAt(Position position) {
+        return kafka.positions.locate(position, kafka.positions.bases(kafka.positions.requiredPartitions()));
+    }
+
+    /** Returns where the subscription now is. */
+    public Snapshot seek(Position position) {
+        return kafka.plainly("seek", () -> {
+            Map<TopicPartition, Checkpoint> checkpoints = checkpointsAt(position);
+            kafka.cluster.committed(group()).forEach(kafka.store::loaded);
+            commit(checkpoints);
+            return snapshot(checkpoints);
+        });
+    }
+
+    private void commit(Map<TopicPartition, Checkpoint> checkpoints) {
+        Map<TopicPartition, OffsetAndMetadata> commits = kafka.store.encode(checkpoints);
+        try {
+            kafka.cluster.commitFromOutside(group(), commits);
+            kafka.store.stored(commits);
+        } catch (OffsetMetadataTooLarge e) {
+            if (!kafka.store.shrink(commits.values())) {
+                throw e;
+            }
+            commit(checkpoints);
+        } catch (UnknownMemberIdException e) {
+            throw new SluiceException("its group has members; stop them, or seek through them", e);
+        }
+    }
+
+    private static Snapshot snapshot(Map<TopicPartition, Checkpoint> checkpoints) {
+        return Snapshot.fromBytes(SnapshotFormat.write(checkpoints));
+    }
+
+    @Override
+    public void close() {
+        kafka.close(Duration.ofSeconds(5));
+    }
+}

@@ -1,0 +1,148 @@
+package dev.sluice.internal.kafka;
+
+import dev.sluice.Position;
+import dev.sluice.SluiceException;
+import dev.sluice.Snapshot;
+import dev.sluice.internal.checkpoint.Checkpoint;
+import dev.sluice.internal.checkpoint.Checkpoint.Basis;
+import dev.sluice.internal.checkpoint.SnapshotFormat;
+import dev.sluice.internal.config.ClientConfig;
+import dev.sluice.internal.config.Settings;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/** Looks up which partitions a subscription covers, and where a position lies in them. Thread-safe. */
+final class Positions {
+    /** The user's, less the topics that this subscription writes itself. */
+    final @Nullable Pattern pattern;
+
+    private final Settings settings;
+    private final Cluster cluster;
+
+    Positions(Settings settings, ClientConfig config, Cluster cluster) {
+        this.settings = settings;
+        this.cluster = cluster;
+        Pattern given = settings.pattern;
+        String own = Pattern.quote(config.spillTopic) + "|" + Pattern.quote(String.valueOf(settings.deadLetterTopic));
+        pattern = given == null
+                ? null
+                : Pattern.compile(
+                        "(?!(?:" + own + ")$)(?:"
+                                + ((given.flags() & Pattern.LITERAL) == 0
+                                        ? given.pattern()
+                                        : Pattern.quote(given.pattern()))
+                                + ")",
+                        given.flags() & ~Pattern.LITERAL);
+    }
+
+    /** The subscription's partitions that exist now. */
+    Set<TopicPartition> partitions() {
+        Collection<String> topics = pattern == null
+                ? settings.namedTopics()
+                : cluster.topics().stream().filter(pattern.asMatchPredicate()).toList();
+        Set<TopicPartition> partitions = new HashSet<>();
+        cluster.describe(topics)
+                .forEach((name, topic) ->
+                        topic.partitions().forEach(info -> partitions.add(new TopicPartition(name, info.partition()))));
+        if (!settings.partitions.isEmpty()) {
+            partitions.retainAll(Set.copyOf(settings.partitions));
+        }
+        return partitions;
+    }
+
+    /** What the subscription names and these partitions lack, or null. */
+    @Nullable
+    String missingFrom(Set<TopicPartition> partitions) {
+        for (String topic : settings.namedTopics()) {
+            if (settings.partitions.isEmpty() && !partitions.contains(new TopicPartition(topic, 0))) {
+                return "topic '" + topic + "' does not exist";
+            }
+        }
+        for (TopicPartition partition : settings.partitions) {
+            if (!partitions.contains(partition)) {
+                return "topic '" + partition.topic() + "' does not exist, or has no partition " + partition.partition();
+            }
+        }
+        return null;
+    }
+
+    /** As {@link #partitions}, but all that the subscription names must be there. */
+    Set<TopicPartition> requiredPartitions() {
+        Set<TopicPartition> partitions = partitions();
+        String missing = missingFrom(partitions);
+        if (missing != null) {
+            throw new SluiceException(missing);
+        }
+        return partitions;
+    }
+
+    /** Partitions whose topic is gone are left out. */
+    Map<TopicPartition, Basis> bases(Collection<TopicPartition> partitions) {
+        Map<String, TopicDescription> topics = cluster.describe(
+                partitions.stream().map(TopicPartition::topic).distinct().toList());
+        Map<TopicPartition, Basis> bases = new HashMap<>();
+        for (TopicPartition partition : partitions) {
+            TopicDescription topic = topics.get(partition.topic());
+            if (topic != null) {
+                bases.put(
+                        partition,
+                        new Basis(
+                                topic.topicId(),
+                                settings.epoch,
+                                settings.ordering.toString().hashCode()));
+            }
+        }
+        return bases;
+    }
+
+    /** The checkpoints that a seek to this position leaves. */
+    Map<TopicPartition, Checkpoint> locate(Position position, Map<TopicPartition, Basis> bases) {
+        Map<TopicPartition, Checkpoint> located = new HashMap<>();
+        if (position instanceof Snapshot snapshot) {
+            SnapshotFormat.read(snapshot.toBytes()).forEach((partition, checkpoint) -> {
+                Basis basis = bases.get(partition);
+                if (basis != null) {
+                    located.put(partition, checkpoint.movedTo(basis));
+                }
+            });
+        }
+        List<TopicPartition> rest =
+                bases.keySet().stream().filter(id -> !located.containsKey(id)).toList();
+        Map<TopicPartition, Long> offsets = rest.isEmpty() ? Map.of() : offsets(position, rest);
+        bases.forEach((partition, basis) -> {
+            Long offset = offsets.get(partition);
+            if (offset != null) {
+                located.put(partition, Checkpoint.at(basis, offset, -1));
+            }
+        });
+        return located;
+    }
+
+    private Map<TopicPartition, Long> offsets(Position position, List<TopicPartition> partitions) {
+        if (position == Position.Edge.BEGINNING || position instanceof Snapshot) {
+            return cluster.offsets(partitions, OffsetSpec.earliest());
+        }
+        // The ends come first, so that a record published between the two questions is not passed over.
+        Map<TopicPartition, Long> offsets = cluster.offsets(partitions, OffsetSpec.latest());
+        if (position instanceof Position.Time time) {
+            // Timestamps are whole milliseconds, so one within the time's own millisecond is earlier.
+            long millis = Math.max(0, time.time().plusNanos(999_999).toEpochMilli());
+            cluster.offsets(partitions, OffsetSpec.forTimestamp(millis))
+                    .forEach((id, found) -> offsets.computeIfPresent(id, (unused, end) -> found < 0 ? end : found));
+        } else if (position instanceof Position.Offset wanted) {
+            cluster.offsets(partitions, OffsetSpec.earliest())
+                    .forEach((id, start) -> offsets.computeIfPresent(
+                            id, (unused, end) -> Math.max(start, Math.min(end, wanted.offset()))));
+        }
+        return offsets;
+    }
+}

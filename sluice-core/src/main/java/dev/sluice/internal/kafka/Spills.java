@@ -1,0 +1,152 @@
+package dev.sluice.internal.kafka;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.internal.checkpoint.Metadata.Spill;
+import dev.sluice.internal.config.ClientConfig;
+import java.io.ByteArrayOutputStream;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.errors.TimeoutException;
+import org.jspecify.annotations.Nullable;
+
+/** Checkpoints that are too big for a commit's metadata, in a compacted topic. Each piece has a key of its own. */
+final class Spills {
+    private static final int PIECE_BYTES = 512 << 10;
+
+    /** Retention is only for spills that a crash left with no commit pointing at them: live ones are rewritten daily. */
+    private static final Map<String, String> TOPIC_SETTINGS = Map.of(
+            "cleanup.policy", "compact,delete",
+            "retention.ms", String.valueOf(Duration.ofDays(400).toMillis()),
+            "retention.bytes", "-1",
+            "max.message.bytes", String.valueOf(2 * PIECE_BYTES),
+            "segment.bytes", String.valueOf(64 << 20),
+            "segment.ms", String.valueOf(Duration.ofHours(1).toMillis()),
+            "min.compaction.lag.ms", String.valueOf(Duration.ofMinutes(1).toMillis()),
+            "delete.retention.ms", String.valueOf(Duration.ofHours(1).toMillis()));
+
+    private final String group;
+    private final ClientConfig config;
+    private final Cluster cluster;
+    private final Writer writer;
+
+    /** Zero until the topic is known to be there. */
+    private volatile int partitions;
+
+    Spills(String group, ClientConfig config, Cluster cluster, Writer writer) {
+        this.group = group;
+        this.config = config;
+        this.cluster = cluster;
+        this.writer = writer;
+    }
+
+    private int partition() {
+        if (partitions == 0) {
+            cluster.ensure(config.spillTopic, TOPIC_SETTINGS);
+            partitions = writer.producer().partitionsFor(config.spillTopic).size();
+        }
+        return Math.floorMod(group.hashCode(), Math.max(1, partitions));
+    }
+
+    /** Writes a tombstone, and so throws unless a spill could be written now. */
+    RecordMetadata probe() {
+        return Cluster.await(send(partition(), key(Uuid.ZERO_UUID, 0), null));
+    }
+
+    CompletableFuture<Spill> write(long floor, byte[] checkpoint) {
+        Uuid id = Uuid.randomUuid();
+        int partition = partition();
+        List<CompletableFuture<RecordMetadata>> pieces = new ArrayList<>();
+        for (int from = 0; from < checkpoint.length; from += PIECE_BYTES) {
+            byte[] piece = Arrays.copyOfRange(checkpoint, from, Math.min(checkpoint.length, from + PIECE_BYTES));
+            pieces.add(send(partition, key(id, pieces.size()), piece));
+        }
+        return CompletableFuture.allOf(pieces.toArray(CompletableFuture[]::new))
+                .thenApply(done -> new Spill(
+                        floor,
+                        id,
+                        partition,
+                        pieces.get(0).join().offset(),
+                        pieces.get(pieces.size() - 1).join().offset(),
+                        pieces.size()));
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // If this fails, retention removes the spill in the end.
+    void delete(Spill spill) {
+        for (int piece = 0; piece < spill.pieces(); piece++) {
+            send(spill.partition(), key(spill.id(), piece), null);
+        }
+    }
+
+    private CompletableFuture<RecordMetadata> send(int partition, byte[] key, byte @Nullable [] value) {
+        return writer.send(new ProducerRecord<>(config.spillTopic, partition, key, value))
+                .whenComplete((metadata, failure) -> {
+                    if (failure != null) {
+                        partitions = 0;
+                    }
+                });
+    }
+
+    private byte[] key(Uuid id, int piece) {
+        return (group + "/" + id + "/" + piece).getBytes(UTF_8);
+    }
+
+    /** Opens a consumer on first use, for a round of look-ups. */
+    final class Lookup implements AutoCloseable {
+        private @Nullable Consumer<byte[], byte[]> consumer;
+
+        /** Returns what is left of the spill, for its checksum to judge. It throws if Kafka could not say. */
+        byte[] read(Spill spill) {
+            ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+            var topic = cluster.describe(List.of(config.spillTopic)).get(config.spillTopic);
+            if (topic == null || topic.partitions().size() <= spill.partition()) {
+                return bytes.toByteArray();
+            }
+            if (consumer == null) {
+                consumer = new KafkaConsumer<>(config.spillReader());
+            }
+            TopicPartition partition = new TopicPartition(config.spillTopic, spill.partition());
+            consumer.assign(List.of(partition));
+            consumer.seek(partition, spill.firstOffset());
+            long end = Math.min(
+                    spill.lastOffset() + 1,
+                    consumer.endOffsets(List.of(partition), cluster.patience).getOrDefault(partition, 0L));
+            long deadline = System.nanoTime() + cluster.patience.toNanos();
+            try {
+                for (int piece = 0; consumer.position(partition) < end; ) {
+                    if (System.nanoTime() - deadline > 0) {
+                        throw new TimeoutException("reading a spill from " + partition);
+                    }
+                    for (ConsumerRecord<byte[], byte[]> record : consumer.poll(Duration.ofMillis(100))) {
+                        if (record.value() != null && Arrays.equals(record.key(), key(spill.id(), piece))) {
+                            bytes.writeBytes(record.value());
+                            piece++;
+                        }
+                    }
+                }
+            } catch (OffsetOutOfRangeException gone) {
+                bytes.reset();
+            }
+            return bytes.toByteArray();
+        }
+
+        @Override
+        public void close() {
+            if (consumer != null) {
+                Consumers.close(consumer, Duration.ZERO);
+            }
+        }
+    }
+}

@@ -1,0 +1,70 @@
+package dev.sluice.internal.kafka;
+
+import dev.sluice.internal.config.ClientConfig;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.Producer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.KafkaException;
+import org.jspecify.annotations.Nullable;
+
+/** The producer for dead letters and spills, which most subscribers never need to open. Thread-safe. */
+final class Writer {
+    private final ClientConfig config;
+    private @Nullable Producer<byte[], byte[]> producer;
+    private boolean closed;
+
+    Writer(ClientConfig config) {
+        this.config = config;
+    }
+
+    synchronized Producer<byte[], byte[]> producer() {
+        if (closed) {
+            throw new KafkaException("the subscriber is closed");
+        }
+        if (producer == null) {
+            producer = Cluster.open(() -> new KafkaProducer<>(config.producer()));
+        }
+        return producer;
+    }
+
+    /** It may block for a few seconds on a topic that it cannot find. Every failure goes to the future. */
+    @SuppressWarnings("FutureReturnValueIgnored") // The callback has the outcome.
+    CompletableFuture<RecordMetadata> send(ProducerRecord<byte[], byte[]> record) {
+        CompletableFuture<RecordMetadata> sent = new CompletableFuture<>();
+        try {
+            producer().send(record, (metadata, failure) -> {
+                if (failure == null) {
+                    sent.complete(metadata);
+                } else {
+                    sent.completeExceptionally(failure);
+                }
+            });
+        } catch (RuntimeException e) {
+            // A producer that throws here has met an error that it never recovers from.
+            discard(Duration.ZERO);
+            sent.completeExceptionally(e);
+        }
+        return sent;
+    }
+
+    void close(Duration timeout) {
+        synchronized (this) {
+            closed = true;
+        }
+        discard(timeout);
+    }
+
+    private void discard(Duration timeout) {
+        Producer<byte[], byte[]> old;
+        synchronized (this) {
+            old = producer;
+            producer = null;
+        }
+        if (old != null) {
+            old.close(timeout);
+        }
+    }
+}
