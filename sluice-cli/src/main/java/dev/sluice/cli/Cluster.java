@@ -64,6 +64,12 @@ final class Cluster implements AutoCloseable {
         }
     }
 
+    /** Whether the group has committed an offset for any partition. */
+    boolean hasCommits(String group) {
+        return !await(admin.listConsumerGroupOffsets(group).partitionsToOffsetAndMetadata())
+                .isEmpty();
+    }
+
     /** Makes the topic if it is missing, and returns how many partitions it has. */
     int ensureTopic(String topic, @Nullable Integer partitionsIfNew) {
         OptionalInt existing = partitions(topic);

@@ -9,5 +9,8 @@ final class ExitStatus {
     /** Stopped by a signal before the job was done. */
     static final int INTERRUPTED = 130;
 
+    /** The reader of standard output went away, as the shell reports it for any other program. */
+    static final int PIPE_CLOSED = 141;
+
     private ExitStatus() {}
 }

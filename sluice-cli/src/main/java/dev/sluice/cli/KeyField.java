@@ -6,14 +6,22 @@ import com.fasterxml.jackson.core.JsonPointer;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.io.JsonEOFException;
+import com.fasterxml.jackson.core.json.JsonReadFeature;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Finds a message's key in a line of JSON, and checks on the way that the line is one object. Not thread-safe. */
 final class KeyField {
-    private final JsonFactory json =
-            JsonFactory.builder().disable(JsonFactory.Feature.CHARSET_DETECTION).build();
+    // The advice for programmers with which Jackson ends some of its messages.
+    private static final Pattern PARSER_ADVICE = Pattern.compile(" \\((not recognized as|for \\w+ starting at).*");
+
+    // Python writes NaN and Infinity, and they are no reason to keep a line from those who can read it.
+    private final JsonFactory json = JsonFactory.builder()
+            .disable(JsonFactory.Feature.CHARSET_DETECTION)
+            .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
+            .build();
     private final String name;
     private final JsonPointer path;
     private boolean found;
@@ -32,16 +40,18 @@ final class KeyField {
         found = false;
         try (JsonParser parser = json.createParser(line)) {
             if (parser.nextToken() != JsonToken.START_OBJECT) {
-                throw new BadLine("is not a JSON object; --key needs one object on each line");
+                String hint = parser.isExpectedStartArrayToken() ? ", which jq -c '.[]' makes of an array" : "";
+                throw new BadLine("is not a JSON object; --key needs one object on each line" + hint);
             }
             search(parser, path);
             if (parser.nextToken() != null) {
-                throw new BadLine("has more than one JSON value; --key needs one object on each line");
+                throw new BadLine("has more than one JSON value; --key needs a line feed after each object");
             }
         } catch (JsonEOFException e) {
             throw new BadLine("ends in the middle of its JSON; --key needs one whole object on each line");
         } catch (JsonProcessingException e) {
-            throw new BadLine("is not valid JSON: " + e.getOriginalMessage());
+            throw new BadLine("is not valid JSON: "
+                    + PARSER_ADVICE.matcher(e.getOriginalMessage()).replaceFirst(""));
         }
         if (!found) {
             boolean dotted = name.contains(".") && !name.startsWith("/");

@@ -7,7 +7,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -79,19 +78,14 @@ final class PublishCommand implements Callable<Integer> {
     private int publish(Terminal terminal, InputStream in, long size) {
         Publisher publisher = connect(terminal);
         LineReader lines = new LineReader(in, publisher.maxMessage());
-        // A read from a pipe cannot be interrupted, so it runs on a thread that can be left behind.
-        var reading =
-                CompletableFuture.supplyAsync(() -> sendAll(terminal, lines, publisher), PublishCommand::startThread);
+        var reading = Background.call("sluice-input", () -> sendAll(terminal, lines, publisher));
         boolean interrupted;
         try (var unused = Progress.show(
                         terminal,
                         Duration.ofSeconds(10),
-                        () -> new Progress.State(
-                                lines.bytesRead(), size, Progress.count(publisher.confirmed(), "message") + " sent"));
+                        () -> new Progress.State(lines.bytesRead(), size, progress(publisher)));
                 publisher) {
-            CompletableFuture.anyOf(reading, publisher.failure(), terminal.stopRequest())
-                    .exceptionally(e -> e)
-                    .join();
+            Background.awaitAny(reading, publisher.failure(), terminal.stopRequest());
             interrupted = !reading.isDone();
         }
         boolean failed = publisher.failure().isDone();
@@ -143,6 +137,12 @@ final class PublishCommand implements Callable<Integer> {
         }
     }
 
+    private static String progress(Publisher publisher) {
+        long pending = publisher.pending();
+        return Progress.count(publisher.confirmed(), "message") + " sent"
+                + (pending == 0 ? "" : ", " + Progress.count(pending, "line") + " waiting for Kafka");
+    }
+
     private String summary(Publisher publisher, boolean complete) {
         String summary = "Published " + Progress.count(publisher.confirmed(), "message") + " to " + topic + ".";
         if (skipped.get() > 0) {
@@ -156,11 +156,5 @@ final class PublishCommand implements Callable<Integer> {
 
     private boolean readsStandardInput() {
         return file.toString().equals("-");
-    }
-
-    private static void startThread(Runnable job) {
-        Thread thread = new Thread(job, "sluice-input");
-        thread.setDaemon(true);
-        thread.start();
     }
 }

@@ -1,5 +1,6 @@
 package dev.sluice.cli;
 
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -7,6 +8,7 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -26,6 +28,7 @@ final class Publisher implements AutoCloseable {
     private final AtomicLong confirmed = new AtomicLong();
     private final NavigableSet<Long> unconfirmed = new TreeSet<>();
     private final CompletableFuture<Exception> failure = new CompletableFuture<>();
+    private final AtomicLong sent = new AtomicLong();
     private long lastLine;
     private boolean closed;
 
@@ -66,6 +69,7 @@ final class Publisher implements AutoCloseable {
                     "is, with its key, longer than the topic's limit of " + Progress.count(maxMessage, "byte"));
         }
         var unused = producer.send(new ProducerRecord<>(topic, key, value), (metadata, e) -> settle(line, e));
+        sent.incrementAndGet();
         lastLine = line;
         return true;
     }
@@ -83,6 +87,11 @@ final class Publisher implements AutoCloseable {
 
     long confirmed() {
         return confirmed.get();
+    }
+
+    /** Lines that were handed to Kafka and are not confirmed. */
+    long pending() {
+        return Math.max(0, sent.get() - confirmed.get());
     }
 
     /** The number of the last line that was handed to Kafka. */
@@ -112,10 +121,11 @@ final class Publisher implements AutoCloseable {
         return String.join(", ", runs);
     }
 
-    /** Waits until every line is confirmed or has failed. */
+    /** Waits until every line is confirmed or has failed. After a failure the others get only a moment more. */
     @Override
     public synchronized void close() {
         closed = true;
-        producer.close();
+        Background.awaitAny(Background.call("sluice-flush", Executors.callable(producer::flush)), failure);
+        producer.close(Duration.ofSeconds(3));
     }
 }

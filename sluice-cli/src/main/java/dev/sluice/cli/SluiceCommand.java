@@ -19,8 +19,10 @@ import picocli.CommandLine.UnmatchedArgumentException;
         description = "Pub/Sub subscriptions for Apache Kafka topics.",
         synopsisSubcommandLabel = "COMMAND",
         subcommands = {
+            DemoCommand.class,
             ServeCommand.class,
             PublishCommand.class,
+            ConsumeCommand.class,
             CompletionCommand.class,
         },
         footerHeading = "%nExample:%n",

@@ -5,8 +5,10 @@ import java.io.FileOutputStream;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** A command's view of the outside: its three streams, a status line, and the request to stop. Thread-safe. */
 final class Terminal {
@@ -15,25 +17,47 @@ final class Terminal {
     private static final String WRAP_ON = "\033[?7h";
     private static final int STOP_SECONDS = 60;
 
+    /** Where a standard stream leads. */
+    enum Target {
+        SCREEN,
+        PIPE,
+        FILE
+    }
+
     private final InputStream in;
     private final OutputStream out;
     private final PrintStream err;
-    private final boolean interactive;
+    private final Target outTarget;
+    private final Target errTarget;
     private final CompletableFuture<Void> stop = new CompletableFuture<>();
     private volatile boolean stopIsAwaited;
     private boolean statusShown;
 
-    Terminal(InputStream in, OutputStream out, PrintStream err, boolean interactive) {
+    Terminal(InputStream in, OutputStream out, PrintStream err, Target outTarget, Target errTarget) {
         this.in = in;
         this.out = out;
         this.err = err;
-        this.interactive = interactive;
+        this.outTarget = outTarget;
+        this.errTarget = errTarget;
     }
 
     static Terminal system() {
         // System.out would swallow a failed write, and a message must not be acked after one.
         OutputStream out = new FileOutputStream(FileDescriptor.out);
-        return new Terminal(System.in, out, System.err, Boolean.getBoolean("sluice.terminal"));
+        Terminal terminal = new Terminal(System.in, out, System.err, target("sluice.stdout"), target("sluice.stderr"));
+        // Log lines have to make way for the status line too.
+        System.setErr(new PrintStream(terminal.err, true, StandardCharsets.UTF_8) {
+            @Override
+            public void println(@Nullable String line) {
+                terminal.note(String.valueOf(line));
+            }
+        });
+        return terminal;
+    }
+
+    // Java cannot find this out, so the start script says.
+    private static Target target(String property) {
+        return Target.valueOf(System.getProperty(property, Target.FILE.name()));
     }
 
     InputStream in() {
@@ -51,7 +75,11 @@ final class Terminal {
 
     /** Whether a person is watching standard error. */
     boolean isInteractive() {
-        return interactive;
+        return errTarget == Target.SCREEN;
+    }
+
+    Target outTarget() {
+        return outTarget;
     }
 
     /** Writes a line to standard error. */

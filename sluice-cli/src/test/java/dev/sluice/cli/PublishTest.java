@@ -35,12 +35,13 @@ class PublishTest {
     @Test
     void aFileSavedOnWindowsReadsLikeACleanOne(@TempDir Path folder) throws Exception {
         Path file = Files.writeString(
-                folder.resolve("in.jsonl"), "\uFEFF{\"k\":\"Zoë\"}\r\n\r\n  \r\n{ \"k\" : 1.50 }\r\n{\"k\":null}");
+                folder.resolve("in.jsonl"),
+                "\uFEFF{\"k\":\"Zoë\"}\r\n\r\n  \r\n{ \"k\" : 1.50 }\r\n{\"k\":null,\"v\":NaN}");
         Run run = Run.sluice(publish + file + " --key k");
         assertThat(run.status()).isZero();
         assertThat(run.out()).isEmpty();
         assertThat(run.err()).contains("Created topic", "Published 3 messages to " + topic + ".\n");
-        assertThat(sent()).containsExactly("Zoë={\"k\":\"Zoë\"}", "1.50={ \"k\" : 1.50 }", "{\"k\":null}");
+        assertThat(sent()).containsExactly("Zoë={\"k\":\"Zoë\"}", "1.50={ \"k\" : 1.50 }", "{\"k\":null,\"v\":NaN}");
     }
 
     @Test

@@ -29,7 +29,12 @@ final class Run {
     private final CompletableFuture<Integer> status;
 
     private Run(String line, InputStream in, OutputStream otherOut) {
-        terminal = new Terminal(in, otherOut == null ? out : otherOut, new PrintStream(err, true, UTF_8), false);
+        terminal = new Terminal(
+                in,
+                otherOut == null ? out : otherOut,
+                new PrintStream(err, true, UTF_8),
+                Terminal.Target.FILE,
+                Terminal.Target.FILE);
         status = CompletableFuture.supplyAsync(
                 () -> SluiceCommand.run(terminal, words(line).toArray(String[]::new)), job -> new Thread(job).start());
     }
@@ -66,6 +71,7 @@ final class Run {
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-XX:TieredStopAtLevel=1",
+                "-Dsluice.stdout=PIPE",
                 "-cp",
                 System.getProperty("java.class.path"),
                 SluiceCommand.class.getName()));

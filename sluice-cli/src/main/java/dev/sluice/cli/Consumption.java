@@ -1,0 +1,81 @@
+package dev.sluice.cli;
+
+import dev.sluice.Status;
+import dev.sluice.Subscriber;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.concurrent.CompletableFuture;
+
+/** One run of {@code consume}: drains a subscriber into a sink until something ends it, closes it, and reports. */
+final class Consumption {
+    static final Duration FOR_EVER = Duration.ofDays(3_650);
+
+    private final Subscriber subscriber;
+    private final Sink sink;
+    private final Terminal terminal;
+
+    Consumption(Subscriber subscriber, Sink sink, Terminal terminal) {
+        this.subscriber = subscriber;
+        this.sink = sink;
+        this.terminal = terminal;
+    }
+
+    /** Returns the exit status. */
+    int until(long count, boolean empty, boolean showBar) {
+        CompletableFuture<Void> stop = terminal.stopRequest();
+        var drained = Background.call("sluice-sink", () -> drain(count));
+        var emptied = empty
+                ? Background.call("sluice-empty", () -> subscriber.awaitEmpty(FOR_EVER))
+                : new CompletableFuture<Boolean>();
+        CompletableFuture<?> ending;
+        try (var unused = showBar || !terminal.isInteractive()
+                ? Progress.show(terminal, Duration.ofSeconds(10), () -> progress(subscriber.status(), count))
+                : null) {
+            Background.awaitAny(drained, emptied, stop);
+            ending = drained.isDone() ? drained : emptied.isDone() ? emptied : stop;
+            subscriber.close();
+        } finally {
+            sink.abandon();
+        }
+        Status.Counts counts = subscriber.status().counts();
+        terminal.note("Consumed " + Progress.count(counts.acked(), "message") + failures(counts) + ".");
+        ending.join();
+        if (ending.equals(drained)) {
+            return drained.join();
+        }
+        return ending.equals(stop) && (empty || count < Long.MAX_VALUE) ? ExitStatus.INTERRUPTED : ExitStatus.OK;
+    }
+
+    private int drain(long count) throws InterruptedException {
+        try {
+            sink.drain(count);
+            return ExitStatus.OK;
+        } catch (IOException e) {
+            if (terminal.outTarget() == Terminal.Target.PIPE) {
+                return ExitStatus.PIPE_CLOSED;
+            }
+            throw new CommandFailure(
+                    "Cannot write to standard output: " + e.getMessage() + ". What was not written stays unacked.", e);
+        }
+    }
+
+    private static Progress.State progress(Status status, long count) {
+        long settled = status.counts().acked() + status.counts().deadLettered();
+        String text = String.format(
+                        Locale.ROOT, "%,d acked, %,d waiting", status.counts().acked(), status.backlog())
+                + failures(status.counts());
+        if (status.partitions().isEmpty()) {
+            text = "Waiting for partitions";
+        }
+        return new Progress.State(
+                settled,
+                Math.min(count, settled + status.backlog()),
+                status.problem().orElse(text));
+    }
+
+    private static String failures(Status.Counts counts) {
+        return (counts.nacked() == 0 ? "" : ", " + Progress.count(counts.nacked(), "failed attempt"))
+                + (counts.deadLettered() == 0 ? "" : ", " + Progress.count(counts.deadLettered(), "dead letter"));
+    }
+}
