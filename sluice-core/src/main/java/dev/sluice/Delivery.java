@@ -28,6 +28,9 @@ public interface Delivery<K, V> extends Message<K, V> {
     /** Fails this attempt. The message comes again after this delay in place of the backoff. */
     boolean nack(Duration delay);
 
+    /** Gives the message back untried. It comes again at once, with no attempt used. */
+    boolean release();
+
     /** Makes the lease end this long from now, which may be sooner than before. */
     boolean extend(Duration lease);
 

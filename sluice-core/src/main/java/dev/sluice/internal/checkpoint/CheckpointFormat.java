@@ -14,6 +14,7 @@ import java.util.Set;
 import org.apache.kafka.common.Uuid;
 
 /** A checkpoint as bytes. Offsets are written as distances, which keeps most of them to a byte or two. */
+@SuppressWarnings("EnumOrdinal") // The stored fixtures pin the order.
 public final class CheckpointFormat {
     private static final int MAX_COUNT = Integer.MAX_VALUE - 1;
     private static final long MAX_OFFSET = 1L << 62;

@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.zip.CRC32C;
 
 /** The envelope of everything stored: a version byte, a kind byte, the fields, and a CRC-32C of all that. */
+@SuppressWarnings("EnumOrdinal") // The stored fixtures pin the order.
 final class Frame {
     private static final int VERSION = 1;
 

@@ -59,6 +59,11 @@ final class Handle<K, V> extends Received<K, V> implements Delivery<K, V> {
     }
 
     @Override
+    public boolean release() {
+        return desk.hub.get(() -> desk.leases.giveBack(entry, token));
+    }
+
+    @Override
     public boolean extend(Duration lease) {
         long nanos = Checks.nanos("lease", lease);
         return desk.hub.get(() -> desk.leases.extend(entry, token, nanos));

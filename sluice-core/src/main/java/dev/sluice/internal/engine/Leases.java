@@ -265,11 +265,13 @@ public final class Leases {
     }
 
     /** Ends a lease whose message never reached the application, so that no attempt is used. */
-    public void giveBack(Entry entry, long token) {
-        if (entry.isLeasedAs(token)) {
-            recallFrom(entry);
-            engine.lanes.schedule(entry.lane);
+    public boolean giveBack(Entry entry, long token) {
+        if (!entry.isLeasedAs(token)) {
+            return false;
         }
+        recallFrom(entry);
+        engine.lanes.schedule(entry.lane);
+        return true;
     }
 
     private void fail(Entry entry, String error, long delay) {

@@ -7,7 +7,6 @@ import dev.sluice.internal.checkpoint.Metadata;
 import dev.sluice.internal.checkpoint.Metadata.Spill;
 import dev.sluice.internal.hub.Problems;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -19,6 +18,7 @@ import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.InterruptException;
+import org.jspecify.annotations.Nullable;
 
 /** Fits checkpoints into commits: in the metadata, or else in a spill, or else with their newest acks left out. */
 final class CheckpointStore {
@@ -26,8 +26,8 @@ final class CheckpointStore {
     private static final long REWRITE = TimeUnit.DAYS.toNanos(1);
     private static final long RETRY = TimeUnit.SECONDS.toNanos(10);
 
-    /** A spill that a commit may point at. */
-    private record Written(Spill spill, byte[] bytes, long at) {}
+    /** A spill that a commit may point at, and what is in it if that is known. */
+    private record Written(Spill spill, @Nullable Checkpoint content, long at) {}
 
     private final Spills spills;
     private final Cluster cluster;
@@ -76,7 +76,7 @@ final class CheckpointStore {
 
     private CompletableFuture<Written> spill(TopicPartition partition, Checkpoint checkpoint, byte[] bytes) {
         for (Written earlier : written.getOrDefault(partition, List.of())) {
-            if (Arrays.equals(earlier.bytes(), bytes) && System.nanoTime() - earlier.at() < REWRITE) {
+            if (checkpoint.equals(earlier.content()) && System.nanoTime() - earlier.at() < REWRITE) {
                 return CompletableFuture.completedFuture(earlier);
             }
         }
@@ -85,7 +85,7 @@ final class CheckpointStore {
         }
         try {
             return spills.write(checkpoint.ledger().floor(), bytes)
-                    .thenApply(spill -> new Written(spill, bytes, System.nanoTime()));
+                    .thenApply(spill -> new Written(spill, checkpoint, System.nanoTime()));
         } catch (KafkaException e) {
             failedAt = System.nanoTime();
             return CompletableFuture.failedFuture(e);
@@ -98,8 +98,8 @@ final class CheckpointStore {
             Written spill = Cluster.await(spilling);
             List<Written> known = written.computeIfAbsent(partition, unused -> new ArrayList<>());
             if (!known.contains(spill)) {
-                // Only the newest is worth comparing with, and the bytes may be many.
-                known.replaceAll(old -> new Written(old.spill(), new byte[0], old.at()));
+                // Only the newest is worth comparing with, and a ledger may be large.
+                known.replaceAll(old -> new Written(old.spill(), null, old.at()));
                 known.add(spill);
             }
             String pointer = spill.spill().text();
@@ -158,7 +158,7 @@ final class CheckpointStore {
     void loaded(TopicPartition partition, OffsetAndMetadata commit) {
         written.remove(partition);
         if (Metadata.read(commit.metadata(), commit.offset()) instanceof Spill spill) {
-            written.put(partition, new ArrayList<>(List.of(new Written(spill, new byte[0], 0))));
+            written.put(partition, new ArrayList<>(List.of(new Written(spill, null, 0))));
         }
     }
 
