@@ -1,0 +1,123 @@
+package dev.sluice.server;
+
+import com.google.common.base.Throwables;
+import dev.sluice.SluiceException;
+import dev.sluice.server.admin.Logs;
+import dev.sluice.server.admin.Parts;
+import dev.sluice.server.admin.Upkeep;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.delivery.Feeds;
+import dev.sluice.server.delivery.Subscribers;
+import dev.sluice.server.kafka.Cluster;
+import dev.sluice.server.kafka.Failures;
+import dev.sluice.server.kafka.KafkaHealth;
+import dev.sluice.server.kafka.LogWriter;
+import dev.sluice.server.topic.LogNames;
+import dev.sluice.server.topic.Publishing;
+import dev.sluice.server.topic.TopicDirectory;
+import dev.sluice.server.transport.HttpFront;
+import dev.sluice.server.transport.PubsubApi;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.KafkaException;
+import org.jspecify.annotations.Nullable;
+
+/** Puts the layers together, starts them from the bottom and stops them from the top. */
+final class Assembly implements AutoCloseable {
+    private final Options options;
+    private final Workers workers = new Workers();
+    private final Cluster cluster;
+    private final KafkaHealth health;
+    private final Catalog catalog;
+    private final LogWriter writer;
+    private final Feeds feeds;
+    private final Upkeep upkeep;
+    private final PubsubApi api;
+    private @Nullable HttpFront front;
+    private boolean closed;
+
+    Assembly(Options options) {
+        this.options = options;
+        try {
+            cluster = new Cluster(options.kafka());
+            writer = new LogWriter(options.kafka());
+        } catch (KafkaException e) {
+            throw unusable(options, e);
+        }
+        health = new KafkaHealth(cluster);
+        catalog = new Catalog(cluster);
+        LogNames names = new LogNames(options.project());
+        TopicDirectory topics = new TopicDirectory(catalog, cluster, names);
+        Publishing publishing = new Publishing(topics, writer, workers.calls());
+        Subscribers subscribers = new Subscribers(options.kafka(), catalog, topics, publishing, options.clock());
+        feeds = new Feeds(catalog, subscribers, workers.subscribers(), options.messageMemory());
+        Logs logs = new Logs(catalog, cluster, topics, names, options.partitions());
+        Parts parts = new Parts(catalog, cluster, topics, logs, subscribers, feeds, options.clock());
+        upkeep = new Upkeep(parts);
+        api = new PubsubApi(parts, publishing, health, workers.calls());
+    }
+
+    /** Returns the port. */
+    synchronized int start() {
+        try {
+            cluster.wakeCoordinator();
+            CompletableFuture<Void> opening = CompletableFuture.runAsync(catalog::open, workers.calls());
+            front = new HttpFront(options.address(), api);
+            Failures.await(opening);
+            int port = front.start();
+            workers.every(Duration.ofSeconds(1), this::watchKafka);
+            workers.every(Duration.ofSeconds(1), () -> ifKafkaIsUp(upkeep::often));
+            workers.every(Duration.ofMinutes(1), () -> ifKafkaIsUp(upkeep::seldom));
+            return port;
+        } catch (RuntimeException e) {
+            close();
+            throw e instanceof SluiceException plain ? plain : unusable(options, e);
+        }
+    }
+
+    Upkeep upkeep() {
+        return upkeep;
+    }
+
+    Feeds feeds() {
+        return feeds;
+    }
+
+    @Override
+    public synchronized void close() {
+        if (closed) {
+            return;
+        }
+        closed = true;
+        try (cluster;
+                catalog;
+                workers;
+                writer) {
+            feeds.close(options.drainTimeout(), health.isUp());
+            workers.finishCalls();
+            if (front != null) {
+                front.close();
+            }
+        }
+    }
+
+    private void watchKafka() {
+        health.probe();
+        if (!health.isUp()) {
+            feeds.abortAll(KafkaHealth.outage());
+        }
+    }
+
+    private void ifKafkaIsUp(Runnable task) {
+        if (health.isUp()) {
+            task.run();
+        }
+    }
+
+    private static SluiceException unusable(Options options, RuntimeException cause) {
+        return new SluiceException(
+                "Cannot serve from Kafka at " + options.kafka().bootstrapServers() + ": "
+                        + Throwables.getRootCause(cause).getMessage(),
+                cause);
+    }
+}

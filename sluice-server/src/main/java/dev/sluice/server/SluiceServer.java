@@ -1,0 +1,165 @@
+package dev.sluice.server;
+
+import com.google.common.net.HostAndPort;
+import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.kafka.KafkaSettings;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * The Pub/Sub v1 API on a Kafka cluster, over gRPC and REST on one port. It keeps all of its state in Kafka. Thread-safe.
+ *
+ * <pre>{@code
+ * try (var server = SluiceServer.builder().kafka("localhost:9092").port(0).start()) {
+ *     run(server.endpoint());
+ * }
+ * }</pre>
+ */
+public final class SluiceServer implements AutoCloseable {
+    private final Assembly assembly;
+    private final HostAndPort endpoint;
+
+    private SluiceServer(Assembly assembly, HostAndPort endpoint) {
+        this.assembly = assembly;
+        this.endpoint = endpoint;
+    }
+
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    /** {@code HOST:PORT}, as {@code PUBSUB_EMULATOR_HOST} takes it. */
+    public String endpoint() {
+        return endpoint.toString();
+    }
+
+    public int port() {
+        return endpoint.getPort();
+    }
+
+    /** Stops handing out messages, waits for the acks of those that are out, commits, and frees the port. */
+    @Override
+    public void close() {
+        assembly.close();
+    }
+
+    Assembly assembly() {
+        return assembly;
+    }
+
+    /** The choices for a server. Not thread-safe. A wrong one throws {@link IllegalArgumentException} with its name. */
+    public static final class Builder {
+        private final Map<String, Object> kafka = new HashMap<>();
+        private String host = "127.0.0.1";
+        private int port = 8085;
+        private String project = "local";
+        private Optional<Integer> partitions = Optional.empty();
+        private long messageMemory = Runtime.getRuntime().maxMemory() / 4;
+        private Duration drainTimeout = Duration.ofSeconds(5);
+        private Clock clock = Clock.systemUTC();
+
+        private Builder() {}
+
+        /** The brokers, as {@code host:port,host:port}. */
+        public Builder kafka(String bootstrapServers) {
+            return kafka(Map.of("bootstrap.servers", bootstrapServers));
+        }
+
+        /** Settings for all of the server's Kafka clients, such as those for TLS and SASL. They add to earlier ones. */
+        public Builder kafka(Map<String, ?> settings) {
+            kafka.putAll(settings);
+            return this;
+        }
+
+        /** The loopback address to listen on. Default: 127.0.0.1. */
+        public Builder host(String host) {
+            require(
+                    resolve(host).isLoopbackAddress(),
+                    "host must be a loopback address, because the server checks no credentials, but is " + host);
+            this.host = host;
+            return this;
+        }
+
+        /** 0 picks a free one. Default: 8085. */
+        public Builder port(int port) {
+            require(port >= 0 && port <= 65_535, "port must be from 0 to 65535, but is " + port);
+            this.port = port;
+            return this;
+        }
+
+        /** The project whose topics are the Kafka topics of the same names. Default: {@code local}. */
+        public Builder project(String project) {
+            require(
+                    ResourceName.isProject(project),
+                    "project must be made of letters, digits and ._:-, but is '" + project + "'");
+            this.project = project;
+            return this;
+        }
+
+        /** For each topic that the server creates. Default: the cluster's {@code num.partitions}. */
+        public Builder partitions(int partitions) {
+            require(partitions >= 1, "partitions must be at least 1, but is " + partitions);
+            this.partitions = Optional.of(partitions);
+            return this;
+        }
+
+        /** What all subscriptions share for messages that are read ahead or leased. Default: a quarter of the heap. */
+        public Builder messageMemory(long bytes) {
+            require(bytes >= 1, "messageMemory must be at least 1, but is " + bytes);
+            this.messageMemory = bytes;
+            return this;
+        }
+
+        /** How long {@link #close} waits for acks. What is unacked by then comes again. Default: 5 s. */
+        public Builder drainTimeout(Duration timeout) {
+            require(!timeout.isNegative(), "drainTimeout must not be negative, but is " + timeout);
+            this.drainTimeout = timeout;
+            return this;
+        }
+
+        /** The time by which messages, subscriptions and snapshots expire. */
+        Builder clock(Clock clock) {
+            this.clock = clock;
+            return this;
+        }
+
+        /**
+         * Starts the server, and returns once it serves.
+         *
+         * @throws SluiceException if Kafka cannot be used, or the port is taken
+         */
+        public SluiceServer start() {
+            require(kafka.containsKey("bootstrap.servers"), "kafka must name the bootstrap.servers");
+            Assembly assembly = new Assembly(new Options(
+                    new KafkaSettings(kafka),
+                    new InetSocketAddress(resolve(host), port),
+                    project,
+                    partitions,
+                    messageMemory,
+                    drainTimeout,
+                    clock));
+            return new SluiceServer(assembly, HostAndPort.fromParts(host, assembly.start()));
+        }
+
+        @SuppressWarnings("AddressSelection") // One listener takes one address.
+        private static InetAddress resolve(String host) {
+            try {
+                return InetAddress.getByName(host);
+            } catch (UnknownHostException e) {
+                throw new IllegalArgumentException("host is not known: " + host, e);
+            }
+        }
+
+        private static void require(boolean condition, String otherwise) {
+            if (!condition) {
+                throw new IllegalArgumentException(otherwise);
+            }
+        }
+    }
+}

@@ -1,0 +1,38 @@
+package dev.sluice.server.admin;
+
+import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.Page;
+import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Entry;
+import dev.sluice.server.catalog.Kind;
+import io.grpc.Status.Code;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** What the three kinds of resource have in common as collections. */
+final class Listing {
+    private Listing() {}
+
+    static <T extends Entry> Page<T> page(Stream<T> entries, int size, String token) {
+        NavigableMap<String, T> byName = new TreeMap<>();
+        entries.forEach(entry -> byName.put(entry.name(), entry));
+        return Page.of(byName, size, token);
+    }
+
+    /** Refuses a new resource whose name is taken or whose project is full. */
+    static void checkVacant(Catalog catalog, Kind<?> kind, ResourceName name, int most) {
+        if (catalog.find(kind, name.toString()).isPresent()) {
+            throw ApiException.alreadyExists(name);
+        }
+        checkRoom(catalog.withPrefix(kind, name.prefix()), most, "project", name.collection());
+    }
+
+    static void checkRoom(Stream<?> existing, int most, String owner, String collection) {
+        if (existing.limit(most).count() >= most) {
+            throw new ApiException(
+                    Code.RESOURCE_EXHAUSTED, "A " + owner + " may have at most " + most + " " + collection + ".");
+        }
+    }
+}

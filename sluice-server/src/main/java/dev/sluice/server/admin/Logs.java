@@ -1,0 +1,163 @@
+package dev.sluice.server.admin;
+
+import com.google.common.collect.Comparators;
+import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Change;
+import dev.sluice.server.catalog.Kind;
+import dev.sluice.server.catalog.LogEntry;
+import dev.sluice.server.catalog.Source;
+import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.catalog.TopicEntry;
+import dev.sluice.server.kafka.Cluster;
+import dev.sluice.server.topic.LogNames;
+import dev.sluice.server.topic.TopicDirectory;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.InvalidTopicException;
+import org.apache.kafka.common.errors.TopicExistsException;
+
+/** The life of the logs that Sluice creates. Every method is for use inside {@link Catalog#exclusively}. */
+public final class Logs {
+    /** What a snapshot may need, and what Kafka's own consumers expect. */
+    private static final Duration LEAST_RETENTION = Duration.ofDays(7);
+
+    private final Catalog catalog;
+    private final Cluster cluster;
+    private final TopicDirectory topics;
+    private final LogNames names;
+    private final Optional<Integer> partitions;
+
+    /** @param partitions of a new log, or empty for the cluster's default */
+    public Logs(Catalog catalog, Cluster cluster, TopicDirectory topics, LogNames names, Optional<Integer> partitions) {
+        this.catalog = catalog;
+        this.cluster = cluster;
+        this.topics = topics;
+        this.names = names;
+        this.partitions = partitions;
+    }
+
+    /** Finds a new topic its log: a fresh one, or the one that a deleted topic of that name has left. */
+    Source open(ResourceName topic, Duration retention, Change change) {
+        Optional<String> plain =
+                names.plain(topic).filter(log -> topicsOn(log).findAny().isEmpty());
+        if (plain.isPresent()) {
+            try {
+                return open(plain.get(), retention, change);
+            } catch (TopicExistsException somebodyElses) {
+                throw ApiException.alreadyExists(topic);
+            } catch (InvalidTopicException collides) {
+                // Kafka takes a.b and a_b for the same name, and Pub/Sub does not.
+                return openEscaped(topic, retention, change);
+            }
+        }
+        return openEscaped(topic, retention, change);
+    }
+
+    /** Makes the log keep its records at least this long. Call it before promising that. */
+    void keep(Source source, Duration retention) {
+        catalog.find(Kind.LOG, source.log())
+                .filter(log -> log.retention().compareTo(retention) < 0)
+                .ifPresent(log -> setRetention(log, retention));
+    }
+
+    /** Deletes the log if nothing needs it, and otherwise cuts its retention to the longest that is still promised. */
+    void release(String name) {
+        catalog.find(Kind.LOG, name).ifPresent(log -> {
+            seal(name);
+            Optional<Duration> needed = Stream.of(
+                            topicsOn(name).map(TopicEntry::retention),
+                            readersOf(name).map(SubscriptionEntry::retention),
+                            catalog.all(Kind.SNAPSHOT)
+                                    .filter(snapshot -> snapshot.source().log().equals(name))
+                                    .map(snapshot -> LEAST_RETENTION))
+                    .flatMap(Function.identity())
+                    .max(Comparator.naturalOrder())
+                    .map(longest -> Comparators.max(longest, LEAST_RETENTION));
+            if (needed.isEmpty()) {
+                cluster.delete(name, log.id());
+                topics.forget(name);
+                catalog.commit(new Change().remove(log));
+            } else if (!needed.get().equals(log.retention())) {
+                setRetention(log, needed.get());
+            }
+        });
+    }
+
+    private Source openEscaped(ResourceName topic, Duration retention, Change change) {
+        String log = names.escaped(topic);
+        if (catalog.find(Kind.LOG, log).isEmpty()) {
+            // Nobody else uses such a name, so a log that is there is the leftover of a creation that was cut short.
+            cluster.id(log).ifPresent(id -> cluster.delete(log, id));
+        }
+        return open(log, retention, change);
+    }
+
+    private Source open(String log, Duration retention, Change change) {
+        long incarnation = ThreadLocalRandom.current().nextLong();
+        Optional<LogEntry> left = catalog.find(Kind.LOG, log);
+        if (left.isPresent() && left.map(LogEntry::id).equals(cluster.id(log))) {
+            seal(log);
+            Source source = new Source(log, true, incarnation, cluster.endOffsets(log));
+            keep(source, retention);
+            return source;
+        }
+        Duration kept = Comparators.max(retention, LEAST_RETENTION);
+        Map<String, String> config = Map.of(
+                "message.timestamp.type", "LogAppendTime",
+                "cleanup.policy", "delete",
+                "retention.bytes", "-1",
+                "retention.ms", String.valueOf(kept.toMillis()));
+        change.put(new LogEntry(log, cluster.create(log, partitions, config), kept));
+        return new Source(log, true, incarnation, Map.of());
+    }
+
+    /**
+     * Tells a deleted topic's subscriptions where it ended. This comes after the deletion is stored, so that every publish
+     * that was confirmed lies before the ends.
+     */
+    private void seal(String log) {
+        List<SubscriptionEntry> open = readersOf(log)
+                .filter(subscription ->
+                        subscription.topicDeleted() && subscription.ends().isEmpty())
+                .toList();
+        if (!open.isEmpty() && cluster.id(log).isPresent()) {
+            Map<TopicPartition, Long> ends = cluster.endOffsets(log);
+            catalog.change(change -> open.forEach(subscription -> change.put(subscription.withEnds(ends))));
+        }
+    }
+
+    private void setRetention(LogEntry log, Duration retention) {
+        // The entry never claims more than Kafka keeps, whichever of the two writes fails.
+        Change noted = new Change().put(new LogEntry(log.name(), log.id(), retention));
+        boolean shorter = retention.compareTo(log.retention()) < 0;
+        if (shorter) {
+            catalog.commit(noted);
+        }
+        if (cluster.id(log.name()).equals(Optional.of(log.id()))) {
+            cluster.setRetention(log.name(), retention);
+        }
+        if (!shorter) {
+            catalog.commit(noted);
+        }
+    }
+
+    private Stream<TopicEntry> topicsOn(String log) {
+        return catalog.all(Kind.TOPIC)
+                .filter(topic -> topic.source().owned() && topic.source().log().equals(log));
+    }
+
+    private Stream<SubscriptionEntry> readersOf(String log) {
+        return catalog.all(Kind.SUBSCRIPTION)
+                .filter(subscription -> subscription.source().log().equals(log)
+                        && !subscription.settings().getDetached());
+    }
+}

@@ -1,0 +1,101 @@
+package dev.sluice.server.admin;
+
+import static dev.sluice.server.api.ApiException.invalid;
+
+import com.google.common.collect.Comparators;
+import com.google.protobuf.util.Timestamps;
+import com.google.pubsub.v1.SeekRequest;
+import com.google.pubsub.v1.SeekResponse;
+import dev.sluice.Position;
+import dev.sluice.Snapshot;
+import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.Fields;
+import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.catalog.Bookmark;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Kind;
+import dev.sluice.server.catalog.SnapshotEntry;
+import dev.sluice.server.catalog.Source;
+import dev.sluice.server.catalog.SubscriptionEntry;
+import java.time.Instant;
+import java.util.Map;
+
+/** Seek. Storing a bookmark of the next epoch is the whole change, so it happens entirely or not at all. */
+public final class Seeks {
+    private final Parts parts;
+    private final Catalog catalog;
+
+    private record Target(Snapshot unacked, Instant heldUntil) {}
+
+    public Seeks(Parts parts) {
+        this.parts = parts;
+        this.catalog = parts.catalog();
+    }
+
+    public SeekResponse seek(SeekRequest request) {
+        ResourceName name = ResourceName.subscription("subscription", request.getSubscription());
+        if (request.getTargetCase() == SeekRequest.TargetCase.TARGET_NOT_SET) {
+            throw invalid("time or snapshot", "must be given");
+        }
+        if (request.hasTime() && !Timestamps.isValid(request.getTime())) {
+            throw invalid("time", "is not a valid timestamp");
+        }
+        if (request.hasSnapshot()) {
+            // A seek that is refused must not disturb the subscriber.
+            toSnapshot(ResourceName.snapshot("snapshot", request.getSnapshot()), name);
+        }
+        return parts.feeds().whileStopped(name, () -> {
+            SubscriptionEntry subscription = parts.feeds().attached(name);
+            move(
+                    subscription,
+                    request.hasTime()
+                            ? toTime(Fields.toJava(request.getTime()), subscription)
+                            : toSnapshot(ResourceName.snapshot("snapshot", request.getSnapshot()), name));
+            return SeekResponse.getDefaultInstance();
+        });
+    }
+
+    private Target toSnapshot(ResourceName snapshotName, ResourceName name) {
+        SubscriptionEntry subscription = parts.feeds().attached(name);
+        SnapshotEntry snapshot = catalog.require(Kind.SNAPSHOT, snapshotName);
+        if (!snapshot.source().equals(subscription.source())) {
+            throw ApiException.precondition("The snapshot is of another topic than the subscription: "
+                    + snapshot.settings().getTopic() + ".");
+        }
+        return new Target(snapshot.unacked().ackedBefore(Map.of()), snapshot.expiresAt());
+    }
+
+    private Target toTime(Instant time, SubscriptionEntry subscription) {
+        Source source = subscription.source();
+        Instant retained =
+                source.owned() ? parts.clock().instant().minus(catalog.retention(subscription)) : Instant.EPOCH;
+        boolean topicRetains = !source.owned()
+                || catalog.topicOf(subscription)
+                        .filter(topic -> !topic.retention().isZero())
+                        .isPresent();
+        Snapshot atTime = parts.subscribers().locate(source, Position.time(Comparators.max(time, retained)));
+        Snapshot unacked;
+        if (topicRetains) {
+            unacked = atTime.ackedBefore(source.starts());
+        } else if (subscription.settings().getRetainAckedMessages()) {
+            unacked = atTime.ackedBefore(subscription.createdAt());
+        } else {
+            unacked = parts.subscribers().committed(subscription).ackedBefore(atTime.offsets());
+        }
+        return new Target(unacked, Instant.EPOCH);
+    }
+
+    private void move(SubscriptionEntry subscription, Target target) {
+        Instant now = parts.clock().instant();
+        catalog.change(change -> {
+            SubscriptionEntry latest = catalog.require(Kind.SUBSCRIPTION, subscription.resource());
+            if (!latest.sameEpoch(subscription)) {
+                throw ApiException.unavailable("The subscription changed meanwhile. Try again.");
+            }
+            Bookmark moved = new Bookmark(latest.bookmark().epoch() + 1, target.unacked(), now, target.heldUntil());
+            change.put(latest.withBookmark(moved).usedAt(now));
+        });
+        parts.cluster().vacate(subscription.group());
+        parts.cluster().showOffsets(subscription.group(), target.unacked().offsets());
+    }
+}

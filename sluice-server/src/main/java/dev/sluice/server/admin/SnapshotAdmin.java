@@ -1,0 +1,146 @@
+package dev.sluice.server.admin;
+
+import com.google.common.collect.Comparators;
+import com.google.protobuf.Empty;
+import com.google.protobuf.FieldMask;
+import com.google.protobuf.util.Timestamps;
+import com.google.pubsub.v1.CreateSnapshotRequest;
+import com.google.pubsub.v1.DeleteSnapshotRequest;
+import com.google.pubsub.v1.GetSnapshotRequest;
+import com.google.pubsub.v1.ListSnapshotsRequest;
+import com.google.pubsub.v1.ListSnapshotsResponse;
+import com.google.pubsub.v1.Snapshot;
+import com.google.pubsub.v1.UpdateSnapshotRequest;
+import dev.sluice.Position;
+import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.Fields;
+import dev.sluice.server.api.Masks;
+import dev.sluice.server.api.Page;
+import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Change;
+import dev.sluice.server.catalog.Kind;
+import dev.sluice.server.catalog.SnapshotEntry;
+import dev.sluice.server.catalog.Source;
+import dev.sluice.server.catalog.SubscriptionEntry;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Set;
+
+/** The calls on snapshots. */
+public final class SnapshotAdmin {
+    private static final int MOST_SNAPSHOTS = 5000;
+    private static final Duration LONGEST_LIFE = Duration.ofDays(7);
+    private static final Duration SHORTEST_LIFE = Duration.ofHours(1);
+    private static final Set<String> FIXED = Set.of("name", "topic", "expire_time");
+
+    private final Parts parts;
+    private final Catalog catalog;
+
+    public SnapshotAdmin(Parts parts) {
+        this.parts = parts;
+        this.catalog = parts.catalog();
+    }
+
+    public Snapshot create(CreateSnapshotRequest request) {
+        ResourceName subscriptionName = ResourceName.subscription("subscription", request.getSubscription());
+        ResourceName name = request.getName().isEmpty()
+                ? ResourceName.generated(subscriptionName.project(), ResourceName.SNAPSHOTS)
+                : ResourceName.snapshot("name", request.getName());
+        Fields.only(request, Set.of("name", "subscription", "labels"));
+        Fields.labels(request.getLabelsMap());
+
+        SubscriptionEntry subscription = parts.feeds().attached(subscriptionName);
+        if (subscription.topicDeleted()) {
+            throw topicDeleted();
+        }
+        parts.feeds().commit(subscriptionName);
+        dev.sluice.Snapshot unacked =
+                withoutExpired(subscription, parts.subscribers().committed(subscription));
+        Snapshot settings = Snapshot.newBuilder()
+                .setName(name.toString())
+                .setTopic(subscription.settings().getTopic())
+                .setExpireTime(Timestamps.fromMillis(
+                        expiry(subscription.source(), unacked).toEpochMilli()))
+                .putAllLabels(request.getLabelsMap())
+                .build();
+        catalog.change(change -> {
+            ResourceName topic = ResourceName.topic("topic", settings.getTopic());
+            Listing.checkVacant(catalog, Kind.SNAPSHOT, name, MOST_SNAPSHOTS);
+            Listing.checkRoom(catalog.snapshotsOf(topic), MOST_SNAPSHOTS, "topic", name.collection());
+            if (!parts.topics().require(topic).source().equals(subscription.source())) {
+                throw topicDeleted();
+            }
+            change.put(new SnapshotEntry(settings, subscription.source(), unacked));
+        });
+        return settings;
+    }
+
+    public Snapshot get(GetSnapshotRequest request) {
+        return catalog.require(Kind.SNAPSHOT, ResourceName.snapshot("snapshot", request.getSnapshot()))
+                .settings();
+    }
+
+    public ListSnapshotsResponse list(ListSnapshotsRequest request) {
+        String prefix =
+                ResourceName.prefix(ResourceName.project("project", request.getProject()), ResourceName.SNAPSHOTS);
+        Page<SnapshotEntry> page =
+                Listing.page(catalog.withPrefix(Kind.SNAPSHOT, prefix), request.getPageSize(), request.getPageToken());
+        return ListSnapshotsResponse.newBuilder()
+                .addAllSnapshots(page.map(SnapshotEntry::settings))
+                .setNextPageToken(page.nextToken())
+                .build();
+    }
+
+    public Snapshot update(UpdateSnapshotRequest request) {
+        ResourceName name =
+                ResourceName.snapshot("snapshot.name", request.getSnapshot().getName());
+        FieldMask mask = Masks.check(request.getUpdateMask(), Snapshot.getDescriptor(), FIXED);
+        return catalog.exclusively(() -> {
+            SnapshotEntry snapshot = catalog.require(Kind.SNAPSHOT, name);
+            Snapshot settings = Masks.apply(mask, request.getSnapshot(), snapshot.settings().toBuilder())
+                    .build();
+            Fields.labels(settings.getLabelsMap());
+            catalog.commit(new Change().put(snapshot.withSettings(settings)));
+            return settings;
+        });
+    }
+
+    public Empty delete(DeleteSnapshotRequest request) {
+        ResourceName name = ResourceName.snapshot("snapshot", request.getSnapshot());
+        return catalog.exclusively(() -> {
+            SnapshotEntry snapshot = catalog.require(Kind.SNAPSHOT, name);
+            catalog.commit(new Change().remove(snapshot));
+            parts.logs().release(snapshot.source().log());
+            return Empty.getDefaultInstance();
+        });
+    }
+
+    private dev.sluice.Snapshot withoutExpired(SubscriptionEntry subscription, dev.sluice.Snapshot unacked) {
+        Instant now = parts.clock().instant();
+        if (!subscription.source().owned()
+                || now.isBefore(subscription.bookmark().heldUntil())) {
+            return unacked;
+        }
+        Position oldest = Position.time(now.minus(catalog.retention(subscription)));
+        return unacked.ackedBefore(
+                parts.subscribers().locate(subscription.source(), oldest).offsets());
+    }
+
+    /** A snapshot lives until its oldest message is a week old, or is due to leave a log that is not Sluice's. */
+    private Instant expiry(Source source, dev.sluice.Snapshot unacked) {
+        Instant now = parts.clock().instant();
+        Instant oldest = parts.cluster().oldestTimestamp(unacked.offsets()).orElse(now);
+        Duration kept = source.owned() ? LONGEST_LIFE : parts.topics().kept(source);
+        Instant expiry = Comparators.min(Comparators.min(oldest, now).plus(kept), now.plus(LONGEST_LIFE));
+        if (expiry.isBefore(now.plus(SHORTEST_LIFE))) {
+            throw ApiException.precondition("The snapshot would expire in less than an hour, at " + expiry
+                    + ", because the subscription's oldest unacked message is kept no longer.");
+        }
+        return expiry;
+    }
+
+    private static ApiException topicDeleted() {
+        return ApiException.precondition("The subscription's topic is deleted.");
+    }
+}

@@ -1,0 +1,201 @@
+package dev.sluice.server.admin;
+
+import com.google.protobuf.Empty;
+import com.google.protobuf.FieldMask;
+import com.google.pubsub.v1.DeleteSubscriptionRequest;
+import com.google.pubsub.v1.DetachSubscriptionRequest;
+import com.google.pubsub.v1.DetachSubscriptionResponse;
+import com.google.pubsub.v1.GetSubscriptionRequest;
+import com.google.pubsub.v1.ListSubscriptionsRequest;
+import com.google.pubsub.v1.ListSubscriptionsResponse;
+import com.google.pubsub.v1.ModifyPushConfigRequest;
+import com.google.pubsub.v1.Subscription;
+import com.google.pubsub.v1.Topic;
+import com.google.pubsub.v1.UpdateSubscriptionRequest;
+import dev.sluice.Position;
+import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.Fields;
+import dev.sluice.server.api.Masks;
+import dev.sluice.server.api.Page;
+import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.api.SubscriptionRules;
+import dev.sluice.server.catalog.Bookmark;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Change;
+import dev.sluice.server.catalog.Kind;
+import dev.sluice.server.catalog.Source;
+import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.catalog.TopicEntry;
+import dev.sluice.server.delivery.Feeds;
+import dev.sluice.server.delivery.Subscribers;
+import dev.sluice.server.kafka.Cluster;
+import dev.sluice.server.topic.TopicDirectory;
+import java.time.Clock;
+import java.time.Instant;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+
+/** The calls that create, read, change and delete subscriptions. */
+public final class SubscriptionAdmin {
+    private static final int MOST_SUBSCRIPTIONS = 10_000;
+
+    private final Catalog catalog;
+    private final Cluster cluster;
+    private final TopicDirectory topics;
+    private final Logs logs;
+    private final Subscribers subscribers;
+    private final Feeds feeds;
+    private final Clock clock;
+
+    public SubscriptionAdmin(Parts parts) {
+        this.catalog = parts.catalog();
+        this.cluster = parts.cluster();
+        this.topics = parts.topics();
+        this.logs = parts.logs();
+        this.subscribers = parts.subscribers();
+        this.feeds = parts.feeds();
+        this.clock = parts.clock();
+    }
+
+    public Subscription create(Subscription request) {
+        Optional<ResourceName> given = Optional.of(request.getName())
+                .filter(name -> !name.isEmpty())
+                .map(name -> ResourceName.subscription("name", name));
+        ResourceName topicName = ResourceName.topic("topic", request.getTopic());
+        ResourceName name =
+                given.orElseGet(() -> ResourceName.generated(topicName.project(), ResourceName.SUBSCRIPTIONS));
+        Subscription named = request.toBuilder().setName(name.toString()).build();
+        Subscription none = Subscription.getDefaultInstance();
+        // A malformed request is refused before anything is looked up.
+        SubscriptionRules.complete(named, none, Fields.LONGEST_RETENTION);
+        Listing.checkVacant(catalog, Kind.SUBSCRIPTION, name, MOST_SUBSCRIPTIONS);
+
+        TopicDirectory.Found topic = topics.require(topicName);
+        Subscription settings =
+                SubscriptionRules.complete(named, none, topic.limits().retention());
+        SubscriptionRules.deadLetterTopic(settings).ifPresent(topics::require);
+        SubscriptionEntry created = atEnd(settings, topic.source());
+        catalog.change(change -> {
+            Listing.checkVacant(catalog, Kind.SUBSCRIPTION, name, MOST_SUBSCRIPTIONS);
+            Listing.checkRoom(catalog.subscriptionsOf(topicName), MOST_SUBSCRIPTIONS, "topic", name.collection());
+            if (!topics.require(topicName).source().equals(topic.source())) {
+                throw ApiException.unavailable("The topic was replaced meanwhile. Try again.");
+            }
+            logs.keep(created.source(), created.retention());
+            change.put(created);
+        });
+        return view(created);
+    }
+
+    public Subscription get(GetSubscriptionRequest request) {
+        return view(catalog.require(
+                Kind.SUBSCRIPTION, ResourceName.subscription("subscription", request.getSubscription())));
+    }
+
+    public ListSubscriptionsResponse list(ListSubscriptionsRequest request) {
+        String prefix =
+                ResourceName.prefix(ResourceName.project("project", request.getProject()), ResourceName.SUBSCRIPTIONS);
+        Page<SubscriptionEntry> page = Listing.page(
+                catalog.withPrefix(Kind.SUBSCRIPTION, prefix), request.getPageSize(), request.getPageToken());
+        return ListSubscriptionsResponse.newBuilder()
+                .addAllSubscriptions(page.map(this::view))
+                .setNextPageToken(page.nextToken())
+                .build();
+    }
+
+    public Subscription update(UpdateSubscriptionRequest request) {
+        ResourceName name = ResourceName.subscription(
+                "subscription.name", request.getSubscription().getName());
+        FieldMask mask = Masks.check(request.getUpdateMask(), Subscription.getDescriptor(), SubscriptionRules.FIXED);
+        return view(update(name, settings -> Masks.apply(mask, request.getSubscription(), settings)));
+    }
+
+    public Empty modifyPushConfig(ModifyPushConfigRequest request) {
+        update(
+                ResourceName.subscription("subscription", request.getSubscription()),
+                settings -> settings.setPushConfig(request.getPushConfig()));
+        return Empty.getDefaultInstance();
+    }
+
+    public Empty delete(DeleteSubscriptionRequest request) {
+        dropBacklog(ResourceName.subscription("subscription", request.getSubscription()), Change::remove);
+        return Empty.getDefaultInstance();
+    }
+
+    public DetachSubscriptionResponse detach(DetachSubscriptionRequest request) {
+        dropBacklog(
+                ResourceName.subscription("subscription", request.getSubscription()),
+                (change, subscription) -> change.put(subscription.withSettings(
+                        subscription.settings().toBuilder().setDetached(true).build())));
+        return DetachSubscriptionResponse.getDefaultInstance();
+    }
+
+    /** Deletes the subscription if it still passes the test once nothing else can change it. */
+    void deleteIf(ResourceName name, Predicate<SubscriptionEntry> test) {
+        dropBacklog(name, (change, subscription) -> {
+            if (!test.test(subscription)) {
+                throw ApiException.precondition(name + " was used meanwhile.");
+            }
+            change.remove(subscription);
+        });
+    }
+
+    private SubscriptionEntry atEnd(Subscription settings, Source source) {
+        dev.sluice.Snapshot end = subscribers.locate(source, Position.end());
+        Instant now = clock.instant();
+        SubscriptionEntry subscription = new SubscriptionEntry(
+                settings,
+                ThreadLocalRandom.current().nextInt(),
+                source,
+                end.offsets(),
+                Map.of(),
+                new Bookmark(1, end, now, Instant.EPOCH),
+                now);
+        cluster.showOffsets(subscription.group(), end.offsets());
+        return subscription;
+    }
+
+    private SubscriptionEntry update(ResourceName name, UnaryOperator<Subscription.Builder> edit) {
+        SubscriptionEntry updated = catalog.exclusively(() -> {
+            SubscriptionEntry before = catalog.require(Kind.SUBSCRIPTION, name);
+            Subscription settings = SubscriptionRules.complete(
+                    edit.apply(before.settings().toBuilder()).build(), before.settings(), topics.kept(before.source()));
+            SubscriptionRules.deadLetterTopic(settings)
+                    .filter(topic -> !SubscriptionRules.deadLetterTopic(before.settings())
+                            .equals(Optional.of(topic)))
+                    .ifPresent(topics::require);
+            SubscriptionEntry after = before.withSettings(settings).usedAt(clock.instant());
+            logs.keep(after.source(), after.retention());
+            catalog.commit(new Change().put(after));
+            logs.release(after.source().log());
+            return after;
+        });
+        feeds.follow(name);
+        return updated;
+    }
+
+    private void dropBacklog(ResourceName name, BiConsumer<Change, SubscriptionEntry> write) {
+        SubscriptionEntry dropped = feeds.whileStopped(
+                name,
+                () -> catalog.exclusively(() -> {
+                    SubscriptionEntry subscription = catalog.require(Kind.SUBSCRIPTION, name);
+                    catalog.change(change -> write.accept(change, subscription));
+                    logs.release(subscription.source().log());
+                    return subscription;
+                }));
+        cluster.deleteGroup(dropped.group());
+    }
+
+    private Subscription view(SubscriptionEntry subscription) {
+        Subscription.Builder view = subscription.settings().toBuilder();
+        catalog.topicOf(subscription)
+                .map(TopicEntry::settings)
+                .filter(Topic::hasMessageRetentionDuration)
+                .ifPresent(topic -> view.setTopicMessageRetentionDuration(topic.getMessageRetentionDuration()));
+        return view.build();
+    }
+}

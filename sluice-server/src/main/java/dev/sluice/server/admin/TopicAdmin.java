@@ -1,0 +1,139 @@
+package dev.sluice.server.admin;
+
+import com.google.protobuf.Empty;
+import com.google.protobuf.FieldMask;
+import com.google.pubsub.v1.DeleteTopicRequest;
+import com.google.pubsub.v1.GetTopicRequest;
+import com.google.pubsub.v1.ListTopicSnapshotsRequest;
+import com.google.pubsub.v1.ListTopicSnapshotsResponse;
+import com.google.pubsub.v1.ListTopicSubscriptionsRequest;
+import com.google.pubsub.v1.ListTopicSubscriptionsResponse;
+import com.google.pubsub.v1.ListTopicsRequest;
+import com.google.pubsub.v1.ListTopicsResponse;
+import com.google.pubsub.v1.Topic;
+import com.google.pubsub.v1.UpdateTopicRequest;
+import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.Fields;
+import dev.sluice.server.api.Masks;
+import dev.sluice.server.api.Page;
+import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.api.TopicRules;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Change;
+import dev.sluice.server.catalog.Entry;
+import dev.sluice.server.catalog.Kind;
+import dev.sluice.server.catalog.SnapshotEntry;
+import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.catalog.TopicEntry;
+import dev.sluice.server.topic.TopicDirectory;
+
+/** The calls on topics, but for Publish. */
+public final class TopicAdmin {
+    private static final int MOST_TOPICS = 10_000;
+
+    private final Catalog catalog;
+    private final TopicDirectory topics;
+    private final Logs logs;
+
+    public TopicAdmin(Catalog catalog, TopicDirectory topics, Logs logs) {
+        this.catalog = catalog;
+        this.topics = topics;
+        this.logs = logs;
+    }
+
+    public Topic create(Topic request) {
+        ResourceName name = ResourceName.topic("name", request.getName());
+        Topic settings = TopicRules.complete(request, Fields.LONGEST_RETENTION);
+        catalog.change(change -> {
+            if (topics.find(name).isPresent()) {
+                throw ApiException.alreadyExists(name);
+            }
+            Listing.checkRoom(catalog.withPrefix(Kind.TOPIC, name.prefix()), MOST_TOPICS, "project", name.collection());
+            // Somebody may have deleted a Kafka topic of this name from under its subscriptions.
+            orphan(name, change);
+            change.put(new TopicEntry(
+                    settings, logs.open(name, Fields.toJava(settings.getMessageRetentionDuration()), change)));
+        });
+        return settings;
+    }
+
+    public Topic get(GetTopicRequest request) {
+        return topics.require(ResourceName.topic("topic", request.getTopic()))
+                .entry()
+                .settings();
+    }
+
+    public Topic update(UpdateTopicRequest request) {
+        ResourceName name = ResourceName.topic("topic.name", request.getTopic().getName());
+        FieldMask mask = Masks.check(request.getUpdateMask(), Topic.getDescriptor(), TopicRules.FIXED);
+        return catalog.exclusively(() -> {
+            TopicDirectory.Found topic = topics.require(name);
+            Topic.Builder merged = Masks.apply(mask, request.getTopic(), topic.entry().settings().toBuilder());
+            TopicEntry changed = new TopicEntry(
+                    TopicRules.complete(merged.build(), topic.limits().retention()), topic.source());
+            logs.keep(topic.source(), changed.retention());
+            catalog.commit(new Change().put(changed));
+            logs.release(topic.source().log());
+            return changed.settings();
+        });
+    }
+
+    public Empty delete(DeleteTopicRequest request) {
+        ResourceName name = ResourceName.topic("topic", request.getTopic());
+        return catalog.exclusively(() -> {
+            TopicEntry topic = topics.require(name).entry();
+            if (!topic.source().owned()) {
+                throw ApiException.precondition("Sluice did not create the Kafka topic "
+                        + topic.source().log() + ", so it will not delete it. Use Kafka's own tools.");
+            }
+            catalog.change(change -> orphan(name, change.remove(topic)));
+            logs.release(topic.source().log());
+            return Empty.getDefaultInstance();
+        });
+    }
+
+    public ListTopicsResponse list(ListTopicsRequest request) {
+        String project = ResourceName.project("project", request.getProject());
+        Page<Topic> page = Page.of(topics.list(project), request.getPageSize(), request.getPageToken());
+        return ListTopicsResponse.newBuilder()
+                .addAllTopics(page.items())
+                .setNextPageToken(page.nextToken())
+                .build();
+    }
+
+    public ListTopicSubscriptionsResponse listSubscriptions(ListTopicSubscriptionsRequest request) {
+        ResourceName name = ResourceName.topic("topic", request.getTopic());
+        topics.require(name);
+        Page<SubscriptionEntry> page = Listing.page(
+                catalog.subscriptionsOf(name)
+                        .filter(subscription -> !subscription.settings().getDetached()),
+                request.getPageSize(),
+                request.getPageToken());
+        return ListTopicSubscriptionsResponse.newBuilder()
+                .addAllSubscriptions(page.map(Entry::name))
+                .setNextPageToken(page.nextToken())
+                .build();
+    }
+
+    public ListTopicSnapshotsResponse listSnapshots(ListTopicSnapshotsRequest request) {
+        ResourceName name = ResourceName.topic("topic", request.getTopic());
+        topics.require(name);
+        Page<SnapshotEntry> page =
+                Listing.page(catalog.snapshotsOf(name), request.getPageSize(), request.getPageToken());
+        return ListTopicSnapshotsResponse.newBuilder()
+                .addAllSnapshots(page.map(Entry::name))
+                .setNextPageToken(page.nextToken())
+                .build();
+    }
+
+    private void orphan(ResourceName topic, Change change) {
+        catalog.subscriptionsOf(topic)
+                .forEach(subscription -> change.put(subscription.withSettings(subscription.settings().toBuilder()
+                        .setTopic(ResourceName.DELETED_TOPIC)
+                        .build())));
+        catalog.snapshotsOf(topic)
+                .forEach(snapshot -> change.put(snapshot.withSettings(snapshot.settings().toBuilder()
+                        .setTopic(ResourceName.DELETED_TOPIC)
+                        .build())));
+    }
+}

@@ -1,0 +1,120 @@
+package dev.sluice.server.admin;
+
+import com.google.pubsub.v1.DeleteSnapshotRequest;
+import com.google.pubsub.v1.ExpirationPolicy;
+import dev.sluice.server.api.Fields;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Kind;
+import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.kafka.Failures;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What happens with time: expiry, copies of positions, and the end of work that a crash cut short. For one thread. */
+public final class Upkeep {
+    private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
+
+    /** How far a stored time of last use may lag. */
+    private static final Duration USE_PRECISION = Duration.ofHours(1);
+
+    /** Well within the week for which Kafka keeps an idle group's offsets. */
+    private static final Duration COPY_INTERVAL = Duration.ofDays(1);
+
+    private final Parts parts;
+    private final Catalog catalog;
+    private final SubscriptionAdmin subscriptions;
+    private final SnapshotAdmin snapshots;
+    private final Instant startedAt;
+
+    public Upkeep(Parts parts) {
+        this.parts = parts;
+        this.catalog = parts.catalog();
+        this.subscriptions = new SubscriptionAdmin(parts);
+        this.snapshots = new SnapshotAdmin(parts);
+        this.startedAt = parts.clock().instant();
+    }
+
+    /** To run every second. */
+    public void often() {
+        attempt("reading the catalogue", catalog::recover);
+        attempt("noting which subscriptions are in use", this::noteUse);
+        attempt("tending subscribers", parts.feeds()::tend);
+        Instant now = parts.clock().instant();
+        catalog.all(Kind.SNAPSHOT)
+                .filter(snapshot -> snapshot.expiresAt().isBefore(now))
+                .forEach(snapshot -> attempt(
+                        "expiring " + snapshot.name(),
+                        () -> snapshots.delete(DeleteSnapshotRequest.newBuilder()
+                                .setSnapshot(snapshot.name())
+                                .build())));
+    }
+
+    /** To run every minute. */
+    public void seldom() {
+        Instant now = parts.clock().instant();
+        catalog.all(Kind.SUBSCRIPTION).forEach(subscription -> {
+            if (isExpired(subscription)) {
+                attempt("expiring " + subscription.name(), () -> expire(subscription));
+            } else if (!subscription.settings().getDetached()
+                    && subscription.bookmark().savedAt().plus(COPY_INTERVAL).isBefore(now)) {
+                attempt(
+                        "copying the position of " + subscription.name(),
+                        () -> catalog.change(parts.subscribers().copyPosition(subscription)));
+            }
+        });
+        Set<String> live =
+                catalog.all(Kind.TOPIC).map(topic -> topic.source().log()).collect(Collectors.toSet());
+        catalog.all(Kind.LOG)
+                .filter(log -> !live.contains(log.name()))
+                .forEach(log -> attempt(
+                        "releasing " + log.name(),
+                        () -> catalog.change(nothing -> parts.logs().release(log.name()))));
+    }
+
+    private void expire(SubscriptionEntry subscription) {
+        subscriptions.deleteIf(subscription.resource(), this::isExpired);
+        LOG.info("Deleted {}, which was last used at {}", subscription.name(), subscription.lastUsed());
+    }
+
+    /** Clients get an hour after the server's start, since they could not pull while it was down. */
+    private boolean isExpired(SubscriptionEntry subscription) {
+        ExpirationPolicy policy = subscription.settings().getExpirationPolicy();
+        Instant settled = parts.clock().instant().minus(USE_PRECISION);
+        return policy.hasTtl()
+                && startedAt.isBefore(settled)
+                && subscription.lastUsed().plus(Fields.toJava(policy.getTtl())).isBefore(settled)
+                && parts.feeds().status(subscription.resource()).isEmpty();
+    }
+
+    private void noteUse() {
+        Instant now = parts.clock().instant();
+        Supplier<Stream<SubscriptionEntry>> stale = () -> parts.feeds().active().stream()
+                .flatMap(active -> catalog.find(Kind.SUBSCRIPTION, active.name()).stream())
+                .filter(subscription ->
+                        subscription.lastUsed().plus(USE_PRECISION).isBefore(now));
+        if (stale.get().findAny().isPresent()) {
+            catalog.change(change -> stale.get().forEach(subscription -> change.put(subscription.usedAt(now))));
+        }
+    }
+
+    private static void attempt(String what, Runnable step) {
+        try {
+            if (!Thread.currentThread().isInterrupted()) {
+                step.run();
+            }
+        } catch (RuntimeException e) {
+            if (!Thread.currentThread().isInterrupted()) {
+                LOG.warn(
+                        "Failed in {}, and will try again: {}",
+                        what,
+                        Failures.explain(e).getMessage());
+            }
+        }
+    }
+}

@@ -1,0 +1,5 @@
+/** Creating, changing and deleting resources, and their upkeep. Every call here may block. */
+@NullMarked
+package dev.sluice.server.admin;
+
+import org.jspecify.annotations.NullMarked;

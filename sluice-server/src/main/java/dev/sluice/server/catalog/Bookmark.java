@@ -1,0 +1,21 @@
+package dev.sluice.server.catalog;
+
+import dev.sluice.Snapshot;
+import java.time.Instant;
+
+/**
+ * Where a subscription stands unless Kafka holds a checkpoint of this epoch. It serves creation and seeks, and as the
+ * copy that outlives Kafka's expiry of committed offsets.
+ *
+ * @param epoch goes up with each seek
+ * @param heldUntil until then no message is too old to deliver, because a snapshot that was sought holds it
+ */
+public record Bookmark(long epoch, Snapshot unacked, Instant savedAt, Instant heldUntil) {
+    static Bookmark read(EntryInput in) {
+        return new Bookmark(in.number(), Snapshot.fromBytes(in.bytes()), in.time(), in.time());
+    }
+
+    void write(EntryOutput out) {
+        out.number(epoch).bytes(unacked.toBytes()).time(savedAt).time(heldUntil);
+    }
+}

@@ -1,0 +1,20 @@
+package dev.sluice.server.catalog;
+
+import java.time.Duration;
+import org.apache.kafka.common.Uuid;
+
+/**
+ * A log that Sluice created, and so may reconfigure and delete. It outlives its topic while anything still reads it.
+ *
+ * @param retention what its {@code retention.ms} was last set to
+ */
+public record LogEntry(String name, Uuid id, Duration retention) implements Entry {
+    static LogEntry read(EntryInput in) {
+        return new LogEntry(in.text(), Uuid.fromString(in.text()), Duration.ofMillis(in.number()));
+    }
+
+    @Override
+    public void write(EntryOutput out) {
+        out.text(name).text(id.toString()).number(retention.toMillis());
+    }
+}

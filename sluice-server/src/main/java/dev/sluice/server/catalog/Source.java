@@ -1,0 +1,28 @@
+package dev.sluice.server.catalog;
+
+import java.util.Map;
+import org.apache.kafka.common.TopicPartition;
+
+/**
+ * The part of a log that is one topic's. A topic made under a deleted one's name shares the log while the old topic's
+ * subscriptions need it.
+ *
+ * @param owned whether Sluice created the log
+ * @param incarnation tells this topic from others of the same name
+ * @param starts the offsets of its first messages, where those are not zero
+ */
+public record Source(String log, boolean owned, long incarnation, Map<TopicPartition, Long> starts) {
+    /** A Kafka topic that was there without Sluice. */
+    public static Source foreign(String log) {
+        return new Source(log, false, 0, Map.of());
+    }
+
+    static Source read(EntryInput in) {
+        String log = in.text();
+        return new Source(log, in.flag(), in.number(), in.offsets(log));
+    }
+
+    void write(EntryOutput out) {
+        out.text(log).flag(owned).number(incarnation).offsets(starts);
+    }
+}

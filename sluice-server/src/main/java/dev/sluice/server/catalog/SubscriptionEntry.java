@@ -1,0 +1,97 @@
+package dev.sluice.server.catalog;
+
+import com.google.pubsub.v1.Subscription;
+import dev.sluice.server.api.Fields;
+import dev.sluice.server.api.ResourceName;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HexFormat;
+import java.util.Map;
+import org.apache.kafka.common.TopicPartition;
+
+/**
+ * A subscription.
+ *
+ * @param incarnation tells it from earlier ones of the same name
+ * @param createdAt the ends of the log when it was created
+ * @param ends the ends of the log when its topic was deleted, and empty until then
+ */
+public record SubscriptionEntry(
+        Subscription settings,
+        int incarnation,
+        Source source,
+        Map<TopicPartition, Long> createdAt,
+        Map<TopicPartition, Long> ends,
+        Bookmark bookmark,
+        Instant lastUsed)
+        implements Entry {
+
+    static SubscriptionEntry read(EntryInput in) {
+        Subscription settings = in.message(Subscription.parser());
+        int incarnation = (int) in.number();
+        Source source = Source.read(in);
+        return new SubscriptionEntry(
+                settings,
+                incarnation,
+                source,
+                in.offsets(source.log()),
+                in.offsets(source.log()),
+                Bookmark.read(in),
+                in.time());
+    }
+
+    @Override
+    public void write(EntryOutput out) {
+        source.write(out.message(settings).number(incarnation));
+        bookmark.write(out.offsets(createdAt).offsets(ends));
+        out.time(lastUsed);
+    }
+
+    @Override
+    public String name() {
+        return settings.getName();
+    }
+
+    public ResourceName resource() {
+        return ResourceName.subscription("name", name());
+    }
+
+    /** Its Kafka consumer group. */
+    public String group() {
+        return group(resource(), incarnation);
+    }
+
+    public static String group(ResourceName name, int incarnation) {
+        return "sluice." + name.project() + "." + name.id() + "."
+                + HexFormat.of().toHexDigits(incarnation);
+    }
+
+    public Duration retention() {
+        return Fields.toJava(settings.getMessageRetentionDuration());
+    }
+
+    public boolean topicDeleted() {
+        return settings.getTopic().equals(ResourceName.DELETED_TOPIC);
+    }
+
+    /** Whether the other is this subscription, with no seek between. */
+    public boolean sameEpoch(SubscriptionEntry other) {
+        return incarnation == other.incarnation && bookmark.epoch() == other.bookmark.epoch();
+    }
+
+    public SubscriptionEntry withSettings(Subscription changed) {
+        return new SubscriptionEntry(changed, incarnation, source, createdAt, ends, bookmark, lastUsed);
+    }
+
+    public SubscriptionEntry withEnds(Map<TopicPartition, Long> offsets) {
+        return new SubscriptionEntry(settings, incarnation, source, createdAt, offsets, bookmark, lastUsed);
+    }
+
+    public SubscriptionEntry withBookmark(Bookmark moved) {
+        return new SubscriptionEntry(settings, incarnation, source, createdAt, ends, moved, lastUsed);
+    }
+
+    public SubscriptionEntry usedAt(Instant time) {
+        return new SubscriptionEntry(settings, incarnation, source, createdAt, ends, bookmark, time);
+    }
+}

@@ -1,0 +1,27 @@
+package dev.sluice.server.catalog;
+
+import com.google.pubsub.v1.Topic;
+import dev.sluice.server.api.Fields;
+import java.time.Duration;
+
+/** A topic. One whose log Sluice did not create is in the catalogue only once it has been given settings. */
+public record TopicEntry(Topic settings, Source source) implements Entry {
+    static TopicEntry read(EntryInput in) {
+        return new TopicEntry(in.message(Topic.parser()), Source.read(in));
+    }
+
+    @Override
+    public String name() {
+        return settings.getName();
+    }
+
+    /** Zero if the topic itself retains nothing. */
+    public Duration retention() {
+        return Fields.toJava(settings.getMessageRetentionDuration());
+    }
+
+    @Override
+    public void write(EntryOutput out) {
+        source.write(out.message(settings));
+    }
+}

@@ -1,0 +1,37 @@
+package dev.sluice.server.delivery;
+
+import dev.sluice.DeadLetterSink;
+import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.kafka.LogWriter;
+import dev.sluice.server.kafka.Messages;
+import dev.sluice.server.topic.Publishing;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.CompletionStage;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.header.Header;
+
+/** Publishes a subscription's dead letters anew, with the attributes that Google adds. */
+record DeadLetters(Publishing publishing, ResourceName subscription, ResourceName topic) implements DeadLetterSink {
+    private static final String PREFIX = "CloudPubSubDeadLetterSource";
+    private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern(
+                    "uuuu-MM-dd'T'HH:mm:ss.SSSxxx", Locale.ROOT)
+            .withZone(ZoneOffset.UTC);
+
+    @Override
+    public CompletionStage<?> write(ConsumerRecord<byte[], byte[]> record, int attempts, String error) {
+        List<Header> headers = new ArrayList<>(Arrays.asList(record.headers().toArray()));
+        headers.removeIf(header -> header.key().startsWith(PREFIX));
+        headers.add(Messages.header(PREFIX + "DeliveryCount", String.valueOf(attempts)));
+        headers.add(Messages.header(PREFIX + "Subscription", subscription.id()));
+        headers.add(Messages.header(PREFIX + "SubscriptionProject", subscription.project()));
+        headers.add(Messages.header(
+                PREFIX + "TopicPublishTime", TIME.format(Instant.ofEpochMilli(Messages.publishMillis(record)))));
+        return publishing.forward(topic, record.key(), new LogWriter.Payload(record.value(), headers));
+    }
+}

@@ -1,0 +1,120 @@
+package dev.sluice.server.delivery;
+
+import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.ResourceName;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The runs of one subscription, one after another. Thread-safe.
+ *
+ * <p>A run starts when a client first asks for one. It stops when it is idle or broken, or for a change that it cannot
+ * follow. Starting and stopping hold the lock and may block, so clients only ever wait on a future.
+ */
+final class Feed {
+    private final ResourceName name;
+    private final Function<ResourceName, Run> starter;
+    private final Executor blocking;
+    private final ReentrantLock lock = new ReentrantLock();
+    private final AtomicReference<@Nullable CompletableFuture<Run>> starting = new AtomicReference<>();
+    private volatile @Nullable Run run;
+    private boolean retired;
+
+    Feed(ResourceName name, Function<ResourceName, Run> starter, Executor blocking) {
+        this.name = name;
+        this.starter = starter;
+        this.blocking = blocking;
+    }
+
+    ResourceName name() {
+        return name;
+    }
+
+    Optional<Run> running() {
+        return Optional.ofNullable(run);
+    }
+
+    /** The running subscriber, or a new one. It may not have its partitions yet. */
+    CompletableFuture<Run> open() {
+        Run current = run;
+        if (current != null) {
+            current.touch();
+            return CompletableFuture.completedFuture(current);
+        }
+        CompletableFuture<Run> mine = new CompletableFuture<>();
+        CompletableFuture<Run> earlier = starting.compareAndExchange(null, mine);
+        if (earlier != null) {
+            return earlier;
+        }
+        try {
+            blocking.execute(() -> start(mine));
+        } catch (RejectedExecutionException e) {
+            starting.set(null);
+            mine.completeExceptionally(e);
+        }
+        return mine;
+    }
+
+    /** Stops the run, if there is one, and starts no other until the work is done. */
+    <T> T whileStopped(Supplier<T> work) {
+        lock.lock();
+        try {
+            stopIf(any -> true);
+            return work.get();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Returns the run that was stopped. */
+    Optional<Run> stopIf(Predicate<Run> condition) {
+        lock.lock();
+        try {
+            Optional<Run> stopped = running().filter(condition);
+            if (stopped.isPresent()) {
+                run = null;
+                stopped.get().close();
+            }
+            return stopped;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Stops for good. A caller that still holds this feed is told to try again, and then finds its successor. */
+    Optional<Run> retire() {
+        lock.lock();
+        try {
+            retired = true;
+            return stopIf(any -> true);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private void start(CompletableFuture<Run> result) {
+        lock.lock();
+        try {
+            if (retired) {
+                throw ApiException.unavailable("The subscription is being stopped. Try again.");
+            }
+            Run started = running().orElseGet(() -> starter.apply(name));
+            run = started;
+            starting.set(null);
+            result.complete(started);
+        } catch (RuntimeException e) {
+            starting.set(null);
+            result.completeExceptionally(e);
+        } finally {
+            lock.unlock();
+        }
+    }
+}

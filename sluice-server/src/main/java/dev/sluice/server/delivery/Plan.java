@@ -1,0 +1,19 @@
+package dev.sluice.server.delivery;
+
+import com.google.pubsub.v1.DeadLetterPolicy;
+import com.google.pubsub.v1.RetryPolicy;
+import java.util.Optional;
+
+/**
+ * Those of a subscription's settings that a running subscriber cannot change. When the plan changes, it is restarted.
+ *
+ * @param deadLetter empty also while its topic does not exist, so that delivery goes on
+ */
+record Plan(
+        int incarnation,
+        long epoch,
+        boolean detached,
+        boolean exactlyOnce,
+        RetryPolicy retry,
+        boolean countsAttempts,
+        Optional<DeadLetterPolicy> deadLetter) {}

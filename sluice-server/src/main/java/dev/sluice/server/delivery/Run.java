@@ -1,0 +1,183 @@
+package dev.sluice.server.delivery;
+
+import com.google.pubsub.v1.ReceivedMessage;
+import dev.sluice.Delivery;
+import dev.sluice.PartitionListener;
+import dev.sluice.Poller;
+import dev.sluice.PollingSubscriber;
+import dev.sluice.Subscriber;
+import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.Futures;
+import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.server.kafka.Messages;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.kafka.common.TopicPartition;
+
+/** One subscriber of the library, serving one subscription from its start to its close. Thread-safe. */
+final class Run {
+    static final int MAX_RESPONSE_MESSAGES = 1000;
+
+    /** Keeps a response under gRPC's stock limit of 4 MiB, whatever is added to its records. */
+    static final long MAX_RESPONSE_BYTES = 2 << 20;
+
+    /** A key's batch takes at most this part of a client's flow control, so that a stuck key leaves room for the others. */
+    private static final int KEY_SHARE = 10;
+
+    /** Reading further ahead gains nothing. */
+    private static final long MOST_READ_AHEAD = 32 << 20;
+
+    private final SubscriptionEntry subscription;
+    private final Plan plan;
+    private final AckIds ackIds;
+    private final PollingSubscriber<byte[], byte[]> subscriber;
+    private final CompletableFuture<Run> assigned = new CompletableFuture<>();
+    private final Poller<byte[], byte[]> pulls;
+    private final AtomicInteger takers = new AtomicInteger();
+    private final long startedAt = System.nanoTime();
+    private volatile long usedAt = startedAt;
+    private volatile long healthyAt = startedAt;
+    private volatile boolean closed;
+
+    Run(Subscribers subscribers, SubscriptionEntry subscription, long memory) {
+        this.subscription = subscription;
+        this.plan = subscribers.plan(subscription);
+        this.ackIds = AckIds.of(subscription);
+        CompletableFuture<Boolean> joined = new CompletableFuture<>();
+        this.subscriber = subscribers
+                .describe(subscription, plan)
+                .readAhead(readAheadOf(memory))
+                .listener(new PartitionListener() {
+                    @Override
+                    public void assigned(Subscriber member, Set<TopicPartition> partitions) {
+                        joined.complete(true);
+                    }
+                })
+                .startPolling();
+        this.pulls = subscriber.newPoller(
+                Integer.MAX_VALUE,
+                Long.MAX_VALUE,
+                Duration.ofSeconds(subscription.settings().getAckDeadlineSeconds()),
+                plan.exactlyOnce() ? 1 : MAX_RESPONSE_MESSAGES);
+        limitMemory(memory);
+        Futures.whenDone(joined, Runnable::run, done -> assigned.complete(this), assigned::completeExceptionally);
+    }
+
+    /** As it was when this run started. */
+    SubscriptionEntry subscription() {
+        return subscription;
+    }
+
+    Plan plan() {
+        return plan;
+    }
+
+    PollingSubscriber<byte[], byte[]> subscriber() {
+        return subscriber;
+    }
+
+    /** Completes once the subscriber has loaded its checkpoints, or was closed before that. */
+    CompletableFuture<Run> assigned() {
+        return assigned;
+    }
+
+    /** The poller that all Pull calls share. */
+    Poller<byte[], byte[]> pulls() {
+        return pulls;
+    }
+
+    /** Divides its share of the server's memory between messages that wait and messages that are out. */
+    void limitMemory(long bytes) {
+        subscriber.readAhead(readAheadOf(bytes));
+        subscriber.limitLeased(Math.max(1, bytes - readAheadOf(bytes)));
+    }
+
+    private static long readAheadOf(long memory) {
+        return Math.max(1, Math.min(memory / 2, MOST_READ_AHEAD));
+    }
+
+    /** Takes on those settings that need no restart. */
+    void follow(SubscriptionEntry latest) {
+        pulls.lease(Duration.ofSeconds(latest.settings().getAckDeadlineSeconds()));
+    }
+
+    /** Why the subscriber is unhealthy, if it is. */
+    Optional<ApiException> problem() {
+        return closed ? Optional.empty() : subscriber.status().problem().map(ApiException::unavailable);
+    }
+
+    /** A problem that has been there whenever this was asked for a while, so that clients should hear of it. */
+    Optional<ApiException> lastingProblem() {
+        Optional<ApiException> problem = problem();
+        if (problem.isEmpty() || System.nanoTime() - healthyAt < KafkaSettings.PATIENCE.toNanos()) {
+            healthyAt = problem.isEmpty() ? System.nanoTime() : healthyAt;
+            return Optional.empty();
+        }
+        healthyAt = System.nanoTime();
+        return problem;
+    }
+
+    Poller<byte[], byte[]> newPoller(int maxMessages, long maxBytes, Duration lease) {
+        int perKey = Math.max(1, Math.min(maxMessages / KEY_SHARE, MAX_RESPONSE_MESSAGES));
+        return subscriber.newPoller(maxMessages, maxBytes, lease, perKey);
+    }
+
+    List<ReceivedMessage> toReceived(List<Delivery<byte[], byte[]>> deliveries) {
+
+        List<ReceivedMessage> received = new ArrayList<>(deliveries.size());
+        for (Delivery<byte[], byte[]> delivery : deliveries) {
+            received.add(ReceivedMessage.newBuilder()
+                    .setAckIdBytes(ackIds.encode(plan.epoch(), delivery.receipt()))
+                    .setMessage(Messages.toMessage(delivery.record()))
+                    .setDeliveryAttempt(plan.countsAttempts() ? delivery.attempt() : 0)
+                    .build());
+        }
+        return received;
+    }
+
+    /** For deliveries whose client left before they were sent. */
+    static void giveBack(List<Delivery<byte[], byte[]>> deliveries) {
+        deliveries.forEach(delivery -> delivery.nack(Duration.ZERO));
+    }
+
+    /** A stream or a waiting pull keeps the run from being closed as idle. */
+    void enter() {
+        takers.incrementAndGet();
+    }
+
+    void leave() {
+        touch();
+        takers.decrementAndGet();
+    }
+
+    void touch() {
+        usedAt = System.nanoTime();
+    }
+
+    Duration age() {
+        return Duration.ofNanos(System.nanoTime() - startedAt);
+    }
+
+    boolean isIdle(Duration duration) {
+        return takers.get() == 0
+                && System.nanoTime() - usedAt >= duration.toNanos()
+                && subscriber.status().outstanding() == 0;
+    }
+
+    /** If so, a failed poll means only that its caller should move to the next run. */
+    boolean isClosed() {
+        return closed;
+    }
+
+    void close() {
+        closed = true;
+        subscriber.close();
+        assigned.complete(this);
+    }
+}

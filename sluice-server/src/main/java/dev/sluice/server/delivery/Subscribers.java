@@ -1,0 +1,123 @@
+package dev.sluice.server.delivery;
+
+import dev.sluice.Ordering;
+import dev.sluice.Position;
+import dev.sluice.Sluice;
+import dev.sluice.Snapshot;
+import dev.sluice.Subscription;
+import dev.sluice.server.api.Fields;
+import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.api.SubscriptionRules;
+import dev.sluice.server.catalog.Bookmark;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Change;
+import dev.sluice.server.catalog.Kind;
+import dev.sluice.server.catalog.Source;
+import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.kafka.Cluster;
+import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.server.topic.Publishing;
+import dev.sluice.server.topic.TopicDirectory;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.Map;
+import java.util.function.Consumer;
+
+/** Says a Pub/Sub subscription in the library's terms. Its methods may block on Kafka. */
+public final class Subscribers {
+    /** Records with an empty key have no ordering key, as those with none. */
+    private static final Ordering BY_ORDERING_KEY =
+            Ordering.by("ordering_key", record -> record.serializedKeySize() > 0 ? record.key() : null);
+
+    /** What Kafka's consumer has fetched lies outside the read-ahead budget, so fetches are small. */
+    private static final Map<String, Object> SMALL_FETCHES =
+            Map.of("fetch.max.bytes", 512 << 10, "max.poll.records", 5000);
+
+    private static final Map<String, Object> STATIC_MEMBER =
+            Map.of("group.protocol", "classic", "group.instance.id", Cluster.INSTANCE_ID);
+
+    private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(5);
+
+    private final KafkaSettings kafka;
+    private final Catalog catalog;
+    private final TopicDirectory topics;
+    private final Publishing publishing;
+    private final Clock clock;
+
+    public Subscribers(
+            KafkaSettings kafka, Catalog catalog, TopicDirectory topics, Publishing publishing, Clock clock) {
+        this.kafka = kafka;
+        this.catalog = catalog;
+        this.topics = topics;
+        this.publishing = publishing;
+        this.clock = clock;
+    }
+
+    /** What a subscription at this position of the log would have unacked. */
+    public Snapshot locate(Source source, Position position) {
+        return Sluice.withoutGroup()
+                .kafka(kafka.forConsumer(Map.of(), Map.of()))
+                .topics(source.log())
+                .snapshotAt(position);
+    }
+
+    /** What the subscription has unacked, as of its last commit. */
+    public Snapshot committed(SubscriptionEntry subscription) {
+        return reader(subscription).snapshot();
+    }
+
+    /** The write that brings the catalogue's copy of the position up to date, unless a seek gets there first. */
+    public Consumer<Change> copyPosition(SubscriptionEntry subscription) {
+        Bookmark old = subscription.bookmark();
+        Bookmark copy = new Bookmark(old.epoch(), committed(subscription), clock.instant(), old.heldUntil());
+        return change -> catalog.find(Kind.SUBSCRIPTION, subscription.name())
+                .filter(subscription::sameEpoch)
+                .ifPresent(latest -> change.put(latest.withBookmark(copy)));
+    }
+
+    Plan plan(SubscriptionEntry subscription) {
+        com.google.pubsub.v1.Subscription settings = subscription.settings();
+        return new Plan(
+                subscription.incarnation(),
+                subscription.bookmark().epoch(),
+                settings.getDetached(),
+                settings.getEnableExactlyOnceDelivery(),
+                settings.getRetryPolicy(),
+                settings.hasDeadLetterPolicy(),
+                SubscriptionRules.deadLetterTopic(settings)
+                        .flatMap(name -> topics.known(name).or(() -> topics.find(name)))
+                        .map(exists -> settings.getDeadLetterPolicy()));
+    }
+
+    /** All but the way in which messages are taken. */
+    Subscription<byte[], byte[]> describe(SubscriptionEntry subscription, Plan plan) {
+        Subscription<byte[], byte[]> described = reader(subscription)
+                .kafka(STATIC_MEMBER)
+                .filter(new Admission(catalog, clock, subscription))
+                .handledElsewhere()
+                .lease(Duration.ofSeconds(subscription.settings().getAckDeadlineSeconds()))
+                .retry(
+                        Fields.toJava(plan.retry().getMinimumBackoff()),
+                        Fields.toJava(plan.retry().getMaximumBackoff()))
+                .drainTimeout(Duration.ZERO)
+                .closeTimeout(CLOSE_TIMEOUT);
+        plan.deadLetter()
+                .ifPresent(policy -> described.deadLetter(
+                        new DeadLetters(
+                                publishing,
+                                subscription.resource(),
+                                ResourceName.topic("dead_letter_topic", policy.getDeadLetterTopic())),
+                        policy.getMaxDeliveryAttempts()));
+        return plan.exactlyOnce() ? described.exactlyOnce() : described;
+    }
+
+    private Subscription<byte[], byte[]> reader(SubscriptionEntry subscription) {
+        return Sluice.subscription(subscription.group())
+                .kafka(kafka.forConsumer(SMALL_FETCHES, Map.of()))
+                .topics(subscription.source().log())
+                .ordering(subscription.settings().getEnableMessageOrdering() ? BY_ORDERING_KEY : Ordering.NONE)
+                .resumeFrom(
+                        subscription.bookmark().unacked(),
+                        subscription.bookmark().epoch());
+    }
+}

@@ -1,0 +1,5 @@
+/** The language of subscription filters. */
+@NullMarked
+package dev.sluice.server.filter;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,53 @@
+package dev.sluice.server.kafka;
+
+import dev.sluice.server.api.ApiException;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.errors.InterruptException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Asks Kafka every second whether it is there, so that while it is not, calls fail at once instead of piling up. */
+public final class KafkaHealth {
+    private static final Logger LOG = LoggerFactory.getLogger(KafkaHealth.class);
+    private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(2);
+    private static final int MISSES_ALLOWED = 1;
+
+    private final Cluster cluster;
+    private final AtomicInteger misses = new AtomicInteger();
+
+    public KafkaHealth(Cluster cluster) {
+        this.cluster = cluster;
+    }
+
+    public boolean isUp() {
+        return misses.get() <= MISSES_ALLOWED;
+    }
+
+    public void requireUp() {
+        if (!isUp()) {
+            throw outage();
+        }
+    }
+
+    public static ApiException outage() {
+        return ApiException.unavailable("The server cannot reach Kafka. It carries on by itself once it can.");
+    }
+
+    /** One round. It blocks while Kafka does not answer. */
+    public void probe() {
+        try {
+            cluster.brokerCount(PROBE_TIMEOUT);
+            if (misses.getAndSet(0) > MISSES_ALLOWED) {
+                LOG.info("Kafka answers again");
+            }
+        } catch (InterruptException stopping) {
+            LOG.debug("The probe was interrupted", stopping);
+        } catch (KafkaException e) {
+            if (misses.getAndIncrement() == MISSES_ALLOWED) {
+                LOG.warn("Kafka does not answer, so calls get UNAVAILABLE until it does: {}", e.getMessage());
+            }
+        }
+    }
+}

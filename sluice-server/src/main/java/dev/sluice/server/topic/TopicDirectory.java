@@ -1,0 +1,107 @@
+package dev.sluice.server.topic;
+
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
+import com.google.pubsub.v1.Topic;
+import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.Fields;
+import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Kind;
+import dev.sluice.server.catalog.Source;
+import dev.sluice.server.catalog.TopicEntry;
+import dev.sluice.server.kafka.Cluster;
+import dev.sluice.server.kafka.KafkaSettings;
+import java.time.Duration;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+
+/** Finds topics: those in the catalogue and, in the home project, the cluster's other Kafka topics. Thread-safe. */
+public final class TopicDirectory {
+    private static final Cluster.Limits OWN_LIMITS =
+            new Cluster.Limits(Fields.LONGEST_RETENTION, KafkaSettings.MAX_RECORD_BYTES);
+
+    private final Catalog catalog;
+    private final Cluster cluster;
+    private final LogNames names;
+    private final Cache<String, Cluster.Limits> foreignLogs =
+            CacheBuilder.newBuilder().expireAfterWrite(Duration.ofSeconds(10)).build();
+
+    /** A topic that exists, and what its log allows. */
+    public record Found(TopicEntry entry, Cluster.Limits limits) {
+        public Source source() {
+            return entry.source();
+        }
+    }
+
+    public TopicDirectory(Catalog catalog, Cluster cluster, LogNames names) {
+        this.catalog = catalog;
+        this.cluster = cluster;
+        this.names = names;
+    }
+
+    /** Never blocks. Empty means that only {@link #find} can tell. */
+    public Optional<Found> known(ResourceName name) {
+        return find(name, log -> Optional.ofNullable(foreignLogs.getIfPresent(log)));
+    }
+
+    /** May ask Kafka. */
+    public Optional<Found> find(ResourceName name) {
+        return find(name, log -> {
+            Optional<Cluster.Limits> limits = cluster.limits(log);
+            limits.ifPresentOrElse(found -> foreignLogs.put(log, found), () -> foreignLogs.invalidate(log));
+            return limits;
+        });
+    }
+
+    public Found require(ResourceName name) {
+        return find(name).orElseThrow(() -> ApiException.notFound(name));
+    }
+
+    /** What a subscription's or a snapshot's log can keep at most. Zero if it is gone. */
+    public Duration kept(Source source) {
+        Optional<Cluster.Limits> limits = source.owned() ? Optional.of(OWN_LIMITS) : cluster.limits(source.log());
+        return limits.map(Cluster.Limits::retention).orElse(Duration.ZERO);
+    }
+
+    /** A project's topics by name. */
+    public NavigableMap<String, Topic> list(String project) {
+        NavigableMap<String, Topic> topics = new TreeMap<>();
+        catalog.withPrefix(Kind.TOPIC, ResourceName.prefix(project, ResourceName.TOPICS))
+                .filter(entry -> entry.source().owned())
+                .forEach(entry -> topics.put(entry.name(), entry.settings()));
+        if (project.equals(names.homeProject())) {
+            cluster.logs().stream()
+                    .filter(ResourceName::isId)
+                    .flatMap(log ->
+                            find(new ResourceName(project, ResourceName.TOPICS, log), any -> Optional.of(OWN_LIMITS))
+                                    .stream())
+                    .forEach(found ->
+                            topics.put(found.entry().name(), found.entry().settings()));
+        }
+        return topics;
+    }
+
+    /** For a log that was deleted, so that it is not taken for somebody else's. */
+    public void forget(String log) {
+        foreignLogs.invalidate(log);
+    }
+
+    private Optional<Found> find(ResourceName name, Function<String, Optional<Cluster.Limits>> limitsOfLog) {
+        Optional<TopicEntry> stored = catalog.find(Kind.TOPIC, name.toString());
+        if (stored.isPresent() && stored.get().source().owned()) {
+            return Optional.of(new Found(stored.get(), OWN_LIMITS));
+        }
+        return names.plain(name)
+                .filter(log -> catalog.find(Kind.LOG, log).isEmpty())
+                .flatMap(log -> limitsOfLog
+                        .apply(log)
+                        .map(limits -> new Found(stored.orElseGet(() -> bare(name, log)), limits)));
+    }
+
+    private static TopicEntry bare(ResourceName name, String log) {
+        return new TopicEntry(Topic.newBuilder().setName(name.toString()).build(), Source.foreign(log));
+    }
+}

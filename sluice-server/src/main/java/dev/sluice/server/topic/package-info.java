@@ -1,0 +1,5 @@
+/** Finds the log behind a topic name, and publishes to it. */
+@NullMarked
+package dev.sluice.server.topic;
+
+import org.jspecify.annotations.NullMarked;

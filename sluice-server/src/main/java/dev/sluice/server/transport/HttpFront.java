@@ -1,0 +1,83 @@
+package dev.sluice.server.transport;
+
+import com.google.common.base.Throwables;
+import com.linecorp.armeria.common.HttpHeaderNames;
+import com.linecorp.armeria.common.HttpRequest;
+import com.linecorp.armeria.common.HttpResponse;
+import com.linecorp.armeria.common.util.EventLoopGroups;
+import com.linecorp.armeria.server.HttpService;
+import com.linecorp.armeria.server.Server;
+import com.linecorp.armeria.server.ServerBuilder;
+import com.linecorp.armeria.server.ServiceRequestContext;
+import com.linecorp.armeria.server.encoding.DecodingService;
+import dev.sluice.SluiceException;
+import dev.sluice.server.api.ApiException;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletionException;
+
+/** The one port. */
+public final class HttpFront implements AutoCloseable {
+    private final InetSocketAddress address;
+    private final Server server;
+
+    /** Gets everything ready but the port. */
+    public HttpFront(InetSocketAddress address, PubsubApi api) {
+        this.address = address;
+        ServerBuilder builder = Server.builder()
+                .http(address)
+                .workerGroup(
+                        EventLoopGroups.newEventLoopGroup(
+                                Runtime.getRuntime().availableProcessors(), "sluice-network", true),
+                        true)
+                .meterRegistry(new CompositeMeterRegistry())
+                // Streams last for hours, and every other call has a limit of its own.
+                .requestTimeoutMillis(0)
+                .maxRequestLength(0)
+                .idleTimeout(Duration.ofMinutes(30))
+                .pingInterval(Duration.ofMinutes(1))
+                // A client may cancel all of its streams and pulls at once.
+                .http2MaxResetFramesPerWindow(100_000, 60)
+                .gracefulShutdownTimeout(Duration.ofMillis(50), Duration.ofSeconds(2))
+                // Those are clients that left. A failure of Sluice's own is logged where it becomes a status.
+                .unloggedExceptionsReportIntervalMillis(0)
+                .disableServerHeader()
+                .decorator(HttpFront::guard)
+                .service(GrpcEndpoint.of(api))
+                .service("/", (context, request) -> HttpResponse.of("Ok\n"));
+        builder.route()
+                .pathPrefix("/v1/")
+                .maxRequestLength(RestEndpoint.MAX_REQUEST_BYTES)
+                .build(new RestEndpoint(api).decorate(DecodingService.newDecorator()));
+        server = builder.build();
+    }
+
+    /** Starts to listen, and returns the port. */
+    public int start() {
+        try {
+            server.start().join();
+        } catch (CompletionException e) {
+            throw new SluiceException(
+                    "Cannot listen on " + address.getHostString() + ":" + address.getPort() + ": "
+                            + Throwables.getRootCause(e).getMessage(),
+                    e);
+        }
+        return server.activeLocalPort();
+    }
+
+    @Override
+    public void close() {
+        server.close();
+    }
+
+    private static HttpResponse guard(HttpService next, ServiceRequestContext context, HttpRequest request)
+            throws Exception {
+        Optional<ApiException> refusal = BrowserGuard.refusal(
+                Objects.requireNonNullElse(request.authority(), ""),
+                request.headers().get(HttpHeaderNames.ORIGIN));
+        return refusal.isPresent() ? Json.error(context, refusal.get()) : next.serve(context, request);
+    }
+}

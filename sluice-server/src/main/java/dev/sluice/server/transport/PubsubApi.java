@@ -1,0 +1,96 @@
+package dev.sluice.server.transport;
+
+import com.google.protobuf.Message;
+import com.google.pubsub.v1.PublisherGrpc;
+import com.google.pubsub.v1.StreamingPullRequest;
+import com.google.pubsub.v1.SubscriberGrpc;
+import dev.sluice.server.admin.Parts;
+import dev.sluice.server.admin.Seeks;
+import dev.sluice.server.admin.SnapshotAdmin;
+import dev.sluice.server.admin.SubscriptionAdmin;
+import dev.sluice.server.admin.TopicAdmin;
+import dev.sluice.server.api.Caller;
+import dev.sluice.server.delivery.Acks;
+import dev.sluice.server.delivery.Feeds;
+import dev.sluice.server.delivery.PullStream;
+import dev.sluice.server.delivery.WaitingPull;
+import dev.sluice.server.kafka.KafkaHealth;
+import dev.sluice.server.topic.Publishing;
+import io.grpc.MethodDescriptor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Function;
+
+/** Which code serves which call. */
+public final class PubsubApi {
+    private final List<Rpc<?, ?>> rpcs = new ArrayList<>();
+    private final Feeds feeds;
+    private final Acks acks;
+    private final KafkaHealth kafka;
+    private final Executor blocking;
+
+    /** @param blocking runs the admin calls */
+    public PubsubApi(Parts parts, Publishing publishing, KafkaHealth kafka, Executor blocking) {
+        this.feeds = parts.feeds();
+        this.acks = new Acks(parts.catalog(), feeds, kafka);
+        this.kafka = kafka;
+        this.blocking = blocking;
+
+        needingKafka(PublisherGrpc.getPublishMethod(), (request, caller) -> publishing.publish(request));
+        needingKafka(SubscriberGrpc.getPullMethod(), (request, caller) -> WaitingPull.start(feeds, request, caller));
+        // An ack is worth taking during an outage: it is stored when Kafka is back.
+        rpcs.add(new Rpc<>(SubscriberGrpc.getAcknowledgeMethod(), (request, caller) -> acks.acknowledge(request)));
+        rpcs.add(new Rpc<>(
+                SubscriberGrpc.getModifyAckDeadlineMethod(), (request, caller) -> acks.modifyAckDeadline(request)));
+
+        TopicAdmin topics = new TopicAdmin(parts.catalog(), parts.topics(), parts.logs());
+        admin(PublisherGrpc.getCreateTopicMethod(), topics::create);
+        admin(PublisherGrpc.getGetTopicMethod(), topics::get);
+        admin(PublisherGrpc.getUpdateTopicMethod(), topics::update);
+        admin(PublisherGrpc.getDeleteTopicMethod(), topics::delete);
+        admin(PublisherGrpc.getListTopicsMethod(), topics::list);
+        admin(PublisherGrpc.getListTopicSubscriptionsMethod(), topics::listSubscriptions);
+        admin(PublisherGrpc.getListTopicSnapshotsMethod(), topics::listSnapshots);
+
+        SubscriptionAdmin subscriptions = new SubscriptionAdmin(parts);
+        admin(SubscriberGrpc.getCreateSubscriptionMethod(), subscriptions::create);
+        admin(SubscriberGrpc.getGetSubscriptionMethod(), subscriptions::get);
+        admin(SubscriberGrpc.getUpdateSubscriptionMethod(), subscriptions::update);
+        admin(SubscriberGrpc.getDeleteSubscriptionMethod(), subscriptions::delete);
+        admin(SubscriberGrpc.getListSubscriptionsMethod(), subscriptions::list);
+        admin(SubscriberGrpc.getModifyPushConfigMethod(), subscriptions::modifyPushConfig);
+        admin(PublisherGrpc.getDetachSubscriptionMethod(), subscriptions::detach);
+        admin(SubscriberGrpc.getSeekMethod(), new Seeks(parts)::seek);
+
+        SnapshotAdmin snapshots = new SnapshotAdmin(parts);
+        admin(SubscriberGrpc.getCreateSnapshotMethod(), snapshots::create);
+        admin(SubscriberGrpc.getGetSnapshotMethod(), snapshots::get);
+        admin(SubscriberGrpc.getUpdateSnapshotMethod(), snapshots::update);
+        admin(SubscriberGrpc.getDeleteSnapshotMethod(), snapshots::delete);
+        admin(SubscriberGrpc.getListSnapshotsMethod(), snapshots::list);
+    }
+
+    List<Rpc<?, ?>> rpcs() {
+        return List.copyOf(rpcs);
+    }
+
+    PullStream streamingPull(StreamingPullRequest first, Caller caller, PullStream.Outlet outlet) {
+        kafka.requireUp();
+        return PullStream.start(feeds, acks, first, caller, outlet);
+    }
+
+    private <Q extends Message, R extends Message> void admin(MethodDescriptor<Q, R> method, Function<Q, R> call) {
+        // One whose caller has left while it was queued is cancelled, and so never runs.
+        needingKafka(method, (request, caller) -> CompletableFuture.supplyAsync(() -> call.apply(request), blocking));
+    }
+
+    private <Q extends Message, R extends Message> void needingKafka(
+            MethodDescriptor<Q, R> method, Rpc.Handler<Q, R> handler) {
+        rpcs.add(new Rpc<>(method, (request, caller) -> {
+            kafka.requireUp();
+            return handler.handle(request, caller);
+        }));
+    }
+}
