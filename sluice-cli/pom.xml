@@ -14,6 +14,8 @@
   <properties>
     <!-- The launcher in the project's root asks for "dir" and saves the packing. -->
     <dist.format>tar.gz</dist.format>
+    <!-- Tells NullAway which fields picocli fills. -->
+    <errorprone.args>-Xplugin:ErrorProne -XepOpt:NullAway:ExcludedFieldAnnotations=picocli.CommandLine.Spec,picocli.CommandLine.Mixin,picocli.CommandLine.Option,picocli.CommandLine.Parameters,picocli.CommandLine.ParentCommand</errorprone.args>
   </properties>
 
   <dependencies>
@@ -37,7 +39,8 @@
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
-      <artifactId>slf4j-simple</artifactId>
+      <artifactId>slf4j-jdk14</artifactId>
+      <version>${slf4j.version}</version>
       <scope>runtime</scope>
     </dependency>
   </dependencies>

@@ -44,6 +44,12 @@ public final class Snapshot implements Position {
         return offsets;
     }
 
+    /** Whether it lists keys that are behind. Under another {@link Ordering}, some acked messages would then come again. */
+    public boolean dependsOnOrdering() {
+        return SnapshotFormat.read(bytes).values().stream()
+                .anyMatch(checkpoint -> !checkpoint.ledger().parked().isEmpty());
+    }
+
     /** This snapshot with everything below the given offsets acked as well. */
     public Snapshot ackedBefore(Map<TopicPartition, Long> limits) {
         Map<TopicPartition, Checkpoint> checkpoints = SnapshotFormat.read(bytes);

@@ -65,6 +65,7 @@ final class CommandRunner implements Sink {
                 return true;
             }
             if ((status == NOT_FOUND || status == NOT_EXECUTABLE) && stopIfNeverRan(status)) {
+                message.release();
                 return false;
             }
             failure = "exit status " + status;

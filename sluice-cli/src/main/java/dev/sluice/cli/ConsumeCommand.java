@@ -133,12 +133,19 @@ final class ConsumeCommand implements Callable<Integer> {
             settings.putIfAbsent("session.timeout.ms", "10000");
         }
         var subscription = source.subscription(settings, terminal)
-                .ordering(Objects.requireNonNullElse(ordering, exec == null ? Ordering.PARTITION : Ordering.KEY))
                 .retry(backoff, backoff.multipliedBy(60))
                 .handledElsewhere();
+        subscription.ordering(ordering == null ? defaultOrdering(subscription) : ordering);
         return deadLetter == null
                 ? subscription
                 : subscription.deadLetter(deadLetter, Objects.requireNonNullElse(maxAttempts, DEFAULT_ATTEMPTS));
+    }
+
+    // People expect lines in the order of the log, but not at the price of repeating what commands have acked.
+    private Ordering defaultOrdering(Subscription<?, ?> subscription) {
+        boolean byKey =
+                exec != null || (source.resumes() && subscription.snapshot().dependsOnOrdering());
+        return byKey ? Ordering.KEY : Ordering.PARTITION;
     }
 
     private Sink sink(PollingSubscriber<byte[], byte[]> subscriber, Terminal terminal) {

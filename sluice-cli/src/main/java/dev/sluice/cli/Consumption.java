@@ -23,12 +23,11 @@ final class Consumption {
 
     /** Returns the exit status. */
     int until(long count, boolean empty, boolean showBar) {
-        CompletableFuture<Void> stop = terminal.stopRequest();
+        int statusIfStopped = empty || count < Long.MAX_VALUE ? ExitStatus.INTERRUPTED : ExitStatus.OK;
+        var stop = terminal.stopRequest().thenApply(unused -> statusIfStopped);
         var drained = Background.call("sluice-sink", () -> drain(count));
-        var emptied = empty
-                ? Background.call("sluice-empty", () -> subscriber.awaitEmpty(FOR_EVER))
-                : new CompletableFuture<Boolean>();
-        CompletableFuture<?> ending;
+        var emptied = empty ? Background.call("sluice-empty", this::awaitEmpty) : new CompletableFuture<Integer>();
+        CompletableFuture<Integer> ending;
         try (var unused = showBar || !terminal.isInteractive()
                 ? Progress.show(terminal, Duration.ofSeconds(10), () -> progress(subscriber.status(), count))
                 : null) {
@@ -40,11 +39,11 @@ final class Consumption {
         }
         Status.Counts counts = subscriber.status().counts();
         terminal.note("Consumed " + Progress.count(counts.acked(), "message") + failures(counts) + ".");
-        ending.join();
-        if (ending.equals(drained)) {
-            return drained.join();
-        }
-        return ending.equals(stop) && (empty || count < Long.MAX_VALUE) ? ExitStatus.INTERRUPTED : ExitStatus.OK;
+        return ending.join();
+    }
+
+    private int awaitEmpty() throws InterruptedException {
+        return subscriber.awaitEmpty(FOR_EVER) ? ExitStatus.OK : ExitStatus.FAILED;
     }
 
     private int drain(long count) throws InterruptedException {

@@ -46,8 +46,10 @@ final class Demo {
         CompletableFuture<Void> stop = terminal.stopRequest();
         terminal.note("Starting Kafka...");
         try (var kafka = EmbeddedKafka.start()) {
-            terminal.note(text("Publishing %,d payments of %,d accounts to one partition...", total, ACCOUNTS));
-            publish(kafka);
+            publish(kafka, stop);
+            if (stop.isDone()) {
+                return ExitStatus.INTERRUPTED;
+            }
             terminal.note(
                     text("Handling them: each takes %d ms, and %s fails at first.", WORK.toMillis(), FAILING_ACCOUNT));
             long start = System.nanoTime();
@@ -65,10 +67,11 @@ final class Demo {
         }
     }
 
-    private void publish(EmbeddedKafka kafka) throws BadLine {
+    private void publish(EmbeddedKafka kafka, CompletableFuture<Void> stop) throws BadLine {
+        terminal.note(text("Publishing %,d payments of %,d accounts to one partition...", total, ACCOUNTS));
         kafka.createTopic(TOPIC, 1);
         try (var publisher = new Publisher(Map.of(KafkaOptions.SERVERS, kafka.bootstrapServers()), TOPIC, 1, 1 << 20)) {
-            for (long i = 0; i < total; i++) {
+            for (long i = 0; i < total && !stop.isDone(); i++) {
                 byte[] account = ("account-" + i % ACCOUNTS).getBytes(UTF_8);
                 publisher.send(i + 1, account, String.valueOf(i / ACCOUNTS).getBytes(UTF_8));
             }
@@ -99,7 +102,7 @@ final class Demo {
             terminal.note(text(
                     "  %s: attempt %d failed. Its later payments wait, and all others go on.",
                     account, message.attempt()));
-            throw new IllegalStateException("the bank did not answer");
+            throw new CommandFailure("the bank did not answer");
         }
         if (troubled) {
             handledDuringOutage = audit.handled() - 1;

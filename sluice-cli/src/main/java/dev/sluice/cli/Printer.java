@@ -9,9 +9,10 @@ import java.util.List;
 
 /** Prints a line for each message, many in one write, and acks them once that write has succeeded. */
 final class Printer implements Sink {
-    static final int BATCH = 2_000;
-    static final int BATCH_BYTES = 256 << 10;
+    static final int BATCH = 1_000;
+    static final int BATCH_BYTES = 64 << 10;
 
+    private final ByteArrayOutputStream lines = new ByteArrayOutputStream();
     private final Poller<byte[], byte[]> poller;
     private final Format format;
     private final OutputStream out;
@@ -24,18 +25,26 @@ final class Printer implements Sink {
 
     @Override
     public void drain(long count) throws IOException {
-        ByteArrayOutputStream lines = new ByteArrayOutputStream();
         for (long left = count; left > 0; ) {
             List<Delivery<byte[], byte[]>> batch =
                     poller.pollAsync((int) Math.min(left, BATCH), BATCH_BYTES).join();
-            lines.reset();
-            for (var message : batch) {
-                format.write(message, lines);
-                lines.write('\n');
+            try {
+                print(batch);
+            } catch (IOException e) {
+                batch.forEach(Delivery::release);
+                throw e;
             }
-            lines.writeTo(out);
             batch.forEach(Delivery::ack);
             left -= batch.size();
         }
+    }
+
+    private void print(List<Delivery<byte[], byte[]>> batch) throws IOException {
+        lines.reset();
+        for (var message : batch) {
+            format.write(message, lines);
+            lines.write('\n');
+        }
+        lines.writeTo(out);
     }
 }

@@ -88,11 +88,7 @@ public final class SluiceCommand {
     }
 
     private int execute(CommandLine.ParseResult parsed) {
-        if (verbose) {
-            System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", "info");
-            System.setProperty("org.slf4j.simpleLogger.log.dev.sluice", "debug");
-            System.setProperty("org.slf4j.simpleLogger.showLogName", "true");
-        }
+        Logging.install(terminal, verbose);
         return new CommandLine.RunLast().execute(parsed);
     }
 

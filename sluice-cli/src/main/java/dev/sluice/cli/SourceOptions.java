@@ -56,6 +56,8 @@ final class SourceOptions {
     @Option(names = "--seek", description = "Move an existing subscription to --from as well.")
     boolean seek;
 
+    private boolean resumes;
+
     void check() {
         require((name == null) == anonymous, "Give either --subscription NAME or --no-subscription");
         require(topics.isEmpty() == (pattern != null), "Give either a TOPIC or --pattern");
@@ -75,7 +77,8 @@ final class SourceOptions {
         List<TopicPartition> chosen = new ArrayList<>();
         try (Cluster cluster = new Cluster(settings, terminal)) {
             topics.forEach(topic -> chosen.addAll(chosenPartitions(cluster, topic)));
-            if (from != null && name != null && !seek && cluster.hasCommits(name)) {
+            resumes = name != null && !seek && cluster.hasCommits(name);
+            if (resumes && from != null) {
                 terminal.note("Subscription " + name + " goes on where it stopped. Add --seek to move it to --from.");
             }
         }
@@ -87,6 +90,11 @@ final class SourceOptions {
             subscription.partitions(chosen);
         }
         return from == null ? subscription : subscription.startAt(from);
+    }
+
+    /** Whether {@link #subscription} found a position to go on from. */
+    boolean resumes() {
+        return resumes;
     }
 
     void seekIfAsked(Subscription<?, ?> subscription) {

@@ -5,10 +5,8 @@ import java.io.FileOutputStream;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.PrintStream;
-import java.nio.charset.StandardCharsets;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
 
 /** A command's view of the outside: its three streams, a status line, and the request to stop. Thread-safe. */
 final class Terminal {
@@ -44,15 +42,7 @@ final class Terminal {
     static Terminal system() {
         // System.out would swallow a failed write, and a message must not be acked after one.
         OutputStream out = new FileOutputStream(FileDescriptor.out);
-        Terminal terminal = new Terminal(System.in, out, System.err, target("sluice.stdout"), target("sluice.stderr"));
-        // Log lines have to make way for the status line too.
-        System.setErr(new PrintStream(terminal.err, true, StandardCharsets.UTF_8) {
-            @Override
-            public void println(@Nullable String line) {
-                terminal.note(String.valueOf(line));
-            }
-        });
-        return terminal;
+        return new Terminal(System.in, out, System.err, target("sluice.stdout"), target("sluice.stderr"));
     }
 
     // Java cannot find this out, so the start script says.

@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -69,6 +70,7 @@ class ExecTest extends TopicTest {
         assertThat(run.status()).isZero();
         assertThat(run.err())
                 .contains("exit status 3", "longer than --timeout", "1 message, 4 failed attempts, 2 dead letters");
+        assertThat(run.err().lines()).allMatch(line -> line.matches("(Attempt|Consumed|\\d+ acked).*"));
         assertThat(StockConsumer.texts(kafka.bootstrapServers(), topic + ".dead"))
                 .containsExactlyInAnyOrder("bad", "hang");
     }
@@ -79,6 +81,19 @@ class ExecTest extends TopicTest {
         exec("cat >> log", "--count 3");
         assertThat(folder.resolve("log")).hasContent("xxx");
         assertThat(consume("--until-empty").lines()).hasSize(2);
+    }
+
+    @Test
+    void printingGoesOnExactlyWhereCommandsStopped() throws Exception {
+        List<String> lines = IntStream.range(0, 20_000)
+                .mapToObj(i -> "{\"k\":" + (i % 2 == 0 ? 0 : i % 200) + ",\"n\":" + i + "}")
+                .toList();
+        publish("--key k", lines);
+        exec("echo $(cat) >> log", "--count 300");
+        List<String> seen = new ArrayList<>(Files.readAllLines(folder.resolve("log")));
+        seen.addAll(consume("--until-empty").lines());
+        assertThat(seen.stream().sorted())
+                .containsExactlyElementsOf(lines.stream().sorted().toList());
     }
 
     @Test
