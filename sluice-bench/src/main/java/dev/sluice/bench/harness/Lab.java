@@ -2,6 +2,7 @@ package dev.sluice.bench.harness;
 
 import dev.sluice.bench.process.Child;
 import dev.sluice.bench.process.Jvm;
+import dev.sluice.bench.process.Scratch;
 import dev.sluice.embedded.EmbeddedKafka;
 import java.io.IOException;
 import java.io.Serializable;
@@ -44,8 +45,7 @@ public final class Lab implements AutoCloseable {
         this.contenders = contenders;
         this.contenderOptions = contenderOptions;
         this.pace = pace;
-        scratch = Files.createTempDirectory("sluice-bench-");
-        Runtime.getRuntime().addShutdownHook(new Thread(this::leaveNothing));
+        scratch = Scratch.folder("sluice-bench-");
         data = keep == null ? scratch.resolve("data") : keep;
         broker = startBroker(brokers, data.toString());
         kafka = broker.receive(String.class, PATIENCE);
@@ -132,18 +132,6 @@ public final class Lab implements AutoCloseable {
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-        }
-    }
-
-    private void leaveNothing() {
-        ProcessHandle.current().descendants().forEach(process -> {
-            process.destroyForcibly();
-            process.onExit().join();
-        });
-        try {
-            Utils.delete(scratch.toFile());
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.sluice.bench.library;
 
+import dev.sluice.bench.process.Threads;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

@@ -1,5 +1,6 @@
 package dev.sluice.bench.library;
 
+import dev.sluice.bench.process.Threads;
 import dev.sluice.bench.library.Driver.Source;
 import dev.sluice.bench.library.Driver.Work;
 import io.confluent.parallelconsumer.ParallelConsumerOptions;

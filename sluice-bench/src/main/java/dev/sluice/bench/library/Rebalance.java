@@ -1,5 +1,6 @@
 package dev.sluice.bench.library;
 
+import dev.sluice.bench.process.Threads;
 import dev.sluice.Subscriber;
 import dev.sluice.bench.harness.Figure;
 import dev.sluice.bench.harness.Figures;

@@ -1,5 +1,6 @@
 package dev.sluice.bench.library;
 
+import dev.sluice.bench.process.Threads;
 import dev.sluice.Message;
 import dev.sluice.Sluice;
 import dev.sluice.Subscription;

@@ -57,8 +57,8 @@ public final class Child implements AutoCloseable {
         }
     }
 
-    public boolean isAlive() {
-        return process.isAlive();
+    public long pid() {
+        return process.pid();
     }
 
     /** Sends a signal such as {@code STOP} or {@code CONT}. */

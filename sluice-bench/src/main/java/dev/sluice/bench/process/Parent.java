@@ -5,7 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.io.Serializable;
+import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 
 /** The process that started this one, as a {@link Task} sees it. */
 public final class Parent {
@@ -37,6 +39,11 @@ public final class Parent {
     /** Waits for {@link Child#askToStop}. */
     public void awaitStop() throws InterruptedException {
         stop.await();
+    }
+
+    /** As {@link #awaitStop()}, and false if the time runs out. */
+    public boolean awaitStop(Duration patience) throws InterruptedException {
+        return stop.await(patience.toMillis(), TimeUnit.MILLISECONDS);
     }
 
     // The pipe closes however the parent dies, so no child outlives it.

@@ -1,4 +1,4 @@
-package dev.sluice.bench.library;
+package dev.sluice.bench.process;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -8,7 +8,7 @@ import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 
-/** Threads for the contenders that bring none of their own. */
+/** Loops on threads of their own. */
 public final class Threads {
     private Threads() {}
 
@@ -23,7 +23,7 @@ public final class Threads {
         return run(1, Thread::new, loop);
     }
 
-    static AutoCloseable run(int count, ThreadFactory threads, Loop loop) {
+    public static AutoCloseable run(int count, ThreadFactory threads, Loop loop) {
         var running = new AtomicBoolean(true);
         List<FutureTask<Boolean>> tasks = new ArrayList<>();
         for (int i = 0; i < count; i++) {
@@ -43,7 +43,7 @@ public final class Threads {
     }
 
     /** Virtual threads where the JDK has them. This module compiles for Java 17. */
-    static ThreadFactory virtual() {
+    public static ThreadFactory virtual() {
         if (Runtime.version().feature() < 21) {
             return Executors.defaultThreadFactory();
         }

@@ -1,0 +1,173 @@
+package dev.sluice.bench.soak;
+
+import dev.sluice.bench.soak.Event.Kind;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Judges one subscription by the history alone. It knows nothing of Sluice or Kafka. Not thread-safe. */
+final class Checker {
+    private static final int EXAMPLES = 5;
+
+    private final String subscription;
+    private final boolean transactional;
+    private final Messages sent = new Messages();
+    private final Messages done = new Messages();
+    private final Messages output = new Messages();
+    private final Set<Call> running = new HashSet<>();
+    private final List<String> evidence = new ArrayList<>();
+    private Messages sentBeforeCalm = new Messages();
+    private long misordered;
+    private long repeats;
+    private long outputRepeats;
+    private long stalls;
+    private long breakdowns;
+
+    /**
+     * @param lost sent and never handled successfully, or with no committed output
+     * @param misordered calls begun before the key's previous message had ever been handled successfully or beside a call
+     *     of the key in the same process, and outputs before the previous message's
+     * @param stalls calms that ended with earlier messages unfinished
+     * @param repeats successful calls beyond a message's first, which a fault may cause
+     */
+    record Verdict(
+            String subscription,
+            long sent,
+            long lost,
+            long misordered,
+            long stalls,
+            long outputRepeats,
+            long breakdowns,
+            long repeats,
+            List<String> evidence) {
+        boolean passed() {
+            return sent > 0 && lost + misordered + stalls + outputRepeats + breakdowns == 0;
+        }
+    }
+
+    Checker(String subscription, boolean transactional) {
+        this.subscription = subscription;
+        this.transactional = transactional;
+    }
+
+    void accept(Event event) {
+        if (!event.subscription().equals(subscription) && !event.subscription().equals(Event.NONE)) {
+            return;
+        }
+        switch (event.kind()) {
+            case SENT -> sent.add(event);
+            case BEGAN -> began(event);
+            case DONE, THREW -> ended(event);
+            case OUTPUT -> output(event);
+            case CALM -> sentBeforeCalm = sent.copy();
+            case CALM_ENDED -> {
+                if (!isCaughtUp()) {
+                    note(++stalls, "stalled at " + sentBeforeCalm.without(finished()), event);
+                }
+            }
+            case BROKE -> note(++breakdowns, "broke down", event);
+            case FAULT, NOTE -> {}
+        }
+    }
+
+    /** Whether all that was sent before the last calm is finished. */
+    boolean isCaughtUp() {
+        return sentBeforeCalm.without(finished()).size() == 0;
+    }
+
+    Verdict verdict() {
+        Messages lost = sent.without(finished());
+        List<String> all = new ArrayList<>(evidence);
+        if (lost.size() > 0) {
+            all.add("lost " + lost);
+        }
+        return new Verdict(subscription, sent.size(), lost.size(), misordered, stalls, outputRepeats, breakdowns, repeats, all);
+    }
+
+    // Going back to a message that was done before is no fault: that is what a redelivery looks like.
+    private void began(Event event) {
+        boolean alone = running.add(new Call(event.process(), event.key()));
+        if (!done.hasPrevious(event)) {
+            note(++misordered, "began before its key's previous message was done", event);
+        } else if (!alone) {
+            note(++misordered, "began beside another call of its key", event);
+        }
+    }
+
+    private void ended(Event event) {
+        running.remove(new Call(event.process(), event.key()));
+        if (event.kind() == Kind.DONE && !done.add(event)) {
+            repeats++;
+        }
+    }
+
+    private void output(Event event) {
+        if (!output.add(event)) {
+            note(++outputRepeats, "output came twice", event);
+        } else if (!output.hasPrevious(event)) {
+            note(++misordered, "output came before that of its key's previous message", event);
+        }
+    }
+
+    private Messages finished() {
+        return transactional ? output : done;
+    }
+
+    private void note(long count, String finding, Event event) {
+        if (count <= EXAMPLES) {
+            evidence.add(finding + ": " + event.line());
+        }
+    }
+
+    private record Call(String process, int key) {}
+
+    /** A set of messages. */
+    private static final class Messages {
+        private final Map<Integer, BitSet> byKey = new HashMap<>();
+
+        boolean add(Event event) {
+            BitSet sequences = of(event.key());
+            boolean isNew = !sequences.get(event.sequence());
+            sequences.set(event.sequence());
+            return isNew;
+        }
+
+        boolean hasPrevious(Event event) {
+            return event.sequence() == 0 || of(event.key()).get(event.sequence() - 1);
+        }
+
+        long size() {
+            return byKey.values().stream().mapToLong(BitSet::cardinality).sum();
+        }
+
+        Messages copy() {
+            var copy = new Messages();
+            byKey.forEach((key, sequences) -> copy.of(key).or(sequences));
+            return copy;
+        }
+
+        Messages without(Messages others) {
+            Messages rest = copy();
+            rest.byKey.forEach((key, sequences) -> sequences.andNot(others.of(key)));
+            return rest;
+        }
+
+        private BitSet of(int key) {
+            return byKey.computeIfAbsent(key, unused -> new BitSet());
+        }
+
+        @Override
+        public String toString() {
+            return size() + " messages, such as "
+                    + byKey.entrySet().stream()
+                            .filter(entry -> !entry.getValue().isEmpty())
+                            .limit(EXAMPLES)
+                            .map(entry -> "key " + entry.getKey() + " sequence " + entry.getValue().nextSetBit(0))
+                            .toList();
+        }
+    }
+}

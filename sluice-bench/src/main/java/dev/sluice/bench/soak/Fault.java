@@ -1,0 +1,42 @@
+package dev.sluice.bench.soak;
+
+import java.time.Duration;
+
+/**
+ * One thing done to one process of a fleet, and undone again.
+ *
+ * @param delayMillis the wait before it
+ * @param downMillis how long the process stays away, beyond what the kind needs
+ */
+record Fault(Kind kind, int victim, int delayMillis, int downMillis) {
+    /** Longer than the sessions of both subscribers and brokers. */
+    private static final int FREEZE_MILLIS = Math.max(Group.SESSION_MILLIS, Node.SESSION_MILLIS) + 700;
+
+    private static final Duration CLEAN_STOP = Duration.ofSeconds(60);
+
+    enum Kind {
+        /** {@code kill -9}. */
+        KILL,
+        /** SIGSTOP past the session timeout, then SIGCONT. */
+        FREEZE,
+        /** A clean stop. */
+        RESTART
+    }
+
+    void inflict(Fleet fleet) throws Exception {
+        var process = fleet.get(victim);
+        if (kind == Kind.FREEZE) {
+            process.signal("STOP");
+            Thread.sleep(FREEZE_MILLIS + downMillis);
+            process.signal("CONT");
+            return;
+        }
+        if (kind == Kind.RESTART) {
+            process.askToStop();
+            process.awaitExit(CLEAN_STOP);
+        }
+        process.close();
+        Thread.sleep(downMillis);
+        fleet.start(victim);
+    }
+}

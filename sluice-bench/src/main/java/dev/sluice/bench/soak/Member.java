@@ -1,0 +1,136 @@
+package dev.sluice.bench.soak;
+
+import dev.sluice.Message;
+import dev.sluice.PartitionListener;
+import dev.sluice.Sluice;
+import dev.sluice.Subscriber;
+import dev.sluice.bench.process.Parent;
+import dev.sluice.bench.process.Task;
+import dev.sluice.bench.soak.Event.Kind;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ThreadLocalRandom;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.IntegerDeserializer;
+import org.apache.kafka.common.serialization.IntegerSerializer;
+
+/** A subscriber process: one member of each group, with a handler that is slow, fails at times, and records itself. */
+record Member(String kafka, List<Group> groups, String historyFile, String process) implements Task {
+    private static final Duration STUCK_FOR = Duration.ofSeconds(3);
+    private static final int STUCK_EVERY = 300;
+
+    @Override
+    public void run(Parent parent) throws Exception {
+        try (var history = new History(Path.of(historyFile), process)) {
+            var started = new CountDownLatch(groups.size());
+            List<Thread> threads = groups.stream()
+                    .map(group -> new Thread(() -> subscribe(group, history, started, parent), group.name()))
+                    .toList();
+            threads.forEach(Thread::start);
+            started.await();
+            parent.send("started");
+            for (Thread thread : threads) {
+                thread.join();
+            }
+        }
+    }
+
+    private void subscribe(Group group, History history, CountDownLatch started, Parent parent) {
+        try {
+            Subscriber subscriber;
+            try {
+                subscriber = start(group, history);
+            } finally {
+                started.countDown();
+            }
+            new Thread(() -> closeOnRequest(subscriber, group, history, parent)).start();
+            subscriber.await();
+        } catch (RuntimeException | InterruptedException e) {
+            e.printStackTrace();
+            history.add(Kind.BROKE, group.name(), e.toString());
+        }
+    }
+
+    private static void closeOnRequest(Subscriber subscriber, Group group, History history, Parent parent) {
+        try (subscriber) {
+            String problem = "";
+            while (!parent.awaitStop(Duration.ofSeconds(1))) {
+                String now = subscriber.status().problem().orElse("");
+                if (!now.equals(problem)) {
+                    history.add(Kind.NOTE, group.name(), now.isEmpty() ? "healthy" : "unhealthy: " + now);
+                }
+                problem = now;
+            }
+        } catch (RuntimeException | InterruptedException e) {
+            history.add(Kind.BROKE, group.name(), e.toString());
+        }
+    }
+
+    private Subscriber start(Group group, History history) {
+        var subscription = Sluice.subscription(group.name())
+                .kafka(kafka)
+                .kafka(group.settings())
+                .kafka(group.transactional() ? Map.of("transaction.timeout.ms", "5000") : Map.<String, String>of())
+                .topics(Load.TOPIC)
+                .deserializers(new IntegerDeserializer(), new IntegerDeserializer())
+                .concurrency(16)
+                // Small enough for a stuck key to be parked.
+                .readAhead(32 << 10)
+                .retry(Duration.ofMillis(20), Duration.ofMillis(500))
+                .listener(new Notes(history, group.name()));
+        if (!group.transactional()) {
+            return subscription.start(message -> handle(message, group, history));
+        }
+        return subscription.startTransactional(new IntegerSerializer(), new IntegerSerializer(), (message, output) -> {
+            // Emitted first, so that the output of a failed attempt would show as a repeat.
+            output.emit(group.name(), message.key(), message.value());
+            handle(message, group, history);
+        });
+    }
+
+    private static void handle(Message<Integer, Integer> message, Group group, History history)
+            throws InterruptedException {
+        int key = Objects.requireNonNull(message.key());
+        int sequence = Objects.requireNonNull(message.value());
+        history.add(Kind.BEGAN, group.name(), key, sequence, message.partition() + "@" + message.offset());
+        Kind end = Kind.THREW;
+        try {
+            var random = ThreadLocalRandom.current();
+            if (key != Load.HOT_KEY) {
+                Thread.sleep(random.nextInt(20));
+            }
+            boolean stuck = key == Load.HOT_KEY
+                    && sequence % STUCK_EVERY == STUCK_EVERY - 1
+                    && Instant.now().isBefore(message.timestamp().plus(STUCK_FOR));
+            if (stuck || random.nextInt(100) == 0) {
+                throw new IllegalStateException("the soak fails this attempt");
+            }
+            end = Kind.DONE;
+        } finally {
+            history.add(end, group.name(), key, sequence, "attempt " + message.attempt());
+        }
+    }
+
+    private record Notes(History history, String group) implements PartitionListener {
+        @Override
+        public void assigned(Subscriber subscriber, Set<TopicPartition> partitions) {
+            history.add(Kind.NOTE, group, "assigned " + partitions);
+        }
+
+        @Override
+        public void revoked(Subscriber subscriber, Set<TopicPartition> partitions) {
+            history.add(Kind.NOTE, group, "revoked " + partitions);
+        }
+
+        @Override
+        public void lost(Subscriber subscriber, Set<TopicPartition> partitions) {
+            history.add(Kind.NOTE, group, "lost " + partitions);
+        }
+    }
+}
