@@ -38,6 +38,15 @@
           <groupId>io.stubbs.truth</groupId>
           <artifactId>*</artifactId>
         </exclusion>
+        <!-- Its older codecs would replace Kafka's for every contender. -->
+        <exclusion>
+          <groupId>com.github.luben</groupId>
+          <artifactId>zstd-jni</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>org.xerial.snappy</groupId>
+          <artifactId>snappy-java</artifactId>
+        </exclusion>
       </exclusions>
     </dependency>
     <dependency>

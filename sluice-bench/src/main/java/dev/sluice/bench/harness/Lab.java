@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.GroupListing;
 import org.apache.kafka.clients.admin.NewTopic;
@@ -37,7 +38,6 @@ public final class Lab implements AutoCloseable {
     private final Child broker;
     private final String kafka;
     private final Admin admin;
-    private final Set<String> firsts = new HashSet<>();
 
     /** @param keep a data folder that outlives this run, or null for a temporary one */
     public Lab(Jvm brokers, Jvm contenders, List<String> contenderOptions, Pace pace, @Nullable Path keep)
@@ -103,9 +103,14 @@ public final class Lab implements AutoCloseable {
         return name;
     }
 
-    /** True only for the first call with this name: for warming up something that trials share. */
-    public boolean isFirst(String name) {
-        return firsts.add(name);
+    /** How long the JIT compilers have worked in this JVM, the broker's and these others. */
+    public long compileMillis(Child... others) throws Exception {
+        long total = Usage.compileMillis();
+        for (Child child : Stream.concat(Stream.of(broker), Stream.of(others)).toList()) {
+            child.tell(parent -> parent.send(Usage.compileMillis()));
+            total += child.receive(Long.class, PATIENCE);
+        }
+        return total;
     }
 
     /** Deletes what trials leave in the broker. */
@@ -136,7 +141,7 @@ public final class Lab implements AutoCloseable {
     }
 
     private static Child startBroker(Jvm jvm, String folder) throws IOException {
-        return jvm.heap(1024).with(List.of("-XX:+UseParallelGC")).start(parent -> {
+        return jvm.heap(1024).with(List.of("-XX:+UseParallelGC", "--sun-misc-unsafe-memory-access=allow")).start(parent -> {
             try (var kafka = EmbeddedKafka.builder()
                     .dataFolder(Path.of(folder))
                     .setting("log.flush.interval.messages", String.valueOf(Long.MAX_VALUE))

@@ -3,7 +3,11 @@ package dev.sluice.bench.harness;
 import java.io.Serializable;
 import java.time.Duration;
 
-/** The size of a run: workloads state their full sizes and times, and shrink or grow them through this. */
+/**
+ * The size of a run: workloads state their full sizes and times, and shrink or grow them through this.
+ *
+ * @param warmUp the longest that a contender is warmed up for
+ */
 public record Pace(double scale, Duration warmUp) implements Serializable {
     private static final long SHORTEST_MILLIS = 300;
 

@@ -15,6 +15,11 @@ public record Usage(long nanos, long cpuNanos) {
                 .and(Figure.CPU, (end.cpuNanos - cpuNanos) / 1e3 / messages);
     }
 
+    /** How long the JIT compiler has worked in this JVM. */
+    public static long compileMillis() {
+        return ManagementFactory.getCompilationMXBean().getTotalCompilationTime();
+    }
+
     /** The heap in use after a full collection. */
     public static double liveHeapMegabytes() {
         System.gc();

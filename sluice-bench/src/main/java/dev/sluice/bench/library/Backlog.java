@@ -9,6 +9,7 @@ import dev.sluice.bench.harness.Figures;
 import dev.sluice.bench.harness.Pace;
 import dev.sluice.bench.harness.Trial;
 import dev.sluice.bench.harness.Usage;
+import dev.sluice.bench.harness.WarmUp;
 import dev.sluice.bench.library.Dataset.Filled;
 import dev.sluice.bench.library.Driver.Source;
 import java.io.Serializable;
@@ -29,23 +30,20 @@ public record Backlog(Filled topic, Job job, Contender contender, Pace pace) imp
         };
     }
 
-    /** Does the job in throwaway groups, at least twice, so that starting and stopping are warm as well. */
+    /** Does the job in throwaway groups, so that starting and stopping are warm as well. */
     void warmUp(Contender stand) throws Exception {
-        long left = pace.warmUp().toNanos();
-        for (int passes = 0; left > 0 && passes < 8; passes++) {
+        WarmUp.run(pace.warmUp(), Usage::compileMillis, () -> {
             Tally tally = newTally();
             var probe = new Probe(job, tally);
             try (var running = stand.driver().start(newGroup(), probe)) {
                 try {
                     Progress.awaitFirst(tally::count);
-                    long start = System.nanoTime();
-                    Progress.await(tally::count, job.goal(topic), Duration.ofNanos(Math.min(left, pace.warmUp().toNanos() / 2)));
-                    left -= System.nanoTime() - start;
+                    Progress.await(tally::count, job.goal(topic), pace.warmUp().dividedBy(4));
                 } finally {
                     probe.release();
                 }
             }
-        }
+        });
         System.gc();
     }
 

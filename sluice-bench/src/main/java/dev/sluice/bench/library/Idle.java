@@ -21,9 +21,10 @@ final class Idle {
                 Tally tally = Tally.inMemory(Traffic.PARTITIONS, true);
                 try (var running = contender.driver().start(source, new Probe(Job.NO_OP, tally))) {
                     try (var traffic = new Traffic(source.kafka(), source.topic())) {
-                        traffic.open(tally);
+                        traffic.open();
+tally.awaitExactly(traffic.sent());
                     }
-                    Thread.sleep(pace.warmUp().toMillis());
+                    Thread.sleep(pace.seconds(2).toMillis());
                     Usage start = Usage.now();
                     Thread.sleep(pace.seconds(5).toMillis());
                     Usage end = Usage.now();

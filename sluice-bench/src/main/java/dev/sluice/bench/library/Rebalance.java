@@ -19,6 +19,10 @@ import org.apache.kafka.common.TopicPartition;
  */
 final class Rebalance {
     static final Figure PAUSE = new Figure("longest pause", "%,.0f ms");
+
+    /** A message for each partition every 4 ms. */
+    private static final int RATE = 2_000;
+
     private static final Duration LONGEST = Duration.ofMinutes(1);
 
     private final long[] lastCall = new long[Traffic.PARTITIONS];
@@ -36,15 +40,16 @@ final class Rebalance {
     }
 
     private Figures measure(Source source, Map<String, String> settings, Pace pace) throws Exception {
-        int messages = Traffic.messagesIn(LONGEST.plus(pace.warmUp()), Traffic.RATE);
+        int messages = Traffic.messagesIn(LONGEST.plus(pace.seconds(3)), RATE);
         Tally tally = Tally.inMemory(Traffic.PARTITIONS + messages, true);
         var probe = new Probe(Job.sleeping(10), tally);
         try (var traffic = new Traffic(source.kafka(), source.topic());
                 var first = join(source, settings, probe)) {
-            traffic.open(tally);
+            traffic.open();
+tally.awaitExactly(traffic.sent());
             Set<TopicPartition> kept;
-            try (var sending = Threads.run(running -> traffic.send(messages, Traffic.RATE, running))) {
-                Thread.sleep(pace.warmUp().toMillis());
+            try (var sending = Threads.run(running -> traffic.send(messages, RATE, false, running))) {
+                Thread.sleep(pace.seconds(3).toMillis());
                 startMeasuring();
                 try (var second = join(source, settings, probe)) {
                     await(() -> second.status().partitions().size() == Traffic.PARTITIONS / 2);
@@ -52,7 +57,7 @@ final class Rebalance {
                 }
                 await(() -> first.status().partitions().size() == Traffic.PARTITIONS);
             }
-            traffic.awaitHandled(tally);
+            tally.awaitExactly(traffic.sent());
             return Figures.of(PAUSE, longestGap(kept) / 1e6);
         }
     }

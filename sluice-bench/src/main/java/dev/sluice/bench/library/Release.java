@@ -5,6 +5,8 @@ import dev.sluice.bench.harness.Figures;
 import dev.sluice.bench.harness.Lab;
 import dev.sluice.bench.harness.Pace;
 import dev.sluice.bench.harness.Trial;
+import dev.sluice.bench.harness.Usage;
+import dev.sluice.bench.harness.WarmUp;
 import dev.sluice.bench.library.Dataset.Filled;
 import dev.sluice.bench.library.Driver.Source;
 import java.time.Duration;
@@ -34,10 +36,7 @@ final class Release {
     }
 
     private static Figures warm(Pace pace, Lab.Measurement pass) throws Exception {
-        long start = System.nanoTime();
-        while (System.nanoTime() - start < pace.warmUp().toNanos()) {
-            pass.take();
-        }
+        WarmUp.run(pace.warmUp(), Usage::compileMillis, pass::take);
         return pass.take();
     }
 
@@ -46,11 +45,10 @@ final class Release {
         Tally tally = Tally.inMemory(topic.messages(), true);
         var probe = new Probe(job, tally);
         try (var running = contender.driver().start(Source.newGroup(topic.kafka(), topic.topic()), probe)) {
-            Progress.awaitFirst(tally::count);
-            reach(tally, job.goal(topic));
+            tally.awaitExactly(job.goal(topic));
             long start = System.nanoTime();
             probe.release();
-            reach(tally, topic.messages());
+            tally.awaitExactly(topic.messages());
             return finish(tally, start);
         }
     }
@@ -74,12 +72,5 @@ final class Release {
         Figures figures = Figures.of(Figure.TIME, (System.nanoTime() - start) / 1e6);
         tally.requireOrderAndNoRepeats();
         return figures;
-    }
-
-    private static void reach(Tally tally, int goal) throws InterruptedException {
-        Progress.await(tally::count, goal, Duration.ofMinutes(1));
-        if (tally.count() < goal) {
-            throw new IllegalStateException("stalled after " + tally.count() + " of " + goal + " messages");
-        }
     }
 }

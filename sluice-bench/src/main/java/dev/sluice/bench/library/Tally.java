@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.IntStream;
 
@@ -73,6 +74,16 @@ public final class Tally {
     /** How many messages no process has finished. */
     public long missing() {
         return IntStream.range(0, done.capacity()).filter(number -> done.get(number) == 0).count();
+    }
+
+    /** Waits until this many different messages are finished, and checks their order. */
+    public void awaitExactly(long messages) throws InterruptedException {
+        Progress.awaitFirst(this::count);
+        Progress.await(this::count, messages, Duration.ofMinutes(1));
+        if (count() != messages) {
+            throw new IllegalStateException(count() + " of " + messages + " messages arrived");
+        }
+        requireOrderAndNoRepeats();
     }
 
     public void requireOrder() {

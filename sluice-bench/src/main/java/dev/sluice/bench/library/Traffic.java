@@ -38,11 +38,11 @@ public final class Traffic implements AutoCloseable {
     }
 
     /** Sends this many more, unless told to stop sooner. */
-    public void send(int messages, int rate, BooleanSupplier running) {
+    public void send(int messages, int rate, boolean marked, BooleanSupplier running) {
         long start = System.nanoTime();
         for (int i = 0; i < messages && running.getAsBoolean(); i++) {
             LockSupport.parkNanos(start + i * 1_000_000_000L / rate - System.nanoTime());
-            Stamp.write(value, sent, sent < KEYS ? Stamp.NONE : sent - KEYS, false);
+            Stamp.write(value, sent, sent < KEYS ? Stamp.NONE : sent - KEYS, marked);
             ByteBuffer.wrap(value).putLong(Stamp.BYTES, System.nanoTime());
             producer.send(new ProducerRecord<>(topic, partition(value), Clients.key(sent % KEYS), value), (written, error) -> {
                 if (error != null) {
@@ -53,23 +53,16 @@ public final class Traffic implements AutoCloseable {
         }
     }
 
-    /** Sends one message to each partition and waits until they are handled. */
-    public void open(Tally tally) throws InterruptedException {
+    /** Sends one message to each partition, each after the one before is confirmed. */
+    public void open() {
         for (int i = 0; i < PARTITIONS; i++) {
-            send(1, RATE, () -> true);
+            send(1, RATE, false, () -> true);
             producer.flush();
         }
-        Progress.awaitFirst(tally::count);
-        awaitHandled(tally);
     }
 
-    /** Waits until everything sent so far is handled, once and in order. */
-    public void awaitHandled(Tally tally) throws InterruptedException {
-        Progress.await(tally::count, sent, Duration.ofMinutes(1));
-        if (tally.count() < sent) {
-            throw new IllegalStateException("only " + tally.count() + " of " + sent + " messages arrived");
-        }
-        tally.requireOrderAndNoRepeats();
+    public int sent() {
+        return sent;
     }
 
     @Override

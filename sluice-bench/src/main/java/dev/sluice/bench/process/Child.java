@@ -19,7 +19,7 @@ public final class Child implements AutoCloseable {
     Child(Process process, Task task) {
         this.process = process;
         input = new PrintStream(process.getOutputStream(), true, UTF_8);
-        input.println(Wire.encode(task));
+        tell(task);
         var reader = new Thread(this::read, "child-" + process.pid());
         reader.setDaemon(true);
         reader.start();
@@ -44,7 +44,12 @@ public final class Child implements AutoCloseable {
 
     /** Ends the task's {@link Parent#awaitStop}. */
     public void askToStop() {
-        input.println();
+        tell(Parent::stop);
+    }
+
+    /** Runs a short task beside the main one. */
+    public void tell(Task task) {
+        input.println(Wire.encode(task));
     }
 
     /** Waits for the JVM to end by itself, and fails unless it did so cleanly. */

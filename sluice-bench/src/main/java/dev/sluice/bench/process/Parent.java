@@ -46,10 +46,18 @@ public final class Parent {
         return stop.await(patience.toMillis(), TimeUnit.MILLISECONDS);
     }
 
+    void stop() {
+        stop.countDown();
+    }
+
     // The pipe closes however the parent dies, so no child outlives it.
     private void listen(BufferedReader in) {
         try {
-            in.lines().forEach(line -> stop.countDown());
+            for (String line = in.readLine(); line != null; line = in.readLine()) {
+                ((Task) Wire.decode(line)).run(this);
+            }
+        } catch (Exception e) {
+            e.printStackTrace();
         } finally {
             Runtime.getRuntime().halt(1);
         }

@@ -13,10 +13,12 @@ import java.util.function.BooleanSupplier;
 final class Observer {
     private final History history;
     private final List<Checker> checkers;
-    private final Map<String, Long> lastCall = new HashMap<>();
+    private final List<Group> groups;
+    private final Map<List<String>, Long> lastCall = new HashMap<>();
 
     Observer(History history, List<Group> groups) {
         this.history = history;
+        this.groups = groups;
         checkers = groups.stream().map(group -> new Checker(group.name(), group.transactional())).toList();
     }
 
@@ -24,10 +26,10 @@ final class Observer {
         return await(() -> checkers.stream().allMatch(Checker::isCaughtUp), limit);
     }
 
-    /** Waits until the process begins another call. */
-    boolean awaitWorking(String process, Duration limit) throws Exception {
+    /** Waits until the process has begun another call in every group, or the time is up. */
+    void awaitWorking(String process, Duration limit) throws Exception {
         long since = System.currentTimeMillis();
-        return await(() -> lastCall.getOrDefault(process, 0L) >= since, limit);
+        await(() -> groups.stream().allMatch(group -> lastCall.getOrDefault(List.of(process, group.name()), 0L) >= since), limit);
     }
 
     synchronized List<Verdict> verdicts() throws IOException {
@@ -53,7 +55,7 @@ final class Observer {
 
     private void accept(Event event) {
         if (event.kind() == Kind.BEGAN) {
-            lastCall.put(event.process(), event.millis());
+            lastCall.put(List.of(event.process(), event.subscription()), event.millis());
         }
         checkers.forEach(checker -> checker.accept(event));
     }

@@ -108,8 +108,8 @@ final class Soak implements AutoCloseable {
         for (Fault fault : faults) {
             Thread.sleep(fault.delayMillis());
             // A fault tells most when it meets work in flight.
-            boolean working = observer.awaitWorking(subscribers.name(fault.victim()), WAIT_FOR_WORK);
-            strike(fault, subscribers, working ? "working subscriber" : "waiting subscriber");
+            observer.awaitWorking(subscribers.name(fault.victim()), WAIT_FOR_WORK);
+            strike(fault, subscribers, "subscriber");
         }
     }
 

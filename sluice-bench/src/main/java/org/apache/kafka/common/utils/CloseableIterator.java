@@ -1,0 +1,3 @@
+package org.apache.kafka.common.utils;
+
+public interface CloseableIterator<T> extends org.apache.kafka.common.utils.internals.CloseableIterator<T> {}
