@@ -22,6 +22,7 @@
     <module>sluice-core</module>
     <module>sluice-server</module>
     <module>sluice-cli</module>
+    <module>sluice-bench</module>
   </modules>
 
   <properties>

@@ -50,7 +50,10 @@ public final class Bench implements Callable<Integer> {
     @Option(names = "--scale", paramLabel = "FACTOR", description = "Multiplies message counts and measured times.")
     double scale = 1;
 
-    @Option(names = "--warm-up", paramLabel = "SECONDS", description = "The longest warm-up. Default: 6, times the scale if below 1.")
+    @Option(
+            names = "--warm-up",
+            paramLabel = "SECONDS",
+            description = "The longest warm-up. Default: 6, times the scale if below 1.")
     @Nullable
     Double warmUp;
 
@@ -94,7 +97,8 @@ public final class Bench implements Callable<Integer> {
             }
         } finally {
             System.out.printf(
-                    "JDK %d, %d cores, scale %s, runs %d%n%n", jdk, Runtime.getRuntime().availableProcessors(), scale, runs);
+                    "JDK %d, %d cores, scale %s, runs %d%n%n",
+                    jdk, Runtime.getRuntime().availableProcessors(), scale, runs);
             contest.report(System.out);
         }
         return contest.anyFailed() ? 1 : 0;
@@ -102,14 +106,25 @@ public final class Bench implements Callable<Integer> {
 
     private List<Workload> choose(Map<String, List<Workload>> all) {
         requireKnown("group", groups, all.keySet());
-        requireKnown("workload", names, all.values().stream().flatMap(List::stream).map(Workload::name).toList());
+        requireKnown(
+                "workload",
+                names,
+                all.values().stream().flatMap(List::stream).map(Workload::name).toList());
         boolean usual = names.isEmpty() && groups.isEmpty();
         List<Workload> chosen = new ArrayList<>();
         all.forEach((group, workloads) -> {
             boolean whole = usual ? !group.equals(Workloads.OPT_IN) : groups.contains(group);
-            workloads.stream().filter(each -> whole || names.contains(each.name())).forEach(chosen::add);
+            workloads.stream()
+                    .filter(each -> whole || names.contains(each.name()))
+                    .forEach(chosen::add);
         });
-        requireKnown("contender", only, chosen.stream().flatMap(each -> each.contenders().stream()).distinct().toList());
+        requireKnown(
+                "contender",
+                only,
+                chosen.stream()
+                        .flatMap(each -> each.contenders().stream())
+                        .distinct()
+                        .toList());
         return chosen;
     }
 

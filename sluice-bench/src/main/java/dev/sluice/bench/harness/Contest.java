@@ -1,7 +1,7 @@
 package dev.sluice.bench.harness;
 
 import java.io.PrintStream;
-import java.util.IdentityHashMap;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,7 +19,7 @@ public final class Contest {
 
     /** Runs each contender of each workload once. */
     public void round(Lab lab) throws Exception {
-        Map<Trial, Figures> done = new IdentityHashMap<>();
+        Map<Trial, Figures> done = new HashMap<>();
         for (var entry : results.entrySet()) {
             for (var contender : entry.getKey().contenders.entrySet()) {
                 if (!entered.test(contender.getKey())) {

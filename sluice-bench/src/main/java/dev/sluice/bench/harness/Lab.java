@@ -6,21 +6,17 @@ import dev.sluice.bench.process.Scratch;
 import dev.sluice.embedded.EmbeddedKafka;
 import java.io.IOException;
 import java.io.Serializable;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.GroupListing;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.common.GroupState;
-import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 
 /** What a trial works with: a broker in a JVM of its own, scratch space, and JVMs for contenders. */
@@ -99,7 +95,9 @@ public final class Lab implements AutoCloseable {
     /** Makes a topic that is deleted after the trial, and returns its name. */
     public String newTopic(int partitions) throws Exception {
         String name = "trial-" + UUID.randomUUID();
-        admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1))).all().get();
+        admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1)))
+                .all()
+                .get();
         return name;
     }
 
@@ -141,17 +139,19 @@ public final class Lab implements AutoCloseable {
     }
 
     private static Child startBroker(Jvm jvm, String folder) throws IOException {
-        return jvm.heap(1024).with(List.of("-XX:+UseParallelGC", "--sun-misc-unsafe-memory-access=allow")).start(parent -> {
-            try (var kafka = EmbeddedKafka.builder()
-                    .dataFolder(Path.of(folder))
-                    .setting("log.flush.interval.messages", String.valueOf(Long.MAX_VALUE))
-                    .setting("log.segment.delete.delay.ms", "0")
-                    .setting("log.initial.task.delay.ms", "0")
-                    .setting("broker.session.timeout.ms", "9000")
-                    .start()) {
-                parent.send(kafka.bootstrapServers());
-                parent.awaitStop();
-            }
-        });
+        return jvm.heap(1024)
+                .with(List.of("-XX:+UseParallelGC", "--sun-misc-unsafe-memory-access=allow"))
+                .start(parent -> {
+                    try (var kafka = EmbeddedKafka.builder()
+                            .dataFolder(Path.of(folder))
+                            .setting("log.flush.interval.messages", String.valueOf(Long.MAX_VALUE))
+                            .setting("log.segment.delete.delay.ms", "0")
+                            .setting("log.initial.task.delay.ms", "0")
+                            .setting("broker.session.timeout.ms", "9000")
+                            .start()) {
+                        parent.send(kafka.bootstrapServers());
+                        parent.awaitStop();
+                    }
+                });
     }
 }

@@ -55,7 +55,10 @@ final class Results {
                 double measured = target.measured(medians);
                 rows.add(
                         Double.isFinite(measured)
-                                ? row(target.describe(), target.print(measured), target.isMetBy(measured) ? "met" : "MISSED")
+                                ? row(
+                                        target.describe(),
+                                        target.print(measured),
+                                        target.isMetBy(measured) ? "met" : "MISSED")
                                 : row(target.describe(), "", "no ratio to zero"));
             }
         }

@@ -9,7 +9,12 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A bound on one contender's figure: {@code atLeast("sluice", RATE, 0.65).times("loop")}, or an absolute one. */
-public record Target(String contender, Figure figure, Sense sense, double bound, @Nullable String reference) {
+public record Target(
+        String contender,
+        Figure figure,
+        Sense sense,
+        double bound,
+        @Nullable String reference) {
     /** Which side of the bound meets the target. */
     public enum Sense {
         AT_LEAST,

@@ -5,7 +5,8 @@ import java.lang.management.ManagementFactory;
 /** The clock and this process's CPU time at one moment. */
 public record Usage(long nanos, long cpuNanos) {
     public static Usage now() {
-        long cpu = ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos();
+        long cpu =
+                ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos();
         return new Usage(System.nanoTime(), cpu);
     }
 

@@ -78,7 +78,8 @@ public record Backlog(Filled topic, Job job, Contender contender, Pace pace) imp
         long before = tally.count();
         long markedBefore = tally.marked();
         Usage start = Usage.now();
-        boolean moving = Progress.await(tally::count, goal, job.isStuck() ? atLeastFull(job.seconds()) : pace.seconds(job.seconds()));
+        boolean moving = Progress.await(
+                tally::count, goal, job.isStuck() ? atLeastFull(job.seconds()) : pace.seconds(job.seconds()));
         long after = tally.count();
         long marked = tally.marked() - markedBefore;
         Figures figures = start.until(Usage.now(), after - before);

@@ -97,7 +97,17 @@ public final class Dataset {
         int messages = lab.pace().count(fullSize);
         String topic = Lab.KEPT
                 + "n%d-p%d-v%d-k%d-z%b-m%dx%d-%s-t%b-h%d"
-                        .formatted(messages, partitions, valueBytes, keys, zipf, markedKeys, markedEvery, compression, transactional, headers);
+                        .formatted(
+                                messages,
+                                partitions,
+                                valueBytes,
+                                keys,
+                                zipf,
+                                markedKeys,
+                                markedEvery,
+                                compression,
+                                transactional,
+                                headers);
         // Written last, so that an interrupted fill is done again.
         Path receipt = lab.data().resolve(topic + ".marked");
         if (!Files.exists(receipt)) {

@@ -22,13 +22,14 @@ final class Idle {
                 try (var running = contender.driver().start(source, new Probe(Job.NO_OP, tally))) {
                     try (var traffic = new Traffic(source.kafka(), source.topic())) {
                         traffic.open();
-tally.awaitExactly(traffic.sent());
+                        tally.awaitExactly(traffic.sent());
                     }
                     Thread.sleep(pace.seconds(2).toMillis());
                     Usage start = Usage.now();
                     Thread.sleep(pace.seconds(5).toMillis());
                     Usage end = Usage.now();
-                    return Figures.of(CORE, 100.0 * (end.cpuNanos() - start.cpuNanos()) / (end.nanos() - start.nanos()));
+                    return Figures.of(
+                            CORE, 100.0 * (end.cpuNanos() - start.cpuNanos()) / (end.nanos() - start.nanos()));
                 }
             });
         };

@@ -35,7 +35,10 @@ public final class Latency {
                             .start(parent -> receive(contender, source, most, measured, parent))) {
                 traffic.open();
                 child.receive(String.class, Lab.PATIENCE);
-                WarmUp.run(warmUp, () -> lab.compileMillis(child), () -> traffic.send(pass, Traffic.RATE, false, () -> true));
+                WarmUp.run(
+                        warmUp,
+                        () -> lab.compileMillis(child),
+                        () -> traffic.send(pass, Traffic.RATE, false, () -> true));
                 traffic.send(measured, Traffic.RATE, true, () -> true);
                 child.askToStop();
                 long arrived = child.receive(Long.class, Lab.PATIENCE);

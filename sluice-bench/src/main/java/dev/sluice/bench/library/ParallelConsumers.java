@@ -1,8 +1,8 @@
 package dev.sluice.bench.library;
 
-import dev.sluice.bench.process.Threads;
 import dev.sluice.bench.library.Driver.Source;
 import dev.sluice.bench.library.Driver.Work;
+import dev.sluice.bench.process.Threads;
 import io.confluent.parallelconsumer.ParallelConsumerOptions;
 import io.confluent.parallelconsumer.ParallelConsumerOptions.CommitMode;
 import io.confluent.parallelconsumer.ParallelConsumerOptions.ParallelConsumerOptionsBuilder;
@@ -24,7 +24,8 @@ final class ParallelConsumers {
 
     static Contender of(int concurrency, int buffer) {
         return Contender.peer((source, work) -> {
-            var processor = subscribe(source, options(source, concurrency, buffer).build());
+            var processor =
+                    subscribe(source, options(source, concurrency, buffer).build());
             processor.poll(context -> handle(work, context.value()));
             return processor::closeDontDrainFirst;
         });
@@ -50,7 +51,8 @@ final class ParallelConsumers {
 
     private static ParallelConsumerOptionsBuilder<byte[], byte[]> options(Source source, int concurrency, int buffer) {
         return ParallelConsumerOptions.<byte[], byte[]>builder()
-                .consumer(Clients.consumer(source.kafka(), Map.of("group.id", source.group(), "enable.auto.commit", false)))
+                .consumer(Clients.consumer(
+                        source.kafka(), Map.of("group.id", source.group(), "enable.auto.commit", false)))
                 .ordering(ProcessingOrder.KEY)
                 .maxConcurrency(concurrency)
                 .messageBufferSize(buffer);
@@ -63,7 +65,8 @@ final class ParallelConsumers {
             protected ThreadPoolExecutor setupWorkerPool(int size) {
                 return size <= FEW
                         ? super.setupWorkerPool(size)
-                        : new ThreadPoolExecutor(size, size, 0, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), Threads.virtual());
+                        : new ThreadPoolExecutor(
+                                size, size, 0, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), Threads.virtual());
             }
         };
         processor.subscribe(List.of(source.topic()));

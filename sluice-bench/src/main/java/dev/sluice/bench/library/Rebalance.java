@@ -1,12 +1,12 @@
 package dev.sluice.bench.library;
 
-import dev.sluice.bench.process.Threads;
 import dev.sluice.Subscriber;
 import dev.sluice.bench.harness.Figure;
 import dev.sluice.bench.harness.Figures;
 import dev.sluice.bench.harness.Pace;
 import dev.sluice.bench.harness.Trial;
 import dev.sluice.bench.library.Driver.Source;
+import dev.sluice.bench.process.Threads;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Set;
@@ -46,7 +46,7 @@ final class Rebalance {
         try (var traffic = new Traffic(source.kafka(), source.topic());
                 var first = join(source, settings, probe)) {
             traffic.open();
-tally.awaitExactly(traffic.sent());
+            tally.awaitExactly(traffic.sent());
             Set<TopicPartition> kept;
             try (var sending = Threads.run(running -> traffic.send(messages, RATE, false, running))) {
                 Thread.sleep(pace.seconds(3).toMillis());
@@ -82,7 +82,10 @@ tally.awaitExactly(traffic.sent());
     }
 
     private synchronized long longestGap(Set<TopicPartition> partitions) {
-        return partitions.stream().mapToLong(each -> longestGap[each.partition()]).max().orElseThrow();
+        return partitions.stream()
+                .mapToLong(each -> longestGap[each.partition()])
+                .max()
+                .orElseThrow();
     }
 
     /** Waits for the assignment, and a little longer for what follows it. */

@@ -1,7 +1,7 @@
 package dev.sluice.bench.library;
 
-import dev.sluice.bench.process.Threads;
 import dev.sluice.bench.library.Driver.Source;
+import dev.sluice.bench.process.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -41,20 +41,23 @@ final class ShareGroups {
                     ThreadFactory threads = Threads.virtual();
                     Map<String, ?> limit =
                             Map.of("share.acquire.mode", "record_limit", "max.poll.records", concurrency / CONSUMERS);
-                    return Threads.run(CONSUMERS, Thread::new, running -> consume(source, limit, running, records -> {
-                        List<FutureTask<Boolean>> calls = new ArrayList<>();
-                        for (var record : records) {
-                            var call = new FutureTask<>(() -> {
-                                work.handle(record.value());
-                                return true;
-                            });
-                            calls.add(call);
-                            threads.newThread(call).start();
-                        }
-                        for (var call : calls) {
-                            call.get();
-                        }
-                    }));
+                    return Threads.run(
+                            CONSUMERS,
+                            Thread::new,
+                            running -> consume(source, limit, running, records -> {
+                                List<FutureTask<Boolean>> calls = new ArrayList<>();
+                                for (var record : records) {
+                                    var call = new FutureTask<>(() -> {
+                                        work.handle(record.value());
+                                        return true;
+                                    });
+                                    calls.add(call);
+                                    threads.newThread(call).start();
+                                }
+                                for (var call : calls) {
+                                    call.get();
+                                }
+                            }));
                 })
                 .unordered();
     }
@@ -69,7 +72,8 @@ final class ShareGroups {
         settings.put("group.id", source.group());
         settings.put("share.acknowledgement.mode", "explicit");
         settings.putAll(more);
-        try (var consumer = new KafkaShareConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
+        try (var consumer =
+                new KafkaShareConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
             consumer.subscribe(List.of(source.topic()));
             while (running.getAsBoolean()) {
                 var records = consumer.poll(Duration.ofMillis(200));
@@ -80,9 +84,11 @@ final class ShareGroups {
     }
 
     private static void configure(Source source) throws Exception {
-        var changes = List.of(set("share.auto.offset.reset", "earliest"), set("share.partition.max.record.locks", "4000"));
+        var changes =
+                List.of(set("share.auto.offset.reset", "earliest"), set("share.partition.max.record.locks", "4000"));
         try (Admin admin = Admin.create(Map.of("bootstrap.servers", source.kafka()))) {
-            admin.incrementalAlterConfigs(Map.of(new ConfigResource(ConfigResource.Type.GROUP, source.group()), changes))
+            admin.incrementalAlterConfigs(
+                            Map.of(new ConfigResource(ConfigResource.Type.GROUP, source.group()), changes))
                     .all()
                     .get();
         }

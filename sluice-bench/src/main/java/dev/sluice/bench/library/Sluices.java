@@ -1,10 +1,10 @@
 package dev.sluice.bench.library;
 
-import dev.sluice.bench.process.Threads;
 import dev.sluice.Message;
 import dev.sluice.Sluice;
 import dev.sluice.Subscription;
 import dev.sluice.bench.library.Driver.Source;
+import dev.sluice.bench.process.Threads;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -16,17 +16,18 @@ public final class Sluices {
 
     public static final Contender BLOCKING = blocking(CONCURRENCY);
 
-    static final Contender BATCH = Contender.sluice((source, work) ->
-            subscription(source).startBatch(500, 1 << 20, Duration.ofMillis(5), batch -> {
+    static final Contender BATCH = Contender.sluice((source, work) -> subscription(source)
+            .startBatch(500, 1 << 20, Duration.ofMillis(5), batch -> {
                 for (var message : batch) {
                     work.handle(value(message));
                 }
             }));
 
-    static final Contender ASYNC = Contender.sluice((source, work) -> subscription(source).startAsync(message -> {
-        work.handle(value(message));
-        return CompletableFuture.completedFuture(null);
-    }));
+    static final Contender ASYNC =
+            Contender.sluice((source, work) -> subscription(source).startAsync(message -> {
+                work.handle(value(message));
+                return CompletableFuture.completedFuture(null);
+            }));
 
     static final Contender POLL = Contender.sluice((source, work) -> Threads.run(running -> {
         try (var subscriber = subscription(source).startPolling()) {

@@ -65,7 +65,8 @@ public final class SpeedWorkloads {
 
     private static Workload wide() {
         Job job = Job.sleeping(10);
-        Trial sleeping = lab -> Backlog.trial(TOPIC, job, Ceilings.handlerAlone(10_000, lab.pace().count(MESSAGES)))
+        Trial sleeping = lab -> Backlog.trial(
+                        TOPIC, job, Ceilings.handlerAlone(10_000, lab.pace().count(MESSAGES)))
                 .run(lab);
         return new Workload("wide", "A 10 ms handler, 10,000 at once")
                 .contender("sleep", sleeping)
@@ -96,7 +97,9 @@ public final class SpeedWorkloads {
     private static Workload transactions() {
         return new Workload("transactions", "Copying each message to another topic, exactly once")
                 .contender(SLUICE, Transactions.trial(TOPIC, Sluices::copyingTo))
-                .contender(PARALLEL, Transactions.trial(TOPIC, output -> ParallelConsumers.copyingTo(output, 1_000, 20_000)))
+                .contender(
+                        PARALLEL,
+                        Transactions.trial(TOPIC, output -> ParallelConsumers.copyingTo(output, 1_000, 20_000)))
                 .target(atLeast(SLUICE, RATE, 2).times(PARALLEL));
     }
 

@@ -73,7 +73,9 @@ public final class Tally {
 
     /** How many messages no process has finished. */
     public long missing() {
-        return IntStream.range(0, done.capacity()).filter(number -> done.get(number) == 0).count();
+        return IntStream.range(0, done.capacity())
+                .filter(number -> done.get(number) == 0)
+                .count();
     }
 
     /** Waits until this many different messages are finished, and checks their order. */

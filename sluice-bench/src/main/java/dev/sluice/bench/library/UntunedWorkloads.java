@@ -28,8 +28,18 @@ public final class UntunedWorkloads {
                 noOp("keys-10m", "10 million keys", new Dataset(10_000_000).keys(10_000_000)),
                 noOp("keys-none", "No keys", new Dataset(MESSAGES).keys(0)),
                 noOp("headers", "20 headers a message", new Dataset(1_000_000).headers(20)),
-                beside("filter", "A filter that passes 1%", new Dataset(MESSAGES).marking(1_000, 100), Job.NO_OP.marked(Job.Marked.ALONE), Sluices.FILTERING),
-                beside("failures", "10% of attempts fail, and wait 1 to 10 ms", SpeedWorkloads.TOPIC, Job.NO_OP.failing(10), Sluices.QUICK_RETRIES));
+                beside(
+                        "filter",
+                        "A filter that passes 1%",
+                        new Dataset(MESSAGES).marking(1_000, 100),
+                        Job.NO_OP.marked(Job.Marked.ALONE),
+                        Sluices.FILTERING),
+                beside(
+                        "failures",
+                        "10% of attempts fail, and wait 1 to 10 ms",
+                        SpeedWorkloads.TOPIC,
+                        Job.NO_OP.failing(10),
+                        Sluices.QUICK_RETRIES));
     }
 
     private static Workload noOp(String name, String description, Dataset topic) {

@@ -68,7 +68,10 @@ public final class Child implements AutoCloseable {
 
     /** Sends a signal such as {@code STOP} or {@code CONT}. */
     public void signal(String name) throws IOException, InterruptedException {
-        if (new ProcessBuilder("sh", "-c", "kill -s \"$0\" \"$1\"", name, "" + process.pid()).start().waitFor() != 0) {
+        if (new ProcessBuilder("sh", "-c", "kill -s \"$0\" \"$1\"", name, "" + process.pid())
+                        .start()
+                        .waitFor()
+                != 0) {
             throw new IllegalStateException("cannot send SIG" + name + " to process " + process.pid());
         }
     }

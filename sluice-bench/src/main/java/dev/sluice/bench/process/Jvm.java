@@ -13,7 +13,8 @@ public record Jvm(Path home, List<String> options, Redirect errors) {
     static final int OUT_OF_MEMORY = 3;
 
     public static Jvm of(Path home) {
-        return new Jvm(home, List.of("-XX:+ExitOnOutOfMemoryError", "--enable-native-access=ALL-UNNAMED"), Redirect.INHERIT);
+        return new Jvm(
+                home, List.of("-XX:+ExitOnOutOfMemoryError", "--enable-native-access=ALL-UNNAMED"), Redirect.INHERIT);
     }
 
     public Jvm heap(int megabytes) {

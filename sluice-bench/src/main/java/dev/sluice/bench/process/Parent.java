@@ -57,7 +57,7 @@ public final class Parent {
                 ((Task) Wire.decode(line)).run(this);
             }
         } catch (Exception e) {
-            e.printStackTrace();
+            send(new Failure(e.toString()));
         } finally {
             Runtime.getRuntime().halt(1);
         }

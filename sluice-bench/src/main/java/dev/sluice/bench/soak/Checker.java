@@ -85,7 +85,8 @@ final class Checker {
         if (lost.size() > 0) {
             all.add("lost " + lost);
         }
-        return new Verdict(subscription, sent.size(), lost.size(), misordered, stalls, outputRepeats, breakdowns, repeats, all);
+        return new Verdict(
+                subscription, sent.size(), lost.size(), misordered, stalls, outputRepeats, breakdowns, repeats, all);
     }
 
     // Going back to a message that was done before is no fault: that is what a redelivery looks like.
@@ -166,7 +167,8 @@ final class Checker {
                     + byKey.entrySet().stream()
                             .filter(entry -> !entry.getValue().isEmpty())
                             .limit(EXAMPLES)
-                            .map(entry -> "key " + entry.getKey() + " sequence " + entry.getValue().nextSetBit(0))
+                            .map(entry -> "key " + entry.getKey() + " sequence "
+                                    + entry.getValue().nextSetBit(0))
                             .toList();
         }
     }

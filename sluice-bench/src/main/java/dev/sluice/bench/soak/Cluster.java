@@ -31,14 +31,21 @@ final class Cluster implements AutoCloseable {
         List<String> brokers = List.copyOf(free.subList(0, Fleet.SIZE));
         List<String> controllers = List.copyOf(free.subList(Fleet.SIZE, free.size()));
         String id = Uuid.randomUuid().toString();
-        nodes = new Fleet("broker", jvm.heap(384), scratch, logs,
-                (index, name) -> new Node(index, id, scratch.resolve("node" + index).toString(), brokers, controllers));
+        nodes = new Fleet(
+                "broker",
+                jvm.heap(384),
+                scratch,
+                logs,
+                (index, name) ->
+                        new Node(index, id, scratch.resolve("node" + index).toString(), brokers, controllers));
         address = String.join(",", brokers);
         admin = Admin.create(Map.of("bootstrap.servers", address, "request.timeout.ms", 10_000));
     }
 
     void createTopic(String name, int partitions) throws Exception {
-        admin.createTopics(List.of(new NewTopic(name, partitions, (short) Fleet.SIZE))).all().get();
+        admin.createTopics(List.of(new NewTopic(name, partitions, (short) Fleet.SIZE)))
+                .all()
+                .get();
     }
 
     /** Waits until every replica is in sync, so that the next fault leaves two. */
@@ -60,10 +67,13 @@ final class Cluster implements AutoCloseable {
 
     private boolean isWhole() throws Exception {
         try {
-            var topics = admin.listTopics(new ListTopicsOptions().listInternal(true)).names().get();
+            var topics = admin.listTopics(new ListTopicsOptions().listInternal(true))
+                    .names()
+                    .get();
             return admin.describeTopics(topics).allTopicNames().get().values().stream()
                     .flatMap(topic -> topic.partitions().stream())
-                    .allMatch(partition -> partition.isr().size() == partition.replicas().size());
+                    .allMatch(partition ->
+                            partition.isr().size() == partition.replicas().size());
         } catch (ExecutionException e) {
             if (e.getCause() instanceof RetriableException) {
                 return false;

@@ -86,12 +86,16 @@ final class Fleet implements AutoCloseable {
 
     private void launch(int index) throws IOException {
         lives[index]++;
-        List<String> sharing = Files.exists(classArchive) ? List.of("-XX:SharedArchiveFile=" + classArchive) : List.of();
-        children.put(index, jvm.with(sharing).loggingTo(logs.resolve(name(index) + ".log")).start(tasks.of(index, name(index))));
+        List<String> sharing =
+                Files.exists(classArchive) ? List.of("-XX:SharedArchiveFile=" + classArchive) : List.of();
+        children.put(
+                index,
+                jvm.with(sharing).loggingTo(logs.resolve(name(index) + ".log")).start(tasks.of(index, name(index))));
     }
 
     private void jcmd(int index, String log, String... arguments) throws Exception {
-        List<String> command = new ArrayList<>(List.of(jvm.home().resolve("bin/jcmd").toString(), "" + get(index).pid()));
+        List<String> command = new ArrayList<>(List.of(
+                jvm.home().resolve("bin/jcmd").toString(), "" + get(index).pid()));
         command.addAll(List.of(arguments));
         new ProcessBuilder(command)
                 .redirectErrorStream(true)

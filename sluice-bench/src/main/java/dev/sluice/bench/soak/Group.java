@@ -40,9 +40,13 @@ record Group(Protocol protocol, boolean transactional) implements Serializable {
 
     private static Map<String, String> classic(Class<?> assignor) {
         return Map.of(
-                "group.protocol", "classic",
-                "partition.assignment.strategy", assignor.getName(),
-                "session.timeout.ms", "" + SESSION_MILLIS,
-                "heartbeat.interval.ms", "" + HEARTBEAT_MILLIS);
+                "group.protocol",
+                "classic",
+                "partition.assignment.strategy",
+                assignor.getName(),
+                "session.timeout.ms",
+                "" + SESSION_MILLIS,
+                "heartbeat.interval.ms",
+                "" + HEARTBEAT_MILLIS);
     }
 }

@@ -31,10 +31,14 @@ final class Load {
     /** Closing the result waits until everything is confirmed. */
     static AutoCloseable produce(String kafka, int rate, long seed, History history) {
         Map<String, Object> settings = Map.of(
-                "bootstrap.servers", kafka,
-                "acks", "all",
-                "delivery.timeout.ms", Integer.MAX_VALUE,
-                "max.in.flight.requests.per.connection", 1);
+                "bootstrap.servers",
+                kafka,
+                "acks",
+                "all",
+                "delivery.timeout.ms",
+                Integer.MAX_VALUE,
+                "max.in.flight.requests.per.connection",
+                1);
         return Threads.run(running -> {
             var random = new Random(seed);
             int[] next = new int[KEYS];
@@ -64,7 +68,12 @@ final class Load {
                 consumer.assign(partitions);
                 partitions.forEach(partition -> consumer.seek(partition, 0));
                 Runnable read = () -> consumer.poll(Duration.ofMillis(TICK_MILLIS))
-                        .forEach(record -> history.add(Kind.OUTPUT, record.topic(), record.key(), record.value(), record.partition() + "@" + record.offset()));
+                        .forEach(record -> history.add(
+                                Kind.OUTPUT,
+                                record.topic(),
+                                record.key(),
+                                record.value(),
+                                record.partition() + "@" + record.offset()));
                 for (; running.getAsBoolean(); Thread.sleep(TICK_MILLIS)) {
                     read.run();
                 }

@@ -19,7 +19,9 @@ final class Observer {
     Observer(History history, List<Group> groups) {
         this.history = history;
         this.groups = groups;
-        checkers = groups.stream().map(group -> new Checker(group.name(), group.transactional())).toList();
+        checkers = groups.stream()
+                .map(group -> new Checker(group.name(), group.transactional()))
+                .toList();
     }
 
     boolean awaitCaughtUp(Duration limit) throws Exception {
@@ -29,7 +31,10 @@ final class Observer {
     /** Waits until the process has begun another call in every group, or the time is up. */
     void awaitWorking(String process, Duration limit) throws Exception {
         long since = System.currentTimeMillis();
-        await(() -> groups.stream().allMatch(group -> lastCall.getOrDefault(List.of(process, group.name()), 0L) >= since), limit);
+        await(
+                () -> groups.stream()
+                        .allMatch(group -> lastCall.getOrDefault(List.of(process, group.name()), 0L) >= since),
+                limit);
     }
 
     synchronized List<Verdict> verdicts() throws IOException {

@@ -14,7 +14,8 @@ final class QuickJvm {
 
     static Jvm in(Path scratch) {
         return Jvm.of(Path.of(System.getProperty("java.home")))
-                .with(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", jarsOnly(scratch)));
+                .with(List.of(
+                        "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", jarsOnly(scratch)));
     }
 
     // Class-data sharing refuses folders. Packing them also keeps a rebuild from changing a run that is under way.
@@ -25,7 +26,10 @@ final class QuickJvm {
                 jars.add(entry);
             } else if (!entry.isEmpty() && Files.isDirectory(Path.of(entry))) {
                 String jar = scratch.resolve(jars.size() + ".jar").toString();
-                if (ToolProvider.findFirst("jar").orElseThrow().run(System.out, System.err, "cf0", jar, "-C", entry, ".") != 0) {
+                if (ToolProvider.findFirst("jar")
+                                .orElseThrow()
+                                .run(System.out, System.err, "cf0", jar, "-C", entry, ".")
+                        != 0) {
                     throw new IllegalStateException("cannot pack " + entry);
                 }
                 jars.add(jar);

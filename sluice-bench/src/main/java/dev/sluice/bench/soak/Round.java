@@ -14,7 +14,8 @@ record Round(List<Fault> brokers, List<Fault> subscribers) {
         var random = new Random(seed);
         List<Round> rounds = new ArrayList<>();
         for (int planned = 0; planned < faults; ) {
-            List<Kind> brokers = rounds.size() % 3 == 2 ? List.of(Kind.RESTART) : List.of(Kind.KILL, Kind.KILL, Kind.FREEZE);
+            List<Kind> brokers =
+                    rounds.size() % 3 == 2 ? List.of(Kind.RESTART) : List.of(Kind.KILL, Kind.KILL, Kind.FREEZE);
             List<Kind> subscribers = List.of(Kind.KILL, Kind.KILL, Kind.KILL, Kind.FREEZE, Kind.FREEZE, Kind.RESTART);
             var round = new Round(series(brokers, random), series(subscribers, random));
             rounds.add(round);

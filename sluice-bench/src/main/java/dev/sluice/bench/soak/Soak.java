@@ -47,13 +47,18 @@ final class Soak implements AutoCloseable {
         observer = new Observer(history, groups);
         Jvm jvm = QuickJvm.in(scratch);
         cluster = new Cluster(jvm, scratch, logs);
-        subscribers = new Fleet("subscriber", jvm.heap(192).with(SUBSCRIBER_LOGS), scratch, logs,
+        subscribers = new Fleet(
+                "subscriber",
+                jvm.heap(192).with(SUBSCRIBER_LOGS),
+                scratch,
+                logs,
                 (index, name) -> new Member(cluster.address, groups, file.toString(), name));
     }
 
     /** Stops at the first stall, so that the history ends with it. */
     Outcome run(List<Round> rounds, int rate, long seed) throws Exception {
-        List<String> outputs = groups.stream().filter(Group::transactional).map(Group::name).toList();
+        List<String> outputs =
+                groups.stream().filter(Group::transactional).map(Group::name).toList();
         cluster.nodes.startAll();
         cluster.createTopic(Load.TOPIC, Load.PARTITIONS);
         for (String output : outputs) {

@@ -27,7 +27,11 @@ public final class SoakCommand implements Callable<Integer> {
     @Option(names = "--seed", paramLabel = "N", description = "Fixes the faults and the keys. Default: a random one.")
     long seed = ThreadLocalRandom.current().nextInt(1_000_000);
 
-    @Option(names = "--protocols", split = ",", paramLabel = "NAME", description = "Default: eager,cooperative,consumer.")
+    @Option(
+            names = "--protocols",
+            split = ",",
+            paramLabel = "NAME",
+            description = "Default: eager,cooperative,consumer.")
     List<Protocol> protocols = List.of(Protocol.values());
 
     @Option(names = "--rate", paramLabel = "N", description = "Messages a second. Default: 200.")
@@ -40,7 +44,9 @@ public final class SoakCommand implements Callable<Integer> {
     boolean help;
 
     public static void main(String[] args) {
-        System.exit(new CommandLine(new SoakCommand()).setCaseInsensitiveEnumValuesAllowed(true).execute(args));
+        System.exit(new CommandLine(new SoakCommand())
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .execute(args));
     }
 
     @Override
@@ -63,15 +69,24 @@ public final class SoakCommand implements Callable<Integer> {
     }
 
     private void report(Outcome outcome) {
-        System.out.println("| Subscription | Messages | Lost | Misordered | Stalls | Repeated output | Breakdowns | Repeated calls |");
+        System.out.println(
+                "| Subscription | Messages | Lost | Misordered | Stalls | Repeated output | Breakdowns | Repeated calls |");
         System.out.println("|---|--:|--:|--:|--:|--:|--:|--:|");
         for (var each : outcome.verdicts()) {
             System.out.printf(
                     "| %s | %,d | %,d | %,d | %,d | %,d | %,d | %,d |%n",
-                    each.subscription(), each.sent(), each.lost(), each.misordered(), each.stalls(), each.outputRepeats(), each.breakdowns(), each.repeats());
+                    each.subscription(),
+                    each.sent(),
+                    each.lost(),
+                    each.misordered(),
+                    each.stalls(),
+                    each.outputRepeats(),
+                    each.breakdowns(),
+                    each.repeats());
         }
         System.out.printf("%nSeed %d. Faults: %s.%n", seed, outcome.faults());
-        System.out.printf("Longest time to catch up: %.1f s.%n", outcome.longestCalm().toMillis() / 1e3);
+        System.out.printf(
+                "Longest time to catch up: %.1f s.%n", outcome.longestCalm().toMillis() / 1e3);
         for (var each : outcome.verdicts()) {
             each.evidence().forEach(line -> System.out.println(each.subscription() + ": " + line));
         }

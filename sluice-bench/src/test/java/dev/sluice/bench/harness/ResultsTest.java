@@ -25,7 +25,8 @@ class ResultsTest {
         assertThat(results.figureRows()).startsWith("| job | ours | 2,000 |  | live heap 30 MB |");
         assertThat(results.targetRows())
                 .containsExactly(
-                        "| job | ours: rate at least 2x peer | 2x | met |", "| job | ours: rate under 2,000 | 2,000 | MISSED |");
+                        "| job | ours: rate at least 2x peer | 2x | met |",
+                        "| job | ours: rate under 2,000 | 2,000 | MISSED |");
     }
 
     @Test

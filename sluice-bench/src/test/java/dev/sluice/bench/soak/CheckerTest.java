@@ -14,7 +14,9 @@ class CheckerTest {
 
     @Test
     void aSoundHistoryPasses() {
-        assertThat(plain(SENT + "CALM, BEGAN 0, THREW 0, BEGAN 0, DONE 0, BEGAN 1, DONE 1, CALM_ENDED").passed()).isTrue();
+        assertThat(plain(SENT + "CALM, BEGAN 0, THREW 0, BEGAN 0, DONE 0, BEGAN 1, DONE 1, CALM_ENDED")
+                        .passed())
+                .isTrue();
         assertThat(transactional(HANDLED + "OUTPUT 0, OUTPUT 1").passed()).isTrue();
     }
 
@@ -32,7 +34,9 @@ class CheckerTest {
 
     @Test
     void aFrozenCallMayEndAfterAnotherProcessHasMovedOn() {
-        assertThat(plain(SENT + "BEGAN 0 a, BEGAN 0 b, DONE 0 b, BEGAN 1 b, DONE 1 b, DONE 0 a").passed()).isTrue();
+        assertThat(plain(SENT + "BEGAN 0 a, BEGAN 0 b, DONE 0 b, BEGAN 1 b, DONE 1 b, DONE 0 a")
+                        .passed())
+                .isTrue();
     }
 
     @Test
