@@ -154,7 +154,8 @@ public final class Dataset {
                     last[key] = number;
                     keyBytes = Clients.key(key);
                 }
-                producer.send(new ProducerRecord<>(topic, key % partitions, keyBytes, value, extra), noteFailure);
+                var unused = producer.send(
+                        new ProducerRecord<>(topic, key % partitions, keyBytes, value, extra), noteFailure);
                 if (transactional && (number + 1) % MESSAGES_PER_TRANSACTION == 0) {
                     producer.commitTransaction();
                     producer.beginTransaction();

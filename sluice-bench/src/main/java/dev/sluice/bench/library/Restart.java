@@ -67,6 +67,6 @@ final class Restart {
         if (tally.missing() > 0) {
             throw new IllegalStateException(tally.missing() + " messages never came after the restart");
         }
-        return Figures.of(REPEATS, tally.repeats()).and(BEFORE, messages - missing);
+        return Figures.of(REPEATS, (double) tally.repeats()).and(BEFORE, (double) (messages - missing));
     }
 }

@@ -15,7 +15,7 @@ public final class Stamp {
 
     private Stamp() {}
 
-    /** @param marked whether the key is one that the workload treats specially */
+    /** Stamps a value. A marked message is one that the workload treats specially. */
     public static void write(byte[] value, int number, int previous, boolean marked) {
         INT.set(value, 0, number);
         INT.set(value, 4, previous);

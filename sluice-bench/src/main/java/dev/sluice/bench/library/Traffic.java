@@ -44,7 +44,7 @@ public final class Traffic implements AutoCloseable {
             LockSupport.parkNanos(start + i * 1_000_000_000L / rate - System.nanoTime());
             Stamp.write(value, sent, sent < KEYS ? Stamp.NONE : sent - KEYS, marked);
             ByteBuffer.wrap(value).putLong(Stamp.BYTES, System.nanoTime());
-            producer.send(
+            var unused = producer.send(
                     new ProducerRecord<>(topic, partition(value), Clients.key(sent % KEYS), value),
                     (written, error) -> {
                         if (error != null) {

@@ -86,7 +86,7 @@ final class Cluster implements AutoCloseable {
     private static List<String> freeAddresses(int count) throws IOException {
         List<String> addresses = new ArrayList<>();
         for (int port = ThreadLocalRandom.current().nextInt(20_000, 30_000); addresses.size() < count; port++) {
-            try (var socket = new ServerSocket(port, 1, InetAddress.getByName(HOST))) {
+            try (var socket = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
                 addresses.add(HOST + ":" + socket.getLocalPort());
             } catch (BindException e) {
                 // Taken; the next may be free.

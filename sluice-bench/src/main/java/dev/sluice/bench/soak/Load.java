@@ -88,7 +88,7 @@ final class Load {
     }
 
     private static void send(KafkaProducer<Integer, Integer> producer, int key, int sequence, History history) {
-        producer.send(new ProducerRecord<>(TOPIC, key, sequence), (written, error) -> {
+        var unused = producer.send(new ProducerRecord<>(TOPIC, key, sequence), (written, error) -> {
             if (error == null) {
                 history.add(Kind.SENT, Event.NONE, key, sequence, written.partition() + "@" + written.offset());
             } else {
