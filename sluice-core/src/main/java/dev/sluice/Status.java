@@ -1,4 +1,5 @@
 package dev.sluice;
+import java.util.SortedMap;
 
 import java.time.Duration;
 import java.util.List;
@@ -30,7 +31,7 @@ public record Status(
         Duration oldestUnackedAge,
         int parkedKeys,
         List<StuckKey> stuckKeys,
-        Counts counts) {
+        Counts counts, Latency ackLatency) {
 
     public boolean healthy() {
         return problem.isEmpty();
@@ -63,4 +64,12 @@ public record Status(
             long deadLettered,
             long filtered,
             long lostToRetention) {}
+
+
+    /**
+     * The time from delivery to ack, over all of {@link Counts#acked}.
+     *
+     * @param within how many acks took at most so long
+     */
+    public record Latency(Duration total, SortedMap<Duration, Long> within) {}
 }

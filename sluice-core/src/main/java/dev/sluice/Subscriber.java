@@ -72,6 +72,16 @@ public interface Subscriber extends AutoCloseable {
     /** As {@link #seek(Position)} for one of this member's partitions. */
     void seek(TopicPartition partition, Position position);
 
+    /**
+     * Gives up on one message, which must be the first unacked one of its key, as those in {@link Status#stuckKeys} are. A
+     * call that is handling it is interrupted. When this returns, the dead letter is stored and the key has moved on.
+     *
+     * @throws IllegalStateException if the subscription has no place for dead letters
+     * @throws IllegalArgumentException if this member holds no such message
+     * @throws SluiceException if it was not done within {@code default.api.timeout.ms}; it may still be
+     */
+    void deadLetter(TopicPartition partition, long offset);
+
     /** What is acked and what is not, in this member's partitions, at this moment. */
     Snapshot snapshot();
 

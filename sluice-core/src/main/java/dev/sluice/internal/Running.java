@@ -1,4 +1,5 @@
 package dev.sluice.internal;
+import dev.sluice.internal.engine.Burials.Standing;
 
 import dev.sluice.Position;
 import dev.sluice.Receipt;
@@ -44,10 +45,14 @@ class Running implements Subscriber {
     final Desk desk;
     final Shell shell;
     final Lifecycle lifecycle;
+final String name;
+private final boolean buries;
 
     Running(Settings settings) {
         config = new ClientConfig(settings);
-        hub = new Hub(Objects.requireNonNullElse(settings.name, "without-group"), settings.rules(), settings.readAhead);
+        name = Objects.requireNonNullElse(settings.name, "without-group");
+buries = settings.deadLetterTopic != null || settings.deadLetterSink != null;
+hub = new Hub(name, settings.rules(), settings.readAhead);
         engine = hub.engine;
         engine.rateLimit(settings.rate);
         desk = new Desk(hub, settings, config);
@@ -205,6 +210,32 @@ class Running implements Subscriber {
         }
         List<Partition> moved = await("seek", shell.seek(only, position));
         await("store the seek", hub.get(() -> stored(moved)));
+    }
+
+    @Override
+    public void deadLetter(TopicPartition id, long offset) {
+        if (!buries) {
+            throw new IllegalStateException("The subscription has no dead-letter topic");
+        }
+        String doing = "dead-letter offset " + offset + " of " + id;
+        awaitSettled(doing);
+        Partition partition = hub.get(() -> engine.partition(id));
+        if (partition == null) {
+            throw new IllegalArgumentException("Cannot " + doing + ": this member does not hold that partition");
+        }
+        long deadline = hub.now() + config.apiTimeout.toNanos();
+        boolean inLog = offset < shell.ends(List.of(id)).getOrDefault(id, 0L);
+        Standing standing;
+        while ((standing = inLog ? hub.get(() -> engine.burials.condemn(partition, offset)) : Standing.NOT_FIRST) == Standing.UNREAD) {
+            pauseOrFail(doing, deadline, "it has not been read yet");
+        }
+        if (standing == Standing.NOT_FIRST) {
+            throw new IllegalArgumentException("Cannot " + doing + ": it is not the first unacked message of a key");
+        }
+        while (hub.get(() -> engine.burials.isPending(partition, offset))) {
+            pauseOrFail(doing, deadline, "its handler has not returned, or its dead letter is not confirmed");
+        }
+        await(doing, hub.get(() -> stored(List.of(partition))));
     }
 
     @Override

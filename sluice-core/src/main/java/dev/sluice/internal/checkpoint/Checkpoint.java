@@ -7,8 +7,18 @@ import org.apache.kafka.common.Uuid;
  *
  * @param leaderEpoch that of the last record before the frontier, or -1; it shows whether the log was truncated since
  * @param unclean how many owners in a row have started and not yet proved that they can survive; 0 after a clean stop
+ * @param revivedBelow offsets that the ledger lists below this one may have been made unacked again, and so may have acked
+ *     messages of their key after them
  */
-public record Checkpoint(Basis basis, Ledger ledger, int leaderEpoch, int unclean, Horizon horizon) {
+public record Checkpoint(Basis basis, Ledger ledger, int leaderEpoch, int unclean, Horizon horizon, long revivedBelow, Vitals vitals) {
+    public Checkpoint {
+        revivedBelow = Math.min(revivedBelow, ledger.frontier());
+revivedBelow = revivedBelow > ledger.unacked().ceiling(0, revivedBelow) ? revivedBelow : 0;
+    }
+
+    public Checkpoint(Basis basis, Ledger ledger, int leaderEpoch, int unclean, Horizon horizon) {
+        this(basis, ledger, leaderEpoch, unclean, horizon, 0, Vitals.NONE);
+    }
 
     /**
      * What a ledger's offsets and hashes are relative to.
@@ -28,7 +38,21 @@ public record Checkpoint(Basis basis, Ledger ledger, int leaderEpoch, int unclea
     }
 
     public Checkpoint with(Ledger other) {
-        return new Checkpoint(basis, other, leaderEpoch, unclean, horizon);
+        return new Checkpoint(basis, other, leaderEpoch, unclean, horizon, revivedBelow, vitals);
+    }
+
+    public Checkpoint with(Vitals other) {
+        return new Checkpoint(basis, ledger, leaderEpoch, unclean, horizon, revivedBelow, other);
+    }
+
+    /** With these offsets unacked again, and nothing else changed. */
+    public Checkpoint revived(Ranges offsets) {
+        Ranges.Builder unacked = new Ranges.Builder();
+        unacked.add(ledger.unacked(), 0, ledger.frontier());
+        unacked.add(offsets, 0, ledger.frontier());
+        Ledger wider = new Ledger(ledger.frontier(), unacked.build(), ledger.parked(), ledger.notes());
+        long below = Math.max(revivedBelow, offsets.count() == 0 ? 0 : offsets.end(offsets.count() - 1));
+        return new Checkpoint(basis, wider, leaderEpoch, unclean, horizon, below, vitals);
     }
 
     /** Whether an owner on this basis would take every ack in the ledger for what it is. */
@@ -43,7 +67,7 @@ public record Checkpoint(Basis basis, Ledger ledger, int leaderEpoch, int unclea
             return at(other, 0, -1);
         }
         Ledger kept = readsWholeOn(other) ? ledger : ledger.cutAt(ledger.parkedFloor());
-        return new Checkpoint(other, kept, leaderEpoch, unclean, horizon);
+        return new Checkpoint(other, kept, leaderEpoch, unclean, horizon, revivedBelow, vitals);
     }
 
     public Checkpoint ackedBefore(long offset) {
@@ -52,11 +76,11 @@ public record Checkpoint(Basis basis, Ledger ledger, int leaderEpoch, int unclea
 
     /** For an owner that takes up its own checkpoint again, and so knows that nobody died. */
     public Checkpoint unblamed() {
-        return new Checkpoint(basis, ledger, leaderEpoch, 0, horizon);
+        return new Checkpoint(basis, ledger, leaderEpoch, 0, horizon, revivedBelow, vitals);
     }
 
     /** The same acks with no history of attempts, crashes or leases. */
     public Checkpoint afresh() {
-        return new Checkpoint(basis, ledger.withoutNotes(), leaderEpoch, 0, Horizon.NONE);
+        return new Checkpoint(basis, ledger.withoutNotes(), leaderEpoch, 0, Horizon.NONE, revivedBelow, Vitals.NONE);
     }
 }

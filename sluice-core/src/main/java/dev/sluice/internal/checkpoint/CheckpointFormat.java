@@ -31,6 +31,8 @@ public final class CheckpointFormat {
         out.number(checkpoint.unclean());
         out.number(checkpoint.horizon().below());
         out.number(checkpoint.horizon().until());
+out.number(checkpoint.revivedBelow());
+checkpoint.vitals().write(out);
         write(checkpoint.ledger(), out);
         return out.finish();
     }
@@ -71,13 +73,15 @@ public final class CheckpointFormat {
         int leaderEpoch = (int) in.number(MAX_COUNT) - 1;
         int unclean = (int) in.number(MAX_COUNT);
         Horizon horizon = new Horizon(in.number(MAX_OFFSET), in.number(Long.MAX_VALUE));
-        long floor = in.number(MAX_OFFSET);
+        long revivedBelow = in.number(MAX_OFFSET);
+Vitals vitals = Vitals.read(in);
+long floor = in.number(MAX_OFFSET);
         long frontier = floor + in.number(MAX_OFFSET - floor);
         Ledger ledger = new Ledger(
                 frontier, ranges(in, floor, frontier), parked(in, floor, frontier), notes(in, floor, frontier));
         in.finish();
         require(ledger.floor() == floor, "its floor does not match its entries");
-        return new Checkpoint(basis, ledger, leaderEpoch, unclean, horizon);
+        return new Checkpoint(basis, ledger, leaderEpoch, unclean, horizon, revivedBelow, vitals);
     }
 
     private static Ranges ranges(Frame.Reader in, long floor, long frontier) {

@@ -1,4 +1,6 @@
 package dev.sluice.internal.engine;
+import dev.sluice.internal.checkpoint.Ledger.Note;
+import dev.sluice.internal.checkpoint.Ledger.Mark;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -21,8 +23,68 @@ public final class Burials {
         Lane lane = entry.lane;
         lane.burying = true;
         lane.partition.burying++;
-        waiting.add(new Burial(entry, entry.attempts, lane.trouble == null ? "" : lane.trouble.error()));
+        Lane.Trouble trouble = lane.trouble;
+        int attempts = trouble != null && trouble.offset() == entry.offset ? trouble.attempts() : entry.attempts;
+        waiting.add(new Burial(entry, attempts, trouble == null ? "" : trouble.error()));
         engine.effects.bury();
+    }
+
+    /** Where a message stands that is to be dead-lettered by hand. */
+    public enum Standing {
+        UNREAD,
+        /** It is not the first unacked message of any key, though it may be a later one. */
+        NOT_FIRST,
+        CONDEMNED
+    }
+
+    /** Uses up the attempts of the message at this offset, and takes it back if it is out. */
+    public Standing condemn(Partition partition, long offset) {
+        boolean admitted = true;
+        while (admitted && partition.position <= offset) {
+            admitted = engine.intake.admit();
+        }
+        for (Lane lane : partition.lanes.all()) {
+            if (lane.floor() == offset) {
+                condemn(lane, offset);
+                return Standing.CONDEMNED;
+            }
+        }
+        boolean unacked = offset >= partition.frontier || partition.restored.contains(offset);
+        return unacked && offset >= partition.position ? Standing.UNREAD : Standing.NOT_FIRST;
+    }
+
+    private void condemn(Lane lane, long offset) {
+        if (lane.burying) {
+            return;
+        }
+        Entry head = lane.head;
+        Lane.Trouble last = lane.trouble != null && lane.trouble.offset() == offset ? lane.trouble : null;
+        lane.trouble = new Lane.Trouble(
+                offset,
+                last == null ? 0 : last.attempts(),
+                "it was dead-lettered by hand" + (last == null ? "" : "; before that: " + last.error()),
+                last != null ? last.key() : head == null ? "" : Leases.keyOf(head));
+        if (head == null) {
+            lane.partition.notes.put(offset, new Note(offset, engine.rules.maxAttempts(), Mark.NONE));
+        } else {
+            engine.leases.recallFrom(head);
+            head.attempts = engine.rules.maxAttempts();
+            lane.note(head);
+        }
+        if (lane.call != null) {
+            lane.call.interrupt();
+        }
+        if (lane.queued && !engine.lanes.ready.remove(lane)) {
+            lane.partition.gated.remove(lane);
+        }
+        lane.queued = false;
+        lane.wakeAt = 0;
+        engine.lanes.schedule(lane);
+    }
+
+    /** Whether the message that was condemned at this offset is still unsettled. */
+    public boolean isPending(Partition partition, long offset) {
+        return partition.lanes.all().stream().anyMatch(lane -> lane.floor() == offset);
     }
 
     /** Each of these must be answered with {@link #end}. */

@@ -1,4 +1,5 @@
 package dev.sluice.internal.engine;
+import dev.sluice.internal.checkpoint.Vitals;
 
 import dev.sluice.SluiceException;
 import dev.sluice.internal.checkpoint.Checkpoint;
@@ -50,7 +51,9 @@ public final class Commits {
                 until = Math.max(until, entry.deadline);
             }
         }
-        Cut cut = cut(partition, 0, horizon(partition, partition.frontier, until));
+        // Acks that are waiting end with the tenure.
+partition.pulse.overtaken = false;
+Cut cut = cut(partition, 0, horizon(partition, partition.frontier, until));
         engine.drop(partition, true);
         return cut;
     }
@@ -58,15 +61,14 @@ public final class Commits {
     private Cut cut(Partition partition, int unclean, Horizon horizon) {
         List<Output> outputs = partition.outbox;
         partition.outbox = new ArrayList<>();
-        return new Cut(partition, checkpoint(partition, Set.of(), unclean, horizon), outputs);
+        Vitals vitals = partition.pulse.read(engine, partition);
+return new Cut(partition, checkpoint(partition, Set.of(), unclean, horizon).with(vitals), outputs);
     }
 
     Checkpoint checkpoint(Partition partition, Set<Entry> asAcked, int unclean, Horizon horizon) {
         Ledger ledger = Ledgers.of(partition, engine.rules.sizes().summary(), asAcked);
-        if (partition.truncatedAt >= 0) {
-            return new Checkpoint(partition.basis, ledger.cutAt(partition.truncatedAt), -1, unclean, horizon);
-        }
-        return new Checkpoint(partition.basis, ledger, partition.leaderEpoch, unclean, horizon);
+        boolean truncated = partition.truncatedAt >= 0;
+        return new Checkpoint(partition.basis, truncated ? ledger.cutAt(partition.truncatedAt) : ledger, truncated ? -1 : partition.leaderEpoch, unclean, horizon, partition.revivedBelow, Vitals.NONE);
     }
 
     /** Starts a truncated partition again from what still holds. */

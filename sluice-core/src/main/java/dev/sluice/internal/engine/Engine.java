@@ -114,7 +114,7 @@ public final class Engine {
         if (earlier != null) {
             drop(earlier, false);
         }
-        Partition partition = new Partition(id, checkpoint, random.nextLong());
+        Partition partition = new Partition(id, checkpoint, random.nextLong(), wallOf(now));
         partition.paused = pausedPartitions.contains(id);
         partition.announcing = announcing.contains(id);
         partition.firstToken = leases.nextToken;

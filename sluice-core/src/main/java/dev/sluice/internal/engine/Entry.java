@@ -61,6 +61,9 @@ public final class Entry {
     /** Its batch lapsed, so it goes alone next time. */
     boolean solo;
 
+    /** Acked messages of its key may follow it, so no parked range may begin at it. */
+    boolean revived;
+
     long token;
     long deadline;
 

@@ -219,8 +219,9 @@ public final class Intake {
         if (lane == null) {
             lane = engine.lanes.open(partition, entry.hash);
         }
-        if (lane.parked != null) {
-            lane.parked.last = Math.max(lane.parked.last, entry.offset);
+        entry.revived = entry.offset < partition.revivedBelow;
+if (lane.parked != null && !(entry.revived && entry.offset < lane.parked.from)) {
+lane.parked.last = Math.max(lane.parked.last, entry.offset);
             lane.parked.count++;
         } else {
             engine.lanes.append(lane, entry);
@@ -265,7 +266,7 @@ public final class Intake {
 
     private boolean isCrowded() {
         return engine.lanes.count - engine.leases.outstanding
-                >= engine.rules.sizes().maxStuckKeys();
+                >= engine.rules.sizes().maxStuckKeys() && engine.partitions.values().stream().noneMatch(Partition::isReviving);
     }
 
     private boolean isOutage() {

@@ -240,9 +240,7 @@ public final class Leases {
 
     void accept(Entry entry) {
         release(entry, State.ACKED);
-        engine.tally.acked++;
-        engine.tally.failuresInARow = 0;
-        engine.tally.firstFailuresInARow = 0;
+        engine.tally.ack(entry, engine.now);
         engine.lanes.settle(entry.lane);
     }
 
@@ -250,7 +248,7 @@ public final class Leases {
         if (!entry.isLeasedAs(token)) {
             return false;
         }
-        engine.tally.nacked++;
+        engine.tally.nack(entry);
         fail(entry, error, delay);
         return true;
     }
@@ -310,7 +308,7 @@ public final class Leases {
     }
 
     /** The rest of a run comes again after a message that failed, acked or not, with no attempt used. */
-    private void recallFrom(@Nullable Entry first) {
+    void recallFrom(@Nullable Entry first) {
         for (Entry entry = first; entry != null && entry.state != State.WAITING; entry = entry.next) {
             engine.tally.recalled++;
             release(entry, State.WAITING);
@@ -341,7 +339,7 @@ public final class Leases {
                 scanAt = Math.min(scanAt, entry.deadline);
                 continue;
             }
-            engine.tally.lapsed++;
+            engine.tally.lapse(entry);
             if (lane.call != null) {
                 lane.call.interrupt();
             }

@@ -32,6 +32,10 @@ final class Ledgers {
                 }
             }
             floor = Math.min(floor, lane.floor());
+            for (; first != null && first.revived; first = first.next) {
+                unacked.add(first.offset, first.offset + 1);
+                backlog--;
+            }
             // Acks count in order, so everything of a key after its first unacked message is unacked too.
             if (lane.parked != null) {
                 long from = first == null ? lane.parked.from : first.offset;

@@ -87,7 +87,7 @@ public final class Parking {
         Entry first = lane.head;
         for (long cost = 0; first != null; kept = first, first = first.next) {
             cost += first.cost;
-            if (cost > cap && first.state == Entry.State.WAITING && !(kept == null && headNeeded)) {
+            if (cost > cap && first.state == Entry.State.WAITING && !first.revived && !(kept == null && headNeeded)) {
                 break;
             }
         }
@@ -154,7 +154,7 @@ public final class Parking {
         List<Want> plan = new ArrayList<>();
         long moving = 0;
         for (Partition partition : engine.partitions.values()) {
-            Lane neediest = partition.hungry && partition.isOpen() ? neediest(partition) : null;
+            Lane neediest = partition.hungry && partition.isOpen() && !partition.isReviving() ? neediest(partition) : null;
             Lane.Parked parked = neediest == null ? null : neediest.parked;
             if (neediest != null && parked != null && (neediest.head == null ? makeRoom() : !engine.intake.isFull())) {
                 long ahead = parked.from - partition.refilledTo;

@@ -22,6 +22,7 @@ public final class Partition {
     public final TopicPartition id;
     public final Basis basis;
     final LaneTable lanes;
+final Pulse pulse;
 
     boolean live = true;
     boolean paused;
@@ -45,6 +46,9 @@ public final class Partition {
 
     /** The offsets that were unacked at the restart. Only those from the position on still count. */
     Ranges restored;
+
+/** See {@link Checkpoint#revivedBelow}. */
+final long revivedBelow;
 
     /** Of messages that are not in memory. */
     final Map<Long, Note> notes = new HashMap<>();
@@ -91,10 +95,12 @@ public final class Partition {
     boolean careful;
     long openedAt;
 
-    Partition(TopicPartition id, Checkpoint checkpoint, long seed) {
+    Partition(TopicPartition id, Checkpoint checkpoint, long seed, long wallMillis) {
         this.id = id;
         basis = checkpoint.basis();
         lanes = new LaneTable(seed);
+pulse = new Pulse(wallMillis);
+revivedBelow = checkpoint.revivedBelow();
         restored = checkpoint.ledger().unacked();
         frontier = checkpoint.ledger().frontier();
         position = restored.ceiling(0, frontier);
@@ -106,6 +112,11 @@ public final class Partition {
     /** Nothing is delivered before a first commit, which stores the starting point and counts the start. */
     boolean isOpen() {
         return confirmedCut > 0 && !paused && !draining && !announcing && truncatedAt < 0;
+    }
+
+    /** Messages that were made unacked again are still to be admitted. They go before any parked ones of their keys. */
+    boolean isReviving() {
+        return restored.ceiling(position, revivedBelow) < revivedBelow;
     }
 
     public boolean isDrained() {

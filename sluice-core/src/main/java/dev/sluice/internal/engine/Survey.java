@@ -126,7 +126,7 @@ public final class Survey {
                         tally.recalled,
                         tally.deadLettered,
                         tally.filtered,
-                        tally.lostToRetention));
+                        tally.lostToRetention), tally.ackLatency());
     }
 
     private @Nullable String problem(List<StuckKey> worstFirst) {
