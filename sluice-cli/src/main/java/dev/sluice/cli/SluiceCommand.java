@@ -23,6 +23,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             ServeCommand.class,
             PublishCommand.class,
             ConsumeCommand.class,
+            TopicCommand.class,
+            SubscriptionCommand.class,
             CompletionCommand.class,
         },
         footerHeading = "%nExample:%n",

@@ -13,7 +13,7 @@ class ServeTest {
     @Test
     @Timeout(value = 120, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
     void confirmedMessagesSurviveAKillAndTheFolderServesOneBroker(@TempDir Path folder) throws Exception {
-        String serve = "serve --kafka-port 0 --data " + folder.resolve("data");
+        String serve = "serve --port 0 --kafka-port 0 --data " + folder.resolve("data");
         Path errors = folder.resolve("errors");
         Process killed = Run.process(serve, errors);
         try {

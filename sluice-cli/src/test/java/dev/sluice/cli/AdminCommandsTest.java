@@ -1,0 +1,132 @@
+package dev.sluice.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.sluice.embedded.EmbeddedKafka;
+import dev.sluice.embedded.KafkaExtension;
+import java.net.ServerSocket;
+import java.util.Map;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+/** {@code topic} and {@code subscription}, against {@code serve --kafka}. */
+@ExtendWith(KafkaExtension.class)
+class AdminCommandsTest {
+    private static Run serve;
+    private static String server;
+
+    @BeforeAll
+    static void startServer(EmbeddedKafka kafka) {
+        serve = Run.start("serve --port 0 --kafka " + kafka.bootstrapServers()).awaitOut(out -> out.contains("export"));
+        server = serve.out().replaceAll("(?s).*PUBSUB_EMULATOR_HOST=(\\S+).*", "$1");
+    }
+
+    @AfterAll
+    static void stopServer() {
+        assertThat(serve.stop()).isZero();
+    }
+
+    @Test
+    void topicsAreCreatedListedDescribedAndDeleted() throws Exception {
+        assertThat(ok("topic create orders --retention 14d --label team=shop --project t")
+                        .out())
+                .isEqualTo("Created topic orders.\n");
+        ok("topic create projects/t/topics/odd%41+name");
+        assertThat(ok("topic list --project t").lines())
+                .containsExactly(
+                        "TOPIC        RETENTION  LABELS",
+                        "odd%41+name  -          -",
+                        "orders       14d        team=shop");
+        assertThat(json("topic list --project t")
+                        .at("/1/messageRetentionDuration")
+                        .asText())
+                .isEqualTo("1209600s");
+        assertThat(ok("topic describe orders --project t").out()).containsPattern("labels.team +shop");
+        ok("topic delete orders --project t");
+
+        Run missing = sluice("topic describe orders --project t");
+        assertThat(missing.status()).isEqualTo(1);
+        assertThat(missing.err()).isEqualTo("sluice: Resource not found (resource=orders).\n");
+    }
+
+    @Test
+    void everyOptionReachesTheSubscription() throws Exception {
+        ok("topic create orders --project s");
+        ok("topic create dead --project s");
+        ok("subscription create billing --project s --topic orders --ordered --exactly-once --filter attributes:paid"
+                + " --ack-deadline 2m --min-backoff 500ms --max-backoff 1m --dead-letter dead --max-attempts 7"
+                + " --retention 1h --retain-acked --expire-after never --label a=b");
+        assertThat(json("subscription describe billing --project s")).isEqualTo(new ObjectMapper().readTree("""
+                {"name": "projects/s/subscriptions/billing", "topic": "projects/s/topics/orders", "pushConfig": {},
+                 "ackDeadlineSeconds": 120, "retainAckedMessages": true, "messageRetentionDuration": "3600s",
+                 "labels": {"a": "b"}, "enableMessageOrdering": true, "expirationPolicy": {}, "filter": "attributes:paid",
+                 "deadLetterPolicy": {"deadLetterTopic": "projects/s/topics/dead", "maxDeliveryAttempts": 7},
+                 "retryPolicy": {"minimumBackoff": "0.500s", "maximumBackoff": "60s"},
+                 "enableExactlyOnceDelivery": true, "state": "ACTIVE"}"""));
+        assertThat(ok("subscription list --project s").lines().get(1).split(" +"))
+                .containsExactly("billing", "orders", "120s", "yes", "yes", "dead", "attributes:paid");
+        ok("subscription delete billing --project s");
+        assertThat(json("subscription list --project s")).isEmpty();
+    }
+
+    @Test
+    void seekReplaysWhatKafkaHeldBeforeAndDropsIt(EmbeddedKafka kafka) {
+        Run.sluice("publish replayed --kafka " + kafka.bootstrapServers(), "old\n");
+        ok("subscription create replay --topic replayed");
+        assertThat(pull("replay")).isEmpty();
+        ok("subscription seek replay --ago 1h");
+        assertThat(pull("replay")).hasSize(1);
+        ok("subscription seek replay --end");
+        assertThat(pull("replay")).isEmpty();
+        ok("subscription seek replay --time 2001-01-01T00:00:00+01:00");
+        assertThat(pull("replay")).hasSize(1);
+        assertThat(sluice("subscription seek replay --snapshot absent").err()).contains("(resource=absent)");
+    }
+
+    @Test
+    void mistakesAreSaidPlainly(EmbeddedKafka kafka) throws Exception {
+        assertThat(sluice("subscription seek replay").status()).isEqualTo(2);
+        assertThat(sluice("subscription create any --topic any --max-attempts 5")
+                        .err())
+                .contains("needs --dead-letter");
+        assertThat(Run.sluice("serve --host 0.0.0.0").err()).contains("--host must be a loopback address");
+        assertThat(Run.sluice("serve --data here --kafka " + kafka.bootstrapServers())
+                        .err())
+                .contains("--data is for");
+        int closed;
+        try (var free = new ServerSocket(0)) {
+            closed = free.getLocalPort();
+        }
+        assertThat(Run.sluice("topic list --server 127.0.0.1:" + closed).err())
+                .contains("Start one with 'sluice serve'")
+                .hasLineCount(1);
+    }
+
+    private static JsonNode pull(String subscription) {
+        return new RestClient(server)
+                .call(
+                        "POST",
+                        "/v1/projects/local/subscriptions/" + subscription + ":pull",
+                        null,
+                        Map.of("maxMessages", 10, "returnImmediately", true))
+                .path("receivedMessages");
+    }
+
+    private static Run sluice(String line) {
+        return Run.sluice(line + " --server " + server);
+    }
+
+    private static Run ok(String line) {
+        Run run = sluice(line);
+        assertThat(run.status()).as(run.err()).isZero();
+        return run;
+    }
+
+    private static JsonNode json(String line) throws Exception {
+        return new ObjectMapper().readTree(ok(line + " --json").out());
+    }
+}
