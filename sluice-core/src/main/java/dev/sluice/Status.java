@@ -1,10 +1,11 @@
 package dev.sluice;
-import java.util.SortedMap;
 
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.SortedMap;
+import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
 
 /**
@@ -31,7 +32,8 @@ public record Status(
         Duration oldestUnackedAge,
         int parkedKeys,
         List<StuckKey> stuckKeys,
-        Counts counts, Latency ackLatency) {
+        Counts counts,
+        Latency ackLatency) {
 
     public boolean healthy() {
         return problem.isEmpty();
@@ -65,11 +67,15 @@ public record Status(
             long filtered,
             long lostToRetention) {}
 
-
     /**
      * The time from delivery to ack, over all of {@link Counts#acked}.
      *
      * @param within how many acks took at most so long
      */
-    public record Latency(Duration total, SortedMap<Duration, Long> within) {}
+    public record Latency(Duration total, SortedMap<Duration, Long> within) {
+        /** The keys of {@link #within}. */
+        public static final List<Duration> BOUNDS = Stream.of(1, 5, 25, 100, 500, 2_500, 10_000, 60_000, 600_000)
+                .map(Duration::ofMillis)
+                .toList();
+    }
 }

@@ -7,7 +7,9 @@ import dev.sluice.internal.Subscribers;
 import dev.sluice.internal.config.Checks;
 import dev.sluice.internal.config.Decoding;
 import dev.sluice.internal.config.Settings;
+import dev.sluice.internal.kafka.Examination;
 import dev.sluice.internal.kafka.Offline;
+import dev.sluice.internal.kafka.Redrives;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -289,5 +291,15 @@ public final class Subscription<K, V> {
      */
     public void seek(Position position) {
         Subscribers.offline(settings, offline -> offline.seek(position));
+    }
+
+    /** Says what is wrong with the whole subscription, from Kafka alone. It needs no subscriber, and no topics named. */
+    public Diagnosis diagnose() {
+        return Examination.of(settings.ofGroup());
+    }
+
+    /** This subscription's letters in that dead-letter topic. It needs no topics named. */
+    public DeadLetterQueue deadLetters(String topic) {
+        return new Redrives(settings.ofGroup(), Checks.topic("deadLetters", topic));
     }
 }

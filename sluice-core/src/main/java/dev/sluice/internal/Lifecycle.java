@@ -8,6 +8,7 @@ import dev.sluice.internal.hub.Problems;
 import dev.sluice.internal.kafka.Shell;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -21,6 +22,7 @@ final class Lifecycle {
     private final Desk desk;
     private final long closeTimeout;
     private final CountDownLatch ended = new CountDownLatch(1);
+    private final CompletableFuture<Boolean> ending = new CompletableFuture<>();
 
     /** On the hub's clock. Zero while the subscriber is open. */
     private final AtomicLong closeBy = new AtomicLong();
@@ -67,9 +69,15 @@ final class Lifecycle {
         } catch (RuntimeException e) {
             hub.problems.warn("a deserializer failed to close", e);
         } finally {
+            ending.complete(true);
             hub.threads.shutDown();
             ended.countDown();
         }
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // An action that fails must not keep the subscriber from ending.
+    void whenEnded(Runnable action) {
+        ending.thenRun(action);
     }
 
     /** An interrupt that closing sends when time runs out is not a failure of its own. */

@@ -1,5 +1,4 @@
 package dev.sluice.internal;
-import dev.sluice.internal.engine.Burials.Standing;
 
 import dev.sluice.Position;
 import dev.sluice.Receipt;
@@ -13,6 +12,7 @@ import dev.sluice.internal.config.ClientConfig;
 import dev.sluice.internal.config.Settings;
 import dev.sluice.internal.dispatch.Desk;
 import dev.sluice.internal.dispatch.Dispatcher;
+import dev.sluice.internal.engine.Burials.Standing;
 import dev.sluice.internal.engine.Engine;
 import dev.sluice.internal.engine.Partition;
 import dev.sluice.internal.engine.Survey;
@@ -45,14 +45,14 @@ class Running implements Subscriber {
     final Desk desk;
     final Shell shell;
     final Lifecycle lifecycle;
-final String name;
-private final boolean buries;
+    final String name;
+    private final boolean buries;
 
     Running(Settings settings) {
         config = new ClientConfig(settings);
         name = Objects.requireNonNullElse(settings.name, "without-group");
-buries = settings.deadLetterTopic != null || settings.deadLetterSink != null;
-hub = new Hub(name, settings.rules(), settings.readAhead);
+        buries = settings.deadLetterTopic != null || settings.deadLetterSink != null;
+        hub = new Hub(name, settings.rules(), settings.readAhead);
         engine = hub.engine;
         engine.rateLimit(settings.rate);
         desk = new Desk(hub, settings, config);
@@ -226,7 +226,8 @@ hub = new Hub(name, settings.rules(), settings.readAhead);
         long deadline = hub.now() + config.apiTimeout.toNanos();
         boolean inLog = offset < shell.ends(List.of(id)).getOrDefault(id, 0L);
         Standing standing;
-        while ((standing = inLog ? hub.get(() -> engine.burials.condemn(partition, offset)) : Standing.NOT_FIRST) == Standing.UNREAD) {
+        while ((standing = inLog ? hub.get(() -> engine.burials.condemn(partition, offset)) : Standing.NOT_FIRST)
+                == Standing.UNREAD) {
             pauseOrFail(doing, deadline, "it has not been read yet");
         }
         if (standing == Standing.NOT_FIRST) {

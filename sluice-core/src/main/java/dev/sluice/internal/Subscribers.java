@@ -72,4 +72,18 @@ public final class Subscribers {
             return action.apply(offline);
         }
     }
+
+    public static String nameOf(Subscriber subscriber) {
+        return running(subscriber).name;
+    }
+
+    /** Runs the action before {@code close} returns, or when the subscriber stops by itself, or now if it has ended. */
+    public static void whenEnded(Subscriber subscriber, Runnable action) {
+        running(subscriber).lifecycle.whenEnded(action);
+    }
+
+    private static Running running(Subscriber subscriber) {
+        Checks.require(subscriber instanceof Running, "the subscriber must be one that a Subscription started");
+        return (Running) subscriber;
+    }
 }

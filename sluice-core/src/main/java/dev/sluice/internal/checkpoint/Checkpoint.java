@@ -10,10 +10,11 @@ import org.apache.kafka.common.Uuid;
  * @param revivedBelow offsets that the ledger lists below this one may have been made unacked again, and so may have acked
  *     messages of their key after them
  */
-public record Checkpoint(Basis basis, Ledger ledger, int leaderEpoch, int unclean, Horizon horizon, long revivedBelow, Vitals vitals) {
+public record Checkpoint(
+        Basis basis, Ledger ledger, int leaderEpoch, int unclean, Horizon horizon, long revivedBelow, Vitals vitals) {
     public Checkpoint {
         revivedBelow = Math.min(revivedBelow, ledger.frontier());
-revivedBelow = revivedBelow > ledger.unacked().ceiling(0, revivedBelow) ? revivedBelow : 0;
+        revivedBelow = revivedBelow > ledger.unacked().ceiling(0, revivedBelow) ? revivedBelow : 0;
     }
 
     public Checkpoint(Basis basis, Ledger ledger, int leaderEpoch, int unclean, Horizon horizon) {

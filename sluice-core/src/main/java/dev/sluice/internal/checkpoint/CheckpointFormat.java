@@ -31,8 +31,8 @@ public final class CheckpointFormat {
         out.number(checkpoint.unclean());
         out.number(checkpoint.horizon().below());
         out.number(checkpoint.horizon().until());
-out.number(checkpoint.revivedBelow());
-checkpoint.vitals().write(out);
+        out.number(checkpoint.revivedBelow());
+        checkpoint.vitals().write(out);
         write(checkpoint.ledger(), out);
         return out.finish();
     }
@@ -74,8 +74,8 @@ checkpoint.vitals().write(out);
         int unclean = (int) in.number(MAX_COUNT);
         Horizon horizon = new Horizon(in.number(MAX_OFFSET), in.number(Long.MAX_VALUE));
         long revivedBelow = in.number(MAX_OFFSET);
-Vitals vitals = Vitals.read(in);
-long floor = in.number(MAX_OFFSET);
+        Vitals vitals = Vitals.read(in);
+        long floor = in.number(MAX_OFFSET);
         long frontier = floor + in.number(MAX_OFFSET - floor);
         Ledger ledger = new Ledger(
                 frontier, ranges(in, floor, frontier), parked(in, floor, frontier), notes(in, floor, frontier));

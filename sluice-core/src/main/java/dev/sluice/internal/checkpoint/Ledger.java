@@ -44,6 +44,14 @@ public record Ledger(long frontier, Ranges unacked, List<Parked> parked, List<No
         return floor;
     }
 
+    /** About how many messages are unacked between this offset and the frontier. */
+    public long unackedFrom(long offset) {
+        return unacked.size(offset, frontier)
+                + parked.stream()
+                        .mapToLong(key -> Math.min(key.count(), Math.max(0, key.last() + 1 - offset)))
+                        .sum();
+    }
+
     /** Forgets every ack from this offset on. */
     public Ledger cutAt(long offset) {
         if (offset >= frontier) {

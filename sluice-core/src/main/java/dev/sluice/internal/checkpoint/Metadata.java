@@ -57,8 +57,8 @@ public sealed interface Metadata {
         long fits = checkpoint.ledger().floor();
         long tooLong = checkpoint.ledger().frontier() + 1;
         for (long cut = fits; cut < tooLong; cut = Math.max(fits + 1, fits + (tooLong - fits) / 2)) {
-            String text = text(
-                    CheckpointFormat.write(checkpoint.with(Vitals.NONE).with(checkpoint.ledger().cutAt(cut))));
+            String text = text(CheckpointFormat.write(
+                    checkpoint.with(Vitals.NONE).with(checkpoint.ledger().cutAt(cut))));
             if (text.length() <= limit) {
                 best = text;
                 fits = cut;

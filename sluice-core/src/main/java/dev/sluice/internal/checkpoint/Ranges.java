@@ -14,6 +14,11 @@ public final class Ranges {
         this.bounds = bounds;
     }
 
+    /** The offsets in {@code [start, end)}. */
+    public static Ranges of(long start, long end) {
+        return start < end ? new Ranges(new long[] {start, end}) : EMPTY;
+    }
+
     public int count() {
         return bounds.length / 2;
     }

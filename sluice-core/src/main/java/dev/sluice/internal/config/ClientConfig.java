@@ -42,6 +42,7 @@ public final class ClientConfig {
 
     public final String servers;
     public final String spillTopic;
+    public final String redriveTopic;
     public final int maxPollRecords;
     public final Duration commitInterval;
     public final Duration apiTimeout;
@@ -72,6 +73,7 @@ public final class ClientConfig {
                 .toString();
         spillTopic = Checks.topic(
                 SPILL_TOPIC, given.getOrDefault(SPILL_TOPIC, "_sluice-spills").toString());
+        redriveTopic = spillTopic.replaceFirst("-spills$", "") + "-redrives";
         start = settings.start != null ? settings.start : start(given.getOrDefault("auto.offset.reset", "earliest"));
         fillConsumer();
         ConsumerConfig parsed = parsed(member());

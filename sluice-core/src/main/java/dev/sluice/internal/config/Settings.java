@@ -72,6 +72,16 @@ public final class Settings implements Cloneable {
                 "deadLetter: '" + deadLetterTopic + "' is also a topic that this subscription reads");
         require(name != null || !exactlyOnce, "exactlyOnce needs a group to commit to: use Sluice.subscription(name)");
         require(origin == null || start == null, "startAt and resumeFrom both say where to start: give only one");
+        return copy();
+    }
+
+    /** A copy for a look at the group from outside, which needs no topics. */
+    public Settings ofGroup() {
+        require(name != null, "A subscription without a group stores nothing in Kafka");
+        return copy();
+    }
+
+    private Settings copy() {
         try {
             Settings copy = (Settings) super.clone();
             copy.kafka = new HashMap<>(kafka);

@@ -1,7 +1,7 @@
 package dev.sluice.internal.engine;
-import dev.sluice.internal.checkpoint.Ledger.Note;
-import dev.sluice.internal.checkpoint.Ledger.Mark;
 
+import dev.sluice.internal.checkpoint.Ledger.Mark;
+import dev.sluice.internal.checkpoint.Ledger.Note;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -63,7 +63,7 @@ public final class Burials {
                 offset,
                 last == null ? 0 : last.attempts(),
                 "it was dead-lettered by hand" + (last == null ? "" : "; before that: " + last.error()),
-                last != null ? last.key() : head == null ? "" : Leases.keyOf(head));
+                last != null ? last.key() : head == null ? "" : Leases.keyOf(head.record));
         if (head == null) {
             lane.partition.notes.put(offset, new Note(offset, engine.rules.maxAttempts(), Mark.NONE));
         } else {

@@ -1,10 +1,10 @@
 package dev.sluice.internal.engine;
-import dev.sluice.internal.checkpoint.Vitals;
 
 import dev.sluice.SluiceException;
 import dev.sluice.internal.checkpoint.Checkpoint;
 import dev.sluice.internal.checkpoint.Checkpoint.Horizon;
 import dev.sluice.internal.checkpoint.Ledger;
+import dev.sluice.internal.checkpoint.Vitals;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -52,8 +52,8 @@ public final class Commits {
             }
         }
         // Acks that are waiting end with the tenure.
-partition.pulse.overtaken = false;
-Cut cut = cut(partition, 0, horizon(partition, partition.frontier, until));
+        partition.pulse.overtaken = false;
+        Cut cut = cut(partition, 0, horizon(partition, partition.frontier, until));
         engine.drop(partition, true);
         return cut;
     }
@@ -62,13 +62,21 @@ Cut cut = cut(partition, 0, horizon(partition, partition.frontier, until));
         List<Output> outputs = partition.outbox;
         partition.outbox = new ArrayList<>();
         Vitals vitals = partition.pulse.read(engine, partition);
-return new Cut(partition, checkpoint(partition, Set.of(), unclean, horizon).with(vitals), outputs);
+        return new Cut(
+                partition, checkpoint(partition, Set.of(), unclean, horizon).with(vitals), outputs);
     }
 
     Checkpoint checkpoint(Partition partition, Set<Entry> asAcked, int unclean, Horizon horizon) {
         Ledger ledger = Ledgers.of(partition, engine.rules.sizes().summary(), asAcked);
         boolean truncated = partition.truncatedAt >= 0;
-        return new Checkpoint(partition.basis, truncated ? ledger.cutAt(partition.truncatedAt) : ledger, truncated ? -1 : partition.leaderEpoch, unclean, horizon, partition.revivedBelow, Vitals.NONE);
+        return new Checkpoint(
+                partition.basis,
+                truncated ? ledger.cutAt(partition.truncatedAt) : ledger,
+                truncated ? -1 : partition.leaderEpoch,
+                unclean,
+                horizon,
+                partition.revivedBelow,
+                Vitals.NONE);
     }
 
     /** Starts a truncated partition again from what still holds. */

@@ -220,8 +220,8 @@ public final class Intake {
             lane = engine.lanes.open(partition, entry.hash);
         }
         entry.revived = entry.offset < partition.revivedBelow;
-if (lane.parked != null && !(entry.revived && entry.offset < lane.parked.from)) {
-lane.parked.last = Math.max(lane.parked.last, entry.offset);
+        if (lane.parked != null && !(entry.revived && entry.offset < lane.parked.from)) {
+            lane.parked.last = Math.max(lane.parked.last, entry.offset);
             lane.parked.count++;
         } else {
             engine.lanes.append(lane, entry);
@@ -266,7 +266,8 @@ lane.parked.last = Math.max(lane.parked.last, entry.offset);
 
     private boolean isCrowded() {
         return engine.lanes.count - engine.leases.outstanding
-                >= engine.rules.sizes().maxStuckKeys() && engine.partitions.values().stream().noneMatch(Partition::isReviving);
+                        >= engine.rules.sizes().maxStuckKeys()
+                && engine.partitions.values().stream().noneMatch(Partition::isReviving);
     }
 
     private boolean isOutage() {

@@ -6,6 +6,7 @@ import dev.sluice.internal.checkpoint.Ledger.Mark;
 import dev.sluice.internal.engine.Entry.State;
 import java.util.List;
 import java.util.Objects;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
 /** Hands messages to takers, and takes them back: acked, nacked or lapsed. */
@@ -291,11 +292,11 @@ public final class Leases {
     }
 
     void blame(Entry entry, String error) {
-        entry.lane.trouble = new Lane.Trouble(entry.offset, entry.attempts, error, keyOf(entry));
+        entry.lane.trouble = new Lane.Trouble(entry.offset, entry.attempts, error, keyOf(entry.record));
     }
 
-    static String keyOf(Entry entry) {
-        byte[] key = entry.record.key();
+    public static String keyOf(ConsumerRecord<byte[], byte[]> record) {
+        byte[] key = record.key();
         return key == null ? "" : new String(key, 0, Math.min(key.length, MAX_KEY_SHOWN), UTF_8);
     }
 

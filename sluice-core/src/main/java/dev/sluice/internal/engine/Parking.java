@@ -154,7 +154,8 @@ public final class Parking {
         List<Want> plan = new ArrayList<>();
         long moving = 0;
         for (Partition partition : engine.partitions.values()) {
-            Lane neediest = partition.hungry && partition.isOpen() && !partition.isReviving() ? neediest(partition) : null;
+            Lane neediest =
+                    partition.hungry && partition.isOpen() && !partition.isReviving() ? neediest(partition) : null;
             Lane.Parked parked = neediest == null ? null : neediest.parked;
             if (neediest != null && parked != null && (neediest.head == null ? makeRoom() : !engine.intake.isFull())) {
                 long ahead = parked.from - partition.refilledTo;

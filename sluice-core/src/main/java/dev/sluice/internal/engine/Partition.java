@@ -22,7 +22,7 @@ public final class Partition {
     public final TopicPartition id;
     public final Basis basis;
     final LaneTable lanes;
-final Pulse pulse;
+    final Pulse pulse;
 
     boolean live = true;
     boolean paused;
@@ -47,8 +47,8 @@ final Pulse pulse;
     /** The offsets that were unacked at the restart. Only those from the position on still count. */
     Ranges restored;
 
-/** See {@link Checkpoint#revivedBelow}. */
-final long revivedBelow;
+    /** See {@link Checkpoint#revivedBelow}. */
+    final long revivedBelow;
 
     /** Of messages that are not in memory. */
     final Map<Long, Note> notes = new HashMap<>();
@@ -99,8 +99,8 @@ final long revivedBelow;
         this.id = id;
         basis = checkpoint.basis();
         lanes = new LaneTable(seed);
-pulse = new Pulse(wallMillis);
-revivedBelow = checkpoint.revivedBelow();
+        pulse = new Pulse(wallMillis);
+        revivedBelow = checkpoint.revivedBelow();
         restored = checkpoint.ledger().unacked();
         frontier = checkpoint.ledger().frontier();
         position = restored.ceiling(0, frontier);

@@ -86,7 +86,7 @@ public final class Survey {
                     lane.backlog()));
         } else if (head != null && !lane.isFree() && engine.now - lane.movedAt > LONG_CALL) {
             String error = "it has been out for " + (engine.now - lane.movedAt) / Engine.SECOND + " s";
-            add(new StuckKey(Leases.keyOf(head), lane.partition.id, head.offset, 0, error, lane.backlog()));
+            add(new StuckKey(Leases.keyOf(head.record), lane.partition.id, head.offset, 0, error, lane.backlog()));
         }
     }
 
@@ -126,7 +126,8 @@ public final class Survey {
                         tally.recalled,
                         tally.deadLettered,
                         tally.filtered,
-                        tally.lostToRetention), tally.ackLatency());
+                        tally.lostToRetention),
+                tally.ackLatency());
     }
 
     private @Nullable String problem(List<StuckKey> worstFirst) {

@@ -1,22 +1,25 @@
 package dev.sluice.internal.engine;
-import java.util.stream.LongStream;
-import java.util.Collections;
-import java.util.TreeMap;
-import java.util.SortedMap;
-import java.time.Duration;
+
 import dev.sluice.Status;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.LongStream;
 
 /** Running totals. */
 final class Tally {
     /** The upper bounds of the ack latency's buckets. */
-    private static final long[] BOUNDS = LongStream.concat(LongStream.of(1, 5, 25, 100, 500, 2_500, 10_000, 60_000, 600_000).map(millis -> millis * Engine.MILLISECOND), LongStream.of(Long.MAX_VALUE)).toArray();
+    private static final long[] BOUNDS = LongStream.concat(
+                    Status.Latency.BOUNDS.stream().mapToLong(Duration::toNanos), LongStream.of(Long.MAX_VALUE))
+            .toArray();
 
     private final long[] latencies = new long[BOUNDS.length];
 
     /** In nanoseconds. A long would overflow within days, with many slow messages out at once. */
     private double totalLatency;
 
-long delivered;
+    long delivered;
     long acked;
     long nacked;
     long lapsed;
@@ -33,7 +36,6 @@ long delivered;
 
     /** When a message was last settled, or there was last nothing to do. */
     long progressAt;
-
 
     void ack(Entry entry, long now) {
         Lane lane = entry.lane;
@@ -76,6 +78,8 @@ long delivered;
             count += latencies[i];
             within.put(Duration.ofNanos(BOUNDS[i]), count);
         }
-        return new Status.Latency(Duration.ofMillis((long) (totalLatency / 1e6)).plusNanos((long) (totalLatency % 1e6)), Collections.unmodifiableSortedMap(within));
+        return new Status.Latency(
+                Duration.ofMillis((long) (totalLatency / 1e6)).plusNanos((long) (totalLatency % 1e6)),
+                Collections.unmodifiableSortedMap(within));
     }
 }

@@ -18,6 +18,7 @@ import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsOptions;
 import org.apache.kafka.clients.admin.ListOffsetsOptions;
+import org.apache.kafka.clients.admin.MemberDescription;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
@@ -32,6 +33,7 @@ import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.FencedInstanceIdException;
+import org.apache.kafka.common.errors.GroupIdNotFoundException;
 import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.errors.TopicExistsException;
@@ -127,6 +129,16 @@ final class Cluster implements AutoCloseable {
                         .partitionsToOffsetAndMetadata()));
         commits.values().removeIf(commit -> commit == null);
         return commits;
+    }
+
+    Collection<MemberDescription> members(String group) {
+        try {
+            return await(admin.describeConsumerGroups(List.of(group)).all()).values().stream()
+                    .flatMap(found -> found.members().stream())
+                    .toList();
+        } catch (GroupIdNotFoundException e) {
+            return List.of();
+        }
     }
 
     /** Works only while the group has no members. */

@@ -1,7 +1,5 @@
 package dev.sluice.internal.kafka;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.sluice.DeadLetterSink;
 import dev.sluice.internal.config.ClientConfig;
 import dev.sluice.internal.engine.Burials.Burial;
@@ -116,18 +114,10 @@ final class DeadLetters {
     private ProducerRecord<byte[], byte[]> letter(Burial burial) {
         ConsumerRecord<byte[], byte[]> record = burial.entry().record;
         Headers headers = new RecordHeaders(record.headers().toArray());
-        add(headers, "subscription", Objects.requireNonNullElse(kafka.settings.name, ""));
-        add(headers, "topic", record.topic());
-        add(headers, "partition", record.partition());
-        add(headers, "offset", record.offset());
-        add(headers, "timestamp", record.timestamp());
-        add(headers, "attempts", burial.attempts());
-        add(headers, "error", burial.error());
+        LetterFormat.headers(
+                        Objects.requireNonNullElse(kafka.settings.name, ""), record, burial.attempts(), burial.error())
+                .forEach(headers::add);
         // It gets the time of now: with the original's, retention could remove it at once.
         return new ProducerRecord<>(kafka.settings.deadLetterTopic, null, record.key(), record.value(), headers);
-    }
-
-    private static void add(Headers headers, String name, Object value) {
-        headers.add("sluice." + name, value.toString().getBytes(UTF_8));
     }
 }

@@ -26,8 +26,17 @@ final class Loader {
     /** The user's starting position, for the partitions that existed when the subscription had no commits. */
     private Map<TopicPartition, Checkpoint> first = Map.of();
 
+    private boolean asStored;
+
     Loader(Connection kafka) {
         this.kafka = kafka;
+    }
+
+    /** For a caller that may not know the subscription's ordering. A partition in doubt is given as halted. */
+    static Loader asStored(Connection kafka) {
+        Loader loader = new Loader(kafka);
+        loader.asStored = true;
+        return loader;
     }
 
     /**
@@ -72,7 +81,7 @@ final class Loader {
                 Reading reading = new Reading(partition, basis, warnings);
                 Checkpoint found =
                         commit != null ? reading.of(commit, lookup) : begin != null ? begin.movedTo(basis) : null;
-                if (reading.doubt != null && kafka.settings.isStrict()) {
+                if (reading.doubt != null && (asStored || kafka.settings.isStrict())) {
                     loaded.halted().put(partition, reading.doubt);
                 } else if (found != null) {
                     loaded.checkpoints().put(partition, found);
@@ -133,7 +142,8 @@ final class Loader {
             if (stored.basis().epoch() < basis.epoch()) {
                 return null;
             }
-            Basis now = new Basis(basis.topicId(), stored.basis().epoch(), basis.ordering());
+            Basis now =
+                    new Basis(basis.topicId(), stored.basis().epoch(), (asStored ? stored.basis() : basis).ordering());
             if (!stored.basis().topicId().equals(basis.topicId())) {
                 warnings.putIfAbsent(
                         "the checkpoint is of an earlier topic of this name, so reading starts over", partition);

@@ -20,7 +20,7 @@ import org.apache.kafka.common.errors.UnknownMemberIdException;
 
 /** Reads and moves a subscription from outside, with no subscriber. */
 public final class Offline implements AutoCloseable {
-    private final Connection kafka;
+    final Connection kafka;
 
     public Offline(Settings settings) {
         kafka = new Connection(settings, new ClientConfig(settings), new Problems(String.valueOf(settings.name)));
@@ -66,7 +66,7 @@ public final class Offline implements AutoCloseable {
         });
     }
 
-    private void commit(Map<TopicPartition, Checkpoint> checkpoints) {
+    void commit(Map<TopicPartition, Checkpoint> checkpoints) {
         Map<TopicPartition, OffsetAndMetadata> commits = kafka.store.encode(checkpoints);
         try {
             kafka.cluster.commitFromOutside(group(), commits);

@@ -32,7 +32,8 @@ final class Positions {
         this.settings = settings;
         this.cluster = cluster;
         Pattern given = settings.pattern;
-        String own = Pattern.quote(config.spillTopic) + "|" + Pattern.quote(String.valueOf(settings.deadLetterTopic));
+        String own = Pattern.quote(config.spillTopic) + "|" + Pattern.quote(config.redriveTopic) + "|"
+                + Pattern.quote(String.valueOf(settings.deadLetterTopic));
         pattern = given == null
                 ? null
                 : Pattern.compile(

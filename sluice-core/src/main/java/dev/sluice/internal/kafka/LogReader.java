@@ -1,0 +1,92 @@
+package dev.sluice.internal.kafka;
+
+import dev.sluice.internal.checkpoint.Ranges;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.TimeoutException;
+import org.jspecify.annotations.Nullable;
+
+/** Reads given records, for a look from outside. It opens its consumer on first use. */
+final class LogReader implements AutoCloseable {
+    /** Seeking throws away what was fetched, so a shorter gap is read through. */
+    private static final int LONG_GAP = 1_000;
+
+    private final Connection kafka;
+    private @Nullable Consumer<byte[], byte[]> opened;
+
+    LogReader(Connection kafka) {
+        this.kafka = kafka;
+    }
+
+    /** The first record from one offset up to another. */
+    Optional<ConsumerRecord<byte[], byte[]>> first(TopicPartition partition, long from, long to) {
+        List<ConsumerRecord<byte[], byte[]>> found = new ArrayList<>();
+        read(partition, Ranges.of(from, to), record -> !found.add(record));
+        return found.stream().findFirst();
+    }
+
+    void readAll(TopicDescription topic, java.util.function.Consumer<ConsumerRecord<byte[], byte[]>> action) {
+        for (int partition = 0; partition < topic.partitions().size(); partition++) {
+            read(new TopicPartition(topic.name(), partition), Ranges.of(0, Long.MAX_VALUE), record -> {
+                action.accept(record);
+                return true;
+            });
+        }
+    }
+
+    /** Gives those of the records that the log holds now, for as long as the taker returns true. */
+    void read(TopicPartition partition, Ranges wanted, Predicate<ConsumerRecord<byte[], byte[]>> taker) {
+        if (wanted.count() == 0) {
+            return;
+        }
+        Consumer<byte[], byte[]> consumer = consumer();
+        Duration patience = kafka.cluster.patience;
+        consumer.assign(List.of(partition));
+        long end = consumer.endOffsets(List.of(partition), patience).getOrDefault(partition, 0L);
+        long position = -LONG_GAP - 1;
+        long movedAt = System.nanoTime();
+        for (long next = wanted.ceiling(0, end); next < end; next = wanted.ceiling(position, end)) {
+            if (next - position > LONG_GAP) {
+                consumer.seek(partition, next);
+            }
+            for (ConsumerRecord<byte[], byte[]> record : consumer.poll(Duration.ofMillis(50))) {
+                if (wanted.contains(record.offset()) && !taker.test(record)) {
+                    return;
+                }
+            }
+            long reached = consumer.position(partition, patience);
+            if (reached != position) {
+                position = reached;
+                movedAt = System.nanoTime();
+            } else if (System.nanoTime() - movedAt > patience.toNanos()) {
+                throw new TimeoutException("reading " + partition);
+            }
+        }
+    }
+
+    private Consumer<byte[], byte[]> consumer() {
+        if (opened == null) {
+            Map<String, Object> properties = kafka.config.spillReader();
+            properties.put("auto.offset.reset", "earliest");
+            properties.put("max.partition.fetch.bytes", 256 << 10);
+            opened = Cluster.open(() -> new KafkaConsumer<>(properties));
+        }
+        return opened;
+    }
+
+    @Override
+    public void close() {
+        if (opened != null) {
+            Consumers.close(opened, Duration.ZERO);
+        }
+    }
+}

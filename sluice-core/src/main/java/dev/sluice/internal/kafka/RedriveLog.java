@@ -1,0 +1,68 @@
+package dev.sluice.internal.kafka;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.DeadLetter.State;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.clients.producer.ProducerRecord;
+
+/**
+ * Which of a subscription's dead letters have been sent again, in a compacted topic. Committed offsets would expire sooner
+ * than the letters may. The key is the group, the dead-letter topic's id and the letter's id. The value opens with a version.
+ */
+final class RedriveLog {
+    private static final String SENT = "1:sent";
+    private static final String BEGUN = "1:begun";
+
+    private static final Map<String, String> TOPIC_SETTINGS = Map.of(
+            "cleanup.policy", "compact,delete",
+            "retention.ms", String.valueOf(Duration.ofDays(3_650).toMillis()),
+            "retention.bytes", "-1");
+
+    private final Connection kafka;
+    private final String topic;
+    private final String prefix;
+
+    RedriveLog(Connection kafka, TopicDescription letters) {
+        this.kafka = kafka;
+        topic = kafka.config.redriveTopic;
+        prefix = kafka.settings.name + "/" + letters.topicId() + "/";
+    }
+
+    /** A letter that is absent is waiting. A value from a later release puts it in doubt. */
+    Map<String, State> read(LogReader reader) {
+        Map<String, State> states = new HashMap<>();
+        kafka.cluster
+                .describe(List.of(topic))
+                .values()
+                .forEach(found -> reader.readAll(found, record -> {
+                    String key = record.key() == null ? "" : new String(record.key(), UTF_8);
+                    if (key.startsWith(prefix)) {
+                        states.put(
+                                key.substring(prefix.length()),
+                                record.value() == null
+                                        ? State.WAITING
+                                        : new String(record.value(), UTF_8).equals(SENT) ? State.SENT : State.IN_DOUBT);
+                    }
+                }));
+        return states;
+    }
+
+    /** Returns once Kafka has confirmed them. */
+    void write(Map<String, State> states) {
+        kafka.cluster.ensure(topic, TOPIC_SETTINGS);
+        states.entrySet().stream()
+                .map(letter -> kafka.writer.send(new ProducerRecord<>(
+                        topic,
+                        (prefix + letter.getKey()).getBytes(UTF_8),
+                        letter.getValue() == State.WAITING
+                                ? null
+                                : (letter.getValue() == State.SENT ? SENT : BEGUN).getBytes(UTF_8))))
+                .toList()
+                .forEach(Cluster::await);
+    }
+}
