@@ -1,23 +1,30 @@
 package dev.sluice.server;
 
 import com.google.common.base.Throwables;
+import com.google.common.net.HostAndPort;
 import dev.sluice.SluiceException;
 import dev.sluice.server.admin.Logs;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.admin.Upkeep;
 import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.delivery.Couriers;
 import dev.sluice.server.delivery.Feeds;
 import dev.sluice.server.delivery.Subscribers;
 import dev.sluice.server.kafka.Cluster;
 import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.kafka.LogWriter;
+import dev.sluice.server.push.IssuerPages;
+import dev.sluice.server.push.PushCourier;
+import dev.sluice.server.push.TokenIssuer;
+import dev.sluice.server.schema.Schemas;
 import dev.sluice.server.topic.LogNames;
 import dev.sluice.server.topic.Publishing;
 import dev.sluice.server.topic.TopicDirectory;
 import dev.sluice.server.transport.HttpFront;
 import dev.sluice.server.transport.PubsubApi;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.KafkaException;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +37,8 @@ final class Assembly implements AutoCloseable {
     private final KafkaHealth health;
     private final Catalog catalog;
     private final LogWriter writer;
+    private final TokenIssuer issuer;
+    private final PushCourier push;
     private final Feeds feeds;
     private final Upkeep upkeep;
     private final PubsubApi api;
@@ -48,8 +57,13 @@ final class Assembly implements AutoCloseable {
         catalog = new Catalog(cluster);
         LogNames names = new LogNames(options.project());
         TopicDirectory topics = new TopicDirectory(catalog, cluster, names);
-        Publishing publishing = new Publishing(topics, writer, workers.calls());
-        Subscribers subscribers = new Subscribers(options.kafka(), catalog, topics, publishing, options.clock());
+        Schemas schemas = new Schemas(catalog);
+        Publishing publishing = new Publishing(topics, schemas, writer, workers.calls());
+        issuer = new TokenIssuer(catalog, options.push().issuer(), options.clock());
+        push = new PushCourier(issuer, options.push().concurrency());
+        Couriers couriers = new Couriers(List.of(push));
+        Subscribers subscribers =
+                new Subscribers(options.kafka(), catalog, topics, publishing, couriers, options.clock());
         feeds = new Feeds(catalog, subscribers, workers.subscribers(), options.messageMemory());
         Logs logs = new Logs(catalog, cluster, topics, names, options.partitions());
         Parts parts = new Parts(catalog, cluster, topics, logs, subscribers, feeds, options.clock());
@@ -62,9 +76,10 @@ final class Assembly implements AutoCloseable {
         try {
             cluster.wakeCoordinator();
             CompletableFuture<Void> opening = CompletableFuture.runAsync(catalog::open, workers.calls());
-            front = new HttpFront(options.address(), api);
+            front = new HttpFront(options.address(), api, new IssuerPages(issuer, workers.calls()));
             Failures.await(opening);
             int port = front.start();
+            issuer.servedAt(HostAndPort.fromParts(options.address().getHostString(), port));
             workers.every(Duration.ofSeconds(1), this::watchKafka);
             workers.every(Duration.ofSeconds(1), () -> ifKafkaIsUp(upkeep::often));
             workers.every(Duration.ofMinutes(1), () -> ifKafkaIsUp(upkeep::seldom));
@@ -92,7 +107,8 @@ final class Assembly implements AutoCloseable {
         try (cluster;
                 catalog;
                 workers;
-                writer) {
+                writer;
+                push) {
             feeds.close(options.drainTimeout(), health.isUp());
             workers.finishCalls();
             if (front != null) {

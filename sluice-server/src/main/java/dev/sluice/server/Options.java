@@ -1,6 +1,7 @@
 package dev.sluice.server;
 
 import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.server.push.PushOptions;
 import java.net.InetSocketAddress;
 import java.time.Clock;
 import java.time.Duration;
@@ -14,4 +15,5 @@ record Options(
         Optional<Integer> partitions,
         long messageMemory,
         Duration drainTimeout,
+        PushOptions push,
         Clock clock) {}

@@ -3,6 +3,7 @@ package dev.sluice.server;
 import com.google.common.net.HostAndPort;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.server.push.PushOptions;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
@@ -62,6 +63,7 @@ public final class SluiceServer implements AutoCloseable {
         private Optional<Integer> partitions = Optional.empty();
         private long messageMemory = Runtime.getRuntime().maxMemory() / 4;
         private Duration drainTimeout = Duration.ofSeconds(5);
+        private PushOptions push = PushOptions.DEFAULT;
         private Clock clock = Clock.systemUTC();
 
         private Builder() {}
@@ -123,6 +125,18 @@ public final class SluiceServer implements AutoCloseable {
             return this;
         }
 
+        /** The most requests that one push subscription has under way. Default: 1,000. */
+        public Builder pushConcurrency(int requests) {
+            push = new PushOptions(requests, push.issuer());
+            return this;
+        }
+
+        /** The {@code iss} of push tokens: the URL at which endpoints reach this server. Default: {@code http://HOST:PORT}. */
+        public Builder pushIssuer(String url) {
+            push = new PushOptions(push.concurrency(), Optional.of(url));
+            return this;
+        }
+
         /** The time by which messages, subscriptions and snapshots expire. */
         Builder clock(Clock clock) {
             this.clock = clock;
@@ -143,6 +157,7 @@ public final class SluiceServer implements AutoCloseable {
                     partitions,
                     messageMemory,
                     drainTimeout,
+                    push,
                     clock));
             return new SluiceServer(assembly, HostAndPort.fromParts(host, assembly.start()));
         }

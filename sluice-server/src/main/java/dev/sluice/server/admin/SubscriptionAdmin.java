@@ -31,6 +31,7 @@ import dev.sluice.server.delivery.Subscribers;
 import dev.sluice.server.kafka.Cluster;
 import dev.sluice.server.topic.TopicDirectory;
 import java.time.Clock;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
@@ -71,12 +72,11 @@ public final class SubscriptionAdmin {
         Subscription named = request.toBuilder().setName(name.toString()).build();
         Subscription none = Subscription.getDefaultInstance();
         // A malformed request is refused before anything is looked up.
-        SubscriptionRules.complete(named, none, Fields.LONGEST_RETENTION);
+        complete(named, none, Fields.LONGEST_RETENTION);
         Listing.checkVacant(catalog, Kind.SUBSCRIPTION, name, MOST_SUBSCRIPTIONS);
 
         TopicDirectory.Found topic = topics.require(topicName);
-        Subscription settings =
-                SubscriptionRules.complete(named, none, topic.limits().retention());
+        Subscription settings = complete(named, none, topic.limits().retention());
         SubscriptionRules.deadLetterTopic(settings).ifPresent(topics::require);
         SubscriptionEntry created = atEnd(settings, topic.source());
         catalog.change(change -> {
@@ -88,6 +88,7 @@ public final class SubscriptionAdmin {
             logs.keep(created.source(), created.retention());
             change.put(created);
         });
+        feeds.follow(name);
         return view(created);
     }
 
@@ -144,6 +145,10 @@ public final class SubscriptionAdmin {
         });
     }
 
+    private Subscription complete(Subscription requested, Subscription before, Duration kept) {
+        return subscribers.couriers().complete(SubscriptionRules.complete(requested, before, kept), before);
+    }
+
     private SubscriptionEntry atEnd(Subscription settings, Source source) {
         dev.sluice.Snapshot end = subscribers.locate(source, Position.end());
         Instant now = clock.instant();
@@ -162,7 +167,7 @@ public final class SubscriptionAdmin {
     private SubscriptionEntry update(ResourceName name, UnaryOperator<Subscription.Builder> edit) {
         SubscriptionEntry updated = catalog.exclusively(() -> {
             SubscriptionEntry before = catalog.require(Kind.SUBSCRIPTION, name);
-            Subscription settings = SubscriptionRules.complete(
+            Subscription settings = complete(
                     edit.apply(before.settings().toBuilder()).build(), before.settings(), topics.kept(before.source()));
             SubscriptionRules.deadLetterTopic(settings)
                     .filter(topic -> !SubscriptionRules.deadLetterTopic(before.settings())
@@ -191,7 +196,7 @@ public final class SubscriptionAdmin {
     }
 
     private Subscription view(SubscriptionEntry subscription) {
-        Subscription.Builder view = subscription.settings().toBuilder();
+        Subscription.Builder view = feeds.view(subscription);
         catalog.topicOf(subscription)
                 .map(TopicEntry::settings)
                 .filter(Topic::hasMessageRetentionDuration)

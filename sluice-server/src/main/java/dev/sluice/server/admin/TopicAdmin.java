@@ -25,6 +25,7 @@ import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SnapshotEntry;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.catalog.TopicEntry;
+import dev.sluice.server.schema.Schemas;
 import dev.sluice.server.topic.TopicDirectory;
 
 /** The calls on topics, but for Publish. */
@@ -34,11 +35,13 @@ public final class TopicAdmin {
     private final Catalog catalog;
     private final TopicDirectory topics;
     private final Logs logs;
+    private final Schemas schemas;
 
     public TopicAdmin(Catalog catalog, TopicDirectory topics, Logs logs) {
         this.catalog = catalog;
         this.topics = topics;
         this.logs = logs;
+        this.schemas = new Schemas(catalog);
     }
 
     public Topic create(Topic request) {
@@ -49,6 +52,7 @@ public final class TopicAdmin {
                 throw ApiException.alreadyExists(name);
             }
             Listing.checkRoom(catalog.withPrefix(Kind.TOPIC, name.prefix()), MOST_TOPICS, "project", name.collection());
+            schemas.checkSettings(settings, Topic.getDefaultInstance());
             // Somebody may have deleted a Kafka topic of this name from under its subscriptions.
             orphan(name, change);
             change.put(new TopicEntry(
@@ -71,6 +75,7 @@ public final class TopicAdmin {
             Topic.Builder merged = Masks.apply(mask, request.getTopic(), topic.entry().settings().toBuilder());
             TopicEntry changed = new TopicEntry(
                     TopicRules.complete(merged.build(), topic.limits().retention()), topic.source());
+            schemas.checkSettings(changed.settings(), topic.entry().settings());
             logs.keep(topic.source(), changed.retention());
             catalog.commit(new Change().put(changed));
             logs.release(topic.source().log());

@@ -10,6 +10,7 @@ public record ResourceName(String project, String collection, String id) {
     public static final String TOPICS = "topics";
     public static final String SUBSCRIPTIONS = "subscriptions";
     public static final String SNAPSHOTS = "snapshots";
+    public static final String SCHEMAS = "schemas";
 
     /** What a subscription or a snapshot shows as its topic once that is deleted. */
     public static final String DELETED_TOPIC = "_deleted-topic_";
@@ -27,6 +28,10 @@ public record ResourceName(String project, String collection, String id) {
 
     public static ResourceName snapshot(String field, String name) {
         return parse(field, name, SNAPSHOTS);
+    }
+
+    public static ResourceName schema(String field, String name) {
+        return parse(field, name, SCHEMAS);
     }
 
     public static ResourceName parse(String field, String name, String collection) {

@@ -6,7 +6,6 @@ import com.google.common.collect.Comparators;
 import com.google.protobuf.util.Durations;
 import com.google.pubsub.v1.DeadLetterPolicy;
 import com.google.pubsub.v1.DeadLetterPolicyOrBuilder;
-import com.google.pubsub.v1.PushConfig;
 import com.google.pubsub.v1.RetryPolicy;
 import com.google.pubsub.v1.Subscription;
 import com.google.pubsub.v1.SubscriptionOrBuilder;
@@ -66,15 +65,14 @@ public final class SubscriptionRules {
     public static Subscription complete(Subscription requested, Subscription before, Duration kept) {
         Fields.only(requested, ACTED_ON);
         Fields.labels(requested.getLabelsMap());
-        Fields.only(requested.getPushConfig(), Set.of("attributes", "pubsub_wrapper"));
+
         if (requested.getDetached() && !before.getDetached()) {
             throw invalid("detached", "is set only by DetachSubscription");
         }
         checkFilter(requested);
-        Subscription.Builder settings = requested.toBuilder()
-                .setPushConfig(PushConfig.getDefaultInstance())
-                .setState(Subscription.State.ACTIVE)
-                .clearTopicMessageRetentionDuration();
+        Subscription.Builder settings =
+                requested.toBuilder().setState(Subscription.State.ACTIVE).clearTopicMessageRetentionDuration();
+
         completeDeadline(settings);
         completeRetention(settings, before, kept);
         completeExpiration(settings);

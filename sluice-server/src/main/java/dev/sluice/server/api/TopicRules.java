@@ -1,5 +1,6 @@
 package dev.sluice.server.api;
 
+import com.google.pubsub.v1.SchemaSettings;
 import com.google.pubsub.v1.Topic;
 import java.time.Duration;
 import java.util.Set;
@@ -8,7 +9,8 @@ import java.util.Set;
 public final class TopicRules {
     public static final Set<String> FIXED = Set.of("name", "state", "tags", "satisfies_pzs");
 
-    private static final Set<String> ACTED_ON = Set.of("name", "labels", "message_retention_duration", "state");
+    private static final Set<String> ACTED_ON =
+            Set.of("name", "labels", "message_retention_duration", "schema_settings", "state");
 
     private TopicRules() {}
 
@@ -28,6 +30,10 @@ public final class TopicRules {
                     Fields.LONGEST_RETENTION);
             Fields.keptByKafka(retention, kept);
         }
-        return topic.toBuilder().clearState().build();
+        Topic.Builder stored = topic.toBuilder().clearState();
+        if (topic.getSchemaSettings().equals(SchemaSettings.getDefaultInstance())) {
+            stored.clearSchemaSettings();
+        }
+        return stored.build();
     }
 }

@@ -16,7 +16,11 @@ public record Kind<T extends Entry>(String tag, int version, Class<T> type, Func
     public static final Kind<SnapshotEntry> SNAPSHOT =
             new Kind<>("snapshot", 1, SnapshotEntry.class, SnapshotEntry::read);
 
-    private static final List<Kind<?>> ALL = List.of(LOG, TOPIC, SUBSCRIPTION, SNAPSHOT);
+    public static final Kind<SchemaEntry> SCHEMA = new Kind<>("schema", 1, SchemaEntry.class, SchemaEntry::read);
+    public static final Kind<SigningKeyEntry> SIGNING_KEY =
+            new Kind<>("signing-key", 1, SigningKeyEntry.class, SigningKeyEntry::read);
+
+    private static final List<Kind<?>> ALL = List.of(LOG, TOPIC, SUBSCRIPTION, SNAPSHOT, SCHEMA, SIGNING_KEY);
 
     static Kind<?> of(Entry entry) {
         return ALL.stream()

@@ -1,6 +1,7 @@
 package dev.sluice.server.delivery;
 
 import com.google.common.util.concurrent.Uninterruptibles;
+import com.google.pubsub.v1.Subscription;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Catalog;
@@ -39,6 +40,7 @@ public final class Feeds {
     private final Subscribers subscribers;
     private final Executor blocking;
     private final long memoryBudget;
+    private final Dispatch dispatch;
     private final Map<String, Feed> feeds = new ConcurrentHashMap<>();
     private final Set<Taker> takers = ConcurrentHashMap.newKeySet();
     private volatile boolean draining;
@@ -56,12 +58,17 @@ public final class Feeds {
         this.subscribers = subscribers;
         this.blocking = blocking;
         this.memoryBudget = memoryBudget;
+        this.dispatch = new Dispatch(catalog, subscribers.couriers(), this::feed);
     }
 
     /** For a change that no subscriber may outlive, such as a seek. Open streams carry on after it. Blocks. */
     public <T> T whileStopped(ResourceName name, Supplier<T> work) {
         catalog.require(Kind.SUBSCRIPTION, name);
-        return feed(name).whileStopped(work);
+        try {
+            return feed(name).whileStopped(work);
+        } finally {
+            dispatch.start(name);
+        }
     }
 
     /** Stores the acks that count so far. Blocks. */
@@ -69,17 +76,34 @@ public final class Feeds {
         running(name).ifPresent(run -> run.subscriber().commitSync());
     }
 
-    /** Restarts the subscriber if the catalogue now says something that it cannot follow. Blocks. */
+    /** Restarts the subscriber if the catalogue now says something that it cannot follow, or starts its courier. Blocks. */
     public void follow(ResourceName name) {
         Optional.ofNullable(feeds.get(name.toString())).ifPresent(feed -> feed.stopIf(this::isOutdated));
         running(name)
                 .ifPresent(
                         run -> catalog.find(Kind.SUBSCRIPTION, name.toString()).ifPresent(run::follow));
+        dispatch.start(name);
     }
 
     /** How the subscription's subscriber is doing, if one runs. */
     public Optional<dev.sluice.Status> status(ResourceName name) {
         return running(name).map(run -> run.subscriber().status());
+    }
+
+    /** Why a push or export subscription is not delivering, if it is not. */
+    public Optional<String> trouble(SubscriptionEntry subscription) {
+        return dispatch.trouble(subscription);
+    }
+
+    /** The subscription's settings, with the state that its courier is in. */
+    public Subscription.Builder view(SubscriptionEntry subscription) {
+        Subscription.Builder view = subscription.settings().toBuilder();
+        subscribers.couriers().of(subscription.settings()).ifPresent(courier -> {
+            Optional<String> trouble = trouble(subscription);
+            trouble.ifPresent(reason -> view.setState(Subscription.State.RESOURCE_ERROR));
+            courier.explain(view, trouble);
+        });
+        return view;
     }
 
     /** The subscriptions that have a subscriber. */
@@ -100,6 +124,9 @@ public final class Feeds {
                 feed.stopIf(run -> run.isIdle(idle)).ifPresent(stopped::add);
                 feed.running().flatMap(Run::lastingProblem).ifPresent(problem -> abort(feed.name(), problem));
             }
+        }
+        if (!draining) {
+            dispatch.tend();
         }
         shareMemory(0);
         copyPositions(stopped);
@@ -137,6 +164,16 @@ public final class Feeds {
         if (subscription.settings().getDetached()) {
             throw ApiException.precondition(
                     "The subscription is detached from its topic (resource=" + name.id() + ").");
+        }
+        return subscription;
+    }
+
+    /** The subscription, if clients may pull from it. */
+    SubscriptionEntry pullable(ResourceName name) {
+        SubscriptionEntry subscription = attached(name);
+        if (subscribers.couriers().of(subscription.settings()).isPresent()) {
+            throw ApiException.precondition(
+                    "A push or export subscription cannot be pulled from (resource=" + name.id() + ").");
         }
         return subscription;
     }

@@ -2,12 +2,14 @@ package dev.sluice.server.delivery;
 
 import com.google.pubsub.v1.DeadLetterPolicy;
 import com.google.pubsub.v1.RetryPolicy;
+import com.google.pubsub.v1.Subscription;
 import java.util.Optional;
 
 /**
  * Those of a subscription's settings that a running subscriber cannot change. When the plan changes, it is restarted.
  *
  * @param deadLetter empty also while its topic does not exist, so that delivery goes on
+ * @param courierOrders empty for a pull subscription
  */
 record Plan(
         int incarnation,
@@ -16,4 +18,5 @@ record Plan(
         boolean exactlyOnce,
         RetryPolicy retry,
         boolean countsAttempts,
-        Optional<DeadLetterPolicy> deadLetter) {}
+        Optional<DeadLetterPolicy> deadLetter,
+        Optional<Subscription> courierOrders) {}

@@ -6,6 +6,7 @@ import dev.sluice.PartitionListener;
 import dev.sluice.Poller;
 import dev.sluice.PollingSubscriber;
 import dev.sluice.Subscriber;
+import dev.sluice.Subscription;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Futures;
 import dev.sluice.server.catalog.SubscriptionEntry;
@@ -36,6 +37,7 @@ final class Run {
     private final SubscriptionEntry subscription;
     private final Plan plan;
     private final AckIds ackIds;
+    private final Optional<Courier.Round> round;
     private final PollingSubscriber<byte[], byte[]> subscriber;
     private final CompletableFuture<Run> assigned = new CompletableFuture<>();
     private final Poller<byte[], byte[]> pulls;
@@ -50,7 +52,7 @@ final class Run {
         this.plan = subscribers.plan(subscription);
         this.ackIds = AckIds.of(subscription);
         CompletableFuture<Boolean> joined = new CompletableFuture<>();
-        this.subscriber = subscribers
+        Subscription<byte[], byte[]> described = subscribers
                 .describe(subscription, plan)
                 .readAhead(readAheadOf(memory))
                 .listener(new PartitionListener() {
@@ -58,8 +60,12 @@ final class Run {
                     public void assigned(Subscriber member, Set<TopicPartition> partitions) {
                         joined.complete(true);
                     }
-                })
-                .startPolling();
+                });
+        this.round = subscribers
+                .couriers()
+                .of(subscription.settings())
+                .map(courier -> courier.start(subscription, described));
+        this.subscriber = round.map(Courier.Round::subscriber).orElseGet(described::startPolling);
         this.pulls = subscriber.newPoller(
                 Integer.MAX_VALUE,
                 Long.MAX_VALUE,
@@ -110,6 +116,18 @@ final class Run {
     /** Why the subscriber is unhealthy, if it is. */
     Optional<ApiException> problem() {
         return closed ? Optional.empty() : subscriber.status().problem().map(ApiException::unavailable);
+    }
+
+    /** What keeps a push or export subscription from delivering. */
+    Optional<String> trouble() {
+        return closed
+                ? Optional.empty()
+                : round.flatMap(Courier.Round::trouble)
+                        .or(() -> subscriber.status().problem());
+    }
+
+    boolean hasStopped() {
+        return round.filter(Courier.Round::hasStopped).isPresent();
     }
 
     /** A problem that has been there whenever this was asked for a while, so that clients should hear of it. */
@@ -165,7 +183,8 @@ final class Run {
     }
 
     boolean isIdle(Duration duration) {
-        return takers.get() == 0
+        return round.isEmpty()
+                && takers.get() == 0
                 && System.nanoTime() - usedAt >= duration.toNanos()
                 && subscriber.status().outstanding() == 0;
     }
@@ -177,7 +196,9 @@ final class Run {
 
     void close() {
         closed = true;
-        subscriber.close();
+        try (subscriber) {
+            round.ifPresent(Courier.Round::close);
+        }
         assigned.complete(this);
     }
 }

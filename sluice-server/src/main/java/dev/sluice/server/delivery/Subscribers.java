@@ -42,15 +42,26 @@ public final class Subscribers {
     private final Catalog catalog;
     private final TopicDirectory topics;
     private final Publishing publishing;
+    private final Couriers couriers;
     private final Clock clock;
 
     public Subscribers(
-            KafkaSettings kafka, Catalog catalog, TopicDirectory topics, Publishing publishing, Clock clock) {
+            KafkaSettings kafka,
+            Catalog catalog,
+            TopicDirectory topics,
+            Publishing publishing,
+            Couriers couriers,
+            Clock clock) {
         this.kafka = kafka;
         this.catalog = catalog;
         this.topics = topics;
         this.publishing = publishing;
+        this.couriers = couriers;
         this.clock = clock;
+    }
+
+    public Couriers couriers() {
+        return couriers;
     }
 
     /** What a subscription at this position of the log would have unacked. */
@@ -86,7 +97,8 @@ public final class Subscribers {
                 settings.hasDeadLetterPolicy(),
                 SubscriptionRules.deadLetterTopic(settings)
                         .flatMap(name -> topics.known(name).or(() -> topics.find(name)))
-                        .map(exists -> settings.getDeadLetterPolicy()));
+                        .map(exists -> settings.getDeadLetterPolicy()),
+                couriers.orders(settings));
     }
 
     /** All but the way in which messages are taken. */

@@ -29,7 +29,7 @@ abstract class Tap implements Feeds.Taker {
     Tap(Feeds feeds, ResourceName name, Executor executor) {
         this.feeds = feeds;
         this.name = name;
-        this.incarnation = feeds.attached(name).incarnation();
+        this.incarnation = feeds.pullable(name).incarnation();
         this.executor = executor;
     }
 
@@ -52,7 +52,7 @@ abstract class Tap implements Feeds.Taker {
 
     /** The subscription as it is now. */
     final SubscriptionEntry entry() {
-        SubscriptionEntry entry = feeds.attached(name);
+        SubscriptionEntry entry = feeds.pullable(name);
         if (entry.incarnation() != incarnation) {
             throw ApiException.notFound(name);
         }

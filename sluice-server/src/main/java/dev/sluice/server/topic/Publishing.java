@@ -13,6 +13,8 @@ import dev.sluice.server.catalog.Source;
 import dev.sluice.server.kafka.Cluster;
 import dev.sluice.server.kafka.LogWriter;
 import dev.sluice.server.kafka.Messages;
+import dev.sluice.server.schema.Schemas;
+import dev.sluice.server.schema.TopicSchema;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -25,11 +27,13 @@ public final class Publishing {
     private static final int RECORD_FRAMING_BYTES = 90;
 
     private final TopicDirectory topics;
+    private final Schemas schemas;
     private final LogWriter writer;
     private final Executor blocking;
 
-    public Publishing(TopicDirectory topics, LogWriter writer, Executor blocking) {
+    public Publishing(TopicDirectory topics, Schemas schemas, LogWriter writer, Executor blocking) {
         this.topics = topics;
+        this.schemas = schemas;
         this.writer = writer;
         this.blocking = blocking;
     }
@@ -40,9 +44,12 @@ public final class Publishing {
         return lookUp(name)
                 .thenCompose(topic -> {
                     List<LogWriter.Payload> payloads = new ArrayList<>(request.getMessagesCount());
+                    TopicSchema schema = schemas.of(topic.entry().settings()).orElse(null);
                     for (PubsubMessage message : request.getMessagesList()) {
-                        checkFits(message, payloads.size(), topic.limits());
-                        payloads.add(Messages.toPayload(message));
+                        LogWriter.Payload payload = Messages.toPayload(message);
+                        int added = schema == null ? 0 : schema.admit(payload, payloads.size());
+                        checkFits(message.getSerializedSize() + added, payloads.size(), topic.limits());
+                        payloads.add(payload);
                     }
                     ByteString key = request.getMessages(0).getOrderingKeyBytes();
                     return append(
@@ -87,13 +94,12 @@ public final class Publishing {
     }
 
     /** Kafka would refuse only the large record, and keep those around it. */
-    private static void checkFits(PubsubMessage message, int index, Cluster.Limits limits) {
+    private static void checkFits(int bytes, int index, Cluster.Limits limits) {
         int most = limits.maxRecordBytes() - RECORD_FRAMING_BYTES;
-        if (message.getSerializedSize() > most) {
+        if (bytes > most) {
             throw invalid(
                     "messages[" + index + "]",
-                    "is " + message.getSerializedSize()
-                            + " bytes, but the Kafka topic's max.message.bytes leaves room for " + most);
+                    "is " + bytes + " bytes, but the Kafka topic's max.message.bytes leaves room for " + most);
         }
     }
 

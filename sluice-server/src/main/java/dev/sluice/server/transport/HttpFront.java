@@ -25,7 +25,7 @@ public final class HttpFront implements AutoCloseable {
     private final Server server;
 
     /** Gets everything ready but the port. */
-    public HttpFront(InetSocketAddress address, PubsubApi api) {
+    public HttpFront(InetSocketAddress address, PubsubApi api, HttpService wellKnown) {
         this.address = address;
         ServerBuilder builder = Server.builder()
                 .http(address)
@@ -47,6 +47,7 @@ public final class HttpFront implements AutoCloseable {
                 .disableServerHeader()
                 .decorator(HttpFront::guard)
                 .service(GrpcEndpoint.of(api))
+                .serviceUnder("/.well-known/", wellKnown)
                 .service("/", (context, request) -> HttpResponse.of("Ok\n"));
         builder.route()
                 .pathPrefix("/v1/")

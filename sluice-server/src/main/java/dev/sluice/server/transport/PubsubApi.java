@@ -2,9 +2,11 @@ package dev.sluice.server.transport;
 
 import com.google.protobuf.Message;
 import com.google.pubsub.v1.PublisherGrpc;
+import com.google.pubsub.v1.SchemaServiceGrpc;
 import com.google.pubsub.v1.StreamingPullRequest;
 import com.google.pubsub.v1.SubscriberGrpc;
 import dev.sluice.server.admin.Parts;
+import dev.sluice.server.admin.SchemaAdmin;
 import dev.sluice.server.admin.Seeks;
 import dev.sluice.server.admin.SnapshotAdmin;
 import dev.sluice.server.admin.SubscriptionAdmin;
@@ -70,6 +72,18 @@ public final class PubsubApi {
         admin(SubscriberGrpc.getUpdateSnapshotMethod(), snapshots::update);
         admin(SubscriberGrpc.getDeleteSnapshotMethod(), snapshots::delete);
         admin(SubscriberGrpc.getListSnapshotsMethod(), snapshots::list);
+
+        SchemaAdmin schemas = new SchemaAdmin(parts.catalog(), parts.clock());
+        admin(SchemaServiceGrpc.getCreateSchemaMethod(), schemas::create);
+        admin(SchemaServiceGrpc.getGetSchemaMethod(), schemas::get);
+        admin(SchemaServiceGrpc.getListSchemasMethod(), schemas::list);
+        admin(SchemaServiceGrpc.getListSchemaRevisionsMethod(), schemas::listRevisions);
+        admin(SchemaServiceGrpc.getCommitSchemaMethod(), schemas::commit);
+        admin(SchemaServiceGrpc.getRollbackSchemaMethod(), schemas::rollback);
+        admin(SchemaServiceGrpc.getDeleteSchemaRevisionMethod(), schemas::deleteRevision);
+        admin(SchemaServiceGrpc.getDeleteSchemaMethod(), schemas::delete);
+        admin(SchemaServiceGrpc.getValidateSchemaMethod(), schemas::validate);
+        admin(SchemaServiceGrpc.getValidateMessageMethod(), schemas::validateMessage);
     }
 
     List<Rpc<?, ?>> rpcs() {

@@ -1,0 +1,49 @@
+package dev.sluice.server.delivery;
+
+import com.google.pubsub.v1.Subscription;
+import dev.sluice.PollingSubscriber;
+import dev.sluice.server.catalog.SubscriptionEntry;
+import java.util.Optional;
+
+/**
+ * A way in which the server delivers a subscription by itself, with no client pulling: push, or an export. Thread-safe.
+ *
+ * <p>The server keeps one {@link Round} going for each such subscription. It starts another after a seek, a change of
+ * settings, or a failure.
+ */
+public interface Courier {
+    /** Whether these settings ask for this courier. */
+    boolean serves(Subscription settings);
+
+    /**
+     * Checks this courier's part of settings that it serves, and fills in its defaults. It must not block.
+     *
+     * @param before the settings that these replace, or the default instance
+     * @throws dev.sluice.server.api.ApiException to refuse them
+     */
+    void complete(Subscription.Builder settings, Subscription before);
+
+    /**
+     * Starts to deliver. It may block. If it throws, that is the subscription's trouble until a later try succeeds.
+     *
+     * @param described the subscription in the library's terms, to adjust and then start polling
+     */
+    Round start(SubscriptionEntry subscription, dev.sluice.Subscription<byte[], byte[]> described);
+
+    /** Fills in the output-only fields of this courier's part of the settings. */
+    default void explain(Subscription.Builder view, Optional<String> trouble) {}
+
+    /** One subscriber, and the work that takes its messages. Thread-safe. */
+    interface Round {
+        PollingSubscriber<byte[], byte[]> subscriber();
+
+        /** Why messages are not reaching their destination, if they are not. It must not block. */
+        Optional<String> trouble();
+
+        /** Whether it has given up, and should be replaced. */
+        boolean hasStopped();
+
+        /** Ends the work within a few seconds. The subscriber is closed afterwards, which commits what was acked. */
+        void close();
+    }
+}

@@ -1,0 +1,116 @@
+package dev.sluice.server.delivery;
+
+import com.google.common.collect.Comparators;
+import com.google.pubsub.v1.Subscription;
+import dev.sluice.server.api.Futures;
+import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Kind;
+import dev.sluice.server.catalog.SubscriptionEntry;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The one place that decides which subscriptions run with no client asking, and keeps them running. Thread-safe. */
+final class Dispatch {
+    private static final Logger LOG = LoggerFactory.getLogger(Dispatch.class);
+    private static final Duration FIRST_WAIT = Duration.ofMillis(500);
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
+
+    private final Catalog catalog;
+    private final Couriers couriers;
+    private final Function<ResourceName, Feed> feeds;
+    private final Map<String, FailedStart> failedStarts = new ConcurrentHashMap<>();
+    private final Map<String, String> logged = new ConcurrentHashMap<>();
+
+    private record FailedStart(Subscription settings, String reason, Duration pause, long at) {
+        boolean delays(SubscriptionEntry subscription) {
+            return settings.equals(subscription.settings()) && System.nanoTime() - at < pause.toNanos();
+        }
+    }
+
+    Dispatch(Catalog catalog, Couriers couriers, Function<ResourceName, Feed> feeds) {
+        this.catalog = catalog;
+        this.couriers = couriers;
+        this.feeds = feeds;
+    }
+
+    /** Replaces the rounds that have stopped, starts those that are missing, and logs changes of health. Blocks. */
+    void tend() {
+        failedStarts.keySet().removeIf(name -> due(name).isEmpty());
+        logged.keySet().removeIf(name -> due(name).isEmpty());
+        catalog.all(Kind.SUBSCRIPTION).filter(this::isDue).forEach(subscription -> {
+            log(subscription);
+            Feed feed = feeds.apply(subscription.resource());
+            if (feed.running().filter(Run::hasStopped).isPresent()) {
+                feed.stopIf(Run::hasStopped);
+            }
+            start(subscription.resource());
+        });
+    }
+
+    /** Begins to start the subscription's round, if it should have one and has none. */
+    void start(ResourceName name) {
+        due(name.toString())
+                .filter(subscription -> failedStart(subscription)
+                        .filter(failed -> failed.delays(subscription))
+                        .isEmpty())
+                .ifPresent(subscription -> Futures.whenDone(
+                        feeds.apply(name).open(),
+                        Runnable::run,
+                        run -> failedStarts.remove(subscription.name()),
+                        failure -> noteFailure(subscription, failure)));
+    }
+
+    /** Why a push or export subscription is not delivering, if it is not. */
+    Optional<String> trouble(SubscriptionEntry subscription) {
+        if (!isDue(subscription)) {
+            return Optional.empty();
+        }
+        Optional<Run> run = feeds.apply(subscription.resource()).running();
+        return run.isPresent()
+                ? run.get().trouble()
+                : failedStart(subscription)
+                        .filter(failed -> failed.settings().equals(subscription.settings()))
+                        .map(FailedStart::reason);
+    }
+
+    private Optional<SubscriptionEntry> due(String name) {
+        return catalog.find(Kind.SUBSCRIPTION, name).filter(this::isDue);
+    }
+
+    private boolean isDue(SubscriptionEntry subscription) {
+        return !subscription.settings().getDetached()
+                && couriers.of(subscription.settings()).isPresent();
+    }
+
+    private Optional<FailedStart> failedStart(SubscriptionEntry subscription) {
+        return Optional.ofNullable(failedStarts.get(subscription.name()));
+    }
+
+    private void noteFailure(SubscriptionEntry subscription, Throwable failure) {
+        Throwable cause =
+                failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
+        Duration pause = failedStart(subscription)
+                .map(last -> Comparators.min(last.pause().multipliedBy(2), LONGEST_WAIT))
+                .orElse(FIRST_WAIT);
+        String reason = Objects.requireNonNullElse(cause.getMessage(), cause.toString());
+        failedStarts.put(
+                subscription.name(), new FailedStart(subscription.settings(), reason, pause, System.nanoTime()));
+    }
+
+    private void log(SubscriptionEntry subscription) {
+        Optional<String> trouble = trouble(subscription);
+        if (trouble.isPresent() && !trouble.get().equals(logged.put(subscription.name(), trouble.get()))) {
+            LOG.warn("{} is not delivering, and keeps trying: {}", subscription.name(), trouble.get());
+        } else if (trouble.isEmpty() && logged.remove(subscription.name()) != null) {
+            LOG.info("{} is delivering again", subscription.name());
+        }
+    }
+}

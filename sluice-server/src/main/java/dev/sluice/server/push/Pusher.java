@@ -1,0 +1,217 @@
+package dev.sluice.server.push;
+
+import com.google.common.collect.Comparators;
+import com.google.common.util.concurrent.Uninterruptibles;
+import com.google.pubsub.v1.PubsubMessage;
+import com.linecorp.armeria.common.HttpHeaderNames;
+import com.linecorp.armeria.common.RequestHeadersBuilder;
+import dev.sluice.Delivery;
+import dev.sluice.Poller;
+import dev.sluice.PollingSubscriber;
+import dev.sluice.server.api.Futures;
+import dev.sluice.server.delivery.Courier;
+import dev.sluice.server.kafka.Messages;
+import io.netty.channel.EventLoop;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes one subscription's messages from the engine as its {@link Pace} allows, posts each, and acks or nacks it. Order,
+ * backoff and dead letters are the engine's. Its state belongs to one event loop.
+ */
+final class Pusher implements Courier.Round {
+    /** Request bodies lie outside the server's memory budget, so their messages have a limit of their own. */
+    private static final long MAX_BYTES_UNDER_WAY = 32 << 20;
+    /** A retry that takes longer stops counting against the limit, so that messages which hang cannot fill it. */
+    private static final Duration SLOW_RETRY = Duration.ofMillis(500);
+
+    private static final Duration CLOSING_GRACE = Duration.ofSeconds(2);
+
+    private final PollingSubscriber<byte[], byte[]> subscriber;
+    private final Poller<byte[], byte[]> poller;
+    private final Route route;
+    private final EventLoop loop;
+    private final Pace pace;
+    private final CountDownLatch quiet = new CountDownLatch(1);
+    private int underWay;
+    private int slowRetries;
+    private boolean drawing;
+    private boolean closing;
+    private volatile boolean stopped;
+    /** Requests that fail from now on were cut off by the close, which is no fault of their messages. */
+    private volatile boolean abandoned;
+
+    private volatile Optional<String> trouble = Optional.empty();
+
+    /**
+     * How a subscription's messages are sent.
+     *
+     * @param token gives the Authorization header
+     */
+    record Route(
+            PushFormat format,
+            Optional<Supplier<String>> token,
+            Connections connections,
+            Duration timeout,
+            Backoff backoff,
+            int concurrency) {}
+
+    Pusher(PollingSubscriber<byte[], byte[]> subscriber, Route route, EventLoop loop) {
+        this.subscriber = subscriber;
+        this.route = route;
+        this.loop = loop;
+        // The request times out well before the lease, so a key never has two under way.
+        this.poller = subscriber.newPoller(
+                route.concurrency(), MAX_BYTES_UNDER_WAY, route.timeout().plus(Connections.LONGEST_OVERRUN), 1);
+        this.pace = new Pace(route.concurrency(), System.nanoTime());
+    }
+
+    void start() {
+        loop.execute(this::drawSoon);
+    }
+
+    @Override
+    public PollingSubscriber<byte[], byte[]> subscriber() {
+        return subscriber;
+    }
+
+    @Override
+    public Optional<String> trouble() {
+        return trouble;
+    }
+
+    @Override
+    public boolean hasStopped() {
+        return stopped;
+    }
+
+    @Override
+    public void close() {
+        loop.execute(() -> {
+            closing = true;
+            poller.close();
+            drawSoon();
+        });
+        Uninterruptibles.awaitUninterruptibly(quiet, CLOSING_GRACE);
+        abandoned = true;
+        CountDownLatch closed = new CountDownLatch(1);
+        Futures.whenDone(
+                route.connections().close(), Runnable::run, done -> closed.countDown(), failure -> closed.countDown());
+        Uninterruptibles.awaitUninterruptibly(closed, CLOSING_GRACE);
+    }
+
+    /** After the other replies that have arrived, so that one poll replaces them all. */
+    private void drawSoon() {
+        if (closing && underWay == 0) {
+            quiet.countDown();
+        } else if (!drawing) {
+            drawing = true;
+            loop.execute(this::draw);
+        }
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // A draw after the close does nothing.
+    private void draw() {
+        long pause = pace.pauseLeft(System.nanoTime());
+        if (closing || room() <= 0) {
+            drawing = false;
+        } else if (pause > 0) {
+            loop.schedule(this::draw, pause, TimeUnit.NANOSECONDS);
+        } else {
+            Futures.whenDone(poller.pollAsync(room(), MAX_BYTES_UNDER_WAY), loop, this::received, this::stop);
+        }
+    }
+
+    private int room() {
+        return pace.limit() + slowRetries - underWay;
+    }
+
+    private void received(List<Delivery<byte[], byte[]>> deliveries) {
+        long now = System.nanoTime();
+        for (Delivery<byte[], byte[]> delivery : deliveries) {
+            // The pace may have dropped while the poll waited.
+            if (closing || room() <= 0 || pace.pauseLeft(now) > 0) {
+                delivery.release();
+            } else {
+                new Attempt(delivery, now).send();
+            }
+        }
+        drawing = false;
+        drawSoon();
+    }
+
+    private void stop(Throwable cause) {
+        if (!closing) {
+            trouble = Optional.of(cause.toString());
+            stopped = true;
+        }
+    }
+
+    /** One request. */
+    private final class Attempt {
+        private final Delivery<byte[], byte[]> delivery;
+        private final long sentAt;
+        private @Nullable Future<?> slowTimer;
+        private boolean slow;
+
+        Attempt(Delivery<byte[], byte[]> delivery, long sentAt) {
+            this.delivery = delivery;
+            this.sentAt = sentAt;
+        }
+
+        void send() {
+            pace.sent(++underWay);
+            if (delivery.attempt() > 1) {
+                slowTimer = loop.schedule(this::becomeSlow, SLOW_RETRY.toNanos(), TimeUnit.NANOSECONDS);
+            }
+            try {
+                PubsubMessage message = Messages.toMessage(delivery.record());
+                RequestHeadersBuilder headers = route.format().headers(message);
+                route.token().ifPresent(token -> headers.add(HttpHeaderNames.AUTHORIZATION, token.get()));
+                route.connections()
+                        .post(headers.build(), route.format().body(message, delivery.attempt()), this::finish);
+            } catch (RuntimeException e) {
+                finish(Outcome.of(Outcome.Kind.REJECTED, "no request can be made of the message: " + e));
+            }
+        }
+
+        private void becomeSlow() {
+            slow = true;
+            slowRetries++;
+            drawSoon();
+        }
+
+        private void finish(Outcome outcome) {
+            underWay--;
+            slowRetries -= slow ? 1 : 0;
+            if (slowTimer != null) {
+                slowTimer.cancel(false);
+            }
+            pace.answered(outcome, delivery.attempt() == 1, sentAt, System.nanoTime());
+            if (!stopped && !trouble.equals(pace.trouble())) {
+                trouble = pace.trouble();
+            }
+            settle(outcome);
+            drawSoon();
+        }
+
+        private void settle(Outcome outcome) {
+            if (outcome.kind() == Outcome.Kind.ACKED) {
+                delivery.ack();
+            } else if (abandoned) {
+                delivery.release();
+            } else if (outcome.retryAfter().compareTo(route.backoff().first()) > 0) {
+                delivery.nack(
+                        Comparators.max(outcome.retryAfter(), route.backoff().after(delivery.attempt())));
+            } else {
+                delivery.nack(new PushFailure(outcome.reason()));
+            }
+        }
+    }
+}
