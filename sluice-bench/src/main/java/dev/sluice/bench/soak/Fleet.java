@@ -16,7 +16,7 @@ import java.util.concurrent.ConcurrentHashMap;
 /** Three processes of one kind that can be started again and again. Each task sends one message once it serves. */
 final class Fleet implements AutoCloseable {
     static final int SIZE = 3;
-    static final Duration PATIENCE = Duration.ofSeconds(90);
+    static final Duration PATIENCE = Duration.ofMinutes(3);
 
     private final String prefix;
     private final Jvm jvm;

@@ -77,6 +77,8 @@ record Member(String kafka, List<Group> groups, String historyFile, String proce
                 .kafka(kafka)
                 .kafka(group.settings())
                 .kafka(group.transactional() ? Map.of("transaction.timeout.ms", "5000") : Map.<String, String>of())
+                // Eighteen members that commit as often as usual would keep a core of the cluster busy.
+                .kafka(Map.of("auto.commit.interval.ms", "500"))
                 .topics(Load.TOPIC)
                 .deserializers(new IntegerDeserializer(), new IntegerDeserializer())
                 .concurrency(16)

@@ -74,6 +74,10 @@ final class Soak implements AutoCloseable {
             calm(moving ? STALL_LIMIT : STALL_LIMIT.dividedBy(10));
             subscribers.stopAll();
         }
+        return outcome();
+    }
+
+    Outcome outcome() throws IOException {
         return new Outcome(observer.verdicts(), new TreeMap<>(inflicted), longestCalm);
     }
 
@@ -104,9 +108,10 @@ final class Soak implements AutoCloseable {
     private void strikeBrokers(List<Fault> faults) throws Exception {
         for (Fault fault : faults) {
             Thread.sleep(fault.delayMillis());
-            strike(fault, cluster.nodes, "broker");
             cluster.awaitWhole();
+            strike(fault, cluster.nodes, "broker");
         }
+        cluster.awaitWhole();
     }
 
     private void strikeSubscribers(List<Fault> faults) throws Exception {

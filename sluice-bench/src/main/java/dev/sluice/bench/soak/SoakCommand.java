@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ThreadLocalRandom;
 import org.apache.kafka.common.utils.Utils;
 import picocli.CommandLine;
@@ -59,9 +60,16 @@ public final class SoakCommand implements Callable<Integer> {
         System.err.println("Seed " + seed + ". The history and the logs are in " + logs);
         Outcome outcome;
         try (var soak = new Soak(Group.under(protocols), logs)) {
-            outcome = soak.run(Round.plan(faults, seed), rate, seed);
+            try {
+                outcome = soak.run(Round.plan(faults, seed), rate, seed);
+            } catch (IllegalStateException | ExecutionException e) {
+                report(soak.outcome());
+                System.out.println("CUT SHORT, so messages under way count as lost: " + e.getMessage());
+                return 1;
+            }
         }
         report(outcome);
+        System.out.println(outcome.passed() ? "PASSED" : "FAILED");
         if (outcome.passed() && !keepLogs) {
             Utils.delete(logs.toFile());
         }
@@ -90,6 +98,5 @@ public final class SoakCommand implements Callable<Integer> {
         for (var each : outcome.verdicts()) {
             each.evidence().forEach(line -> System.out.println(each.subscription() + ": " + line));
         }
-        System.out.println(outcome.passed() ? "PASSED" : "FAILED");
     }
 }

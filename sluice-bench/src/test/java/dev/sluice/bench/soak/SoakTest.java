@@ -1,0 +1,40 @@
+package dev.sluice.bench.soak;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.bench.soak.Fault.Kind;
+import dev.sluice.bench.soak.Group.Protocol;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.CleanupMode;
+import org.junit.jupiter.api.io.TempDir;
+
+class SoakTest {
+    @Test
+    void everyKindOfSubscriptionSurvivesOneShortRound(@TempDir(cleanup = CleanupMode.ON_SUCCESS) Path logs)
+            throws Exception {
+        var round = new Round(
+                List.of(new Fault(Kind.KILL, 1, 2_000, 0)),
+                List.of(
+                        new Fault(Kind.KILL, 0, 0, 0),
+                        new Fault(Kind.FREEZE, 1, 0, 0),
+                        new Fault(Kind.RESTART, 2, 0, 0)));
+        try (var soak = new Soak(Group.under(List.of(Protocol.values())), logs)) {
+            assertThat(soak.run(List.of(round), 100, 1).verdicts())
+                    .as("the history is in " + logs)
+                    .hasSize(6)
+                    .allMatch(Checker.Verdict::passed);
+        }
+    }
+
+    @Test
+    void aSeedFixesThePlan() {
+        assertThat(Round.plan(200, 1)).isEqualTo(Round.plan(200, 1)).isNotEqualTo(Round.plan(200, 2));
+        assertThat(Round.plan(200, 1).stream()
+                        .mapToInt(round ->
+                                round.brokers().size() + round.subscribers().size())
+                        .sum())
+                .isGreaterThanOrEqualTo(200);
+    }
+}
