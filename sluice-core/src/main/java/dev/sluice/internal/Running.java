@@ -253,6 +253,7 @@ class Running implements Subscriber {
 
     private void awaitSettled(String doing) {
         long deadline = hub.now() + config.apiTimeout.toNanos();
+        failIfOver(doing, Long.MAX_VALUE, "");
         while (!shell.isSettled()) {
             pauseOrFail(doing, deadline, "the group has not given this member its partitions");
         }

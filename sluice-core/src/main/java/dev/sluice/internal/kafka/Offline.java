@@ -53,7 +53,7 @@ public final class Offline implements AutoCloseable {
     }
 
     private Map<TopicPartition, Checkpoint> checkpointsAt(Position position) {
-        return kafka.positions.locate(position, kafka.positions.bases(kafka.positions.requiredPartitions()));
+        return kafka.positions.target(position, kafka.positions.requiredPartitions());
     }
 
     /** Returns where the subscription now is. */

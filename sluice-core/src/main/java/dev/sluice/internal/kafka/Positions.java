@@ -8,7 +8,9 @@ import dev.sluice.internal.checkpoint.Checkpoint.Basis;
 import dev.sluice.internal.checkpoint.SnapshotFormat;
 import dev.sluice.internal.config.ClientConfig;
 import dev.sluice.internal.config.Settings;
+import java.time.Instant;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -22,6 +24,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Looks up which partitions a subscription covers, and where a position lies in them. Thread-safe. */
 final class Positions {
+    private static final Instant LAST_TIME = Instant.ofEpochMilli(Long.MAX_VALUE);
+
     /** The user's, less the topics that this subscription writes itself. */
     final @Nullable Pattern pattern;
 
@@ -105,6 +109,22 @@ final class Positions {
         return bases;
     }
 
+    /** As {@link #locate}, for a seek. A snapshot of other topics is a mix-up, which would replay everything. */
+    Map<TopicPartition, Checkpoint> target(Position position, Collection<TopicPartition> partitions) {
+        if (position instanceof Snapshot snapshot
+                && !snapshot.offsets().isEmpty()
+                && snapshot.offsets().keySet().stream().noneMatch(id -> reads(id.topic()))) {
+            throw new SluiceException("the snapshot is of other topics: " + snapshot);
+        }
+        return locate(position, bases(partitions));
+    }
+
+    private boolean reads(String topic) {
+        return pattern == null
+                ? settings.namedTopics().contains(topic)
+                : pattern.matcher(topic).matches();
+    }
+
     /** The checkpoints that a seek to this position leaves. */
     Map<TopicPartition, Checkpoint> locate(Position position, Map<TopicPartition, Basis> bases) {
         Map<TopicPartition, Checkpoint> located = new HashMap<>();
@@ -136,7 +156,8 @@ final class Positions {
         Map<TopicPartition, Long> offsets = cluster.offsets(partitions, OffsetSpec.latest());
         if (position instanceof Position.Time time) {
             // Timestamps are whole milliseconds, so one within the time's own millisecond is earlier.
-            long millis = Math.max(0, time.time().plusNanos(999_999).toEpochMilli());
+            Instant within = Collections.min(List.of(LAST_TIME, Collections.max(List.of(Instant.EPOCH, time.time()))));
+            long millis = within.plusNanos(999_999).toEpochMilli();
             cluster.offsets(partitions, OffsetSpec.forTimestamp(millis))
                     .forEach((id, found) -> offsets.computeIfPresent(id, (unused, end) -> found < 0 ? end : found));
         } else if (position instanceof Position.Offset wanted) {

@@ -182,7 +182,7 @@ final class Tenures {
         if (moving.stream().anyMatch(unloaded::contains) || moving.stream().anyMatch(released::containsKey)) {
             throw new SluiceException("its partitions are changing hands");
         }
-        Map<TopicPartition, Checkpoint> located = kafka.positions.locate(position, kafka.positions.bases(moving));
+        Map<TopicPartition, Checkpoint> located = kafka.positions.target(position, moving);
         List<Partition> moved = new ArrayList<>();
         hub.run(() -> located.forEach((id, checkpoint) -> moved.add(engine.move(id, checkpoint))));
         located.keySet().forEach(this::unhalt);
