@@ -1,5 +1,7 @@
 package dev.sluice;
 
+import static dev.sluice.internal.config.Checks.given;
+
 import java.util.function.Function;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.header.Header;
@@ -28,7 +30,7 @@ public final class Ordering {
 
     /** By the last header of this name. Records without it are independent. */
     public static Ordering byHeader(String header) {
-        return new Ordering("header:" + header, record -> {
+        return new Ordering("header:" + given("the ordering's header", header), record -> {
             Header found = record.headers().lastHeader(header);
             return found == null ? null : found.value();
         });
@@ -39,7 +41,7 @@ public final class Ordering {
      * same record every time, because checkpoints refer to its answers. Change the name whenever the function changes.
      */
     public static Ordering by(String name, Function<ConsumerRecord<byte[], byte[]>, byte @Nullable []> key) {
-        return new Ordering("function:" + name, key);
+        return new Ordering("function:" + name, given("the ordering's function", key));
     }
 
     /** The record's ordering key, or null if it is independent. */

@@ -9,6 +9,11 @@ public final class Sluice {
         if (name.isBlank()) {
             throw new IllegalArgumentException("The subscription's name must not be blank");
         }
+        // Kafka's consumer would trim it and its admin client would not, so they would mean different groups.
+        if (!name.equals(name.trim())) {
+            throw new IllegalArgumentException(
+                    "The subscription's name, '" + name + "', must not begin or end with a space");
+        }
         return new Subscription<>(name);
     }
 

@@ -1,6 +1,7 @@
 package dev.sluice;
 
 import static dev.sluice.internal.config.Checks.atLeast;
+import static dev.sluice.internal.config.Checks.given;
 import static dev.sluice.internal.config.Checks.positive;
 
 import dev.sluice.internal.Subscribers;
@@ -92,7 +93,8 @@ public final class Subscription<K, V> {
      * values are raw bytes.
      */
     public <A, B> Subscription<A, B> deserializers(Deserializer<A> key, Deserializer<B> value) {
-        return decoding(Decoding.shared(key), Decoding.shared(value));
+        Decoding keys = Decoding.shared(given("the key deserializer", key));
+        return decoding(keys, key.equals(value) ? keys : Decoding.shared(given("the value deserializer", value)));
     }
 
     /** Decodes in parallel, with up to one deserializer a processor. Each is used by one thread at a time. */
@@ -168,13 +170,13 @@ public final class Subscription<K, V> {
     public Subscription<K, V> deadLetter(DeadLetterSink sink, int maxAttempts) {
         settings.maxAttempts = atLeast("deadLetter attempts", maxAttempts, 1);
         settings.deadLetterTopic = null;
-        settings.deadLetterSink = sink;
+        settings.deadLetterSink = given("deadLetter's sink", sink);
         return this;
     }
 
     /** Default: {@link Ordering#KEY}. */
     public Subscription<K, V> ordering(Ordering ordering) {
-        settings.ordering = ordering;
+        settings.ordering = given("ordering", ordering);
         return this;
     }
 
@@ -195,7 +197,7 @@ public final class Subscription<K, V> {
      * Default: what {@code auto.offset.reset} says, and without that the beginning.
      */
     public Subscription<K, V> startAt(Position position) {
-        settings.start = position;
+        settings.start = given("startAt", position);
         return this;
     }
 
@@ -210,7 +212,7 @@ public final class Subscription<K, V> {
     }
 
     public Subscription<K, V> listener(PartitionListener listener) {
-        settings.listener = listener;
+        settings.listener = given("listener", listener);
         return this;
     }
 
@@ -243,15 +245,15 @@ public final class Subscription<K, V> {
     }
 
     public Subscriber start(Handler<K, V> handler) {
-        return Subscribers.blocking(settings, handler);
+        return Subscribers.blocking(settings, given("handler", handler));
     }
 
     public Subscriber startAsync(AsyncHandler<K, V> handler) {
-        return Subscribers.async(settings, handler);
+        return Subscribers.async(settings, given("handler", handler));
     }
 
     public Subscriber startManual(ManualHandler<K, V> handler) {
-        return Subscribers.manual(settings, handler);
+        return Subscribers.manual(settings, given("handler", handler));
     }
 
     /** A batch leaves when it has reached either size, or when its first message has waited the longest wait. */
@@ -261,13 +263,17 @@ public final class Subscription<K, V> {
                 atLeast("startBatch's messages", maxMessages, 1),
                 atLeast("startBatch's bytes", maxBytes, 1),
                 atLeast("startBatch's longest wait", longestWait, Duration.ZERO),
-                handler);
+                given("handler", handler));
     }
 
     /** Kafka to Kafka, exactly once. The serializers must be thread-safe, as for a {@code KafkaProducer}. */
     public <A, B> Subscriber startTransactional(
             Serializer<A> key, Serializer<B> value, TransactionalHandler<K, V, A, B> handler) {
-        return Subscribers.transactional(settings, key, value, handler);
+        return Subscribers.transactional(
+                settings,
+                given("the key serializer", key),
+                given("the value serializer", value),
+                given("handler", handler));
     }
 
     public PollingSubscriber<K, V> startPolling() {

@@ -2,6 +2,7 @@ package dev.sluice.internal.config;
 
 import java.time.Duration;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Refuses a wrong setting by its name. */
 public final class Checks {
@@ -51,6 +52,13 @@ public final class Checks {
                 name + ": '" + topic
                         + "' is not a Kafka topic name, which has up to 249 letters, digits, '.', '_' and '-'");
         return topic;
+    }
+
+    public static <T> T given(String name, @Nullable T value) {
+        if (value == null) {
+            throw new IllegalArgumentException(name + " must not be null");
+        }
+        return value;
     }
 
     public static void require(boolean holds, String otherwise) {

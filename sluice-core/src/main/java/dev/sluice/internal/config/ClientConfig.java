@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
@@ -76,11 +77,14 @@ public final class ClientConfig {
         redriveTopic = spillTopic.replaceFirst("-spills$", "") + "-redrives";
         start = settings.start != null ? settings.start : start(given.getOrDefault("auto.offset.reset", "earliest"));
         fillConsumer();
-        ConsumerConfig parsed = parsed(member());
+        ConsumerConfig parsed =
+                parsed(() -> UnnamedMistakes.refuse(new ConsumerConfig(member()), !settings.standalone));
+        checkOwnSettings();
         servers = String.join(",", parsed.getList("bootstrap.servers"));
         require(!servers.isBlank(), "bootstrap.servers is empty");
         maxPollRecords = parsed.getInt("max.poll.records");
-        commitInterval = Duration.ofMillis(parsed.getInt("auto.commit.interval.ms"));
+        // Zero would keep a processor busy with nothing to commit.
+        commitInterval = Duration.ofMillis(Math.max(1, parsed.getInt("auto.commit.interval.ms")));
         apiTimeout = Duration.ofMillis(parsed.getInt("default.api.timeout.ms"));
         sessionTimeout = Duration.ofMillis(parsed.getInt("session.timeout.ms"));
         metadataAge = Duration.ofMillis(parsed.getLong("metadata.max.age.ms"));
@@ -107,9 +111,21 @@ public final class ClientConfig {
         consumer.put("value.deserializer", ByteArrayDeserializer.class);
     }
 
-    private static ConsumerConfig parsed(Map<String, Object> properties) {
+    /** A producer is made only on first need, which may be months after a mistake in its settings. */
+    private void checkOwnSettings() {
+        if (given.keySet().stream().anyMatch(name -> name.startsWith(PRODUCER_PREFIX))) {
+            parsed(() -> new ProducerConfig(producer()));
+        }
+        for (String name : given.keySet()) {
+            require(
+                    !name.startsWith("sluice.") || name.equals(SPILL_TOPIC),
+                    "'" + name + "' is not a property of Sluice: its only one is " + SPILL_TOPIC);
+        }
+    }
+
+    private static <T> T parsed(Supplier<T> config) {
         try {
-            return new ConsumerConfig(properties);
+            return config.get();
         } catch (ConfigException e) {
             throw new IllegalArgumentException(e.getMessage(), e);
         }
@@ -125,7 +141,9 @@ public final class ClientConfig {
             case "none" -> null;
             default -> {
                 try {
-                    yield Position.ago(Duration.parse(reset.replaceFirst("^by_duration:", "")));
+                    Duration age = Duration.parse(reset.replaceFirst("^by_duration:", ""));
+                    require(!age.isNegative(), wrong);
+                    yield Position.ago(age);
                 } catch (DateTimeParseException e) {
                     throw new IllegalArgumentException(wrong, e);
                 }
@@ -166,6 +184,16 @@ public final class ClientConfig {
         Map<String, Object> properties = catchUpReader();
         properties.put("client.id", clientId + "-spills");
         properties.remove("interceptor.classes");
+        return properties;
+    }
+
+    /** A consumer shows its deserializers its client id and group id too. */
+    public Map<String, Object> deserializers() {
+        Map<String, Object> properties = new HashMap<>(given);
+        properties.put("client.id", clientId);
+        if (settings.name != null) {
+            properties.put("group.id", settings.name);
+        }
         return properties;
     }
 

@@ -2,6 +2,7 @@ package dev.sluice.internal.config;
 
 import static dev.sluice.internal.config.Checks.require;
 
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Locale;
@@ -17,6 +18,11 @@ import org.jspecify.annotations.Nullable;
 /** Reads properties as people have them, from a consumer or from a Spring application, into Kafka's own names. */
 final class PastedProperties {
     private static final String SPRING = "spring.kafka.";
+    /** One element of a list, as YAML gives it. */
+    private static final Pattern ELEMENT = Pattern.compile("(.+)\\[(\\d+)]");
+
+    private static final Pattern ISO_DURATION =
+            Pattern.compile("PT(?=\\d)(\\d{1,9}H)?(\\d{1,9}M)?(\\d{1,9}(\\.\\d{1,9})?S)?");
     private static final Pattern QUANTITY = Pattern.compile("(\\d{1,12})(ms|s|m|h|B|KB|MB)");
     private static final Map<String, Long> UNITS =
             Map.of("ms", 1L, "s", 1_000L, "m", 60_000L, "h", 3_600_000L, "B", 1L, "KB", 1L << 10, "MB", 1L << 20);
@@ -37,7 +43,7 @@ final class PastedProperties {
         Map<String, Object> properties = new HashMap<>();
         // As in Spring, the more specific setting wins, and Kafka's own name wins over all.
         pasted.keySet().stream()
-                .sorted(Comparator.comparingInt(PastedProperties::precedence))
+                .sorted(Comparator.comparingInt(PastedProperties::precedence).thenComparing(Comparator.naturalOrder()))
                 .forEach(name -> {
                     Object value = pasted.get(name);
                     if (value != null && name.startsWith(SPRING)) {
@@ -62,7 +68,10 @@ final class PastedProperties {
             properties.put(name.substring("properties.".length()).replaceAll("^\\[|]$", ""), value);
             return;
         }
-        String dotted = name.replaceAll("([a-z])([A-Z])", "$1-$2")
+        Matcher element = ELEMENT.matcher(name);
+        boolean listed = element.matches();
+        String dotted = (listed ? element.group(1) : name)
+                .replaceAll("([a-z])([A-Z])", "$1-$2")
                 .toLowerCase(Locale.ROOT)
                 .replace("-store-", "store-")
                 .replace('-', '.');
@@ -71,7 +80,9 @@ final class PastedProperties {
                 !dotted.equals("ssl.bundle"),
                 "ssl.bundle names something inside Spring: give the ssl.* settings instead");
         // The rest of spring.kafka is about producers, listener containers and so on.
-        if (KNOWN.contains(kafkaName)) {
+        if (listed && !element.group(2).equals("0") && KNOWN.contains(kafkaName)) {
+            properties.merge(kafkaName, value, (earlier, next) -> earlier + "," + next);
+        } else if (KNOWN.contains(kafkaName)) {
             properties.put(kafkaName, value instanceof String text ? springValue(kafkaName, text) : value);
         }
     }
@@ -80,6 +91,9 @@ final class PastedProperties {
         Matcher quantity = QUANTITY.matcher(text.strip());
         if ((name.endsWith(".ms") || name.endsWith(".bytes")) && quantity.matches()) {
             return String.valueOf(Long.parseLong(quantity.group(1)) * UNITS.getOrDefault(quantity.group(2), 1L));
+        }
+        if (name.endsWith(".ms") && ISO_DURATION.matcher(text.strip()).matches()) {
+            return String.valueOf(Duration.parse(text.strip()).toMillis());
         }
         if (name.equals("isolation.level")) {
             return text.toLowerCase(Locale.ROOT).replace('-', '_');

@@ -21,9 +21,9 @@ public final class Desk implements AutoCloseable {
         this.hub = hub;
         this.settings = settings;
         leases = hub.engine.leases;
-        keys = settings.keys.open(config.given);
+        keys = settings.keys.open(config.deserializers());
         try {
-            values = settings.values.open(config.given);
+            values = settings.values.open(config.deserializers());
         } catch (RuntimeException e) {
             keys.close();
             throw e;

@@ -35,7 +35,10 @@ import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.FencedInstanceIdException;
 import org.apache.kafka.common.errors.GroupIdNotFoundException;
 import org.apache.kafka.common.errors.InterruptException;
+import org.apache.kafka.common.errors.InvalidSessionTimeoutException;
+import org.apache.kafka.common.errors.SslAuthenticationException;
 import org.apache.kafka.common.errors.TimeoutException;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.TopicExistsException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.apache.kafka.common.errors.UnreleasedInstanceIdException;
@@ -81,6 +84,12 @@ final class Cluster implements AutoCloseable {
         if (failure instanceof TimeoutException) {
             return "Kafka at " + config.servers + " did not answer in time (" + failure.getMessage() + ")";
         }
+        if (failure instanceof SslAuthenticationException) {
+            return "the TLS handshake with Kafka at " + config.servers + " failed: " + Problems.describe(failure);
+        }
+        if (failure instanceof InvalidSessionTimeoutException) {
+            return "session.timeout.ms is outside the broker's group.min.session.timeout.ms and group.max.session.timeout.ms";
+        }
         if (failure instanceof AuthenticationException) {
             return "Kafka at " + config.servers + " refused the login: " + Problems.describe(failure);
         }
@@ -102,6 +111,9 @@ final class Cluster implements AutoCloseable {
                 found.put(topic, await(future));
             } catch (UnknownTopicOrPartitionException missing) {
                 found.remove(topic);
+            } catch (TopicAuthorizationException unnamed) {
+                throw new TopicAuthorizationException(
+                        "Not authorized to describe topic '" + topic + "'", Set.of(topic));
             }
         });
         return found;

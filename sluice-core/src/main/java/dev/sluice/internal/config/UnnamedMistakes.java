@@ -1,0 +1,31 @@
+package dev.sluice.internal.config;
+
+import static dev.sluice.internal.config.Checks.require;
+
+import java.util.List;
+import java.util.Locale;
+import javax.security.auth.login.Configuration;
+import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.apache.kafka.common.config.ConfigDef;
+
+/** Refuses by name the mistakes that Kafka's consumer would refuse without saying which setting is wrong. */
+final class UnnamedMistakes {
+    private UnnamedMistakes() {}
+
+    static ConsumerConfig refuse(ConsumerConfig config, boolean joinsGroup) {
+        for (String name : List.of("partition.assignment.strategy", "interceptor.classes", "metric.reporters")) {
+            for (Object plugIn : config.getList(name)) {
+                ConfigDef.parseType(name, plugIn, ConfigDef.Type.CLASS);
+            }
+        }
+        require(
+                !joinsGroup || config.getInt("heartbeat.interval.ms") < config.getInt("session.timeout.ms"),
+                "heartbeat.interval.ms must be less than session.timeout.ms");
+        require(
+                !config.getString("security.protocol").toUpperCase(Locale.ROOT).startsWith("SASL")
+                        || config.getPassword("sasl.jaas.config") != null
+                        || Configuration.getConfiguration().getAppConfigurationEntry("KafkaClient") != null,
+                "sasl.jaas.config is missing, and security.protocol needs it");
+        return config;
+    }
+}
