@@ -23,6 +23,7 @@
     <module>sluice-server</module>
     <module>sluice-cli</module>
     <module>sluice-bench</module>
+    <module>examples</module>
   </modules>
 
   <properties>
