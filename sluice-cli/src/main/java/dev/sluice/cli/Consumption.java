@@ -28,18 +28,25 @@ final class Consumption {
         var drained = Background.call("sluice-sink", () -> drain(count));
         var emptied = empty ? Background.call("sluice-empty", this::awaitEmpty) : new CompletableFuture<Integer>();
         CompletableFuture<Integer> ending;
+        CompletableFuture<?> stored;
         try (var unused = showBar || !terminal.isInteractive()
                 ? Progress.show(terminal, Duration.ofSeconds(10), () -> progress(subscriber.status(), count))
                 : null) {
             Background.awaitAny(drained, emptied, stop);
             ending = drained.isDone() ? drained : emptied.isDone() ? emptied : stop;
+            stored = subscriber.commitAsync();
             subscriber.close();
         } finally {
             sink.abandon();
         }
-        Status.Counts counts = subscriber.status().counts();
+        Status last = subscriber.status();
+        Status.Counts counts = last.counts();
         terminal.note("Consumed " + Progress.count(counts.acked(), "message") + failures(counts) + ".");
-        return ending.join();
+        int status = ending.join();
+        if ((!stored.isDone() || stored.isCompletedExceptionally()) && !last.healthy()) {
+            throw new CommandFailure("Kafka did not store the last acks, so those messages will come again");
+        }
+        return status;
     }
 
     private int awaitEmpty() throws InterruptedException {
@@ -70,7 +77,7 @@ final class Consumption {
         return new Progress.State(
                 settled,
                 Math.min(count, settled + status.backlog()),
-                status.problem().orElse(text));
+                status.healthy() ? text : text + " (trouble: see above)");
     }
 
     private static String failures(Status.Counts counts) {

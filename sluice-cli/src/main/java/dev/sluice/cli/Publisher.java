@@ -38,6 +38,7 @@ final class Publisher implements AutoCloseable {
         int limit = Math.min(topicLimit, Integer.parseInt(String.valueOf(settings.get("max.request.size"))));
         int batch = Math.max(16 << 10, Math.min(256 << 10, BATCH_MEMORY / partitions));
         settings.putIfAbsent("batch.size", Math.min(batch, limit));
+        settings.putIfAbsent("max.block.ms", 30_000);
         if (!settings.containsKey("request.timeout.ms") && !settings.containsKey("delivery.timeout.ms")) {
             settings.put("request.timeout.ms", 15_000);
             settings.put("delivery.timeout.ms", 30_000);
