@@ -38,6 +38,15 @@ class ManualAckTest extends OnKafka {
     }
 
     @Test
+    void releasingUsesNoAttemptAndNoBackoff() throws Exception {
+        open(topicOf("a").quick().retry(ofHours(1), ofHours(1)).startManual(inbox));
+
+        assertThat(inbox.next().release()).isTrue();
+
+        assertThat(inbox.next().attempt()).isEqualTo(1);
+    }
+
+    @Test
     void aNacksCauseShowsInTheStatus() throws Exception {
         TestTopic topic = topicOf("a", "a");
         Subscriber subscriber = open(topic.quick().startManual(inbox));

@@ -1,5 +1,6 @@
 package dev.sluice;
 
+import static dev.sluice.Eventually.awaitEmpty;
 import static dev.sluice.Eventually.eventually;
 import static dev.sluice.Eventually.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -24,6 +25,23 @@ class PauseTest extends OnKafka {
 
         subscriber.resume();
         assertThat(inbox.next().value()).isEqualTo("1");
+    }
+
+    @Test
+    void aPausedSubscriberGivesNothingFromPartitionsThatComeLater() throws Exception {
+        TestTopic topic = topic(1);
+        Subscriber first = open(GroupProtocol.COOPERATIVE.member(topic).start(seen));
+        awaitEmpty(first);
+        Subscriber second = open(GroupProtocol.COOPERATIVE.member(topic).start(seen));
+        second.pause();
+
+        first.close();
+        GroupProtocol.awaitShares(List.of(second), 1);
+        topic.publish("a", "0");
+
+        throughout(() -> assertThat(seen.values()).isEmpty());
+        second.resume();
+        eventually(() -> assertThat(seen.values()).containsExactly("0"));
     }
 
     @ParameterizedTest

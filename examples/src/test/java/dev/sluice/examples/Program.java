@@ -13,7 +13,7 @@ import org.awaitility.core.ThrowingRunnable;
 /** An example's main method on a thread of its own. An interrupt ends it, and so closes its subscriber. */
 final class Program implements AutoCloseable {
     interface Main {
-        void main(String[] args) throws Exception;
+        void run(String[] args) throws Exception;
     }
 
     /** Programs run beside each other, so each test looks for lines that only its own can print. */
@@ -28,7 +28,7 @@ final class Program implements AutoCloseable {
 
     Program(Main main, String... args) {
         run = new FutureTask<>(() -> {
-            main.main(args);
+            main.run(args);
             return null;
         });
         thread = new Thread(run);
