@@ -30,6 +30,11 @@ public record Ledger(long frontier, Ranges unacked, List<Parked> parked, List<No
         return new Ledger(offset, Ranges.EMPTY, List.of(), List.of());
     }
 
+    /** A measure of its size. */
+    public int entries() {
+        return unacked.count() + parked.size() + notes.size();
+    }
+
     /** The oldest offset that may be unacked. */
     public long floor() {
         return Math.min(unacked.ceiling(0, frontier), parkedFloor());

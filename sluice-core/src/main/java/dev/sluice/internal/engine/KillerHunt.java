@@ -90,15 +90,19 @@ final class KillerHunt {
             head.lane.partition.dirty = true;
             return Verdict.HALT;
         }
-        announced++;
-        mark(head, Mark.ANNOUNCED);
+        // Several of a key at once, or a hot key would move only one message a commit.
+        int left = MAX_ANNOUNCED / 4;
+        for (Entry entry = head; entry != null && entry.mark == Mark.NONE && left-- > 0; entry = entry.next) {
+            announced++;
+            mark(entry, Mark.ANNOUNCED);
+        }
         return Verdict.STEP_ASIDE;
     }
 
-    private void mark(Entry head, Mark mark) {
-        head.mark = mark;
-        head.lane.note(head);
-        head.lane.awaitedCut = head.lane.partition.cuts + 1;
+    private void mark(Entry entry, Mark mark) {
+        entry.mark = mark;
+        entry.lane.note(entry);
+        entry.lane.awaitedCut = entry.lane.partition.cuts + 1;
         engine.effects.commit();
     }
 

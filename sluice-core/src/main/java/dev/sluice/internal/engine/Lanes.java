@@ -16,6 +16,9 @@ final class Lanes {
 
     private record Key(TopicPartition partition, long hash) {}
 
+    private static final int HOT = 8;
+    private static final int MOST_JUMPS = 256;
+
     private final Engine engine;
     final ArrayDeque<Lane> ready = new ArrayDeque<>();
     private final PriorityQueue<Alarm> alarms = new PriorityQueue<>(Comparator.comparingLong(Alarm::time));
@@ -24,6 +27,7 @@ final class Lanes {
     private final Map<Key, Call> leftOver = new HashMap<>();
 
     int count;
+    private int jumps;
 
     /** The heap taken by all entries in lanes, leased or not. */
     long cost;
@@ -136,6 +140,20 @@ final class Lanes {
         } else if (head != null) {
             lane.queued = true;
             lane.movedAt = engine.now;
+            enqueue(lane);
+        }
+    }
+
+    /**
+     * A hot key's backlog can only go one message at a time, so any wait in the queue adds to all of it. Such lanes go to
+     * the front, but no more often than other lanes join at the back.
+     */
+    private void enqueue(Lane lane) {
+        if (lane.size >= HOT && jumps > 0 && lane.trouble == null && !ready.isEmpty()) {
+            jumps--;
+            ready.addFirst(lane);
+        } else {
+            jumps = Math.min(jumps + 1, MOST_JUMPS);
             ready.addLast(lane);
         }
     }

@@ -109,16 +109,21 @@ public final class Leases {
         if (!hasWork(taker) || taker.room() < Math.min(messages, taker.maxMessages)) {
             return false;
         }
-        long dueAt = engine.lanes.ready.getFirst().movedAt + longestWait;
         boolean full = isReady(messages, bytes);
         while (!full && engine.intake.admit()) {
             full = isReady(messages, bytes);
         }
-        if (full || engine.now >= dueAt || engine.intake.isFull() || engine.hunt.isWatching(firstReady())) {
+        if (full || engine.intake.isFull() || engine.hunt.isWatching(firstReady())) {
             return true;
         }
-        engine.wakeBy(dueAt);
-        return false;
+        long dueAt = Engine.NEVER;
+        for (Lane lane : engine.lanes.ready) {
+            dueAt = Math.min(dueAt, lane.movedAt + longestWait);
+        }
+        if (engine.now < dueAt) {
+            engine.wakeBy(dueAt);
+        }
+        return engine.now >= dueAt;
     }
 
     private Entry firstReady() {

@@ -36,7 +36,9 @@ final class Committer {
 
     private static final String SUBJECT = "commits";
     private static final long RETRY = TimeUnit.MILLISECONDS.toNanos(20);
-    private static final long LONGEST_INTERVAL = TimeUnit.SECONDS.toNanos(5);
+
+    /** Huge ledgers are stored less often, so that cutting and spilling stay a small part of the work. */
+    private static final long INTERVAL_PER_ENTRY = TimeUnit.MICROSECONDS.toNanos(5);
 
     private final Hub hub;
     private final Connection kafka;
@@ -81,7 +83,6 @@ final class Committer {
         boolean all = began >= allAt || ownership.isInDoubt();
         hub.commitWanted.set(false);
         List<Cut> cuts = hub.get(() -> hub.engine.commits.cut(all));
-        long cutting = hub.now() - began;
         Outcome outcome = store(cuts, timeout);
         if (outcome != Outcome.STORED) {
             giveUp(cuts, outcome);
@@ -90,8 +91,8 @@ final class Committer {
             allAt = began + kafka.config.sessionTimeout.toNanos() / 3;
             ownership.confirmed(began);
         }
-        // A huge ledger is cut less often, so that cutting stays a small part of the time in the lock.
-        nextAt = began + Math.max(kafka.config.commitInterval.toNanos(), Math.min(10 * cutting, LONGEST_INTERVAL));
+        long entries = cuts.stream().mapToLong(cut -> cut.checkpoint.ledger().entries()).sum();
+        nextAt = began + Math.max(kafka.config.commitInterval.toNanos(), entries * INTERVAL_PER_ENTRY);
         return outcome;
     }
 
