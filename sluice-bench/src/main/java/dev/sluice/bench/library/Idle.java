@@ -7,7 +7,7 @@ import dev.sluice.bench.harness.Trial;
 import dev.sluice.bench.harness.Usage;
 import dev.sluice.bench.library.Driver.Source;
 
-/** Measures the whole JVM's CPU once a contender has handled a few messages and no more come. */
+/** Measures the whole JVM's CPU once a warm contender has handled a few messages and no more come. */
 final class Idle {
     static final Figure CORE = new Figure("CPU", "%.2f%% of a core");
 
@@ -17,7 +17,9 @@ final class Idle {
         return lab -> {
             Source source = Source.newGroup(lab.kafka(), lab.newTopic(Traffic.PARTITIONS));
             Pace pace = lab.pace();
+            var backlog = new Backlog(SpeedWorkloads.TOPIC.in(lab), Job.NO_OP, contender, pace);
             return lab.measure(contender.heapMegabytes(), () -> {
+                backlog.warmUp(contender);
                 Tally tally = Tally.inMemory(Traffic.PARTITIONS, true);
                 try (var running = contender.driver().start(source, new Probe(Job.NO_OP, tally))) {
                     try (var traffic = new Traffic(source.kafka(), source.topic())) {
@@ -26,7 +28,7 @@ final class Idle {
                     }
                     Thread.sleep(pace.seconds(2).toMillis());
                     Usage start = Usage.now();
-                    Thread.sleep(pace.seconds(5).toMillis());
+                    Thread.sleep(pace.seconds(10).toMillis());
                     Usage end = Usage.now();
                     return Figures.of(
                             CORE, 100.0 * (end.cpuNanos() - start.cpuNanos()) / (end.nanos() - start.nanos()));

@@ -50,6 +50,10 @@ public final class ClientConfig {
     public final Duration sessionTimeout;
     public final Duration drainTimeout;
     public final Duration metadataAge;
+
+    /** How long a member with nothing to do may go without a poll. */
+    public final Duration longestDoze;
+
     public final boolean readCommitted;
 
     /** Null if a subscription with no commits must fail. */
@@ -88,6 +92,8 @@ public final class ClientConfig {
         apiTimeout = Duration.ofMillis(parsed.getInt("default.api.timeout.ms"));
         sessionTimeout = Duration.ofMillis(parsed.getInt("session.timeout.ms"));
         metadataAge = Duration.ofMillis(parsed.getLong("metadata.max.age.ms"));
+        int shortestLimit = Math.min(parsed.getInt("max.poll.interval.ms"), parsed.getInt("session.timeout.ms"));
+        longestDoze = Duration.ofMillis(Math.min(500, shortestLimit / 8));
         readCommitted = parsed.getString("isolation.level").equals("read_committed");
         // The group gives up on a member that takes longer than the poll interval to let go.
         drainTimeout = Duration.ofMillis(

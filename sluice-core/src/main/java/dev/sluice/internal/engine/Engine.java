@@ -168,6 +168,16 @@ public final class Engine {
         commits.forget(partition);
     }
 
+    /** Nothing is in hand and nothing is uncommitted, so nothing can happen until more is fetched. */
+    public boolean isAtRest() {
+        for (Partition partition : partitions.values()) {
+            if (partition.dirty || !partition.inbox.isEmpty()) {
+                return false;
+            }
+        }
+        return lanes.count == 0;
+    }
+
     public void pause() {
         paused = true;
     }

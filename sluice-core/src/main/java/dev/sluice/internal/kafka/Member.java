@@ -49,6 +49,7 @@ final class Member implements ConsumerRebalanceListener {
     /** On the hub's clock. Zero until closing begins. */
     private volatile long closeBy;
 
+    private volatile boolean dozing;
     private volatile @Nullable Thread thread;
 
     Member(Hub hub, Connection kafka, Loader loader, @Nullable Transactions transactions, Listeners listeners) {
@@ -113,7 +114,17 @@ final class Member implements ConsumerRebalanceListener {
         boolean brisk = hub.now() < briskUntil || committer.isFailing();
         long wait = Math.min(brisk ? BRISK : longestWait, committer.dueAt() - hub.now());
         if (wait > 0) {
-            hub.committer.await(Math.min(wait, longestWait));
+            dozing = !brisk && tenures.settled && closeBy == 0;
+            dozing = dozing && hub.get(hub.engine::isAtRest);
+            hub.committer.await(dozing ? kafka.config.longestDoze.toNanos() : Math.min(wait, longestWait));
+            dozing = false;
+        }
+    }
+
+    /** From any thread: messages have come, so commits are due again. */
+    void stir() {
+        if (dozing) {
+            hub.committer.ring();
         }
     }
 

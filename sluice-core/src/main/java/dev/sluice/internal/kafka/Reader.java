@@ -109,6 +109,7 @@ final class Reader {
     }
 
     private void step() {
+        boolean delivered = !stretches.isEmpty();
         List<Want> plan;
         boolean room;
         long idle;
@@ -121,6 +122,9 @@ final class Reader {
             idle = feed.idleNanos();
         } finally {
             hub.unlock();
+        }
+        if (delivered) {
+            member.stir();
         }
         if (plan != null) {
             follow(plan);
