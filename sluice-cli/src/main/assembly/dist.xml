@@ -16,6 +16,10 @@
   </files>
   <fileSets>
     <fileSet>
+      <directory>${project.build.directory}/lib</directory>
+      <outputDirectory>lib</outputDirectory>
+    </fileSet>
+    <fileSet>
       <directory>src/main/dist/share</directory>
       <outputDirectory>share</outputDirectory>
     </fileSet>
@@ -29,10 +33,4 @@
       </includes>
     </fileSet>
   </fileSets>
-  <dependencySets>
-    <dependencySet>
-      <outputDirectory>lib</outputDirectory>
-      <useProjectArtifact>false</useProjectArtifact>
-    </dependencySet>
-  </dependencySets>
 </assembly>
