@@ -21,6 +21,7 @@ public final class Threads {
     private final String prefix;
     private final Set<Thread> running = ConcurrentHashMap.newKeySet();
     private final ExecutorService errands;
+    private @Nullable Thread spared;
 
     Threads(String subscription) {
         prefix = "sluice-" + subscription + "-";
@@ -96,8 +97,14 @@ public final class Threads {
         errands.shutdown();
     }
 
-    public void interruptAll() {
-        running.forEach(Thread::interrupt);
+    public synchronized void interruptAll() {
+        running.stream().filter(thread -> thread != spared).forEach(Thread::interrupt);
+    }
+
+    /** Keeps interrupts, past and to come, from the calling thread. They would leave the clients that it closes half open. */
+    public synchronized void spareThis() {
+        spared = Thread.currentThread();
+        Thread.interrupted();
     }
 
     /** Returns whether all other threads had ended by this value of {@link System#nanoTime}. */

@@ -42,6 +42,7 @@ import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.TopicExistsException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.apache.kafka.common.errors.UnreleasedInstanceIdException;
+import org.apache.kafka.common.errors.UnsupportedVersionException;
 
 /** Questions to the Kafka cluster, and its failures in plain words. Thread-safe. */
 final class Cluster implements AutoCloseable {
@@ -82,7 +83,12 @@ final class Cluster implements AutoCloseable {
             return String.valueOf(failure.getMessage());
         }
         if (failure instanceof TimeoutException) {
-            return "Kafka at " + config.servers + " did not answer in time (" + failure.getMessage() + ")";
+            // Kafka's text for a commit goes on to list every offset with its metadata.
+            String detail = String.valueOf(failure.getMessage()).split(" \\{", 2)[0];
+            return "Kafka at " + config.servers + " did not answer in time (" + detail + ")";
+        }
+        if (failure instanceof InterruptException) {
+            return "the wait for Kafka at " + config.servers + " was interrupted";
         }
         if (failure instanceof SslAuthenticationException) {
             return "the TLS handshake with Kafka at " + config.servers + " failed: " + Problems.describe(failure);
@@ -190,7 +196,7 @@ final class Cluster implements AutoCloseable {
                     .forEach(folder ->
                             folder.replicaInfos().forEach((id, replica) -> sizes.merge(id, replica.size(), Math::max)));
             return sizes;
-        } catch (AuthorizationException e) {
+        } catch (AuthorizationException | UnsupportedVersionException e) {
             return Map.of();
         }
     }
@@ -221,7 +227,8 @@ final class Cluster implements AutoCloseable {
     /** Calls that are waiting fail at once. */
     @Override
     public void close() {
-        // Zero would return before the client's thread has ended.
-        admin.close(Duration.ofMillis(50));
+        // The first call sets the time to give up, and the second only waits for the client's thread to end.
+        admin.close(Duration.ofMillis(1));
+        admin.close(Duration.ofSeconds(1));
     }
 }

@@ -63,8 +63,20 @@ final class Writer {
             old = producer;
             producer = null;
         }
-        if (old != null) {
-            old.close(timeout);
+        close(old, timeout);
+    }
+
+    /** A producer that is closed from an interrupted thread leaves its metrics registered. */
+    static void close(@Nullable Producer<?, ?> producer, Duration timeout) {
+        boolean interrupted = Thread.interrupted();
+        try {
+            if (producer != null) {
+                producer.close(timeout);
+            }
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
         }
     }
 }
