@@ -90,7 +90,7 @@ public final class Entry {
         this.cost = payload + overhead;
     }
 
-    static int length(byte @Nullable [] bytes) {
+    public static int length(byte @Nullable [] bytes) {
         return bytes == null ? 0 : bytes.length;
     }
 

@@ -5,31 +5,22 @@ import dev.sluice.internal.engine.Cut;
 import dev.sluice.internal.engine.Entry;
 import dev.sluice.internal.engine.Output;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicReference;
 import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.common.InvalidRecordException;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.errors.InvalidTimestampException;
-import org.apache.kafka.common.errors.InvalidTopicException;
-import org.apache.kafka.common.errors.RecordBatchTooLargeException;
-import org.apache.kafka.common.errors.RecordTooLargeException;
-import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.jspecify.annotations.Nullable;
 
 /** Writes outputs and checkpoints in one Kafka transaction at a time. Only {@link #vet} is for other threads. */
 final class Transactions {
-    private static final long REFUSAL_MEMORY = TimeUnit.MINUTES.toNanos(1);
+    private static final int SURELY_SMALL = 256;
 
     /** Memory no longer agrees with what Kafka holds, or may not, so every partition must be loaded again. */
     static final class MustReload extends KafkaException {
@@ -40,27 +31,26 @@ final class Transactions {
         }
     }
 
-    private record Source(TopicPartition partition, long offset, String target, int valueHash) {
-        Source(TopicPartition partition, long offset, ProducerRecord<byte[], byte[]> record) {
-            this(partition, offset, record.topic(), Arrays.hashCode(record.value()));
-        }
-    }
-
-    private record Refusal(String why, long at) {}
-
     private final Connection kafka;
-    private final Map<Source, Refusal> refusals = new ConcurrentHashMap<>();
+    private final Refusals refusals;
+
+    /** Made once, so that each producer has the id of the one before, and ends what that left open. */
+    private final Map<String, Object> properties;
+
     private final Map<String, Integer> partitionCounts = new ConcurrentHashMap<>();
+    private final Map<String, Long> largestTaken = new HashMap<>();
     private @Nullable Producer<byte[], byte[]> producer;
 
     Transactions(Connection kafka) {
         this.kafka = kafka;
+        properties = kafka.config.transactionalProducer();
+        refusals = new Refusals(!"none".equals(properties.getOrDefault("compression.type", "none")));
     }
 
     /** Call before loading checkpoints: it ends whatever transaction a predecessor with this id left open. */
     Producer<byte[], byte[]> prepare() {
         if (producer == null) {
-            producer = Cluster.open(() -> new KafkaProducer<>(kafka.config.transactionalProducer()));
+            producer = Cluster.open(() -> new KafkaProducer<>(properties));
             try {
                 producer.initTransactions();
             } catch (KafkaException e) {
@@ -81,45 +71,34 @@ final class Transactions {
                 throw new SluiceException("Topic '" + record.topic() + "' has no partition " + record.partition());
             }
         }
-        Refusal refusal = refusals.isEmpty()
-                ? null
-                : refusals.get(new Source(cause.partition().id, cause.record.offset(), record));
+        String refusal = refusals.against(cause.partition().id, new Output(cause.record.offset(), record));
         if (refusal != null) {
-            throw new SluiceException("Kafka refused the output for '" + record.topic() + "': " + refusal.why());
+            throw new SluiceException("Kafka refuses such an output for '" + record.topic() + "': " + refusal);
         }
     }
 
     /** If it throws anything but {@link MustReload}, nothing was committed and the same cuts may be tried again. */
     void commit(Collection<Cut> cuts, Map<TopicPartition, OffsetAndMetadata> commits, ConsumerGroupMetadata group) {
         Producer<byte[], byte[]> open = prepare();
-        refusals.values().removeIf(refusal -> System.nanoTime() - refusal.at() > REFUSAL_MEMORY);
-        AtomicReference<@Nullable Exception> failed = new AtomicReference<>();
+        Sending sending = new Sending(open);
         try {
             open.beginTransaction();
             for (Cut cut : cuts) {
-                for (Output output : cut.outputs) {
-                    Future<?> unused = open.send(output.record(), (metadata, failure) -> {
-                        if (failure != null) {
-                            failed.compareAndSet(null, failure);
-                            remember(cut, output, failure);
-                        }
-                    });
-                }
+                cut.outputs.forEach(output -> sending.send(cut.partition.id, output));
             }
-            open.flush();
-            Exception failure = failed.get();
-            if (failure != null) {
-                throw new KafkaException("An output could not be written", failure);
-            }
+            sending.flush();
             open.sendOffsetsToTransaction(commits, group);
         } catch (KafkaException | IllegalStateException e) {
             abort(open, e);
-            if (failed.get() == null) {
+            Exception failure = sending.failure();
+            if (failure == null) {
                 throw e;
             }
             // Handling the messages again vets their outputs again, against topics that may have gone.
             partitionCounts.clear();
-            throw new MustReload(e);
+            largestTaken.clear();
+            throw new MustReload(
+                    new SluiceException("an output could not be written: " + kafka.cluster.explain(failure), failure));
         }
         try {
             open.commitTransaction();
@@ -129,19 +108,57 @@ final class Transactions {
         }
     }
 
-    /** The message that caused a refused record is handled again after the reload, and then fails on its own. */
-    private void remember(Cut cut, Output output, Exception failure) {
-        boolean ofTheRecord = failure instanceof RecordTooLargeException
-                || failure instanceof RecordBatchTooLargeException
-                || failure instanceof InvalidRecordException
-                || failure instanceof InvalidTimestampException
-                || failure instanceof InvalidTopicException
-                || (failure instanceof TopicAuthorizationException denied
-                        && denied.unauthorizedTopics().contains(output.record().topic()));
-        if (ofTheRecord) {
-            refusals.put(
-                    new Source(cut.partition.id, output.cause(), output.record()),
-                    new Refusal(kafka.cluster.explain(failure), System.nanoTime()));
+    /** The outputs of one transaction on their way. */
+    private final class Sending {
+        private final Producer<byte[], byte[]> open;
+        private @Nullable Exception failure;
+        private boolean blamed;
+
+        Sending(Producer<byte[], byte[]> open) {
+            this.open = open;
+        }
+
+        @SuppressWarnings("FutureReturnValueIgnored") // The callback has the outcome.
+        void send(TopicPartition source, Output output) {
+            // A record that may be too large goes alone. With a small one beside it, Kafka's client splits the batch
+            // for ever.
+            String topic = output.record().topic();
+            long size = Refusals.size(output.record());
+            boolean alone = size > SURELY_SMALL && size > largestTaken.getOrDefault(topic, 0L);
+            if (alone) {
+                flush();
+            }
+            open.send(output.record(), (metadata, thrown) -> {
+                if (thrown != null) {
+                    fail(source, output, thrown);
+                }
+            });
+            if (alone) {
+                flush();
+                largestTaken.put(topic, size);
+            }
+        }
+
+        void flush() {
+            open.flush();
+            if (failure() != null) {
+                throw new KafkaException(failure());
+            }
+        }
+
+        /** Only the first refusal is believed, since Kafka passes it on to every record that it then drops unsent. */
+        private synchronized void fail(TopicPartition source, Output output, Exception thrown) {
+            if (!blamed && Refusals.isOfTheRecord(output.record(), thrown)) {
+                blamed = true;
+                failure = thrown;
+                refusals.add(source, output, thrown, kafka.cluster.explain(thrown));
+            } else if (failure == null) {
+                failure = thrown;
+            }
+        }
+
+        synchronized @Nullable Exception failure() {
+            return failure;
         }
     }
 
@@ -158,8 +175,6 @@ final class Transactions {
     void close(Duration timeout) {
         Producer<byte[], byte[]> old = producer;
         producer = null;
-        if (old != null) {
-            old.close(timeout);
-        }
+        Writer.close(old, timeout);
     }
 }
