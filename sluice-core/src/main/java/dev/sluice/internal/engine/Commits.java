@@ -108,6 +108,14 @@ public final class Commits {
                 Math.max(Math.max(below, partition.frontier), inherited.below()), Math.max(wall, inherited.until()));
     }
 
+    /** As {@link #confirm(Cut)}. With a reason, only a part of the cut was stored, and those who wait are told so. */
+    public void confirm(Cut cut, @Nullable String whyPartial) {
+        if (whyPartial != null) {
+            disappoint(cut.waiters, whyPartial);
+        }
+        confirm(cut);
+    }
+
     public void confirm(Cut cut) {
         spend(cut.outputs);
         CompletableFuture<Long> waiters = cut.waiters;

@@ -9,9 +9,11 @@ import dev.sluice.internal.hub.Problems;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
@@ -35,6 +37,11 @@ final class CheckpointStore {
     private final boolean strict;
     private final Map<TopicPartition, List<Written>> written = new HashMap<>();
 
+    /** The partitions whose newest acks the latest encoding left out. */
+    private final Set<TopicPartition> shortened = new HashSet<>();
+
+    private String whyShortened = "";
+
     /** The broker's offset.metadata.max.bytes, as far as its refusals have shown it. */
     private int limit = 4096;
 
@@ -49,6 +56,7 @@ final class CheckpointStore {
 
     /** Any spill that the result points at is confirmed. */
     Map<TopicPartition, OffsetAndMetadata> encode(Map<TopicPartition, Checkpoint> checkpoints) {
+        shortened.clear();
         Map<TopicPartition, OffsetAndMetadata> commits = new HashMap<>();
         Map<TopicPartition, CompletableFuture<Written>> spilling = new HashMap<>();
         checkpoints.forEach((partition, checkpoint) -> {
@@ -114,17 +122,23 @@ final class CheckpointStore {
             // The problem is on record already.
         } catch (KafkaException e) {
             failedAt = System.nanoTime();
-            why = "the spill topic cannot be written: " + cluster.explain(e);
+            why = "the spill topic, " + spills.topic() + ", cannot be written: " + cluster.explain(e);
         }
         if (strict) {
             throw new SluiceException("the ack state of " + partition + " is too big for a commit, and " + why);
         }
         if (why != null) {
-            problems.raise(
-                    SUBJECT,
-                    "the newest acks are left out of commits, and would repeat after a restart, because " + why);
+            whyShortened = "the newest acks are left out of commits, and would repeat after a restart, because " + why;
+            problems.raise(SUBJECT, whyShortened);
         }
+        shortened.add(partition);
         return Metadata.shortened(checkpoint, limit);
+    }
+
+    /** Why the latest encoding does not hold all of this partition's acks, or null if it does. */
+    @Nullable
+    String whyPartial(TopicPartition partition) {
+        return shortened.contains(partition) ? whyShortened : null;
     }
 
     /** The broker found these too long. Returns false if there is nothing shorter to try. */

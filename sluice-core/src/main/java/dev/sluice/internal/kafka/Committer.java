@@ -110,7 +110,8 @@ final class Committer {
         if (!cuts.isEmpty() || isFailing()) {
             failingSince = Engine.NEVER;
             hub.problems.clear(SUBJECT);
-            hub.run(() -> cuts.forEach(hub.engine.commits::confirm));
+            hub.run(() ->
+                    cuts.forEach(cut -> hub.engine.commits.confirm(cut, kafka.store.whyPartial(cut.partition.id))));
         }
         return Outcome.STORED;
     }

@@ -14,6 +14,7 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.jspecify.annotations.Nullable;
 
 /** Decides where each partition resumes. In doubt it picks the earlier place, or under exactly-once none. */
@@ -117,13 +118,7 @@ final class Loader {
             Metadata metadata = Metadata.read(commit.metadata(), commit.offset());
             kafka.store.loaded(partition, commit);
             if (metadata instanceof Metadata.Spill spill) {
-                byte[] bytes = lookup.read(spill);
-                try {
-                    metadata = new Metadata.Inline(CheckpointFormat.read(bytes));
-                } catch (IllegalArgumentException e) {
-                    metadata =
-                            new Metadata.Doubtful("its spill in " + kafka.config.spillTopic + " is missing or damaged");
-                }
+                metadata = follow(spill, lookup);
             }
             if (metadata instanceof Metadata.Inline inline) {
                 return of(inline.checkpoint());
@@ -136,6 +131,21 @@ final class Loader {
             return kafka.settings.origin != null
                     ? null
                     : Checkpoint.at(basis, commit.offset(), commit.leaderEpoch().orElse(-1));
+        }
+
+        private Metadata follow(Metadata.Spill spill, Spills.Lookup lookup) {
+            String subject = "its spill in " + kafka.config.spillTopic;
+            try {
+                return new Metadata.Inline(CheckpointFormat.read(lookup.read(spill)));
+            } catch (IllegalArgumentException e) {
+                return new Metadata.Doubtful(subject + " is missing or damaged");
+            } catch (TopicAuthorizationException e) {
+                // Where repeats are ruled out, waiting for the permission is better than halting.
+                if (kafka.settings.isStrict()) {
+                    throw e;
+                }
+                return new Metadata.Doubtful("Kafka denied access to " + subject);
+            }
         }
 
         private @Nullable Checkpoint of(Checkpoint stored) {

@@ -71,6 +71,12 @@ public final class Offline implements AutoCloseable {
         try {
             kafka.cluster.commitFromOutside(group(), commits);
             kafka.store.stored(commits);
+            for (TopicPartition partition : commits.keySet()) {
+                String why = kafka.store.whyPartial(partition);
+                if (why != null) {
+                    throw new SluiceException(why);
+                }
+            }
         } catch (OffsetMetadataTooLarge e) {
             if (!kafka.store.shrink(commits.values())) {
                 throw e;

@@ -52,6 +52,10 @@ final class Spills {
         this.writer = writer;
     }
 
+    String topic() {
+        return config.spillTopic;
+    }
+
     private int partition() {
         if (partitions == 0) {
             cluster.ensure(config.spillTopic, TOPIC_SETTINGS);
@@ -60,9 +64,12 @@ final class Spills {
         return Math.floorMod(group.hashCode(), Math.max(1, partitions));
     }
 
-    /** Writes a tombstone, and so throws unless a spill could be written now. */
-    RecordMetadata probe() {
-        return Cluster.await(send(partition(), key(Uuid.ZERO_UUID, 0), null));
+    /** Writes a tombstone and reads it back, and so throws unless a spill could be used now. */
+    byte[] probe() {
+        RecordMetadata at = Cluster.await(send(partition(), key(Uuid.ZERO_UUID, 0), null));
+        try (Lookup lookup = new Lookup()) {
+            return lookup.read(new Spill(0, Uuid.ZERO_UUID, at.partition(), at.offset(), at.offset(), 1));
+        }
     }
 
     CompletableFuture<Spill> write(long floor, byte[] checkpoint) {
