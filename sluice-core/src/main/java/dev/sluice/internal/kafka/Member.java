@@ -74,6 +74,7 @@ final class Member implements ConsumerRebalanceListener {
             leave();
         } finally {
             tenures.abandon();
+            hub.threads.spareThis();
             Consumers.close(consumer, closeBy == 0 ? Duration.ofSeconds(1) : share(closeBy));
         }
     }
@@ -107,9 +108,7 @@ final class Member implements ConsumerRebalanceListener {
 
     /** One round of everything but polling, then a wait of at most this long. */
     private void serve(long longestWait) {
-        for (Runnable task = tasks.poll(); task != null; task = tasks.poll()) {
-            task.run();
-        }
+        runTasks();
         tenures.after(committer.commitIfDue(patience()));
         boolean brisk = hub.now() < briskUntil || committer.isFailing();
         long wait = Math.min(brisk ? BRISK : longestWait, committer.dueAt() - hub.now());
@@ -125,6 +124,12 @@ final class Member implements ConsumerRebalanceListener {
     void stir() {
         if (dozing) {
             hub.committer.ring();
+        }
+    }
+
+    private void runTasks() {
+        for (Runnable task = tasks.poll(); task != null; task = tasks.poll()) {
+            task.run();
         }
     }
 
@@ -151,7 +156,7 @@ final class Member implements ConsumerRebalanceListener {
         tenures.lose(Set.copyOf(partitions));
     }
 
-    /** The wake-up that begins closing comes once, and may hit any call. */
+    /** A wake-up may hit any call. */
     private static void uninterrupted(Runnable action) {
         try {
             action.run();
@@ -165,6 +170,7 @@ final class Member implements ConsumerRebalanceListener {
         tenures.release(partitions);
         for (int tries = 3; tries > 0 && !tenures.storeReleased(patience()); tries--) {
             hub.committer.await(BRISK);
+            runTasks();
         }
         tenures.finishRevoking(partitions);
     }
@@ -258,14 +264,19 @@ final class Member implements ConsumerRebalanceListener {
         });
     }
 
-    /** From any thread. Returns false, and has them start over, if any of the partitions' topics was made anew. */
+    /** From any thread. Returns false, and has them start over, if any of the partitions' topics is gone or made anew. */
     boolean checkTopics(Collection<Partition> partitions) {
         Map<TopicPartition, Basis> bases = kafka.positions.bases(
                 partitions.stream().map(partition -> partition.id).toList());
         boolean same = true;
         for (Partition partition : partitions) {
             Basis basis = bases.get(partition.id);
-            if (basis != null && !basis.topicId().equals(partition.basis.topicId())) {
+            if (basis == null) {
+                same = false;
+                post(() -> tenures.unload(partition));
+                // Kafka's client retries a commit with a missing topic until it times out, and the others wait with it.
+                consumer.wakeup();
+            } else if (!basis.topicId().equals(partition.basis.topicId())) {
                 same = false;
                 post(() -> tenures.restart(partition, Checkpoint.at(basis, 0, -1)));
             }

@@ -90,14 +90,14 @@ final class Positions {
         return partitions;
     }
 
-    /** Partitions whose topic is gone are left out. */
+    /** Partitions that are gone are left out. */
     Map<TopicPartition, Basis> bases(Collection<TopicPartition> partitions) {
         Map<String, TopicDescription> topics = cluster.describe(
                 partitions.stream().map(TopicPartition::topic).distinct().toList());
         Map<TopicPartition, Basis> bases = new HashMap<>();
         for (TopicPartition partition : partitions) {
             TopicDescription topic = topics.get(partition.topic());
-            if (topic != null) {
+            if (topic != null && partition.partition() < topic.partitions().size()) {
                 bases.put(
                         partition,
                         new Basis(

@@ -59,7 +59,7 @@ public final class Shell {
             startsFresh = kafka.plainly("start", () -> loader.findStart(partitions));
             if (settings.isStrict()) {
                 kafka.plainly(
-                        "promise exactly-once without writing to topic '" + config.spillTopic + "'",
+                        "promise exactly-once without the use of topic '" + config.spillTopic + "'",
                         kafka.spills::probe);
             }
             watch = new TopicWatch(hub, kafka, member, partitions);
@@ -98,8 +98,6 @@ public final class Shell {
         } finally {
             stopReading();
             deadLetters.stop();
-            // An interrupt was meant to end a wait, and must not keep the clients from closing.
-            Thread.interrupted();
             if (transactions != null) {
                 transactions.close(timeToClose.get());
             }

@@ -11,7 +11,6 @@ import dev.sluice.internal.kafka.Committer.Outcome;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -24,6 +23,7 @@ import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.GroupAuthorizationException;
+import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.errors.TransactionalIdAuthorizationException;
 import org.apache.kafka.common.errors.WakeupException;
 import org.jspecify.annotations.Nullable;
@@ -56,7 +56,7 @@ final class Tenures {
     /** Unloaded, but by this member's own choice, which must not count as a crash. */
     private final Set<TopicPartition> reloading = new HashSet<>();
 
-    private final Map<TopicPartition, Cut> released = new HashMap<>();
+    private final Map<TopicPartition, Cut> released = new ConcurrentHashMap<>();
     private boolean joined;
     private long loadAt;
 
@@ -91,6 +91,11 @@ final class Tenures {
         return new HashSet<>(owned);
     }
 
+    /** For any thread: the tenures that have ended, and whose last commit is under way. */
+    List<Partition> leaving() {
+        return released.values().stream().map(cut -> cut.partition).toList();
+    }
+
     void assign(Collection<TopicPartition> partitions) {
         joined = true;
         partitions.stream().filter(owned::add).forEach(unloaded::add);
@@ -110,7 +115,10 @@ final class Tenures {
         } catch (WakeupException closing) {
             return;
         } catch (KafkaException e) {
-            hub.problems.flash("loading", "checkpoints cannot be read yet: " + kafka.cluster.explain(e));
+            String hint = transactions != null && e instanceof TimeoutException
+                    ? ", or a transaction of an earlier owner is still open"
+                    : "";
+            hub.problems.flash("loading", "checkpoints cannot be read yet: " + kafka.cluster.explain(e) + hint);
             return;
         }
         hub.problems.clear("loading");
@@ -124,7 +132,9 @@ final class Tenures {
         hub.run(() -> engine.announce(arrived));
         listeners.assigned(arrived);
         hub.run(() -> engine.announce(Set.of()));
-        onLoad.run();
+        if (!arrived.isEmpty()) {
+            onLoad.run();
+        }
         settled = joined && unloaded.isEmpty();
     }
 
@@ -138,13 +148,21 @@ final class Tenures {
     /** Acts on how a commit went. */
     void after(Outcome outcome) {
         if (outcome == Outcome.MUST_RELOAD) {
-            settled = false;
-            hub.run(() -> engine.partitions().forEach(partition -> {
+            hub.get(engine::partitions).forEach(this::unload);
+        }
+    }
+
+    /** Forgets what is in memory. The partition is loaded again as soon as that is possible. */
+    void unload(Partition partition) {
+        discardReleased(Set.of(partition.id));
+        hub.run(() -> {
+            if (engine.partition(partition.id) == partition) {
+                settled = false;
                 unloaded.add(partition.id);
                 reloading.add(partition.id);
                 engine.drop(partition, true);
-            }));
-        }
+            }
+        });
     }
 
     void halt(Partition partition, String why) {

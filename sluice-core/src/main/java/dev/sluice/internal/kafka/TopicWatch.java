@@ -84,10 +84,8 @@ final class TopicWatch {
                 hub.now() - settledAt < JOINING
                         ? null
                         : "this member is still waiting for the group to give it partitions");
-        List<Partition> partitions = hub.get(hub.engine::partitions).stream()
-                .filter(partition -> kafka.positions.pattern != null || known.contains(partition.id))
-                .toList();
-        if (member.checkTopics(partitions)) {
+        List<Partition> partitions = hub.get(() -> List.copyOf(hub.engine.partitions()));
+        if (member.checkTopics(member.tenures.leaving()) && member.checkTopics(partitions)) {
             report("retention", measure(partitions));
         }
     }
