@@ -174,6 +174,11 @@ public final class Survey {
             if (partition.confirmedCut == 0) {
                 return partition.id + " is waiting for its first commit";
             }
+            long leasedFor = partition.inherited.until() - engine.wallOf(engine.now);
+            if (leasedFor > 0) {
+                return "an earlier owner of " + partition.id + " may have messages on lease for "
+                        + (leasedFor + 999) / 1_000 + " s more, and under exactly-once they wait until then";
+            }
         }
         if (engine.intake.hasRoom()) {
             return null;
