@@ -115,7 +115,7 @@ final class Lifecycle {
     private void beginClosing() {
         long deadline = hub.now() + closeTimeout;
         if (closeBy.compareAndSet(0, deadline)) {
-            // The last tenth is for interrupting whatever has not finished by then.
+            // The last tenth is for the threads to end.
             shell.close(deadline - closeTimeout / 10);
             hub.run(dispatcher()::close);
         }
@@ -130,7 +130,8 @@ final class Lifecycle {
         boolean interrupted = Thread.interrupted();
         try {
             long deadline = System.nanoTime() + closeBy.get() - hub.now();
-            if (!ended.await(deadline - closeTimeout / 10 - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+            // A wait on a broker that is down ends only by this interrupt, and the clients need time to close after it.
+            if (!ended.await(deadline - closeTimeout / 5 - System.nanoTime(), TimeUnit.NANOSECONDS)) {
                 hub.threads.interruptAll();
             }
             if (!hub.threads.awaitEnd(deadline - closeTimeout / 50)) {

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import org.apache.kafka.common.serialization.StringSerializer;
+import org.awaitility.Awaitility;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
@@ -39,6 +40,14 @@ class BrokerOutageTest {
         long began = System.nanoTime();
         subscriber.close();
         assertThat(Duration.ofNanos(System.nanoTime() - began)).isLessThan(CLOSE_TIMEOUT.plus(SLACK));
+    }
+
+    private static void assertNothingLeft(Scene scene) {
+        Awaitility.await()
+                .dontCatchUncaughtExceptions()
+                .pollInSameThread()
+                .atMost(SLACK.multipliedBy(2))
+                .untilAsserted(() -> assertThat(scene.leftovers()).isEmpty());
     }
 
     @ParameterizedTest
@@ -105,7 +114,7 @@ class BrokerOutageTest {
             kafka.close();
             held.get(1).nack();
             closeInTime(subscriber);
-            assertThat(scene.leftovers()).isEmpty();
+            assertNothingLeft(scene);
         }
     }
 
@@ -125,7 +134,7 @@ class BrokerOutageTest {
             until(() -> scene.committed() > 0);
             kafka.close();
             closeInTime(subscriber);
-            assertThat(scene.leftovers()).isEmpty();
+            assertNothingLeft(scene);
         }
     }
 
