@@ -1,7 +1,6 @@
 package dev.sluice.internal.kafka;
 
 import dev.sluice.SluiceException;
-import dev.sluice.internal.checkpoint.Checkpoint;
 import dev.sluice.internal.checkpoint.Checkpoint.Basis;
 import dev.sluice.internal.engine.Partition;
 import dev.sluice.internal.hub.Hub;
@@ -271,14 +270,12 @@ final class Member implements ConsumerRebalanceListener {
         boolean same = true;
         for (Partition partition : partitions) {
             Basis basis = bases.get(partition.id);
-            if (basis == null) {
+            if (basis == null || !basis.topicId().equals(partition.basis.topicId())) {
                 same = false;
-                post(() -> tenures.unload(partition));
-                // Kafka's client retries a commit with a missing topic until it times out, and the others wait with it.
+                post(() -> tenures.topicGone(partition, basis));
+                // Kafka's client retries a commit for a topic that is gone until it times out, and the others wait with
+                // it.
                 consumer.wakeup();
-            } else if (!basis.topicId().equals(partition.basis.topicId())) {
-                same = false;
-                post(() -> tenures.restart(partition, Checkpoint.at(basis, 0, -1)));
             }
         }
         return same;

@@ -3,6 +3,7 @@ package dev.sluice.internal.kafka;
 import dev.sluice.Position;
 import dev.sluice.SluiceException;
 import dev.sluice.internal.checkpoint.Checkpoint;
+import dev.sluice.internal.checkpoint.Checkpoint.Basis;
 import dev.sluice.internal.engine.Cut;
 import dev.sluice.internal.engine.Engine;
 import dev.sluice.internal.engine.Partition;
@@ -153,8 +154,7 @@ final class Tenures {
     }
 
     /** Forgets what is in memory. The partition is loaded again as soon as that is possible. */
-    void unload(Partition partition) {
-        discardReleased(Set.of(partition.id));
+    private void unload(Partition partition) {
         hub.run(() -> {
             if (engine.partition(partition.id) == partition) {
                 settled = false;
@@ -183,11 +183,15 @@ final class Tenures {
         hub.problems.clear(partition.toString());
     }
 
-    /** The partition's topic was deleted and made again. */
-    void restart(Partition partition, Checkpoint beginning) {
-        if (hub.get(() -> engine.partition(partition.id) == partition)) {
+    /** The partition's topic was deleted. If there is a basis, it is of a new topic with the same name. */
+    void topicGone(Partition partition, @Nullable Basis successor) {
+        if (leaving().contains(partition)) {
+            discardReleased(Set.of(partition.id));
+        } else if (successor == null) {
+            unload(partition);
+        } else if (hub.get(() -> engine.partition(partition.id) == partition)) {
             hub.problems.warn("the topic of " + partition.id + " was made anew, so reading starts at its beginning");
-            hub.run(() -> engine.assign(partition.id, beginning));
+            hub.run(() -> engine.assign(partition.id, Checkpoint.at(successor, 0, -1)));
         }
     }
 
