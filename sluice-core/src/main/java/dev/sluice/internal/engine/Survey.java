@@ -174,6 +174,10 @@ public final class Survey {
             if (partition.confirmedCut == 0) {
                 return partition.id + " is waiting for its first commit";
             }
+            if (partition.careful) {
+                return "the last owners of " + partition.id + " died soon after starting, so for some seconds each"
+                        + " delivery waits for a commit, to find a message that kills the process";
+            }
             long leasedFor = partition.inherited.until() - engine.wallOf(engine.now);
             if (leasedFor > 0) {
                 return "an earlier owner of " + partition.id + " may have messages on lease for "
