@@ -81,7 +81,8 @@ public final class Commits {
 
     /** Starts a truncated partition again from what still holds. */
     private Partition cutBack(Partition partition) {
-        return succeed(partition, checkpoint(partition, Set.of(), 0, Horizon.NONE));
+        Horizon leased = horizon(partition, partition.frontier, partition.wantedUntil);
+        return succeed(partition, checkpoint(partition, Set.of(), 0, leased));
     }
 
     /** Replaces a tenure. Acks that counted in the old one were accepted, so their outputs and waiters carry over. */

@@ -8,12 +8,15 @@ import org.jspecify.annotations.Nullable;
  * it on its own thread, and then gives it to the engine.
  */
 public final class Fetched {
+    /** In place of a leader epoch: retention has removed this stretch and all before it. */
+    static final int EXPIRED = -2;
+
     final Partition partition;
     final long from;
     final long next;
 
     /** The leader epoch just before {@code next}, or -1. */
-    final int leaderEpoch;
+    private final int leaderEpoch;
 
     @Nullable
     Entry first;
@@ -42,6 +45,11 @@ public final class Fetched {
         last = entry;
         count++;
         cost += entry.cost;
+    }
+
+    /** The epoch for Kafka to check the end of this stretch against. An expired one would look like a truncation. */
+    int epochAfter(int before) {
+        return leaderEpoch == EXPIRED ? -1 : Math.max(before, leaderEpoch);
     }
 
     public void countFiltered() {

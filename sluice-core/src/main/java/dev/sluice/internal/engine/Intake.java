@@ -52,8 +52,10 @@ public final class Intake {
     public List<Want> plan() {
         List<Want> plan = new ArrayList<>();
         for (Partition partition : engine.partitions.values()) {
-            // Past the frontier the epoch is the inbox's, and the reader is there already.
-            int epoch = partition.fetched <= partition.frontier ? partition.leaderEpoch : -1;
+            int epoch = partition.leaderEpoch;
+            for (Fetched fetched : partition.inbox) {
+                epoch = fetched.next > partition.frontier ? fetched.epochAfter(epoch) : epoch;
+            }
             plan.add(new Want(partition, partition.fetched, epoch, partition.isOpen() && !partition.held));
         }
         return plan;
@@ -96,7 +98,7 @@ public final class Intake {
     }
 
     /** A record below the frontier from a later leader than the frontier's is not the one that was acked. */
-    private boolean diverges(Fetched fetched) {
+    boolean diverges(Fetched fetched) {
         Partition partition = fetched.partition;
         for (Entry entry = fetched.first; entry != null && entry.offset < partition.frontier; entry = entry.next) {
             if (partition.leaderEpoch >= 0 && entry.record.leaderEpoch().orElse(-1) > partition.leaderEpoch) {
@@ -122,7 +124,7 @@ public final class Intake {
         long lost =
                 partition.restored.size(from, logStart) + Math.max(0, logStart - Math.max(from, partition.frontier));
         engine.tally.lostToRetention += lost;
-        offer(new Fetched(partition, from, logStart, -1));
+        offer(new Fetched(partition, from, logStart, Fetched.EXPIRED));
         replan();
         return lost;
     }
@@ -207,7 +209,8 @@ public final class Intake {
         }
         account(partition, fetched.cost - before);
         if (last != null) {
-            reach(partition, last.offset + 1, last.record.leaderEpoch().orElse(-1));
+            int epoch = last.record.leaderEpoch().orElse(-1);
+            reach(partition, last.offset + 1, Math.max(partition.leaderEpoch, epoch));
         }
         if (fetched.first == null) {
             finish(partition.inbox.removeFirst());
@@ -230,7 +233,7 @@ public final class Intake {
     }
 
     private void finish(Fetched fetched) {
-        reach(fetched.partition, fetched.next, fetched.leaderEpoch);
+        reach(fetched.partition, fetched.next, fetched.epochAfter(fetched.partition.leaderEpoch));
     }
 
     private void reach(Partition partition, long position, int leaderEpoch) {
@@ -238,7 +241,7 @@ public final class Intake {
         partition.dirty = true;
         if (position > partition.frontier) {
             partition.frontier = position;
-            partition.leaderEpoch = Math.max(partition.leaderEpoch, leaderEpoch);
+            partition.leaderEpoch = leaderEpoch;
         }
     }
 

@@ -29,7 +29,13 @@ final class KillerHunt {
     private static final long PATIENCE = 3 * Engine.SECOND;
 
     private final Engine engine;
-    private @Nullable Entry onTrial;
+
+    /** A stored checkpoint may say that this one runs alone, so a death by any other would be charged to it. */
+    private @Nullable Entry accused;
+
+    /** The cut that takes that back, or 0. */
+    private int clearingCut;
+
     private long lastGrantAt;
     private int announced;
 
@@ -61,11 +67,11 @@ final class KillerHunt {
     }
 
     Verdict judge(Entry head) {
-        if (onTrial != null) {
-            if (onTrial.state == Entry.State.LEASED && !isPatienceOver()) {
+        if (accused != null && (accused != head || head.mark != Mark.ALONE)) {
+            if (!endTrial(accused)) {
                 return Verdict.HALT;
             }
-            onTrial = null;
+            accused = null;
         }
         if (!isWatching(head)) {
             return Verdict.GO;
@@ -77,11 +83,28 @@ final class KillerHunt {
             case SUSPECT -> {
                 if (isQuiet()) {
                     mark(head, Mark.ALONE);
+                    accused = head;
+                    clearingCut = 0;
                 }
                 yield Verdict.HALT;
             }
             case ALONE -> stored && isQuiet() ? Verdict.GO : Verdict.HALT;
         };
+    }
+
+    /** Returns whether others may go out again. A trial that has lost its turn is put off. */
+    private boolean endTrial(Entry entry) {
+        if (entry.state == Entry.State.LEASED) {
+            return isPatienceOver();
+        }
+        Partition partition = entry.lane.partition;
+        if (clearingCut == 0) {
+            entry.mark = entry.mark == Mark.ALONE ? Mark.SUSPECT : entry.mark;
+            clearingCut = partition.cuts + 1;
+            partition.dirty = true;
+            engine.effects.commit();
+        }
+        return !partition.live || partition.confirmedCut >= clearingCut;
     }
 
     private Verdict announce(Entry head) {
@@ -120,11 +143,8 @@ final class KillerHunt {
         return true;
     }
 
-    void granted(Entry entry) {
+    void granted() {
         lastGrantAt = engine.now;
-        if (entry.mark == Mark.ALONE) {
-            onTrial = entry;
-        }
     }
 
     void confirmed(Partition partition, boolean first) {

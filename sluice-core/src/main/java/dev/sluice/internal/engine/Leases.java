@@ -192,7 +192,7 @@ public final class Leases {
         count(entry, taker, 1);
         engine.intake.grantsUntilDue--;
         engine.rate.spend(engine.now);
-        engine.hunt.granted(entry);
+        engine.hunt.granted();
         engine.tally.delivered++;
     }
 

@@ -138,12 +138,16 @@ public final class Parking {
         }
     }
 
-    /** A failing lane takes only its head, and only when that is due. */
+    /**
+     * A failing lane takes only its head, and only when that is due. One that waits for a stuck call has no claim on room,
+     * or such lanes could take turns at it for ever, and keep it from those that can move.
+     */
     private boolean wants(Lane lane, long upTo) {
-        if (lane.wakeAt > engine.now) {
+        boolean heldUp = !lane.isFree() && engine.now - lane.movedAt >= LAGGING;
+        if (lane.wakeAt > engine.now || (heldUp && lane.leased == 0)) {
             return false;
         }
-        return lane.trouble != null ? lane.head == null : lane.size == lane.leased || lane.cost < upTo;
+        return lane.trouble != null ? lane.head == null : (lane.size == lane.leased && !heldUp) || lane.cost < upTo;
     }
 
     /**
@@ -162,7 +166,7 @@ public final class Parking {
                 boolean near = partition.refilledTo >= 0
                         && ahead >= 0
                         && ahead <= engine.rules.sizes().skip();
-                plan.add(new Want(partition, near ? partition.refilledTo : parked.from, -1, true));
+                plan.add(new Want(partition, near ? partition.refilledTo : parked.from, partition.leaderEpoch, true));
             } else if (partition.refilledTo >= 0) {
                 plan.add(new Want(partition, partition.refilledTo, -1, false));
             }
@@ -199,7 +203,7 @@ public final class Parking {
     /** Gives a stretch of the log to every parked lane whose next message is in it. */
     public void refill(Fetched stretch) {
         Partition partition = stretch.partition;
-        if (!partition.live) {
+        if (!partition.live || engine.intake.diverges(stretch)) {
             return;
         }
         for (Entry entry = stretch.poll(); entry != null; entry = stretch.poll()) {

@@ -1,0 +1,202 @@
+package dev.sluice.internal.checkpoint;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+import dev.sluice.internal.checkpoint.Checkpoint.Basis;
+import dev.sluice.internal.checkpoint.Checkpoint.Horizon;
+import dev.sluice.internal.checkpoint.Ledger.Mark;
+import dev.sluice.internal.checkpoint.Ledger.Note;
+import dev.sluice.internal.checkpoint.Ledger.Parked;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+import net.jqwik.api.constraints.IntRange;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
+
+class CheckpointPropertiesTest {
+    /** A generated ledger lists only offsets this near to its frontier, so they can be tried one by one. */
+    private static final int SPAN = 200;
+
+    private static final int KEYS = 6;
+
+    private record Stretch(int from, int length) {}
+
+    @Provide
+    Arbitrary<List<Stretch>> stretches() {
+        return Combinators.combine(
+                        Arbitraries.integers().between(0, SPAN - 10),
+                        Arbitraries.integers().between(0, 9))
+                .as(Stretch::new)
+                .list()
+                .ofMaxSize(20);
+    }
+
+    @Provide
+    Arbitrary<Checkpoint> checkpoints() {
+        Arbitrary<Long> large = Arbitraries.longs().between(0, 1L << 61);
+        Arbitrary<Ledger> ledgers =
+                Combinators.combine(large, stretches(), stretches()).as(CheckpointPropertiesTest::ledger);
+        Arbitrary<Basis> bases = Combinators.combine(Arbitraries.longs(), large, Arbitraries.integers())
+                .as((id, epoch, ordering) -> new Basis(new Uuid(id, ~id), epoch, ordering));
+        return Combinators.combine(bases, ledgers, Arbitraries.integers().between(-1, 1 << 30), large, large)
+                .as((basis, ledger, epoch, a, b) -> new Checkpoint(basis, ledger, epoch, (int) (a % 9), new Horizon(a, b))
+                        .with(b % 2 == 0 ? Vitals.NONE : new Vitals(b, a, 1, 2, 3, new Vitals.Waiting(4, a, b))));
+    }
+
+    private static Ledger ledger(long base, List<Stretch> unacked, List<Stretch> keys) {
+        Parked[] parked = new Parked[Math.min(keys.size(), KEYS)];
+        Arrays.setAll(parked, i -> {
+            Stretch key = keys.get(i);
+            return new Parked(hash(i), base + key.from(), base + key.from() + key.length(), key.length());
+        });
+        List<Note> notes = unacked.stream()
+                .filter(stretch -> stretch.length() > 5)
+                .map(stretch -> new Note(base + stretch.from(), stretch.from(), Mark.values()[stretch.length() % 4]))
+                .toList();
+        return new Ledger(base + SPAN, ranges(base, unacked), List.of(parked), notes);
+    }
+
+    private static long hash(int key) {
+        return key * 0x9E3779B97F4A7C15L;
+    }
+
+    private static Ranges ranges(long base, List<Stretch> stretches) {
+        Ranges.Builder ranges = new Ranges.Builder();
+        stretches.forEach(each -> ranges.add(base + each.from(), base + each.from() + each.length()));
+        return ranges.build();
+    }
+
+    /** For each offset from the base on, and each key that might be there, whether the ledger holds it as unacked. */
+    private static BitSet unacked(Ledger ledger, long base) {
+        BitSet unacked = new BitSet();
+        for (int bit = 0; bit < (SPAN + 10) * KEYS; bit++) {
+            long offset = base + bit / KEYS;
+            boolean held = offset >= ledger.frontier() || ledger.unacked().contains(offset);
+            for (Parked key : ledger.parked()) {
+                held |= key.hash() == hash(bit % KEYS) && key.from() <= offset && offset <= key.last();
+            }
+            unacked.set(bit, held);
+        }
+        return unacked;
+    }
+
+    private static Metadata stored(Checkpoint checkpoint) {
+        return Metadata.read(
+                Metadata.text(CheckpointFormat.write(checkpoint)),
+                checkpoint.ledger().floor());
+    }
+
+    @Property(seed = "1", tries = 300)
+    void rangesAreTheUnionOfWhatWasAdded(
+            @ForAll("stretches") List<Stretch> added,
+            @ForAll @IntRange(max = SPAN) int from,
+            @ForAll @IntRange(max = SPAN) int to) {
+        BitSet model = new BitSet();
+        added.forEach(each -> model.set(each.from(), each.from() + each.length()));
+
+        Ranges ranges = ranges(0, added);
+
+        assertThat(ranges.contains(from)).isEqualTo(model.get(from));
+        assertThat(ranges.ceiling(from, -1)).isEqualTo(model.nextSetBit(from));
+        assertThat(ranges.size(from, to)).isEqualTo(model.get(from, Math.max(from, to)).cardinality());
+        for (int i = 0, end = 0; i < ranges.count(); i++) {
+            assertThat(ranges.start(i)).isEqualTo(model.nextSetBit(end));
+            end = model.nextClearBit((int) ranges.start(i));
+            assertThat(ranges.end(i)).isEqualTo(end);
+        }
+    }
+
+    @Property(seed = "2", tries = 300)
+    void aCheckpointReadsBackBesideItsOwnOffsetOnly(@ForAll("checkpoints") Checkpoint checkpoint) {
+        String text = Metadata.text(CheckpointFormat.write(checkpoint));
+
+        assertThat(stored(checkpoint)).isEqualTo(new Metadata.Inline(checkpoint));
+        assertThat(Metadata.read(text, checkpoint.ledger().floor() + 1)).isInstanceOf(Metadata.Doubtful.class);
+    }
+
+    @Property(seed = "3", tries = 300)
+    void damageIsRefused(@ForAll("checkpoints") Checkpoint checkpoint, @ForAll @IntRange(max = 9_999) int bit) {
+        byte[] bytes = CheckpointFormat.write(checkpoint);
+        int at = bit / 8 % bytes.length;
+        byte[] cut = Arrays.copyOf(bytes, at);
+        bytes[at] ^= (byte) (1 << (bit % 8));
+
+        assertThatIllegalArgumentException().isThrownBy(() -> CheckpointFormat.read(bytes));
+        assertThatIllegalArgumentException().isThrownBy(() -> CheckpointFormat.read(cut));
+    }
+
+    @Property(seed = "4", tries = 300)
+    void cuttingForgetsExactlyTheAcksFromThere(
+            @ForAll("checkpoints") Checkpoint checkpoint, @ForAll @IntRange(max = SPAN + 5) int at) {
+        long base = checkpoint.ledger().frontier() - SPAN;
+        BitSet expected = unacked(checkpoint.ledger(), base);
+        expected.set(at * KEYS, (SPAN + 10) * KEYS);
+
+        Checkpoint cut = checkpoint.with(checkpoint.ledger().cutAt(base + at));
+
+        assertThat(unacked(cut.ledger(), base)).isEqualTo(expected);
+        assertThat(stored(cut)).isEqualTo(new Metadata.Inline(cut));
+    }
+
+    @Property(seed = "5", tries = 300)
+    void ackingBeforeAnOffsetAcksExactlyThose(
+            @ForAll("checkpoints") Checkpoint checkpoint, @ForAll @IntRange(max = SPAN + 5) int at) {
+        long base = checkpoint.ledger().frontier() - SPAN;
+        BitSet expected = unacked(checkpoint.ledger(), base);
+        expected.clear(0, at * KEYS);
+
+        Checkpoint acked = checkpoint.ackedBefore(base + at);
+
+        assertThat(unacked(acked.ledger(), base)).isEqualTo(expected);
+        assertThat(stored(acked)).isEqualTo(new Metadata.Inline(acked));
+    }
+
+    @Property(seed = "6", tries = 300)
+    void aShortenedCheckpointFitsAndLosesNothing(
+            @ForAll("checkpoints") Checkpoint checkpoint, @ForAll @IntRange(max = 400) int limit) {
+        Ledger whole = checkpoint.ledger();
+        long base = whole.frontier() - SPAN;
+
+        String text = Metadata.shortened(checkpoint, limit);
+
+        Ledger kept = text.isEmpty()
+                ? Ledger.at(whole.floor())
+                : ((Metadata.Inline) Metadata.read(text, whole.floor()))
+                        .checkpoint()
+                        .ledger();
+        BitSet lost = unacked(whole, base);
+        lost.andNot(unacked(kept, base));
+        assertThat(lost.isEmpty()).isTrue();
+        assertThat(text.length()).isLessThanOrEqualTo(limit);
+        if (Metadata.text(CheckpointFormat.write(checkpoint)).length() <= limit) {
+            assertThat(kept).isEqualTo(whole);
+        }
+    }
+
+    @Provide
+    Arbitrary<Map<TopicPartition, Checkpoint>> snapshots() {
+        Arbitrary<TopicPartition> partitions = Combinators.combine(
+                        Arbitraries.strings().alpha().withChars(".-_").ofMaxLength(249),
+                        Arbitraries.integers().greaterOrEqual(0))
+                .as(TopicPartition::new);
+        return Arbitraries.maps(partitions, checkpoints()).ofMaxSize(3);
+    }
+
+    @Property(seed = "7", tries = 100)
+    void aSnapshotKeepsTheAcksAndNoHistory(@ForAll("snapshots") Map<TopicPartition, Checkpoint> checkpoints) {
+        Map<TopicPartition, Checkpoint> afresh = new HashMap<>(checkpoints);
+        afresh.replaceAll((partition, checkpoint) -> checkpoint.afresh());
+
+        assertThat(SnapshotFormat.read(SnapshotFormat.write(checkpoints))).isEqualTo(afresh);
+    }
+}

@@ -1,0 +1,73 @@
+package dev.sluice.internal.checkpoint;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.internal.checkpoint.Checkpoint.Basis;
+import dev.sluice.internal.checkpoint.Checkpoint.Horizon;
+import dev.sluice.internal.checkpoint.Ledger.Mark;
+import dev.sluice.internal.checkpoint.Ledger.Note;
+import dev.sluice.internal.checkpoint.Ledger.Parked;
+import dev.sluice.internal.engine.KeyHash;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
+import org.junit.jupiter.api.Test;
+
+/** What format version 1 has written to users' clusters. Every later release must read these, so never change them. */
+class StoredFormatsTest {
+    private static final String INLINE = "sluice:AQABAgMEBQYHCP_________-A-____8PDQLk5JfQEoDQlf-8MeoHgOLPqgYJCAcGBegHgeLPqgboB5jcl9ASAgAEhJsEAQH_________-_QDtLMFwQIEABwBAQIGAwusPnGd";
+    private static final String POINTER = "sluice:AQHoBwAAAAAAAAAB__________4DkAMFBtZGvDo";
+    private static final String SPILL = "01000102030405060708fffffffffffffffe03efffffff0f0d02e4e497d01280d095ffbc31ea0780e2cfaa060908070605e80781e2cfaa06e80798dc97d012020004849b040101fffffffffffffffbf403b4b305c10204001c01010206030bac3e719d";
+    private static final String SNAPSHOT = "010201066f7264657273ac024201000102030405060708fffffffffffffffe03efffffff0f0d000000ea0700e80798dc97d012020004849b040101fffffffffffffffbf403b4b305c1020042f1833df5b221c3";
+
+    static Checkpoint checkpoint() {
+        Ranges.Builder unacked = new Ranges.Builder();
+        unacked.add(1_000, 1_004);
+        unacked.add(70_000, 70_001);
+        return new Checkpoint(
+                new Basis(new Uuid(0x0102030405060708L, -2), 3, -17),
+                new Ledger(
+                        5_000_000_000L,
+                        unacked.build(),
+                        List.of(new Parked(-5, 1_500, 90_000, 321)),
+                        List.of(
+                                new Note(1_000, 7, Mark.NONE),
+                                new Note(1_001, 0, Mark.ANNOUNCED),
+                                new Note(1_002, 1, Mark.SUSPECT),
+                                new Note(1_003, 2, Mark.ALONE))),
+                12,
+                2,
+                new Horizon(5_000_000_100L, 1_700_000_000_000L),
+                1_002,
+                new Vitals(1_700_000_000, 9, 8, 7, 6, new Vitals.Waiting(5, 1_000, 1_700_000_001)));
+    }
+
+    @Test
+    void aCheckpointInACommit() {
+        assertThat(Metadata.read(INLINE, 1_000)).isEqualTo(new Metadata.Inline(checkpoint()));
+    }
+
+    @Test
+    void aSpillAndItsPointer() {
+        assertThat(Metadata.read(POINTER, 1_000)).isEqualTo(new Metadata.Spill(1_000, new Uuid(1, -2), 3, 400, 405, 6));
+        assertThat(CheckpointFormat.read(HexFormat.of().parseHex(SPILL))).isEqualTo(checkpoint());
+    }
+
+    @Test
+    void aSnapshot() {
+        assertThat(SnapshotFormat.read(HexFormat.of().parseHex(SNAPSHOT)))
+                .isEqualTo(Map.of(new TopicPartition("orders", 300), checkpoint().afresh()));
+    }
+
+    @Test
+    void theHashesThatNameParkedKeys() {
+        assertThat(KeyHash.of(new byte[0])).isEqualTo(-2152535657050944081L);
+        assertThat(KeyHash.of("k1".getBytes(UTF_8))).isEqualTo(5865086652030505582L);
+        assertThat(KeyHash.of("customer".getBytes(UTF_8))).isEqualTo(3179388684373622817L);
+        assertThat(KeyHash.of("Zürich Hauptbahnhof é".getBytes(UTF_8))).isEqualTo(289801085206732199L);
+        assertThat(KeyHash.ofOffset(42)).isEqualTo(1355067220686359557L);
+    }
+}

@@ -1,0 +1,41 @@
+package dev.sluice.internal.sim;
+
+import static dev.sluice.internal.history.Promise.P4_ISOLATION;
+
+import dev.sluice.internal.history.Sent;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** P4: while some keys are stuck, every message of every other key is settled. */
+final class Isolation {
+    private Isolation() {}
+
+    static void check(World world) {
+        Set<Object> stuck = new HashSet<>();
+        List<Sent> others = new ArrayList<>();
+        for (Log log : world.logs) {
+            for (Log.Message message : log.everPublished) {
+                if (message.sent != null && message.nature == Log.Nature.STUCK) {
+                    stuck.add(message.sent.lane());
+                } else if (message.sent != null) {
+                    others.add(message.sent);
+                }
+            }
+        }
+        others.removeIf(message -> stuck.contains(message.lane()));
+        Scenario scenario = world.scenario;
+        if (stuck.size() >= scenario.rules.sizes().maxStuckKeys()
+                || (scenario.has(Scenario.Feature.HANGING_CALLS) && stuck.size() >= scenario.concurrency)) {
+            return;
+        }
+        if (!world.noZombies.runUntil(() -> others.stream().noneMatch(Sent::isOwed))) {
+            P4_ISOLATION.require(
+                    false,
+                    "a stuck key holds up " + others.stream().filter(Sent::isOwed).toList(),
+                    world.noZombies.statuses());
+        }
+        world.reachIf(!stuck.isEmpty() && !others.isEmpty(), Path.ISOLATION_SHOWN);
+    }
+}

@@ -1,0 +1,137 @@
+package dev.sluice.internal.sim;
+
+import static dev.sluice.internal.sim.World.MS;
+
+import dev.sluice.internal.engine.Rules;
+import java.util.EnumSet;
+import java.util.Set;
+
+/** The shape of one run. Each seed leaves many features out, because faults that are always on hide one another. */
+final class Scenario {
+    enum Way {
+        HANDLER,
+        BATCH,
+        POLL,
+        EXACTLY_ONCE,
+        TRANSACTIONAL
+    }
+
+    enum Order {
+        KEY,
+        PARTITION,
+        FUNCTION,
+        NONE
+    }
+
+    enum Feature {
+        CRASHES,
+        REBALANCES,
+        EVICTIONS,
+        FAILING_COMMITS,
+        LATE_COMMITS,
+        DAMAGED_COMMITS,
+        FAILING_SPILLS,
+        FAILING_READS,
+        MARKERS,
+        COMPACTION,
+        RETENTION,
+        TRUNCATION,
+        SEEKS,
+        REDRIVES,
+        FAILING_HANDLERS,
+        SLOW_HANDLERS,
+        STUCK_KEYS,
+        HANGING_CALLS,
+        DEAD_LETTERS,
+        KILLERS,
+        PAUSES,
+        RATE_LIMIT,
+        FILTER,
+        BYTE_LIMIT
+    }
+
+    final Way way;
+    final Order order;
+    final Set<Feature> features = EnumSet.noneOf(Feature.class);
+    final int partitions;
+    final int processes;
+    final int keys;
+    final int messages;
+    final int concurrency;
+    final int fetchSize;
+    final int metadataLimit;
+    final long readAhead;
+    final long lease;
+    final Rules rules;
+
+    Scenario(World world) {
+        way = world.oneOf(Way.values());
+        order = world.chance(0.5) ? Order.KEY : world.oneOf(Order.values());
+        for (Feature feature : Feature.values()) {
+            if (world.chance(feature == Feature.KILLERS ? 0.12 : 0.45)) {
+                features.add(feature);
+            }
+        }
+        leaveOutWhatNoPromiseCovers();
+        partitions = world.oneOf(1, 2, 3);
+        processes = world.oneOf(1, 2, 3);
+        keys = world.oneOf(2, 5, 12, 40);
+        messages = world.oneOf(20, 80, 200);
+        concurrency = world.oneOf(1, 3, 8);
+        fetchSize = world.oneOf(2, 6, 16);
+        metadataLimit = world.oneOf(70, 100, 4096);
+        readAhead = world.oneOf(1, 2_000, 6_000, 20_000, 1_000_000);
+        lease = world.oneOf(300, 1_000) * MS;
+        rules = new Rules(
+                world.oneOf(5, 200) * MS,
+                1_000 * MS,
+                has(Feature.DEAD_LETTERS) ? world.oneOf(1, 2, 4) : Integer.MAX_VALUE,
+                order == Order.PARTITION,
+                way == Way.EXACTLY_ONCE,
+                has(Feature.KILLERS) || world.chance(0.5),
+                new Rules.Sizes(
+                        world.oneOf(1, 4, 16),
+                        world.oneOf(3, 12, 1_000),
+                        world.oneOf(2, 4, 32),
+                        world.oneOf(1, 8, 100),
+                        world.oneOf(3, 1_000)));
+    }
+
+    private void leaveOutWhatNoPromiseCovers() {
+        if (isStrict()) {
+            // These halt the partition, which is the shell's doing, or undo a commit that Kafka confirmed.
+            without(Feature.DAMAGED_COMMITS, Feature.TRUNCATION, Feature.LATE_COMMITS);
+        }
+        if (has(Feature.TRUNCATION)) {
+            // After these no leader epoch is known, and without one Kafka cannot show that a log was cut.
+            without(Feature.SEEKS, Feature.REDRIVES, Feature.RETENTION);
+        }
+        if (has(Feature.KILLERS)) {
+            // The hunt needs its notes stored, and gives up on telling a slow message from a deadly one.
+            features.add(Feature.DEAD_LETTERS);
+            without(Feature.FAILING_SPILLS, Feature.DAMAGED_COMMITS, Feature.LATE_COMMITS, Feature.HANGING_CALLS);
+        }
+        if (way != Way.HANDLER || has(Feature.BYTE_LIMIT)) {
+            // A hanging call rightly keeps the rest of its batch, and its share of the flow control.
+            without(Feature.HANGING_CALLS);
+        }
+    }
+
+    private void without(Feature... unwanted) {
+        features.removeAll(Set.of(unwanted));
+    }
+
+    boolean has(Feature feature) {
+        return features.contains(feature);
+    }
+
+    boolean isStrict() {
+        return way == Way.EXACTLY_ONCE || way == Way.TRANSACTIONAL;
+    }
+
+    @Override
+    public String toString() {
+        return "%s by %s, %d partitions, %d processes, concurrency %d, read-ahead %d, %s, %s"
+                .formatted(way, order, partitions, processes, concurrency, readAhead, features, rules);
+    }
+}
