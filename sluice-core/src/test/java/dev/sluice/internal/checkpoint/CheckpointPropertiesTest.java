@@ -49,7 +49,8 @@ class CheckpointPropertiesTest {
         Arbitrary<Basis> bases = Combinators.combine(Arbitraries.longs(), large, Arbitraries.integers())
                 .as((id, epoch, ordering) -> new Basis(new Uuid(id, ~id), epoch, ordering));
         return Combinators.combine(bases, ledgers, Arbitraries.integers().between(-1, 1 << 30), large, large)
-                .as((basis, ledger, epoch, a, b) -> new Checkpoint(basis, ledger, epoch, (int) (a % 9), new Horizon(a, b))
+                .as((basis, ledger, epoch, a, b) -> new Checkpoint(
+                                basis, ledger, epoch, (int) (a % 9), new Horizon(a, b))
                         .with(b % 2 == 0 ? Vitals.NONE : new Vitals(b, a, 1, 2, 3, new Vitals.Waiting(4, a, b))));
     }
 
@@ -108,7 +109,8 @@ class CheckpointPropertiesTest {
 
         assertThat(ranges.contains(from)).isEqualTo(model.get(from));
         assertThat(ranges.ceiling(from, -1)).isEqualTo(model.nextSetBit(from));
-        assertThat(ranges.size(from, to)).isEqualTo(model.get(from, Math.max(from, to)).cardinality());
+        assertThat(ranges.size(from, to))
+                .isEqualTo(model.get(from, Math.max(from, to)).cardinality());
         for (int i = 0, end = 0; i < ranges.count(); i++) {
             assertThat(ranges.start(i)).isEqualTo(model.nextSetBit(end));
             end = model.nextClearBit((int) ranges.start(i));

@@ -18,10 +18,13 @@ import org.junit.jupiter.api.Test;
 
 /** What format version 1 has written to users' clusters. Every later release must read these, so never change them. */
 class StoredFormatsTest {
-    private static final String INLINE = "sluice:AQABAgMEBQYHCP_________-A-____8PDQLk5JfQEoDQlf-8MeoHgOLPqgYJCAcGBegHgeLPqgboB5jcl9ASAgAEhJsEAQH_________-_QDtLMFwQIEABwBAQIGAwusPnGd";
+    private static final String INLINE =
+            "sluice:AQABAgMEBQYHCP_________-A-____8PDQLk5JfQEoDQlf-8MeoHgOLPqgYJCAcGBegHgeLPqgboB5jcl9ASAgAEhJsEAQH_________-_QDtLMFwQIEABwBAQIGAwusPnGd";
     private static final String POINTER = "sluice:AQHoBwAAAAAAAAAB__________4DkAMFBtZGvDo";
-    private static final String SPILL = "01000102030405060708fffffffffffffffe03efffffff0f0d02e4e497d01280d095ffbc31ea0780e2cfaa060908070605e80781e2cfaa06e80798dc97d012020004849b040101fffffffffffffffbf403b4b305c10204001c01010206030bac3e719d";
-    private static final String SNAPSHOT = "010201066f7264657273ac024201000102030405060708fffffffffffffffe03efffffff0f0d000000ea0700e80798dc97d012020004849b040101fffffffffffffffbf403b4b305c1020042f1833df5b221c3";
+    private static final String SPILL =
+            "01000102030405060708fffffffffffffffe03efffffff0f0d02e4e497d01280d095ffbc31ea0780e2cfaa060908070605e80781e2cfaa06e80798dc97d012020004849b040101fffffffffffffffbf403b4b305c10204001c01010206030bac3e719d";
+    private static final String SNAPSHOT =
+            "010201066f7264657273ac024201000102030405060708fffffffffffffffe03efffffff0f0d000000ea0700e80798dc97d012020004849b040101fffffffffffffffbf403b4b305c1020042f1833df5b221c3";
 
     static Checkpoint checkpoint() {
         Ranges.Builder unacked = new Ranges.Builder();
@@ -59,7 +62,8 @@ class StoredFormatsTest {
     @Test
     void aSnapshot() {
         assertThat(SnapshotFormat.read(HexFormat.of().parseHex(SNAPSHOT)))
-                .isEqualTo(Map.of(new TopicPartition("orders", 300), checkpoint().afresh()));
+                .isEqualTo(
+                        Map.of(new TopicPartition("orders", 300), checkpoint().afresh()));
     }
 
     @Test

@@ -52,7 +52,16 @@ class EngineStoriesTest {
         for (int i = 0; i < keys.length(); i++) {
             byte[] key = keys.substring(i, i + 1).getBytes(UTF_8);
             var record = new ConsumerRecord<>(
-                    ID.topic(), 0, from + i, 0, TimestampType.CREATE_TIME, 1, 1, key, key, new RecordHeaders(),
+                    ID.topic(),
+                    0,
+                    from + i,
+                    0,
+                    TimestampType.CREATE_TIME,
+                    1,
+                    1,
+                    key,
+                    key,
+                    new RecordHeaders(),
                     Optional.of(epoch));
             stretch.add(record, key, false);
         }
@@ -156,8 +165,8 @@ class EngineStoriesTest {
     @Test
     void nothingGoesOutWhileTheStoredCheckpointSaysThatAnotherMessageRunsAlone() {
         Note suspect = new Note(1, 0, Mark.SUSPECT);
-        engine.intake.offer(
-                stretch(own(new Checkpoint(BASIS, ledger(3, List.of(suspect)), 0, 3, Horizon.NONE)), 0, 0, "abc"));
+        engine.intake.offer(stretch(
+                own(new Checkpoint(BASIS, ledger(3, List.of(suspect)), 0, 3, Horizon.NONE)), 0, 0, "abc"));
         List<Long> handled = new ArrayList<>();
 
         for (int round = 0; round < 10; round++) {

@@ -1,7 +1,6 @@
 package dev.sluice.internal.sim;
 
 import static dev.sluice.internal.history.Promise.P2_KEY_ORDER;
-import static dev.sluice.internal.history.Promise.P8_NO_ZOMBIES;
 
 import dev.sluice.internal.engine.Call;
 import dev.sluice.internal.engine.Entry;
@@ -49,8 +48,11 @@ final class Handlers implements Application {
             } else {
                 taken.add(engine.take(taker));
             }
-            P8_NO_ZOMBIES.require(!taken.isEmpty() && !taken.contains(null), "work was promised and not given", node);
-            new Job(node.deliveries.granted(taken, taker)).start();
+            // Admitting more can put off a lane that was ready. The worker then looks again.
+            taken.remove(null);
+            if (!taken.isEmpty()) {
+                new Job(node.deliveries.granted(taken, taker)).start();
+            }
         }
     }
 

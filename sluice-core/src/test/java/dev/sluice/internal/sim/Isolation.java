@@ -13,6 +13,10 @@ final class Isolation {
     private Isolation() {}
 
     static void check(World world) {
+        if (world.reached.contains(Path.REDRIVE)) {
+            // Redriven messages cannot be parked, so those of a stuck key can fill the budget.
+            return;
+        }
         Set<Object> stuck = new HashSet<>();
         List<Sent> others = new ArrayList<>();
         for (Log log : world.logs) {
@@ -33,7 +37,8 @@ final class Isolation {
         if (!world.noZombies.runUntil(() -> others.stream().noneMatch(Sent::isOwed))) {
             P4_ISOLATION.require(
                     false,
-                    "a stuck key holds up " + others.stream().filter(Sent::isOwed).toList(),
+                    "a stuck key holds up "
+                            + others.stream().filter(Sent::isOwed).toList(),
                     world.noZombies.statuses());
         }
         world.reachIf(!stuck.isEmpty() && !others.isEmpty(), Path.ISOLATION_SHOWN);

@@ -250,7 +250,8 @@ final class Member {
         if (tenure(partition) == null) {
             return;
         }
-        byte[] bytes = SnapshotFormat.write(Map.of(log.id, engine.receipts.checkpointsAfter(List.of()).get(log.id)));
+        byte[] bytes = SnapshotFormat.write(
+                Map.of(log.id, engine.receipts.checkpointsAfter(List.of()).get(log.id)));
         Moment truth = world.history.now(partition);
         world.after(world.random.nextLong(1_000 * MS), () -> {
             Node owner = world.group.owners[partition];

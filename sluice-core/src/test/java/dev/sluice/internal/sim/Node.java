@@ -126,7 +126,9 @@ final class Node implements Effects {
 
     @Override
     public void bury() {
-        after(world.latency(), () -> engine.burials.take().forEach(burial -> after(world.latency(), () -> end(burial))));
+        after(
+                world.latency(),
+                () -> engine.burials.take().forEach(burial -> after(world.latency(), () -> end(burial))));
     }
 
     private void end(Burial burial) {
