@@ -36,8 +36,9 @@ public final class Commits {
         for (Partition found : engine.partitions()) {
             Partition partition = found.truncatedAt < 0 ? found : cutBack(found);
             if (all || partition.dirty) {
-                cuts.add(cut(
-                        partition, partition.unclean, horizon(partition, partition.fetched, partition.wantedUntil)));
+                // Leases go on being granted under the last horizon while this one is stored, so it may not shrink.
+                long below = Math.max(partition.fetched, partition.coveredBelow);
+                cuts.add(cut(partition, partition.unclean, horizon(partition, below, partition.wantedUntil)));
             }
         }
         return cuts;

@@ -28,11 +28,12 @@ class EngineStoriesTest {
     private static final Checkpoint NEW = Checkpoint.at(BASIS, 0, -1);
 
     private final Taker taker = new Taker(10, 1 << 20, 10 * Engine.SECOND, 10);
-    private final Engine engine = new Engine(
-            new Rules(Engine.SECOND, Engine.SECOND, 5, false, false, true, Rules.Sizes.DEFAULT),
-            1 << 20,
-            new Unheard(),
-            1);
+    private Engine engine = engine(false, 1 << 20);
+
+    private static Engine engine(boolean leaseHorizon, long readAhead) {
+        Rules rules = new Rules(Engine.SECOND, Engine.SECOND, 5, false, leaseHorizon, true, Rules.Sizes.DEFAULT);
+        return new Engine(rules, readAhead, new Unheard(), 1);
+    }
 
     private Partition own(Checkpoint checkpoint) {
         Partition partition = engine.assign(ID, checkpoint);
@@ -194,6 +195,18 @@ class EngineStoriesTest {
         engine.advance(2 * Engine.SECOND);
 
         assertThat(engine.parking.plan()).containsExactly(new Want(again, 9, 0, true));
+    }
+
+    @Test
+    void theLeaseHorizonStaysWhenAPausedPartitionGivesUpItsInbox() {
+        engine = engine(true, 1);
+        engine.intake.offer(stretch(own(NEW), 0, 0, "abc"));
+        assertThat(commit().horizon().below()).isEqualTo(3);
+
+        engine.setPaused(List.of(ID), true);
+
+        assertThat(engine.intake.plan().get(0).offset()).isZero();
+        assertThat(commit().horizon().below()).isEqualTo(3);
     }
 
     private static Ledger ledger(long frontier, List<Note> notes) {

@@ -75,6 +75,7 @@ final class NoZombies {
 
     void checkThatItEmpties() {
         boolean empty = runUntil(() -> world.logs.stream().allMatch(this::isEmpty)
+                && world.group.nodes.stream().noneMatch(node -> node.member.evicted)
                 && unanswered.values().stream().noneMatch(node -> node.alive));
         P8_NO_ZOMBIES.require(empty, "it has stalled", empty ? "" : statuses());
         for (Status status : statuses()) {
