@@ -36,12 +36,20 @@ final class Resources {
     }
 
     void list(Column... columns) {
+listAt("/v1/projects/" + options.project + "/" + collection, columns);
+}
+
+/** Lists what this verb of one resource gives. */
+void listOf(String name, String verb, Column... columns) {
+listAt(path(name) + ":" + verb, columns);
+}
+
+private void listAt(String path, Column... columns) {
         ArrayNode all = JsonNodeFactory.instance.arrayNode();
         String token = "";
         do {
             JsonNode page = client.call(
-                    "GET",
-                    "/v1/projects/" + options.project + "/" + collection,
+                    "GET", path,
                     "pageSize=1000&pageToken=" + token,
                     null);
             page.path(collection).forEach(all::add);
@@ -63,7 +71,19 @@ final class Resources {
         report(client.call("PUT", path(name), null, settings), "Created " + noun + " " + name + ".");
     }
 
-    void describe(String name) {
+    /** For a kind whose id goes in the query. */
+void createInProject(String name, Object settings) {
+String id = path(name).substring(collectionOf(name).length() + 1);
+report(client.call("POST", collectionOf(name), noun + "Id=" + id, settings), "Created " + noun + " " + name + ".");
+}
+
+/** Prints one field, which may have many lines. */
+void print(String name, String field) {
+JsonNode resource = client.call("GET", path(name), null, null);
+report(resource, resource.path(field).asText().stripTrailing().replaceAll("[\\p{Cc}&&[^\\n\\t]]", ""));
+}
+
+void describe(String name) {
         JsonNode resource = client.call("GET", path(name), null, null);
         if (options.json) {
             out.println(resource.toPrettyString());
@@ -74,19 +94,33 @@ final class Resources {
         printTable(rows);
     }
 
-    void seek(String name, Map<String, String> target) {
-        report(client.call("POST", path(name) + ":seek", null, target), "Moved " + noun + " " + name + ".");
-    }
+    /** @param done opens the sentence that reports it */
+void act(String name, String verb, Object request, String done) {
+report(client.call("POST", path(name) + ":" + verb, null, request), done + " " + noun + " " + name + ".");
+}
+
+/** As {@link #act}, for a verb of the collection that the resource is in. */
+void actInProject(String name, String verb, Object request, String done) {
+report(client.call("POST", collectionOf(name) + ":" + verb, null, request), done + " " + noun + " " + name + ".");
+}
 
     void delete(String name) {
-        report(client.call("DELETE", path(name), null, null), "Deleted " + noun + " " + name + ".");
+delete(name, "");
+}
+
+void delete(String name, String suffix) {
+report(client.call("DELETE", path(name) + suffix, null, null), "Deleted " + noun + " " + name + ".");
     }
 
     private String path(String name) {
         return "/v1/" + options.fullName(collection, name);
     }
 
-    private void report(JsonNode reply, String forPeople) {
+    private String collectionOf(String name) {
+return path(name).substring(0, path(name).lastIndexOf('/'));
+}
+
+private void report(JsonNode reply, String forPeople) {
         out.println(options.json ? reply.toPrettyString() : forPeople);
     }
 
@@ -108,7 +142,7 @@ final class Resources {
                     ",", entries.stream().map(entry -> String.join("=", entry)).toList());
         }
         String text = value.isMissingNode() ? "-" : text(pointer, value);
-        return Stream.of("topics", "subscriptions")
+        return Stream.of("topics", "subscriptions", "schemas")
                 .map(options::prefix)
                 .filter(text::startsWith)
                 .map(prefix -> text.substring(prefix.length()))

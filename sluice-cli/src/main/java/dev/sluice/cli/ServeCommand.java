@@ -72,7 +72,15 @@ final class ServeCommand implements Callable<Integer> {
     @Nullable
     Path clusterConfig;
 
-    @Override
+    @Option(names = "--push-concurrency", paramLabel = "N", converter = Positive.class,
+ description = "The most requests that one push subscription has under way (default: ${DEFAULT-VALUE}).")
+int pushConcurrency = 1000;
+
+@Option(names = "--push-issuer", paramLabel = "URL",
+ description = "The issuer that push tokens name (default: http://HOST:PORT).")
+@Nullable String pushIssuer;
+
+@Override
     public Integer call() {
         var stop = SluiceCommand.terminal(spec).stopRequest();
         Serving serving = new Serving(this);
@@ -102,8 +110,12 @@ final class ServeCommand implements Callable<Integer> {
             this.options = options;
             try {
                 server.host(options.host).port(options.port).project(options.project);
+server.pushConcurrency(options.pushConcurrency);
+if (options.pushIssuer != null) {
+server.pushIssuer(options.pushIssuer);
+}
             } catch (IllegalArgumentException e) {
-                throw new ParameterException(options.spec.commandLine(), "--" + e.getMessage(), e);
+                throw new ParameterException(options.spec.commandLine(), "--" + String.valueOf(e.getMessage()).replaceFirst("^pushIssuer", "push-issuer"), e);
             }
             if (options.partitions != null) {
                 server.partitions(options.partitions);

@@ -34,7 +34,11 @@ final class ServerOptions {
         return new Resources(this, "subscription");
     }
 
-    /** {@code projects/PROJECT/COLLECTION/ID}, from an id or a name that is in full already. */
+    Resources schemas() {
+return new Resources(this, "schema");
+}
+
+/** {@code projects/PROJECT/COLLECTION/ID}, from an id or a name that is in full already. */
     String fullName(String collection, String name) {
         return name.startsWith("projects/") ? name : prefix(collection) + name;
     }

@@ -25,6 +25,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             ConsumeCommand.class,
             TopicCommand.class,
             SubscriptionCommand.class,
+SchemaCommand.class,
             CompletionCommand.class,
         },
         footerHeading = "%nExample:%n",

@@ -1,5 +1,6 @@
 package dev.sluice.cli;
 
+import picocli.CommandLine.ParameterException;
 import dev.sluice.cli.Resources.Column;
 import java.time.Duration;
 import java.time.Instant;
@@ -63,7 +64,7 @@ final class SubscriptionCommand {
                 .list(
                         new Column("SUBSCRIPTION", "/name"),
                         new Column("TOPIC", "/topic"),
-                        new Column("DEADLINE", "/ackDeadlineSeconds"),
+                        new Column("STATE", "/state"), new Column("DEADLINE", "/ackDeadlineSeconds"),
                         new Column("ORDERED", "/enableMessageOrdering"),
                         new Column("EXACTLY-ONCE", "/enableExactlyOnceDelivery"),
                         new Column("DEAD-LETTERS", "/deadLetterPolicy/deadLetterTopic"),
@@ -91,10 +92,24 @@ final class SubscriptionCommand {
             @Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name,
             @ArgGroup(multiplicity = "1") SeekTarget target,
             @Mixin ServerOptions server) {
-        server.subscriptions().seek(name, target.toRequest(server));
+        server.subscriptions().act(name, "seek", target.toRequest(server), "Moved");
     }
 
-    @Command(description = "Delete a subscription and its backlog.")
+    @Command(description = "Replace a subscription's push settings. Its backlog stays.", sortOptions = false)
+void push(@Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name, @Mixin PushSettings push, @Mixin ServerOptions server) {
+Map<String, Object> config = push.toRequest(server);
+if (config.isEmpty()) {
+throw new ParameterException(server.spec.commandLine(), "Give --push-endpoint, or stop pushing with 'sluice subscription pull'");
+}
+server.subscriptions().act(name, "modifyPushConfig", Map.of("pushConfig", config), "Now pushing");
+}
+
+@Command(description = "Turn a push subscription into one that clients pull from. Its backlog stays.")
+void pull(@Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name, @Mixin ServerOptions server) {
+server.subscriptions().act(name, "modifyPushConfig", Map.of("pushConfig", Map.of()), "Stopped pushing");
+}
+
+@Command(description = "Delete a subscription and its backlog.")
     void delete(@Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name, @Mixin ServerOptions server) {
         server.subscriptions().delete(name);
     }

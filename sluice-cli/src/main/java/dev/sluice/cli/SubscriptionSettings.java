@@ -1,5 +1,6 @@
 package dev.sluice.cli;
 
+import picocli.CommandLine.Mixin;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -80,7 +81,10 @@ final class SubscriptionSettings {
     @Option(names = "--label", paramLabel = "KEY=VALUE", description = "A label. May be repeated.")
     Map<String, String> labels = new LinkedHashMap<>();
 
-    /** The subscription as the API's JSON has it. */
+    @Mixin
+PushSettings push = new PushSettings();
+
+/** The subscription as the API's JSON has it. */
     Map<String, Object> toRequest(ServerOptions server) {
         Map<String, Object> request = new LinkedHashMap<>(Map.of(
                 "topic", server.fullName("topics", topic),
@@ -90,7 +94,8 @@ final class SubscriptionSettings {
                 "ackDeadlineSeconds", ackDeadline.plusMillis(999).toSeconds(),
                 "retainAckedMessages", retainAcked,
                 "labels", labels));
-        putTime(request, "messageRetentionDuration", retention);
+        request.put("pushConfig", push.toRequest(server));
+putTime(request, "messageRetentionDuration", retention);
         if (minBackoff != null || maxBackoff != null) {
             Map<String, Object> retry = new LinkedHashMap<>();
             putTime(retry, "minimumBackoff", minBackoff);

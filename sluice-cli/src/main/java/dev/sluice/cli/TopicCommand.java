@@ -39,7 +39,7 @@ final class TopicCommand {
                     @Nullable
                     Duration retention,
             @Option(names = "--label", paramLabel = "KEY=VALUE", description = "A label. May be repeated.") @Nullable
-                    Map<String, String> labels,
+                    Map<String, String> labels, @Mixin TopicSchemaSettings schema,
             @Mixin ServerOptions server) {
         Map<String, Object> topic = new LinkedHashMap<>();
         if (retention != null) {
@@ -48,7 +48,8 @@ final class TopicCommand {
         if (labels != null) {
             topic.put("labels", labels);
         }
-        server.topics().create(name, topic);
+        topic.put("schemaSettings", schema.toRequest(server));
+server.topics().create(name, topic);
     }
 
     @Command(description = "Show a topic's settings.")
