@@ -36,22 +36,19 @@ final class Resources {
     }
 
     void list(Column... columns) {
-listAt("/v1/projects/" + options.project + "/" + collection, columns);
-}
+        listAt("/v1/projects/" + options.project + "/" + collection, columns);
+    }
 
-/** Lists what this verb of one resource gives. */
-void listOf(String name, String verb, Column... columns) {
-listAt(path(name) + ":" + verb, columns);
-}
+    /** Lists what this verb of one resource gives. */
+    void listOf(String name, String verb, Column... columns) {
+        listAt(path(name) + ":" + verb, columns);
+    }
 
-private void listAt(String path, Column... columns) {
+    private void listAt(String path, Column... columns) {
         ArrayNode all = JsonNodeFactory.instance.arrayNode();
         String token = "";
         do {
-            JsonNode page = client.call(
-                    "GET", path,
-                    "pageSize=1000&pageToken=" + token,
-                    null);
+            JsonNode page = client.call("GET", path, "pageSize=1000&pageToken=" + token, null);
             page.path(collection).forEach(all::add);
             token = page.path("nextPageToken").asText();
         } while (!token.isEmpty());
@@ -72,18 +69,20 @@ private void listAt(String path, Column... columns) {
     }
 
     /** For a kind whose id goes in the query. */
-void createInProject(String name, Object settings) {
-String id = path(name).substring(collectionOf(name).length() + 1);
-report(client.call("POST", collectionOf(name), noun + "Id=" + id, settings), "Created " + noun + " " + name + ".");
-}
+    void createInProject(String name, Object settings) {
+        String id = path(name).substring(collectionOf(name).length() + 1);
+        report(
+                client.call("POST", collectionOf(name), noun + "Id=" + id, settings),
+                "Created " + noun + " " + name + ".");
+    }
 
-/** Prints one field, which may have many lines. */
-void print(String name, String field) {
-JsonNode resource = client.call("GET", path(name), null, null);
-report(resource, resource.path(field).asText().stripTrailing().replaceAll("[\\p{Cc}&&[^\\n\\t]]", ""));
-}
+    /** Prints one field, which may have many lines. */
+    void print(String name, String field) {
+        JsonNode resource = client.call("GET", path(name), null, null);
+        report(resource, resource.path(field).asText().stripTrailing().replaceAll("[\\p{Cc}&&[^\\n\\t]]", ""));
+    }
 
-void describe(String name) {
+    void describe(String name) {
         JsonNode resource = client.call("GET", path(name), null, null);
         if (options.json) {
             out.println(resource.toPrettyString());
@@ -95,21 +94,23 @@ void describe(String name) {
     }
 
     /** @param done opens the sentence that reports it */
-void act(String name, String verb, Object request, String done) {
-report(client.call("POST", path(name) + ":" + verb, null, request), done + " " + noun + " " + name + ".");
-}
+    void act(String name, String verb, Object request, String done) {
+        report(client.call("POST", path(name) + ":" + verb, null, request), done + " " + noun + " " + name + ".");
+    }
 
-/** As {@link #act}, for a verb of the collection that the resource is in. */
-void actInProject(String name, String verb, Object request, String done) {
-report(client.call("POST", collectionOf(name) + ":" + verb, null, request), done + " " + noun + " " + name + ".");
-}
+    /** As {@link #act}, for a verb of the collection that the resource is in. */
+    void actInProject(String name, String verb, Object request, String done) {
+        report(
+                client.call("POST", collectionOf(name) + ":" + verb, null, request),
+                done + " " + noun + " " + name + ".");
+    }
 
     void delete(String name) {
-delete(name, "");
-}
+        delete(name, "");
+    }
 
-void delete(String name, String suffix) {
-report(client.call("DELETE", path(name) + suffix, null, null), "Deleted " + noun + " " + name + ".");
+    void delete(String name, String suffix) {
+        report(client.call("DELETE", path(name) + suffix, null, null), "Deleted " + noun + " " + name + ".");
     }
 
     private String path(String name) {
@@ -117,10 +118,10 @@ report(client.call("DELETE", path(name) + suffix, null, null), "Deleted " + noun
     }
 
     private String collectionOf(String name) {
-return path(name).substring(0, path(name).lastIndexOf('/'));
-}
+        return path(name).substring(0, path(name).lastIndexOf('/'));
+    }
 
-private void report(JsonNode reply, String forPeople) {
+    private void report(JsonNode reply, String forPeople) {
         out.println(options.json ? reply.toPrettyString() : forPeople);
     }
 

@@ -56,8 +56,10 @@ final class SchemaCommand {
         Map<String, String> toRequest() {
             boolean protobuf = type == null ? file.toString().endsWith(".proto") : type == Type.PROTOBUF;
             return Map.of(
-                    "type", protobuf ? "PROTOCOL_BUFFER" : "AVRO",
-                    "definition", new String(read(file), StandardCharsets.UTF_8));
+                    "type",
+                    protobuf ? "PROTOCOL_BUFFER" : "AVRO",
+                    "definition",
+                    new String(read(file), StandardCharsets.UTF_8));
         }
     }
 
@@ -124,7 +126,8 @@ final class SchemaCommand {
             return bytes;
         } catch (IOException e) {
             throw new CommandFailure(
-                    "Cannot read " + file + ": " + (e instanceof NoSuchFileException ? "no such file" : e.getMessage()), e);
+                    "Cannot read " + file + ": " + (e instanceof NoSuchFileException ? "no such file" : e.getMessage()),
+                    e);
         }
     }
 }

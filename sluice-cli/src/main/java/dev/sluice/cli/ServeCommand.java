@@ -72,15 +72,21 @@ final class ServeCommand implements Callable<Integer> {
     @Nullable
     Path clusterConfig;
 
-    @Option(names = "--push-concurrency", paramLabel = "N", converter = Positive.class,
- description = "The most requests that one push subscription has under way (default: ${DEFAULT-VALUE}).")
-int pushConcurrency = 1000;
+    @Option(
+            names = "--push-concurrency",
+            paramLabel = "N",
+            converter = Positive.class,
+            description = "The most requests that one push subscription has under way (default: ${DEFAULT-VALUE}).")
+    int pushConcurrency = 1000;
 
-@Option(names = "--push-issuer", paramLabel = "URL",
- description = "The issuer that push tokens name (default: http://HOST:PORT).")
-@Nullable String pushIssuer;
+    @Option(
+            names = "--push-issuer",
+            paramLabel = "URL",
+            description = "The issuer that push tokens name (default: http://HOST:PORT).")
+    @Nullable
+    String pushIssuer;
 
-@Override
+    @Override
     public Integer call() {
         var stop = SluiceCommand.terminal(spec).stopRequest();
         Serving serving = new Serving(this);
@@ -110,12 +116,15 @@ int pushConcurrency = 1000;
             this.options = options;
             try {
                 server.host(options.host).port(options.port).project(options.project);
-server.pushConcurrency(options.pushConcurrency);
-if (options.pushIssuer != null) {
-server.pushIssuer(options.pushIssuer);
-}
+                server.pushConcurrency(options.pushConcurrency);
+                if (options.pushIssuer != null) {
+                    server.pushIssuer(options.pushIssuer);
+                }
             } catch (IllegalArgumentException e) {
-                throw new ParameterException(options.spec.commandLine(), "--" + String.valueOf(e.getMessage()).replaceFirst("^pushIssuer", "push-issuer"), e);
+                throw new ParameterException(
+                        options.spec.commandLine(),
+                        "--" + String.valueOf(e.getMessage()).replaceFirst("^pushIssuer", "push-issuer"),
+                        e);
             }
             if (options.partitions != null) {
                 server.partitions(options.partitions);

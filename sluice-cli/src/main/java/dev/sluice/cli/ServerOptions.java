@@ -35,10 +35,10 @@ final class ServerOptions {
     }
 
     Resources schemas() {
-return new Resources(this, "schema");
-}
+        return new Resources(this, "schema");
+    }
 
-/** {@code projects/PROJECT/COLLECTION/ID}, from an id or a name that is in full already. */
+    /** {@code projects/PROJECT/COLLECTION/ID}, from an id or a name that is in full already. */
     String fullName(String collection, String name) {
         return name.startsWith("projects/") ? name : prefix(collection) + name;
     }

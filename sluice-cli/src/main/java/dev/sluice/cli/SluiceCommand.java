@@ -25,7 +25,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             ConsumeCommand.class,
             TopicCommand.class,
             SubscriptionCommand.class,
-SchemaCommand.class,
+            SchemaCommand.class,
             CompletionCommand.class,
         },
         footerHeading = "%nExample:%n",

@@ -1,6 +1,5 @@
 package dev.sluice.cli;
 
-import picocli.CommandLine.ParameterException;
 import dev.sluice.cli.Resources.Column;
 import java.time.Duration;
 import java.time.Instant;
@@ -12,6 +11,7 @@ import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -64,7 +64,8 @@ final class SubscriptionCommand {
                 .list(
                         new Column("SUBSCRIPTION", "/name"),
                         new Column("TOPIC", "/topic"),
-                        new Column("STATE", "/state"), new Column("DEADLINE", "/ackDeadlineSeconds"),
+                        new Column("STATE", "/state"),
+                        new Column("DEADLINE", "/ackDeadlineSeconds"),
                         new Column("ORDERED", "/enableMessageOrdering"),
                         new Column("EXACTLY-ONCE", "/enableExactlyOnceDelivery"),
                         new Column("DEAD-LETTERS", "/deadLetterPolicy/deadLetterTopic"),
@@ -96,20 +97,24 @@ final class SubscriptionCommand {
     }
 
     @Command(description = "Replace a subscription's push settings. Its backlog stays.", sortOptions = false)
-void push(@Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name, @Mixin PushSettings push, @Mixin ServerOptions server) {
-Map<String, Object> config = push.toRequest(server);
-if (config.isEmpty()) {
-throw new ParameterException(server.spec.commandLine(), "Give --push-endpoint, or stop pushing with 'sluice subscription pull'");
-}
-server.subscriptions().act(name, "modifyPushConfig", Map.of("pushConfig", config), "Now pushing");
-}
+    void push(
+            @Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name,
+            @Mixin PushSettings push,
+            @Mixin ServerOptions server) {
+        Map<String, Object> config = push.toRequest(server);
+        if (config.isEmpty()) {
+            throw new ParameterException(
+                    server.spec.commandLine(), "Give --push-endpoint, or stop pushing with 'sluice subscription pull'");
+        }
+        server.subscriptions().act(name, "modifyPushConfig", Map.of("pushConfig", config), "Now pushing");
+    }
 
-@Command(description = "Turn a push subscription into one that clients pull from. Its backlog stays.")
-void pull(@Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name, @Mixin ServerOptions server) {
-server.subscriptions().act(name, "modifyPushConfig", Map.of("pushConfig", Map.of()), "Stopped pushing");
-}
+    @Command(description = "Turn a push subscription into one that clients pull from. Its backlog stays.")
+    void pull(@Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name, @Mixin ServerOptions server) {
+        server.subscriptions().act(name, "modifyPushConfig", Map.of("pushConfig", Map.of()), "Stopped pushing");
+    }
 
-@Command(description = "Delete a subscription and its backlog.")
+    @Command(description = "Delete a subscription and its backlog.")
     void delete(@Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name, @Mixin ServerOptions server) {
         server.subscriptions().delete(name);
     }

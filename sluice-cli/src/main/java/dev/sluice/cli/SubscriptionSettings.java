@@ -1,10 +1,10 @@
 package dev.sluice.cli;
 
-import picocli.CommandLine.Mixin;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 
@@ -82,9 +82,9 @@ final class SubscriptionSettings {
     Map<String, String> labels = new LinkedHashMap<>();
 
     @Mixin
-PushSettings push = new PushSettings();
+    PushSettings push = new PushSettings();
 
-/** The subscription as the API's JSON has it. */
+    /** The subscription as the API's JSON has it. */
     Map<String, Object> toRequest(ServerOptions server) {
         Map<String, Object> request = new LinkedHashMap<>(Map.of(
                 "topic", server.fullName("topics", topic),
@@ -95,7 +95,7 @@ PushSettings push = new PushSettings();
                 "retainAckedMessages", retainAcked,
                 "labels", labels));
         request.put("pushConfig", push.toRequest(server));
-putTime(request, "messageRetentionDuration", retention);
+        putTime(request, "messageRetentionDuration", retention);
         if (minBackoff != null || maxBackoff != null) {
             Map<String, Object> retry = new LinkedHashMap<>();
             putTime(retry, "minimumBackoff", minBackoff);

@@ -39,7 +39,8 @@ final class TopicCommand {
                     @Nullable
                     Duration retention,
             @Option(names = "--label", paramLabel = "KEY=VALUE", description = "A label. May be repeated.") @Nullable
-                    Map<String, String> labels, @Mixin TopicSchemaSettings schema,
+                    Map<String, String> labels,
+            @Mixin TopicSchemaSettings schema,
             @Mixin ServerOptions server) {
         Map<String, Object> topic = new LinkedHashMap<>();
         if (retention != null) {
@@ -49,7 +50,7 @@ final class TopicCommand {
             topic.put("labels", labels);
         }
         topic.put("schemaSettings", schema.toRequest(server));
-server.topics().create(name, topic);
+        server.topics().create(name, topic);
     }
 
     @Command(description = "Show a topic's settings.")

@@ -12,7 +12,10 @@ final class TopicSchemaSettings {
     @Nullable
     String schema;
 
-    @Option(names = "--encoding", paramLabel = "ENCODING", description = "Of the messages: json or binary (default: json).")
+    @Option(
+            names = "--encoding",
+            paramLabel = "ENCODING",
+            description = "Of the messages: json or binary (default: json).")
     SchemaCommand.@Nullable Encoding encoding;
 
     @Option(names = "--first-revision", paramLabel = "ID", description = "The oldest revision to accept.")
@@ -25,10 +28,14 @@ final class TopicSchemaSettings {
     Map<String, Object> toRequest(ServerOptions server) {
         if (schema != null) {
             return Map.of(
-                    "schema", server.fullName("schemas", schema),
-                    "encoding", Objects.requireNonNullElse(encoding, SchemaCommand.Encoding.JSON),
-                    "firstRevisionId", first,
-                    "lastRevisionId", last);
+                    "schema",
+                    server.fullName("schemas", schema),
+                    "encoding",
+                    Objects.requireNonNullElse(encoding, SchemaCommand.Encoding.JSON),
+                    "firstRevisionId",
+                    first,
+                    "lastRevisionId",
+                    last);
         }
         if (encoding != null || !first.isEmpty() || !last.isEmpty()) {
             throw new ParameterException(

@@ -7,11 +7,14 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.embedded.KafkaExtension;
 import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
 
 /** {@code topic} and {@code subscription}, against {@code serve --kafka}. */
 @ExtendWith(KafkaExtension.class)
@@ -68,7 +71,7 @@ class AdminCommandsTest {
                  "retryPolicy": {"minimumBackoff": "0.500s", "maximumBackoff": "60s"},
                  "enableExactlyOnceDelivery": true, "state": "ACTIVE"}"""));
         assertThat(ok("subscription list --project s").lines().get(1).split(" +"))
-                .containsExactly("billing", "orders", "120s", "yes", "yes", "dead", "attributes:paid");
+                .containsExactly("billing", "orders", "ACTIVE", "120s", "yes", "yes", "dead", "attributes:paid");
         ok("subscription delete billing --project s");
         assertThat(json("subscription list --project s")).isEmpty();
     }
@@ -85,6 +88,69 @@ class AdminCommandsTest {
         ok("subscription seek replay --time 2001-01-01T00:00:00+01:00");
         assertThat(pull("replay")).hasSize(1);
         assertThat(sluice("subscription seek replay --snapshot absent").err()).contains("(resource=absent)");
+    }
+
+    @Test
+    void pushOptionsReachTheSubscriptionAndCanBeChanged() throws Exception {
+        ok("topic create quiet --project p");
+        ok(
+                "subscription create hook --project p --topic quiet --push-endpoint http://127.0.0.1:1/a --push-write-metadata"
+                        + " --push-auth-email shop@example.com --push-auth-audience billing");
+        assertThat(json("subscription describe hook --project p").get("pushConfig"))
+                .isEqualTo(new ObjectMapper().readTree("""
+                {"pushEndpoint": "http://127.0.0.1:1/a", "attributes": {"x-goog-version": "v1"},
+                 "noWrapper": {"writeMetadata": true},
+                 "oidcToken": {"serviceAccountEmail": "shop@example.com", "audience": "billing"}}"""));
+        ok("subscription push hook --project p --push-endpoint http://127.0.0.1:1/b");
+        assertThat(ok("subscription describe hook --project p").out())
+                .contains("127.0.0.1:1/b")
+                .doesNotContain("oidc");
+        ok("subscription pull hook --project p");
+        assertThat(json("subscription describe hook --project p").get("pushConfig"))
+                .isEmpty();
+        assertThat(sluice("subscription create any --topic any --push-no-wrapper")
+                        .err())
+                .contains("--push-endpoint");
+        assertThat(Run.sluice("serve --push-issuer shop").err()).contains("--push-issuer must be an http or https URL");
+    }
+
+    @Test
+    void schemasAreKeptRevisedAndGivenToTopics(@TempDir Path folder) throws Exception {
+        Path first =
+                Files.writeString(folder.resolve("a.proto"), "syntax = \"proto3\";\r\nmessage A { int32 n = 1; }\r\n");
+        Path second = Files.writeString(
+                folder.resolve("b.txt"), "syntax = \"proto3\"; message A { int32 n = 1; string s = 2; }");
+        Path message = Files.writeString(folder.resolve("message.json"), "{\"s\": \"text\"}");
+        String revision = json("schema create order " + first + " --project c")
+                .get("revisionId")
+                .asText();
+        assertThat(sluice("schema validate order " + message + " --project c").err())
+                .contains("field s is not in the schema");
+        ok("schema commit order " + second + " --type protobuf --project c");
+        ok("schema validate order " + message + " --project c");
+        assertThat(ok("schema describe order@" + revision + " --project c").lines())
+                .containsExactly("syntax = \"proto3\";", "message A { int32 n = 1; }");
+        assertThat(json("topic create typed --schema order --encoding binary --last-revision " + revision
+                                + " --project c")
+                        .get("schemaSettings"))
+                .isEqualTo(new ObjectMapper()
+                        .valueToTree(Map.of(
+                                "schema",
+                                "projects/c/schemas/order",
+                                "encoding",
+                                "BINARY",
+                                "lastRevisionId",
+                                revision)));
+        String copy = json("schema rollback order " + revision + " --project c")
+                .get("revisionId")
+                .asText();
+        assertThat(ok("schema list --project c").lines().get(1)).matches("order +PROTOCOL_BUFFER +" + copy + " .*");
+        ok("schema delete order@" + copy + " --project c");
+        assertThat(json("schema revisions order --project c")).hasSize(2);
+        ok("schema delete order --project c");
+        assertThat(json("schema list --project c")).isEmpty();
+        assertThat(sluice("schema create order " + folder.resolve("absent")).err())
+                .contains("no such file");
     }
 
     @Test

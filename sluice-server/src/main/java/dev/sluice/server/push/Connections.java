@@ -2,16 +2,21 @@ package dev.sluice.server.push;
 
 import com.google.common.base.Throwables;
 import com.linecorp.armeria.client.ClientFactory;
+import com.linecorp.armeria.client.ClientRequestContext;
 import com.linecorp.armeria.client.Endpoint;
+import com.linecorp.armeria.client.HttpClient;
 import com.linecorp.armeria.client.RequestOptions;
 import com.linecorp.armeria.client.ResponseTimeoutException;
 import com.linecorp.armeria.client.ResponseTimeoutMode;
 import com.linecorp.armeria.client.UnprocessedRequestException;
 import com.linecorp.armeria.client.WebClient;
+import com.linecorp.armeria.client.WebClientBuilder;
 import com.linecorp.armeria.common.ExchangeType;
 import com.linecorp.armeria.common.HttpData;
 import com.linecorp.armeria.common.HttpRequest;
+import com.linecorp.armeria.common.HttpResponse;
 import com.linecorp.armeria.common.RequestHeaders;
+import com.linecorp.armeria.common.RequestTarget;
 import com.linecorp.armeria.common.SessionProtocol;
 import dev.sluice.server.api.Futures;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
@@ -96,17 +101,29 @@ final class Connections {
     private WebClient clientFor(InetAddress address) {
         if (route == null || !route.address().equals(address)) {
             Endpoint endpoint = Endpoint.of(url.host(), url.port()).withIpAddr(address.getHostAddress());
-            route = new Route(
-                    address,
-                    WebClient.builder(url.secure() ? SessionProtocol.H1 : SessionProtocol.H1C, endpoint)
-                            .factory(factory)
-                            .responseTimeout(timeout)
-                            .responseTimeoutMode(ResponseTimeoutMode.FROM_START)
-                            .writeTimeout(Duration.ZERO)
-                            .maxResponseLength(0)
-                            .build());
+            WebClientBuilder client = WebClient.builder(
+                            url.secure() ? SessionProtocol.H1 : SessionProtocol.H1C, endpoint)
+                    .factory(factory)
+                    .responseTimeout(timeout)
+                    .responseTimeoutMode(ResponseTimeoutMode.FROM_START)
+                    .writeTimeout(Duration.ZERO)
+                    .maxResponseLength(0);
+            if (!Objects.requireNonNull(RequestTarget.forClient(url.target()))
+                    .pathAndQuery()
+                    .equals(url.target())) {
+                client.decorator(this::sendTargetAsWritten);
+            }
+            route = new Route(address, client.build());
         }
         return route.client();
+    }
+
+    /** Armeria normalises the path and query, which would break a URL that is signed. */
+    private HttpResponse sendTargetAsWritten(HttpClient next, ClientRequestContext context, HttpRequest request)
+            throws Exception {
+        HttpRequest exact = request.withHeaders(request.headers().toBuilder().path(url.target()));
+        context.updateRequest(exact);
+        return next.execute(context, exact);
     }
 
     private Outcome explain(Throwable failure) {

@@ -1,0 +1,105 @@
+package dev.sluice.bench.push;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import dev.sluice.bench.library.Stamp;
+import dev.sluice.bench.library.Tally;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.channel.nio.NioIoHandler;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.handler.codec.http.DefaultFullHttpResponse;
+import io.netty.handler.codec.http.FullHttpRequest;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpObjectAggregator;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.codec.http.HttpServerCodec;
+import io.netty.handler.codec.http.HttpUtil;
+import io.netty.handler.codec.http.HttpVersion;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.Base64;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * A push endpoint on bare Netty, so that it takes little of the machine from the sender. It checks each wrapped message's
+ * stamp. A GET gives the count, or what went wrong.
+ */
+final class Endpoint {
+    static final String DATA = "\"data\":\"";
+    static final int STAMP_CHARACTERS = Stamp.BYTES / 3 * 4;
+
+    private final Tally tally;
+    private final int delayMillis;
+
+    Endpoint(int messages, boolean ordered, int delayMillis) {
+        this.tally = Tally.inMemory(messages, ordered);
+        this.delayMillis = delayMillis;
+    }
+
+    /** Returns the port. It serves until the JVM ends. */
+    int listen() throws InterruptedException {
+        Channel server = new ServerBootstrap()
+                .group(new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory()))
+                .channel(NioServerSocketChannel.class)
+                .childHandler(new ChannelInitializer<>() {
+                    @Override
+                    protected void initChannel(Channel channel) {
+                        channel.pipeline()
+                                .addLast(new HttpServerCodec(), new HttpObjectAggregator(1 << 20), new Handler());
+                    }
+                })
+                .bind(InetAddress.getLoopbackAddress(), 0)
+                .sync()
+                .channel();
+        return ((InetSocketAddress) server.localAddress()).getPort();
+    }
+
+    private String report() {
+        try {
+            tally.requireOrderAndNoRepeats();
+            return String.valueOf(tally.count());
+        } catch (IllegalStateException e) {
+            return e.toString();
+        }
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // A reply that is lost shows as a repeat.
+    private final class Handler extends SimpleChannelInboundHandler<FullHttpRequest> {
+        @Override
+        protected void channelRead0(ChannelHandlerContext context, FullHttpRequest request) {
+            if (request.method().equals(HttpMethod.GET)) {
+                var response = new DefaultFullHttpResponse(
+                        HttpVersion.HTTP_1_1, HttpResponseStatus.OK, Unpooled.copiedBuffer(report(), US_ASCII));
+                HttpUtil.setContentLength(response, response.content().readableBytes());
+                context.writeAndFlush(response);
+                return;
+            }
+            String body = request.content().toString(US_ASCII);
+            int data = body.indexOf(DATA) + DATA.length();
+            byte[] stamp = Base64.getDecoder().decode(body.substring(data, data + STAMP_CHARACTERS));
+            tally.begin(stamp);
+            if (delayMillis == 0) {
+                finish(context, stamp);
+            } else {
+                context.executor().schedule(() -> finish(context, stamp), delayMillis, TimeUnit.MILLISECONDS);
+            }
+        }
+
+        /** A sender that ends resets its connections. */
+        @Override
+        public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+            context.close();
+        }
+
+        private void finish(ChannelHandlerContext context, byte[] stamp) {
+            tally.finish(stamp);
+            context.writeAndFlush(new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.NO_CONTENT));
+        }
+    }
+}

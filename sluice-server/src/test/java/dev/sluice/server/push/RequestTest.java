@@ -1,0 +1,110 @@
+package dev.sluice.server.push;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.pubsub.v1.PubsubMessage;
+import com.google.pubsub.v1.Subscription;
+import com.linecorp.armeria.common.RequestHeaders;
+import com.nimbusds.jwt.SignedJWT;
+import java.net.URLDecoder;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.time.ZoneOffset;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class RequestTest {
+    private static final String TRACE = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "Host",
+                "content-length",
+                "Transfer-Encoding",
+                "AUTHORIZATION",
+                "Cookie",
+                "Expect",
+                "X-Forwarded-For",
+                "x_forwarded_for",
+                "x-goog-pubsub-message-id",
+                "x-sluice-attributes",
+                "X-HTTP-Method-Override",
+                ":path",
+                "a b",
+                "a\r\nb",
+                "größe"
+            })
+    void anAttributeCannotSetAHeaderThatFramesRoutesOrIdentifies(String name) {
+        RequestHeaders headers = headers(true, message().putAttributes(name, "forged"));
+        assertThat(headers.stream().map(Map.Entry::getValue)).doesNotContain("forged");
+        assertThat(URLDecoder.decode(headers.get("x-sluice-attributes"), UTF_8)).isEqualTo(name + "=forged");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"'a\nb', a%0Ab", "' a', %20a", "é+, %C3%A9%2B"})
+    void aValueThatAHeaderWouldChangeIsEncoded(String value, String encoded) {
+        RequestHeaders headers =
+                headers(true, message().putAttributes("note", value).setOrderingKey(value));
+        assertThat(headers.get("x-sluice-attributes")).isEqualTo("note=" + encoded);
+        assertThat(headers.get("x-sluice-ordering-key")).isEqualTo(encoded);
+        assertThat(headers.contains("note") || headers.contains("x-goog-pubsub-ordering-key"))
+                .isFalse();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"'', false", "googclient_, false", "'', true", "googclient_, true"})
+    void traceContextPassesOnce(String prefix, boolean metadata) {
+        RequestHeaders headers = headers(
+                metadata,
+                message().putAttributes(prefix + "traceparent", TRACE).putAttributes(prefix + "tracestate", "a=1,b=2"));
+        assertThat(headers.getAll("traceparent")).containsExactly(TRACE);
+        assertThat(headers.getAll("tracestate")).containsExactly("a=1,b=2");
+    }
+
+    @Test
+    void malformedTraceContextIsLeftOut() {
+        assertThat(headers(false, message().putAttributes("traceparent", TRACE + "\r\na: b"))
+                        .contains("traceparent"))
+                .isFalse();
+        assertThat(headers(false, message().putAttributes("traceparent", TRACE).putAttributes("tracestate", "a\nb"))
+                        .contains("tracestate"))
+                .isFalse();
+    }
+
+    @Test
+    void aTokenIsRenewedWithHalfItsLifeLeft() throws Exception {
+        AtomicLong seconds = new AtomicLong(1000);
+        InstantSource time = () -> Instant.ofEpochSecond(seconds.get());
+        Bearer bearer = new Bearer(
+                new SigningKey(SigningKey.generate()),
+                new Bearer.Claims("issuer", "a@example.com", "\"quoted\""),
+                time.withZone(ZoneOffset.UTC));
+        String first = bearer.get();
+        seconds.addAndGet(1799);
+        assertThat(bearer.get()).isEqualTo(first);
+        seconds.addAndGet(1);
+        var claims = SignedJWT.parse(bearer.get().substring("Bearer ".length())).getJWTClaimsSet();
+        assertThat(claims.getExpirationTime()).isEqualTo(Instant.ofEpochSecond(2800 + 3600));
+        assertThat(claims.getAudience()).containsExactly("\"quoted\"");
+    }
+
+    private static PubsubMessage.Builder message() {
+        return PubsubMessage.newBuilder().setMessageId("1");
+    }
+
+    private static RequestHeaders headers(boolean metadata, PubsubMessage.Builder message) {
+        Subscription.Builder settings = Subscription.newBuilder().setName("projects/p/subscriptions/hook");
+        if (metadata) {
+            settings.getPushConfigBuilder().getNoWrapperBuilder().setWriteMetadata(true);
+        }
+        return new PushFormat(settings.build(), PushUrl.parse("http://hook.example/"))
+                .headers(message.build())
+                .build();
+    }
+}
