@@ -1,4 +1,4 @@
-package dev.sluice.internal.history;
+package dev.sluice.internal.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -8,6 +8,10 @@ import dev.sluice.Sluice;
 import dev.sluice.Subscriber;
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.embedded.KafkaExtension;
+import dev.sluice.internal.history.History;
+import dev.sluice.internal.history.NothingLost;
+import dev.sluice.internal.history.Promise;
+import dev.sluice.internal.history.Sent;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
