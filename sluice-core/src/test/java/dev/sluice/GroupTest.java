@@ -137,13 +137,13 @@ class GroupTest extends OnKafka {
 
     @ParameterizedTest
     @EnumSource(names = {"COOPERATIVE", "CONSUMER"})
-    void whatOutlastsTheDrainMovesToTheNewOwnerWithNoAttemptUsed(GroupProtocol protocol) throws Exception {
+    void aNewMemberIsNotEmptyWhileItsShareDrainsAndGetsItWithNoAttemptUsed(GroupProtocol protocol) throws Exception {
         TestTopic topic = topicOf(2, 40, 40);
         open(protocol.member(topic).drainTimeout(ofMillis(500)).startManual(inbox));
         inbox.next(40);
 
         Subscriber joiner = open(protocol.member(topic).start(seen));
-        GroupProtocol.awaitShares(List.of(joiner), 1);
+
         awaitEmpty(joiner);
 
         assertThat(seen.messages()).isNotEmpty().extracting(Message::attempt).containsOnly(1);

@@ -6,6 +6,7 @@ import dev.sluice.internal.hub.Problems;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -23,6 +24,7 @@ import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.GroupState;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.Node;
@@ -157,6 +159,17 @@ final class Cluster implements AutoCloseable {
         } catch (GroupIdNotFoundException e) {
             return List.of();
         }
+    }
+
+    /** What all members but this one hold. Empty while the group is rebalancing. */
+    Set<TopicPartition> heldByOthers(String group, String memberId) {
+        Set<TopicPartition> held = new HashSet<>();
+        await(admin.describeConsumerGroups(List.of(group)).all()).values().stream()
+                .filter(description -> description.groupState() == GroupState.STABLE)
+                .flatMap(description -> description.members().stream())
+                .filter(member -> !member.consumerId().equals(memberId))
+                .forEach(member -> held.addAll(member.assignment().topicPartitions()));
+        return held;
     }
 
     /** Works only while the group has no members. */

@@ -38,6 +38,10 @@ final class Member implements ConsumerRebalanceListener {
     final Consumer<byte[], byte[]> consumer;
     final Ownership ownership;
     final Tenures tenures;
+
+    /** What the group calls this member. For any thread to read. */
+    volatile String id = "";
+
     private final Hub hub;
     private final Connection kafka;
     private final Committer committer;
@@ -140,6 +144,7 @@ final class Member implements ConsumerRebalanceListener {
             // With a position, the consumer has no reason to look one up.
             partitions.forEach(partition -> consumer.seek(partition, 0));
         });
+        id = consumer.groupMetadata().memberId();
         tenures.assign(partitions);
     }
 

@@ -35,6 +35,7 @@ public final class Shell {
     private final Connection kafka;
     private final @Nullable Transactions transactions;
     private final Member member;
+    private final Set<TopicPartition> atStart;
     private final Reader reader;
     private final TopicWatch watch;
     private final DeadLetters deadLetters;
@@ -56,6 +57,7 @@ public final class Shell {
                     hub, kafka, loader, transactions, new Listeners(settings.listener, subscriber, hub.problems));
             member = made;
             Set<TopicPartition> partitions = kafka.plainly("start", kafka.positions::requiredPartitions);
+            atStart = Set.copyOf(partitions);
             startsFresh = kafka.plainly("start", () -> loader.findStart(partitions));
             if (settings.isStrict()) {
                 kafka.plainly(
@@ -150,7 +152,28 @@ public final class Shell {
 
     /** Whether the group has given this member its partitions, if any, and they are loaded. */
     public boolean isSettled() {
-        return member.tenures.settled;
+        return member.tenures.settled && !isShareOnItsWay() && member.tenures.settled;
+    }
+
+    /**
+     * A group may first tell a new member that it has nothing, while it computes the shares or their owners drain. Such a
+     * member is a spare only once the others hold everything, or, since an assignor may leave some out, after a while.
+     */
+    private boolean isShareOnItsWay() {
+        boolean joining = hub.now() < kafka.config.drainTimeout.plusSeconds(10).toNanos();
+        if (!joining
+                || kafka.settings.standalone
+                || isHalted()
+                || !hub.get(hub.engine::partitions).isEmpty()) {
+            return false;
+        }
+        try {
+            return !kafka.cluster
+                    .heldByOthers(String.valueOf(kafka.settings.name), member.id)
+                    .containsAll(atStart);
+        } catch (KafkaException e) {
+            return true;
+        }
     }
 
     public boolean isHalted() {
