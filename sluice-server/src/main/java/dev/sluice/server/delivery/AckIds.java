@@ -72,7 +72,9 @@ record AckIds(int incarnation, String log) {
     }
 
     private int check(long epoch, long partition, long offset, long lane, long token) {
-        return (int) mix(mix(mix(mix(mix(mix(0, incarnation), epoch), partition), offset), lane), token);
+        long state = mix(mix(mix(mix(mix(0, incarnation), epoch), partition), offset), lane);
+        // One more round, or the token's top bit would reach a single bit of the check.
+        return (int) mix(mix(state, token), 0);
     }
 
     private static long mix(long state, long value) {

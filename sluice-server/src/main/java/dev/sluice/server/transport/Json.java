@@ -1,5 +1,6 @@
 package dev.sluice.server.transport;
 
+import com.google.protobuf.Descriptors.FieldDescriptor;
 import static dev.sluice.server.api.ApiException.invalid;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
@@ -11,6 +12,10 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import com.google.protobuf.util.JsonFormat;
 import com.google.rpc.ErrorInfo;
+import com.google.common.base.Throwables;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.core.JsonProcessingException;
 import com.linecorp.armeria.common.HttpResponse;
 import com.linecorp.armeria.common.HttpStatus;
 import com.linecorp.armeria.common.MediaType;
@@ -33,7 +38,54 @@ final class Json {
         try {
             JsonFormat.parser().merge(json, into);
         } catch (InvalidProtocolBufferException | RuntimeException e) {
-            throw invalid(where, "is not a valid " + into.getDescriptorForType().getName() + ": " + e.getMessage());
+            String field = culprit(json, into.getDefaultInstanceForType());
+            throw invalid(
+                    where,
+                    "is not a valid " + into.getDescriptorForType().getName() + (field.isEmpty() ? "" : " at " + field) + ": "
+                            + Throwables.getRootCause(e).getMessage());
+        }
+    }
+
+    /** The path of the first value that does not parse, which the parser's own messages leave out. */
+    private static String culprit(String json, Message type) {
+        try {
+            return culprit(new ObjectMapper().readTree(json), type);
+        } catch (JsonProcessingException notJson) {
+            return "";
+        }
+    }
+
+    private static String culprit(JsonNode object, Message type) {
+        for (Map.Entry<String, JsonNode> member : object.properties()) {
+            if (parses(JsonNodeFactory.instance.objectNode().set(member.getKey(), member.getValue()), type)) {
+                continue;
+            }
+            return member.getKey() + type.getDescriptorForType().getFields().stream()
+                    .filter(field -> field.getName().equals(member.getKey()) || field.getJsonName().equals(member.getKey()))
+                    .filter(field -> field.getJavaType() == FieldDescriptor.JavaType.MESSAGE && !field.isMapField())
+                    .map(field -> within(member.getValue(), type.newBuilderForType().newBuilderForField(field).build()))
+                    .findFirst()
+                    .orElse("");
+        }
+        return "";
+    }
+
+    private static String within(JsonNode value, Message type) {
+        for (int i = 0; value.isArray() && i < value.size(); i++) {
+            if (!parses(value.get(i), type)) {
+                return "[" + i + "]" + (value.get(i).isObject() ? within(value.get(i), type) : "");
+            }
+        }
+        String path = culprit(value, type);
+        return path.isEmpty() ? "" : "." + path;
+    }
+
+    private static boolean parses(JsonNode value, Message type) {
+        try {
+            JsonFormat.parser().merge(value.toString(), type.newBuilderForType());
+            return true;
+        } catch (InvalidProtocolBufferException | RuntimeException e) {
+            return false;
         }
     }
 

@@ -1,0 +1,107 @@
+package dev.sluice.server;
+
+import org.junit.jupiter.api.AfterEach;
+import java.time.Clock;
+import java.time.Duration;
+import com.google.protobuf.util.Durations;
+import dev.sluice.embedded.EmbeddedKafka;
+import com.google.pubsub.v1.ExpirationPolicy;
+import com.google.pubsub.v1.GetSnapshotRequest;
+import java.time.Instant;
+import java.util.List;
+import com.google.pubsub.v1.ListTopicSubscriptionsRequest;
+import com.google.pubsub.v1.Snapshot;
+import com.google.pubsub.v1.Subscription;
+import org.junit.jupiter.api.Test;
+import java.util.function.UnaryOperator;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
+import static org.assertj.core.api.Assertions.assertThat;
+import static dev.sluice.server.Refusals.assertRefused;
+import static io.grpc.Status.Code.FAILED_PRECONDITION;
+import static io.grpc.Status.Code.NOT_FOUND;
+/** A server of its own, whose clock is moved forward. The broker stamps messages with the real time. */
+class ExpiryTest {
+    private static final class FastClock extends Clock {
+        volatile Duration ahead = Duration.ZERO;
+
+        @Override
+        public Instant instant() {
+            return Instant.now().plus(ahead);
+        }
+
+        @Override
+        public ZoneId getZone() {
+            return ZoneOffset.UTC;
+        }
+
+        @Override
+        public Clock withZone(ZoneId zone) {
+            return this;
+        }
+    }
+
+    private final FastClock clock = new FastClock();
+    private final EmbeddedKafka kafka = EmbeddedKafka.start();
+    private final SluiceServer server = SharedServer.on(kafka).clock(clock).start();
+    private final Pubsub pubsub = new Pubsub(server.endpoint());
+    private final String topic = pubsub.topic();
+
+    @AfterEach
+    void stop() {
+        pubsub.close();
+        server.close();
+        kafka.close();
+    }
+
+    @Test
+    void messagesExpireUnlessASnapshotHoldsThemUntilItExpiresItself() {
+        String brief = pubsub.subscription(topic, s -> s.setMessageRetentionDuration(Durations.fromMinutes(10)));
+        String weekly = pubsub.subscription(topic);
+        pubsub.publish(topic, "aging");
+        Snapshot snapshot = pubsub.snapshot(brief);
+
+        clock.ahead = Duration.ofMinutes(11);
+        pubsub.drain(brief);
+        pubsub.seek(brief, snapshot);
+        pubsub.drain(brief, "aging");
+
+        clock.ahead = Duration.ofDays(7).minusMinutes(30);
+        assertRefused(FAILED_PRECONDITION, "less than an hour", () -> pubsub.snapshot(weekly));
+        clock.ahead = Duration.ofDays(7).plusMinutes(1);
+        GetSnapshotRequest get = GetSnapshotRequest.newBuilder().setSnapshot(snapshot.getName()).build();
+        Awaiting.patiently().untilAsserted(() -> assertRefused(NOT_FOUND, "", () -> pubsub.subscriber.getSnapshot(get)));
+    }
+
+    @Test
+    void aSubscriptionThatIsUnusedForItsTtlIsDeleted() {
+        UnaryOperator<Subscription.Builder> oneDay = s -> s.setMessageRetentionDuration(Durations.fromHours(1))
+                .setExpirationPolicy(ExpirationPolicy.newBuilder().setTtl(Durations.fromDays(1)));
+        String unused = pubsub.subscription(topic, oneDay);
+        String updated = pubsub.subscription(topic, oneDay);
+        String streaming = pubsub.subscription(topic, oneDay);
+        String eternal = pubsub.subscription(topic, s -> s.setExpirationPolicy(ExpirationPolicy.getDefaultInstance()));
+        try (TestStream stream = pubsub.stream(streaming)) {
+            pubsub.publish(topic, "one");
+            stream.take(1);
+            passTo(Duration.ofHours(23));
+            pubsub.update(updated, s -> s.putLabels("a", "b"), "labels");
+            assertThat(remaining()).contains(unused);
+            passTo(Duration.ofHours(26));
+            assertThat(remaining()).containsExactlyInAnyOrder(updated, streaming, eternal);
+            passTo(Duration.ofDays(400));
+            assertThat(remaining()).containsExactlyInAnyOrder(streaming, eternal);
+        }
+    }
+
+    private void passTo(Duration ahead) {
+        clock.ahead = ahead;
+        server.assembly().upkeep().seldom();
+    }
+
+    private List<String> remaining() {
+        return pubsub.publisher
+                .listTopicSubscriptions(ListTopicSubscriptionsRequest.newBuilder().setTopic(topic).build())
+                .getSubscriptionsList();
+    }
+}
