@@ -46,13 +46,13 @@ test('each key arrives in order over five streams', async () => {
   const each = 30;
   const publishing = [];
   for (let i = 0; i < keys * each; i++) {
-    publishing.push(topic.publishMessage({json: Math.floor(i / keys), orderingKey: `key-${i % keys}`}));
+    publishing.push(topic.publishMessage({json: {n: Math.floor(i / keys)}, orderingKey: `key-${i % keys}`}));
   }
   const next = new Map();
   let received = 0;
   await receive(subscription, message => {
-    assert.equal(JSON.parse(message.data), next.get(message.orderingKey) ?? 0);
-    next.set(message.orderingKey, JSON.parse(message.data) + 1);
+    assert.equal(JSON.parse(message.data).n, next.get(message.orderingKey) ?? 0);
+    next.set(message.orderingKey, JSON.parse(message.data).n + 1);
     message.ack();
     return ++received === keys * each;
   });

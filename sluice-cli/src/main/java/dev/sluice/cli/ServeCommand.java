@@ -132,6 +132,9 @@ final class ServeCommand implements Callable<Integer> {
         }
 
         void onOwnBroker(CompletableFuture<Void> stop) {
+            Thread preloading = new Thread(SluiceServer::preload, "sluice-preload");
+            preloading.setDaemon(true);
+            preloading.start();
             try (var kafka = EmbeddedKafka.builder()
                     .dataFolder(options.data)
                     .port(options.kafkaPort)

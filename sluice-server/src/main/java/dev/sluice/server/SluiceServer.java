@@ -1,5 +1,6 @@
 package dev.sluice.server;
 
+import dev.sluice.server.transport.HttpFront;
 import com.google.common.net.HostAndPort;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.kafka.KafkaSettings;
@@ -33,6 +34,11 @@ public final class SluiceServer implements AutoCloseable {
 
     public static Builder builder() {
         return new Builder();
+    }
+
+    /** Optional. Does the part of a first start that needs no Kafka, for a caller that is still waiting for its broker. */
+    public static void preload() {
+        HttpFront.preload();
     }
 
     /** {@code HOST:PORT}, as {@code PUBSUB_EMULATOR_HOST} takes it. */

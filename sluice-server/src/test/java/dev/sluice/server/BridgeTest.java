@@ -1,36 +1,38 @@
 package dev.sluice.server;
 
-import java.util.Collection;
-import org.apache.kafka.clients.admin.GroupListing;
-import java.util.Collections;
-import java.util.Comparator;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
-import com.google.protobuf.util.Durations;
-import dev.sluice.embedded.EmbeddedKafka;
-import org.junit.jupiter.api.extension.ExtendWith;
-import org.apache.kafka.common.header.Header;
-import java.util.List;
-import com.google.pubsub.v1.ListTopicsRequest;
-import java.util.Map;
-import dev.sluice.server.kafka.Messages;
-import org.apache.kafka.clients.producer.ProducerRecord;
-import com.google.pubsub.v1.PubsubMessage;
-import com.google.pubsub.v1.ReceivedMessage;
-import org.apache.kafka.common.header.internals.RecordHeader;
-import org.apache.kafka.clients.producer.RecordMetadata;
-import org.junit.jupiter.api.Test;
-import com.google.protobuf.util.Timestamps;
-import com.google.pubsub.v1.Topic;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
+import static dev.sluice.server.Pubsub.message;
+import static dev.sluice.server.Pubsub.texts;
+import static dev.sluice.server.Pubsub.unique;
 import static dev.sluice.server.Refusals.assertRefused;
+import static io.grpc.Status.Code.ALREADY_EXISTS;
 import static io.grpc.Status.Code.FAILED_PRECONDITION;
 import static io.grpc.Status.Code.INVALID_ARGUMENT;
 import static io.grpc.Status.Code.NOT_FOUND;
-import static io.grpc.Status.Code.ALREADY_EXISTS;
-import static dev.sluice.server.Pubsub.texts;
-import static dev.sluice.server.Pubsub.message;
-import static dev.sluice.server.Pubsub.unique;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.util.Durations;
+import com.google.protobuf.util.Timestamps;
+import com.google.pubsub.v1.ListTopicsRequest;
+import com.google.pubsub.v1.PubsubMessage;
+import com.google.pubsub.v1.ReceivedMessage;
+import com.google.pubsub.v1.Topic;
+import dev.sluice.embedded.EmbeddedKafka;
+import dev.sluice.server.kafka.Messages;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.admin.GroupListing;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.header.internals.RecordHeader;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
 /** Kafka's clients on one side and Pub/Sub's on the other. */
 @ExtendWith(SharedServer.class)
 class BridgeTest {
@@ -50,11 +52,15 @@ class BridgeTest {
         String subscription = pubsub.subscription(topic, s -> s.setEnableMessageOrdering(true));
         byte[] binary = {-1, 0};
         List<Header> odd = List.of(
-                Messages.header("a,b", "1"), Messages.header("a,b", "2"), new RecordHeader("raw", binary), new RecordHeader("none", null));
+                Messages.header("a,b", "1"),
+                Messages.header("a,b", "2"),
+                new RecordHeader("raw", binary),
+                new RecordHeader("none", null));
         StockKafka.produce(
                 kafka,
                 List.of(
-                        new ProducerRecord<>(log, 0, 1000L, bytes("key"), bytes("old"), List.of(Messages.header("h", "v"))),
+                        new ProducerRecord<>(
+                                log, 0, 1000L, bytes("key"), bytes("old"), List.of(Messages.header("h", "v"))),
                         new ProducerRecord<>(log, binary, (byte[]) null),
                         new ProducerRecord<>(log, 0, 2000L, (byte[]) null, bytes("odd"), odd)));
 
@@ -63,19 +69,36 @@ class BridgeTest {
                 .sorted(Comparator.comparing(PubsubMessage::getMessageId))
                 .toList();
         assertThat(messages.get(0).toBuilder().clearMessageId().build())
-                .isEqualTo(message("old").setOrderingKey("key").putAttributes("h", "v").setPublishTime(Timestamps.fromSeconds(1)).build());
+                .isEqualTo(message("old")
+                        .setOrderingKey("key")
+                        .putAttributes("h", "v")
+                        .setPublishTime(Timestamps.fromSeconds(1))
+                        .build());
         assertThat(messages.get(1).getOrderingKey()).isEqualTo("/wA=");
-        assertThat(messages.get(1).getAttributesMap()).isEqualTo(Map.of("sluice_key_encoding", "base64", "sluice_tombstone", "true"));
+        assertThat(messages.get(1).getAttributesMap())
+                .isEqualTo(Map.of("sluice_key_encoding", "base64", "sluice_tombstone", "true"));
         assertThat(messages.get(2).getAttributesMap())
-                .isEqualTo(Map.of("a,b", "2", "raw", "/wA=", "none", "", "sluice_headers", "a%2Cb:MQ==,a%2Cb:Mg==,raw:/wA=,none"));
+                .isEqualTo(Map.of(
+                        "a,b",
+                        "2",
+                        "raw",
+                        "/wA=",
+                        "none",
+                        "",
+                        "sluice_headers",
+                        "a%2Cb:MQ==,a%2Cb:Mg==,raw:/wA=,none"));
     }
 
     @Test
     void aStockConsumerReadsWhatIsPublishedAndAKeyKeepsKafkasPartition() {
         create(7, Map.of());
-        pubsub.publish(topic, message("from pubsub").setOrderingKey("customer-1").putAttributes("kind", "order"));
-        RecordMetadata stock = StockKafka.produce(kafka, List.of(new ProducerRecord<>(log, bytes("customer-1"), bytes("x")))).get(0);
-        ConsumerRecord<String, String> record = StockKafka.consume(kafka, log, 2).get(0);
+        pubsub.publish(
+                topic, message("from pubsub").setOrderingKey("customer-1").putAttributes("kind", "order"));
+        RecordMetadata stock = StockKafka.produce(
+                        kafka, List.of(new ProducerRecord<>(log, bytes("customer-1"), bytes("x"))))
+                .get(0);
+        ConsumerRecord<String, String> record =
+                StockKafka.consume(kafka, log, 2).get(0);
         assertThat(record.value()).isEqualTo("from pubsub");
         assertThat(record.key()).isEqualTo("customer-1");
         assertThat(record.headers()).containsExactly(Messages.header("kind", "order"));
@@ -95,7 +118,8 @@ class BridgeTest {
         pubsub.seek(subscription, Timestamps.EPOCH);
         assertThat(StockKafka.committed(kafka, group)).isZero();
         pubsub.delete(subscription);
-        Collection<GroupListing> groups = StockKafka.admin(kafka, admin -> admin.listGroups().all());
+        Collection<GroupListing> groups =
+                StockKafka.admin(kafka, admin -> admin.listGroups().all());
         assertThat(groups).map(GroupListing::groupId).doesNotContain(group);
     }
 
@@ -103,7 +127,10 @@ class BridgeTest {
     void aKafkaTopicThatSluiceDidNotCreateIsNeverChangedAndLimitsWhatIsPromised() {
         create(1, Map.of("retention.ms", "7200000", "max.message.bytes", "2000"));
         assertThat(pubsub.publisher
-                        .listTopics(ListTopicsRequest.newBuilder().setProject("projects/local").setPageSize(1000).build())
+                        .listTopics(ListTopicsRequest.newBuilder()
+                                .setProject("projects/local")
+                                .setPageSize(1000)
+                                .build())
                         .getTopicsList())
                 .map(Topic::getName)
                 .contains(topic)

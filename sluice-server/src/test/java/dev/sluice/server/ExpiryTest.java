@@ -1,25 +1,27 @@
 package dev.sluice.server;
 
-import org.junit.jupiter.api.AfterEach;
-import java.time.Clock;
-import java.time.Duration;
-import com.google.protobuf.util.Durations;
-import dev.sluice.embedded.EmbeddedKafka;
-import com.google.pubsub.v1.ExpirationPolicy;
-import com.google.pubsub.v1.GetSnapshotRequest;
-import java.time.Instant;
-import java.util.List;
-import com.google.pubsub.v1.ListTopicSubscriptionsRequest;
-import com.google.pubsub.v1.Snapshot;
-import com.google.pubsub.v1.Subscription;
-import org.junit.jupiter.api.Test;
-import java.util.function.UnaryOperator;
-import java.time.ZoneId;
-import java.time.ZoneOffset;
-import static org.assertj.core.api.Assertions.assertThat;
 import static dev.sluice.server.Refusals.assertRefused;
 import static io.grpc.Status.Code.FAILED_PRECONDITION;
 import static io.grpc.Status.Code.NOT_FOUND;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.util.Durations;
+import com.google.pubsub.v1.ExpirationPolicy;
+import com.google.pubsub.v1.GetSnapshotRequest;
+import com.google.pubsub.v1.ListTopicSubscriptionsRequest;
+import com.google.pubsub.v1.Snapshot;
+import com.google.pubsub.v1.Subscription;
+import dev.sluice.embedded.EmbeddedKafka;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
 /** A server of its own, whose clock is moved forward. The broker stamps messages with the real time. */
 class ExpiryTest {
     private static final class FastClock extends Clock {
@@ -69,8 +71,10 @@ class ExpiryTest {
         clock.ahead = Duration.ofDays(7).minusMinutes(30);
         assertRefused(FAILED_PRECONDITION, "less than an hour", () -> pubsub.snapshot(weekly));
         clock.ahead = Duration.ofDays(7).plusMinutes(1);
-        GetSnapshotRequest get = GetSnapshotRequest.newBuilder().setSnapshot(snapshot.getName()).build();
-        Awaiting.patiently().untilAsserted(() -> assertRefused(NOT_FOUND, "", () -> pubsub.subscriber.getSnapshot(get)));
+        GetSnapshotRequest get =
+                GetSnapshotRequest.newBuilder().setSnapshot(snapshot.getName()).build();
+        Awaiting.patiently()
+                .untilAsserted(() -> assertRefused(NOT_FOUND, "", () -> pubsub.subscriber.getSnapshot(get)));
     }
 
     @Test
@@ -101,7 +105,9 @@ class ExpiryTest {
 
     private List<String> remaining() {
         return pubsub.publisher
-                .listTopicSubscriptions(ListTopicSubscriptionsRequest.newBuilder().setTopic(topic).build())
+                .listTopicSubscriptions(ListTopicSubscriptionsRequest.newBuilder()
+                        .setTopic(topic)
+                        .build())
                 .getSubscriptionsList();
     }
 }

@@ -1,23 +1,11 @@
 package dev.sluice.server;
 
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import org.junit.jupiter.api.extension.ExtendWith;
-import java.util.concurrent.Future;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.Map;
-import com.google.pubsub.v1.PubsubMessage;
-import java.util.Queue;
-import java.util.Set;
-import org.junit.jupiter.api.Test;
-import com.google.pubsub.v1.Topic;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static dev.sluice.server.Pubsub.mask;
 import static dev.sluice.server.Pubsub.message;
 import static dev.sluice.server.Pubsub.unique;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import com.google.api.core.ApiFuture;
 import com.google.api.core.ApiFutures;
 import com.google.api.gax.core.CredentialsProvider;
@@ -33,6 +21,19 @@ import com.google.cloud.pubsub.v1.Publisher;
 import com.google.cloud.pubsub.v1.Subscriber;
 import com.google.cloud.pubsub.v1.TopicAdminClient;
 import com.google.cloud.pubsub.v1.TopicAdminSettings;
+import com.google.pubsub.v1.PubsubMessage;
+import com.google.pubsub.v1.Topic;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Future;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 
 /** Google's Java client library, connected as docs/clients.md says. */
 @ExtendWith(SharedServer.class)
@@ -72,11 +73,14 @@ class JavaClientTest {
             }
             reply.ack();
         };
-        List<Subscriber> subscribers =
-                List.of(start(Subscriber.newBuilder(subscription, receiver)), start(Subscriber.newBuilder(subscription, receiver)));
+        List<Subscriber> subscribers = List.of(
+                start(Subscriber.newBuilder(subscription, receiver)),
+                start(Subscriber.newBuilder(subscription, receiver)));
         try {
             publish(topic, keys * each, i -> message(String.valueOf(i / keys)).setOrderingKey("key-" + i % keys));
-            Awaiting.patiently().untilAsserted(() -> assertThat(handled.values()).hasSize(keys).containsOnly(each));
+            Awaiting.patiently()
+                    .untilAsserted(
+                            () -> assertThat(handled.values()).hasSize(keys).containsOnly(each));
             assertThat(overtaken).isEmpty();
         } finally {
             subscribers.forEach(Subscriber::stopAsync);
@@ -87,8 +91,8 @@ class JavaClientTest {
     void exactlyOnceWithOrderingConfirmsEveryAck() throws Exception {
         int total = 200;
         String topic = pubsub.topic();
-        String subscription =
-                pubsub.subscription(topic, s -> s.setEnableExactlyOnceDelivery(true).setEnableMessageOrdering(true));
+        String subscription = pubsub.subscription(
+                topic, s -> s.setEnableExactlyOnceDelivery(true).setEnableMessageOrdering(true));
         List<String> ids = publish(topic, total, i -> message("m" + i).setOrderingKey("key-" + i % 20));
         Queue<String> received = new ConcurrentLinkedQueue<>();
         Queue<Future<AckResponse>> acks = new ConcurrentLinkedQueue<>();
@@ -120,19 +124,24 @@ class JavaClientTest {
             Topic labelled = topic.toBuilder().putLabels("a", "b").build();
             assertThat(topics.updateTopic(labelled, mask("labels"))).isEqualTo(labelled);
             assertThat(topics.listTopics(project).iterateAll()).containsExactly(labelled);
-            assertThat(topics.publish(topic.getName(), List.of(message("one").build())).getMessageIdsList()).hasSize(1);
+            assertThat(topics.publish(topic.getName(), List.of(message("one").build()))
+                            .getMessageIdsList())
+                    .hasSize(1);
             topics.deleteTopic(topic.getName());
             assertThatThrownBy(() -> topics.getTopic(topic.getName())).isInstanceOf(NotFoundException.class);
         }
     }
 
     private Subscriber start(Subscriber.Builder builder) {
-        Subscriber subscriber = builder.setChannelProvider(channel).setCredentialsProvider(NOBODY).build();
+        Subscriber subscriber = builder.setChannelProvider(channel)
+                .setCredentialsProvider(NOBODY)
+                .build();
         subscriber.startAsync().awaitRunning();
         return subscriber;
     }
 
-    private List<String> publish(String topic, int count, IntFunction<PubsubMessage.Builder> messages) throws Exception {
+    private List<String> publish(String topic, int count, IntFunction<PubsubMessage.Builder> messages)
+            throws Exception {
         Publisher publisher = Publisher.newBuilder(topic)
                 .setChannelProvider(channel)
                 .setCredentialsProvider(NOBODY)

@@ -1,32 +1,34 @@
 package dev.sluice.server;
 
-import java.util.ArrayList;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
-import dev.sluice.embedded.EmbeddedKafka;
-import java.io.IOException;
-import java.net.InetAddress;
-import java.util.List;
-import java.io.OutputStream;
-import java.nio.file.Path;
-import com.google.pubsub.v1.ReceivedMessage;
-import org.apache.kafka.clients.admin.RemoveMembersFromConsumerGroupOptions;
-import java.net.ServerSocket;
-import dev.sluice.SluiceException;
-import com.google.pubsub.v1.Snapshot;
-import com.google.pubsub.v1.Subscription;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import java.net.URI;
+import static dev.sluice.server.Pubsub.PATIENCE;
+import static dev.sluice.server.Pubsub.idOf;
+import static dev.sluice.server.Pubsub.texts;
+import static dev.sluice.server.Refusals.assertRefused;
+import static io.grpc.Status.Code.NOT_FOUND;
+import static io.grpc.Status.Code.UNAVAILABLE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static dev.sluice.server.Refusals.assertRefused;
-import static io.grpc.Status.Code.UNAVAILABLE;
-import static io.grpc.Status.Code.NOT_FOUND;
-import static dev.sluice.server.Pubsub.texts;
-import static dev.sluice.server.Pubsub.idOf;
-import static dev.sluice.server.Pubsub.PATIENCE;
+
+import com.google.pubsub.v1.ReceivedMessage;
+import com.google.pubsub.v1.Snapshot;
+import com.google.pubsub.v1.Subscription;
+import dev.sluice.SluiceException;
+import dev.sluice.embedded.EmbeddedKafka;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.URI;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.clients.admin.RemoveMembersFromConsumerGroupOptions;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
 /** Servers that stop, cleanly or not, and a Kafka that goes away. Each test has a broker of its own. */
 class RestartTest {
     /** A server in a process that can be killed. */
@@ -44,28 +46,37 @@ class RestartTest {
             Subscription settings;
             Snapshot snapshot;
             String deleted;
-            try (SluiceServer server = SharedServer.on(kafka).drainTimeout(PATIENCE).start();
+            try (SluiceServer server =
+                            SharedServer.on(kafka).drainTimeout(PATIENCE).start();
                     Pubsub pubsub = new Pubsub(server.endpoint())) {
                 String topic = pubsub.topic();
                 deleted = pubsub.subscription(topic);
                 pubsub.delete(deleted);
-                String subscription = pubsub.subscription(topic, s -> s.putLabels("a", "b").setFilter("NOT attributes:x"));
+                String subscription =
+                        pubsub.subscription(topic, s -> s.putLabels("a", "b").setFilter("NOT attributes:x"));
                 settings = pubsub.get(subscription);
                 pubsub.publish(topic, "unacked", "acked while draining");
                 snapshot = pubsub.snapshot(subscription);
                 TestStream stream = pubsub.stream(subscription);
                 List<ReceivedMessage> held = stream.take(2);
 
-                CompletableFuture<Void> stopping = CompletableFuture.runAsync(server::close, task -> new Thread(task).start());
-                Awaiting.patiently().untilAsserted(() -> assertRefused(UNAVAILABLE, "stopping", () -> pubsub.pullNow(subscription)));
+                CompletableFuture<Void> stopping =
+                        CompletableFuture.runAsync(server::close, task -> new Thread(task).start());
+                Awaiting.patiently()
+                        .untilAsserted(
+                                () -> assertRefused(UNAVAILABLE, "stopping", () -> pubsub.pullNow(subscription)));
                 pubsub.ack(subscription, held.get(1));
                 pubsub.nack(subscription, held.get(0));
                 stream.assertEnds(UNAVAILABLE, "stopping");
                 stopping.join();
             }
             String group = StockKafka.group(kafka, settings.getName());
-            StockKafka.admin(kafka, admin -> admin.removeMembersFromConsumerGroup(group, new RemoveMembersFromConsumerGroupOptions()).all());
-            StockKafka.admin(kafka, admin -> admin.deleteConsumerGroups(List.of(group)).all());
+            StockKafka.admin(
+                    kafka,
+                    admin -> admin.removeMembersFromConsumerGroup(group, new RemoveMembersFromConsumerGroupOptions())
+                            .all());
+            StockKafka.admin(
+                    kafka, admin -> admin.deleteConsumerGroups(List.of(group)).all());
 
             try (SluiceServer server = SharedServer.on(kafka).start();
                     Pubsub pubsub = new Pubsub(server.endpoint())) {
@@ -82,7 +93,8 @@ class RestartTest {
     void aKillLosesNothingConfirmedAndUnderExactlyOnceRepeatsNeitherAnAckNorALease() throws Exception {
         try (EmbeddedKafka kafka = EmbeddedKafka.start()) {
             Process victim = new ProcessBuilder(
-                            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                            Path.of(System.getProperty("java.home"), "bin", "java")
+                                    .toString(),
                             "-XX:TieredStopAtLevel=1",
                             "-cp",
                             System.getProperty("java.class.path"),
@@ -97,7 +109,8 @@ class RestartTest {
             try (Pubsub pubsub = new Pubsub(victim.inputReader(UTF_8).readLine())) {
                 String topic = pubsub.topic();
                 plain = pubsub.subscription(topic);
-                once = pubsub.subscription(topic, s -> s.setEnableExactlyOnceDelivery(true).setAckDeadlineSeconds(10));
+                once = pubsub.subscription(
+                        topic, s -> s.setEnableExactlyOnceDelivery(true).setAckDeadlineSeconds(10));
                 pubsub.publish(topic, "leased", "acked");
                 pubsub.pull(plain, 2);
                 leasedAt = System.nanoTime();
@@ -110,13 +123,15 @@ class RestartTest {
             try (SluiceServer server = SharedServer.on(kafka).start();
                     Pubsub pubsub = new Pubsub(server.endpoint())) {
                 pubsub.ack(once, held.get(1));
-                assertThat(ExactlyOnceTest.failures(() -> pubsub.ack(once, held.get(0)))).hasSize(1);
+                assertThat(ExactlyOnceTest.failures(() -> pubsub.ack(once, held.get(0))))
+                        .hasSize(1);
                 pubsub.drain(plain, "leased", "acked", "just confirmed");
                 List<String> again = new ArrayList<>();
                 while (again.size() < 2) {
                     List<ReceivedMessage> batch = pubsub.pullOnce(once, 10, PATIENCE);
                     if (texts(batch).contains("leased")) {
-                        assertThat(Duration.ofNanos(System.nanoTime() - leasedAt)).isGreaterThan(Duration.ofSeconds(10));
+                        assertThat(Duration.ofNanos(System.nanoTime() - leasedAt))
+                                .isGreaterThan(Duration.ofSeconds(10));
                     }
                     again.addAll(texts(batch));
                     batch.forEach(message -> pubsub.ack(once, message));
@@ -148,7 +163,9 @@ class RestartTest {
             pubsub.ack(subscription, held);
 
             kafka = broker.start();
-            Awaiting.patiently().ignoreExceptions().until(() -> pubsub.pullNow(subscription).isEmpty());
+            Awaiting.patiently()
+                    .ignoreExceptions()
+                    .until(() -> pubsub.pullNow(subscription).isEmpty());
             pubsub.publish(topic, "after");
             pubsub.drain(subscription, "after");
             pubsub.subscription(pubsub.topic());

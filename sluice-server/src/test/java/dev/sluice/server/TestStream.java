@@ -104,6 +104,15 @@ final class TestStream implements AutoCloseable {
         return take(unread.size());
     }
 
+    /** The messages of each response that has arrived so far. */
+    List<List<ReceivedMessage>> arrivedBatches() {
+        List<StreamingPullResponse> arrived = new ArrayList<>();
+        responses.drainTo(arrived);
+        return arrived.stream()
+                .map(StreamingPullResponse::getReceivedMessagesList)
+                .toList();
+    }
+
     Status end() {
         return ended.copy()
                 .orTimeout(Pubsub.PATIENCE.toSeconds(), TimeUnit.SECONDS)

@@ -1,5 +1,8 @@
 package dev.sluice.server.transport;
 
+import com.linecorp.armeria.common.grpc.GrpcSerializationFormats;
+import com.linecorp.armeria.server.grpc.GrpcService;
+import com.google.pubsub.v1.SubscriberGrpc;
 import com.google.common.base.Throwables;
 import com.linecorp.armeria.common.HttpHeaderNames;
 import com.linecorp.armeria.common.HttpRequest;
@@ -54,6 +57,12 @@ public final class HttpFront implements AutoCloseable {
                 .maxRequestLength(RestEndpoint.MAX_REQUEST_BYTES)
                 .build(new RestEndpoint(api).decorate(DecodingService.newDecorator()));
         server = builder.build();
+    }
+
+    /** Loads the network stack and the API's descriptors, which takes longer than the rest of a start. */
+    public static void preload() {
+        GrpcService.builder().addService(new SubscriberGrpc.SubscriberImplBase() {}).supportedSerializationFormats(GrpcSerializationFormats.PROTO).build();
+        Server.builder();
     }
 
     /** Starts to listen, and returns the port. */

@@ -1,21 +1,21 @@
 package dev.sluice.server.transport;
 
-import com.google.protobuf.Descriptors.FieldDescriptor;
 import static dev.sluice.server.api.ApiException.invalid;
 
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
+import com.google.common.base.Throwables;
 import com.google.protobuf.Any;
+import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import com.google.protobuf.util.JsonFormat;
 import com.google.rpc.ErrorInfo;
-import com.google.common.base.Throwables;
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.linecorp.armeria.common.HttpResponse;
 import com.linecorp.armeria.common.HttpStatus;
 import com.linecorp.armeria.common.MediaType;
@@ -41,8 +41,8 @@ final class Json {
             String field = culprit(json, into.getDefaultInstanceForType());
             throw invalid(
                     where,
-                    "is not a valid " + into.getDescriptorForType().getName() + (field.isEmpty() ? "" : " at " + field) + ": "
-                            + Throwables.getRootCause(e).getMessage());
+                    "is not a valid " + into.getDescriptorForType().getName() + (field.isEmpty() ? "" : " at " + field)
+                            + ": " + Throwables.getRootCause(e).getMessage());
         }
     }
 
@@ -60,12 +60,19 @@ final class Json {
             if (parses(JsonNodeFactory.instance.objectNode().set(member.getKey(), member.getValue()), type)) {
                 continue;
             }
-            return member.getKey() + type.getDescriptorForType().getFields().stream()
-                    .filter(field -> field.getName().equals(member.getKey()) || field.getJsonName().equals(member.getKey()))
-                    .filter(field -> field.getJavaType() == FieldDescriptor.JavaType.MESSAGE && !field.isMapField())
-                    .map(field -> within(member.getValue(), type.newBuilderForType().newBuilderForField(field).build()))
-                    .findFirst()
-                    .orElse("");
+            return member.getKey()
+                    + type.getDescriptorForType().getFields().stream()
+                            .filter(field -> field.getName().equals(member.getKey())
+                                    || field.getJsonName().equals(member.getKey()))
+                            .filter(field ->
+                                    field.getJavaType() == FieldDescriptor.JavaType.MESSAGE && !field.isMapField())
+                            .map(field -> within(
+                                    member.getValue(),
+                                    type.newBuilderForType()
+                                            .newBuilderForField(field)
+                                            .build()))
+                            .findFirst()
+                            .orElse("");
         }
         return "";
     }

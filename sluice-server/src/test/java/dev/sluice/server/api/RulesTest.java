@@ -1,30 +1,32 @@
 package dev.sluice.server.api;
 
-import io.grpc.Status.Code;
-import java.util.Collections;
-import java.util.stream.Collectors;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.Map;
-import org.junit.jupiter.params.ParameterizedTest;
+import static dev.sluice.server.Refusals.assertRefused;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.TextFormat;
 import com.google.pubsub.v1.PublishRequest;
 import com.google.pubsub.v1.PubsubMessage;
 import com.google.pubsub.v1.Subscription;
-import org.junit.jupiter.api.Test;
-import com.google.protobuf.TextFormat;
 import com.google.pubsub.v1.Topic;
+import io.grpc.Status.Code;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
 import java.util.function.UnaryOperator;
-import static org.assertj.core.api.Assertions.assertThat;
-import static dev.sluice.server.Refusals.assertRefused;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Each limit from both sides. */
 class RulesTest {
     @Test
     void ids() {
         for (String id : List.of("abc", "A-_.~+%9", "a".repeat(255), "Google")) {
-            assertThat(ResourceName.topic("name", "projects/p/topics/" + id).id()).isEqualTo(id);
+            assertThat(ResourceName.topic("name", "projects/p/topics/" + id).id())
+                    .isEqualTo(id);
         }
         for (String id : List.of("ab", "9ab", "_ab", "google", "a b", "a/b", "äbc", "a".repeat(256), "abc\n")) {
             assertInvalid("name must", () -> ResourceName.topic("name", "projects/p/topics/" + id));
@@ -56,7 +58,8 @@ class RulesTest {
             state: RESOURCE_ERROR bigquery_config {}                    | state: ACTIVE
             """)
     void subscriptionsGetDefaults(String given, String expected) throws Exception {
-        assertThat(TextFormat.printer().emittingSingleLine(true).printToString(complete(given))).contains(expected);
+        assertThat(TextFormat.printer().emittingSingleLine(true).printToString(complete(given)))
+                .contains(expected);
     }
 
     @ParameterizedTest
@@ -105,7 +108,10 @@ class RulesTest {
     @Test
     void publishes() {
         publish(1000, message -> message.putAllAttributes(numbered(100)).setOrderingKey("é".repeat(512)));
-        publish(1, message -> message.putAttributes("é".repeat(128), "é".repeat(512)).putAttributes("googclient_traceparent", ""));
+        publish(
+                1,
+                message -> message.putAttributes("é".repeat(128), "é".repeat(512))
+                        .putAttributes("googclient_traceparent", ""));
         assertInvalid("messages must hold", () -> publish(0, message -> message));
         assertInvalid("messages must hold", () -> publish(1001, message -> message.putAttributes("a", "")));
         assertInvalid("messages[0] must have data", () -> publish(1, message -> message));
@@ -119,12 +125,16 @@ class RulesTest {
 
     private static void publish(int count, UnaryOperator<PubsubMessage.Builder> message) {
         PubsubMessage one = message.apply(PubsubMessage.newBuilder()).build();
-        PublishRules.check(PublishRequest.newBuilder().addAllMessages(Collections.nCopies(count, one)).build());
+        PublishRules.check(PublishRequest.newBuilder()
+                .addAllMessages(Collections.nCopies(count, one))
+                .build());
     }
 
     private static Subscription complete(String given) throws TextFormat.ParseException {
         return SubscriptionRules.complete(
-                TextFormat.parse(given, Subscription.class), Subscription.getDefaultInstance(), Fields.LONGEST_RETENTION);
+                TextFormat.parse(given, Subscription.class),
+                Subscription.getDefaultInstance(),
+                Fields.LONGEST_RETENTION);
     }
 
     private static Map<String, String> numbered(int count) {

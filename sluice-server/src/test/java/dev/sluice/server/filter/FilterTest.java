@@ -1,24 +1,26 @@
 package dev.sluice.server.filter;
 
-import net.jqwik.api.Arbitraries;
-import net.jqwik.api.Arbitrary;
-import net.jqwik.api.Combinators;
-import org.junit.jupiter.params.provider.CsvSource;
-import net.jqwik.api.ForAll;
-import net.jqwik.api.From;
-import java.util.List;
-import java.util.Map;
-import org.junit.jupiter.params.ParameterizedTest;
-import net.jqwik.api.Property;
-import net.jqwik.api.Provide;
-import java.util.Random;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.From;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
 import net.jqwik.api.constraints.Size;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class FilterTest {
-    private static final Map<String, String> ATTRIBUTES = Map.of("name", "com", "iana.org/tag", "ja", "word", "みんな", "a-b_1", "", "q", "\"\\\n");
+    private static final Map<String, String> ATTRIBUTES =
+            Map.of("name", "com", "iana.org/tag", "ja", "word", "みんな", "a-b_1", "", "q", "\"\\\n");
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
@@ -78,7 +80,9 @@ class FilterTest {
 
     @Property(tries = 20_000, seed = "2")
     void aDamagedFilterParsesOrSaysWhere(
-            @ForAll("samples") Sample sample, @ForAll @Size(max = 4) List<@From("splices") String> splices, @ForAll Random random) {
+            @ForAll("samples") Sample sample,
+            @ForAll @Size(max = 4) List<@From("splices") String> splices,
+            @ForAll Random random) {
         StringBuilder text = new StringBuilder(sample.text());
         for (String splice : splices) {
             int at = random.nextInt(text.length() + 1);
@@ -86,7 +90,9 @@ class FilterTest {
         }
         Throwable refusal = catchThrowable(() -> Filter.parse(text.toString()).matches(ATTRIBUTES));
         if (refusal != null) {
-            assertThat(refusal).isExactlyInstanceOf(IllegalArgumentException.class).hasMessageMatching("expected .* at character \\d+");
+            assertThat(refusal)
+                    .isExactlyInstanceOf(IllegalArgumentException.class)
+                    .hasMessageMatching("expected .* at character \\d+");
         }
     }
 
@@ -94,22 +100,27 @@ class FilterTest {
     Arbitrary<String> splices() {
         return Arbitraries.oneOf(
                 Arbitraries.strings().ofMaxLength(3),
-                Arbitraries.of("\\", "\"", "(", ")", "-", " OR ", " AND ", "\\u12", "\\UFFFFFFFF", "\\x", "\\777", "\uD800"));
+                Arbitraries.of(
+                        "\\", "\"", "(", ")", "-", " OR ", " AND ", "\\u12", "\\UFFFFFFFF", "\\x", "\\777", "\uD800"));
     }
 
     @Provide
     Arbitrary<Sample> samples() {
-        Arbitrary<Sample> tests = Combinators.combine(Arbitraries.of("name", "word", "absent"), Arbitraries.of("com", "c", ""))
+        Arbitrary<Sample> tests = Combinators.combine(
+                        Arbitraries.of("name", "word", "absent"), Arbitraries.of("com", "c", ""))
                 .flatAs((key, value) -> Arbitraries.of(
                         new Sample("attributes:" + key, ATTRIBUTES.containsKey(key)),
                         new Sample("attributes." + key + "=\"" + value + "\"", value.equals(ATTRIBUTES.get(key))),
                         new Sample("attributes." + key + " != \"" + value + "\"", !value.equals(ATTRIBUTES.get(key))),
                         new Sample(
                                 "hasPrefix(attributes." + key + ",\"" + value + "\")",
-                                ATTRIBUTES.containsKey(key) && ATTRIBUTES.get(key).startsWith(value))));
+                                ATTRIBUTES.containsKey(key)
+                                        && ATTRIBUTES.get(key).startsWith(value))));
         return Arbitraries.recursive(
                 () -> tests,
-                inner -> Combinators.combine(inner, inner, Arbitraries.integers().between(0, 2)).as(FilterTest::join),
+                inner -> Combinators.combine(
+                                inner, inner, Arbitraries.integers().between(0, 2))
+                        .as(FilterTest::join),
                 0,
                 3);
     }

@@ -1,21 +1,24 @@
 package dev.sluice.server.kafka;
 
+import static dev.sluice.server.Refusals.assertRefused;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.grpc.Status.Code;
-import java.util.concurrent.CompletableFuture;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.util.stream.IntStream;
+import java.net.ServerSocket;
 import java.util.List;
 import java.util.Map;
-import java.net.ServerSocket;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import static dev.sluice.server.Refusals.assertRefused;
+
 class LogWriterTest {
     @Test
     void whileKafkaIsSilentWhatItHoldsIsBounded() throws IOException {
         try (ServerSocket silent = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
-                LogWriter writer = new LogWriter(new KafkaSettings(Map.of("bootstrap.servers", "127.0.0.1:" + silent.getLocalPort())))) {
+                LogWriter writer = new LogWriter(
+                        new KafkaSettings(Map.of("bootstrap.servers", "127.0.0.1:" + silent.getLocalPort())))) {
             List<LogWriter.Payload> tenMegabytes = List.of(new LogWriter.Payload(new byte[10_000_000], List.of()));
             List<CompletableFuture<LogWriter.Written>> appends = IntStream.range(0, 20)
                     .mapToObj(i -> writer.append("log", null, tenMegabytes, 10_000_000))
