@@ -25,13 +25,11 @@ final class Brokers {
 
     /** Below the range that the system hands out, so that no connection takes it while a broker is down. */
     static int freePort() {
-        while (true) {
-            int port = ThreadLocalRandom.current().nextInt(20_000, 32_000);
-            try (ServerSocket probe = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
-                return probe.getLocalPort();
-            } catch (IOException taken) {
-                continue;
-            }
+        int port = ThreadLocalRandom.current().nextInt(20_000, 32_000);
+        try (ServerSocket probe = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
+            return probe.getLocalPort();
+        } catch (IOException taken) {
+            return freePort();
         }
     }
 

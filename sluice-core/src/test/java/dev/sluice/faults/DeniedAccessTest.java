@@ -188,7 +188,7 @@ class DeniedAccessTest {
     void anErrorThatRetryingCannotCureReachesTheApplication(Protocol protocol) throws Exception {
         broker.deny(scene, AclOperation.READ, ResourceType.GROUP, scene.name);
         try (var subscriber =
-                broker.subscription(scene).kafka(protocol.settings).start(history)) {
+                broker.subscription(scene).kafka(protocol.settings()).start(history)) {
             assertThatThrownBy(() -> subscriber.awaitEmpty(SOON))
                     .isInstanceOf(SluiceException.class)
                     .hasMessageContainingAll("has stopped", "denied");

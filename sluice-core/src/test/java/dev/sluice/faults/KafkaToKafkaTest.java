@@ -71,7 +71,7 @@ class KafkaToKafkaTest {
     static final class CopiesAsADynamicMember implements Child.Program {
         @Override
         public void run(Subscription<String, String> subscription, String name) {
-            Map<String, Object> dynamic = new HashMap<>(Protocol.COOPERATIVE.settings);
+            Map<String, Object> dynamic = new HashMap<>(Protocol.COOPERATIVE.settings());
             dynamic.put("group.instance.id", null);
             dynamic.put("session.timeout.ms", 3_000);
             new Copies().run(subscription.kafka(dynamic), name);

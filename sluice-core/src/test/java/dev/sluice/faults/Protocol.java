@@ -14,24 +14,24 @@ import org.apache.kafka.common.serialization.StringDeserializer;
 
 /** The ways that a group can rebalance, each set up to be quick about it. */
 enum Protocol {
-    EAGER(Map.of("partition.assignment.strategy", RangeAssignor.class.getName(), "heartbeat.interval.ms", 50)),
-    COOPERATIVE(Map.of(
-            "partition.assignment.strategy", CooperativeStickyAssignor.class.getName(), "heartbeat.interval.ms", 50)),
-    CONSUMER(Map.of("group.protocol", "consumer"));
+    EAGER,
+    COOPERATIVE,
+    CONSUMER;
 
-    final Map<String, Object> settings;
-
-    Protocol(Map<String, Object> settings) {
-        this.settings = settings;
+    Map<String, Object> settings() {
+        Class<?> assignor = this == EAGER ? RangeAssignor.class : CooperativeStickyAssignor.class;
+        return this == CONSUMER
+                ? Map.of("group.protocol", "consumer")
+                : Map.of("partition.assignment.strategy", assignor.getName(), "heartbeat.interval.ms", 50);
     }
 
     Subscription<String, String> subscription(Scene scene) {
-        return scene.subscription().kafka(settings);
+        return scene.subscription().kafka(settings());
     }
 
     /** A plain consumer that has joined the group and taken a partition. It handles and commits nothing. */
     KafkaConsumer<String, String> visit(Scene scene) {
-        Map<String, Object> all = new HashMap<>(settings);
+        Map<String, Object> all = new HashMap<>(settings());
         all.put("bootstrap.servers", scene.kafka.bootstrapServers());
         all.put("group.id", scene.name);
         all.put("enable.auto.commit", false);
