@@ -1,10 +1,10 @@
 package dev.sluice.server;
 
-import dev.sluice.server.transport.HttpFront;
 import com.google.common.net.HostAndPort;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.server.push.PushOptions;
+import dev.sluice.server.transport.HttpFront;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;

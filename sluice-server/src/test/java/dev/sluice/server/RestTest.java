@@ -1,6 +1,5 @@
 package dev.sluice.server;
 
-import static io.grpc.Status.Code.NOT_FOUND;
 import static dev.sluice.server.Pubsub.unique;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;

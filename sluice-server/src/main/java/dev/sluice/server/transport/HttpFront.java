@@ -1,18 +1,18 @@
 package dev.sluice.server.transport;
 
-import com.linecorp.armeria.common.grpc.GrpcSerializationFormats;
-import com.linecorp.armeria.server.grpc.GrpcService;
-import com.google.pubsub.v1.SubscriberGrpc;
 import com.google.common.base.Throwables;
+import com.google.pubsub.v1.SubscriberGrpc;
 import com.linecorp.armeria.common.HttpHeaderNames;
 import com.linecorp.armeria.common.HttpRequest;
 import com.linecorp.armeria.common.HttpResponse;
+import com.linecorp.armeria.common.grpc.GrpcSerializationFormats;
 import com.linecorp.armeria.common.util.EventLoopGroups;
 import com.linecorp.armeria.server.HttpService;
 import com.linecorp.armeria.server.Server;
 import com.linecorp.armeria.server.ServerBuilder;
 import com.linecorp.armeria.server.ServiceRequestContext;
 import com.linecorp.armeria.server.encoding.DecodingService;
+import com.linecorp.armeria.server.grpc.GrpcService;
 import dev.sluice.SluiceException;
 import dev.sluice.server.api.ApiException;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
@@ -61,7 +61,10 @@ public final class HttpFront implements AutoCloseable {
 
     /** Loads the network stack and the API's descriptors, which takes longer than the rest of a start. */
     public static void preload() {
-        GrpcService.builder().addService(new SubscriberGrpc.SubscriberImplBase() {}).supportedSerializationFormats(GrpcSerializationFormats.PROTO).build();
+        GrpcService.builder()
+                .addService(new SubscriberGrpc.SubscriberImplBase() {})
+                .supportedSerializationFormats(GrpcSerializationFormats.PROTO)
+                .build();
         Server.builder();
     }
 
