@@ -14,6 +14,7 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.GroupListing;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.common.KafkaFuture;
@@ -68,6 +69,12 @@ final class Cluster implements AutoCloseable {
     boolean hasCommits(String group) {
         return !await(admin.listConsumerGroupOffsets(group).partitionsToOffsetAndMetadata())
                 .isEmpty();
+    }
+
+    List<String> groups() {
+        return await(admin.listGroups().all()).stream()
+                .map(GroupListing::groupId)
+                .toList();
     }
 
     /** Makes the topic if it is missing, and returns how many partitions it has. */

@@ -6,6 +6,9 @@ final class ExitStatus {
     static final int FAILED = 1;
     static final int MISUSED = 2;
 
+    /** The doctor has found something to change. */
+    static final int NEEDS_ACTION = 3;
+
     /** Stopped by a signal before the job was done. */
     static final int INTERRUPTED = 130;
 

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A server's topics or subscriptions, as the verbs of a command see and show them. */
 final class Resources {
@@ -95,7 +96,7 @@ final class Resources {
 
     /** @param done opens the sentence that reports it */
     void act(String name, String verb, Object request, String done) {
-        report(client.call("POST", path(name) + ":" + verb, null, request), done + " " + noun + " " + name + ".");
+        report(post(name, verb, request), done + " " + noun + " " + name + ".");
     }
 
     /** As {@link #act}, for a verb of the collection that the resource is in. */
@@ -103,6 +104,14 @@ final class Resources {
         report(
                 client.call("POST", collectionOf(name) + ":" + verb, null, request),
                 done + " " + noun + " " + name + ".");
+    }
+
+    JsonNode post(String name, String verb, Object body) {
+        return client.call("POST", path(name) + ":" + verb, null, body);
+    }
+
+    JsonNode ask(String name, String verb, @Nullable String query) {
+        return client.call("GET", path(name) + ":" + verb, query, null);
     }
 
     void delete(String name) {
@@ -161,8 +170,12 @@ final class Resources {
         if (path.matches(".*(Duration|Backoff|\\.ttl)") && value.asText().matches("\\d+s")) {
             return inLargestUnit(Duration.parse("PT" + value.asText()));
         }
-        // A filter is anybody's text, and must not steer the terminal.
-        return value.asText().replaceAll("\\p{Cc}", " ");
+        return plain(value.asText());
+    }
+
+    /** A filter or a key is anybody's text, and must not steer the terminal. */
+    static String plain(String text) {
+        return text.replaceAll("\\p{Cc}", " ");
     }
 
     private static String inLargestUnit(Duration duration) {
@@ -175,7 +188,7 @@ final class Resources {
         return duration.toHoursPart() != 0 ? duration.toHours() + "h" : duration.toDays() + "d";
     }
 
-    private void printTable(List<List<String>> rows) {
+    void printTable(List<List<String>> rows) {
         int[] widths = new int[rows.get(0).size()];
         for (List<String> row : rows) {
             for (int i = 0; i < widths.length; i++) {

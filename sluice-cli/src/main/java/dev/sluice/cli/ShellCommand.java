@@ -9,12 +9,15 @@ import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.Base64;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.regex.Pattern;
+import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
 
 /** The user's command. A message reaches it by standard input and environment, never in its text. Thread-safe. */
@@ -28,6 +31,8 @@ final class ShellCommand {
     // Java would pass a variable through the locale's character set, so the shell rebuilds the bytes from escapes.
     private static final String UNESCAPE_KEY =
             "SLUICE_KEY=$(printf '%b.' \"$SLUICE_KEY\"); SLUICE_KEY=${SLUICE_KEY%.}; ";
+
+    private static final Pattern TRACE_TEXT = Pattern.compile("[ -~]{1,512}");
 
     private final Set<Process> running = ConcurrentHashMap.newKeySet();
     private final String text;
@@ -90,6 +95,14 @@ final class ShellCommand {
         environment.put("SLUICE_TIMESTAMP", message.timestamp().toString());
         environment.put("SLUICE_ATTEMPT", String.valueOf(message.attempt()));
         putKey(environment, message.key());
+        for (String name : List.of("traceparent", "tracestate")) {
+            Header header = message.headers().lastHeader(name);
+            String value =
+                    header == null || header.value() == null ? "" : new String(header.value(), StandardCharsets.UTF_8);
+            if (TRACE_TEXT.matcher(value).matches()) {
+                environment.put(name.toUpperCase(Locale.ROOT), value);
+            }
+        }
         boolean escaped = environment.getOrDefault("SLUICE_KEY", "").contains("\\");
         return builder.command("sh", "-c", IGNORE_CTRL_C + (escaped ? UNESCAPE_KEY : "") + text);
     }

@@ -26,6 +26,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             TopicCommand.class,
             SubscriptionCommand.class,
             SchemaCommand.class,
+            DoctorCommand.class,
+            DeadLettersCommand.class,
             CompletionCommand.class,
         },
         footerHeading = "%nExample:%n",

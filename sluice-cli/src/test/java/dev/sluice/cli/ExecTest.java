@@ -31,6 +31,17 @@ class ExecTest extends TopicTest {
     }
 
     @Test
+    void theTraceContextReachesTheCommand() {
+        String trace = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
+        var record = new ProducerRecord<>(topic, new byte[1], new byte[1]);
+        record.headers().add("traceparent", trace.getBytes(UTF_8));
+        kafka.createTopic(topic, 1);
+        send(record);
+        assertThat(exec("echo $TRACEPARENT > trace", "").status()).isZero();
+        assertThat(folder.resolve("trace")).hasContent(trace);
+    }
+
+    @Test
     void aKeyThatNoVariableCanHoldComesAsBase64AndUnreadInputIsFine() {
         kafka.createTopic(topic, 1);
         send(new ProducerRecord<>(topic, new byte[] {0, 1}, new byte[500_000]));

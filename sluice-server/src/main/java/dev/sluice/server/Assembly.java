@@ -76,7 +76,7 @@ final class Assembly implements AutoCloseable {
         try {
             cluster.wakeCoordinator();
             CompletableFuture<Void> opening = CompletableFuture.runAsync(catalog::open, workers.calls());
-            front = new HttpFront(options.address(), api, new IssuerPages(issuer, workers.calls()));
+            front = new HttpFront(options.address(), api, new IssuerPages(issuer, workers.calls()), options.project());
             Failures.await(opening);
             int port = front.start();
             issuer.servedAt(HostAndPort.fromParts(options.address().getHostString(), port));

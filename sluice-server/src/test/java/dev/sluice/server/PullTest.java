@@ -215,7 +215,8 @@ class PullTest {
         assertThat(dead.getOrderingKey()).isEqualTo("k");
         String prefix = "CloudPubSubDeadLetterSource";
         assertThat(dead.getAttributesMap())
-                .hasSize(5)
+                .hasSize(12)
+                .containsEntry("sluice.attempts", "5")
                 .containsEntry("kind", "bad")
                 .containsEntry(prefix + "DeliveryCount", "5")
                 .containsEntry(prefix + "Subscription", idOf(subscription))

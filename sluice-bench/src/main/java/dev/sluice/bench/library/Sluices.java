@@ -2,9 +2,13 @@ package dev.sluice.bench.library;
 
 import dev.sluice.Message;
 import dev.sluice.Sluice;
+import dev.sluice.SluiceMeters;
 import dev.sluice.Subscription;
 import dev.sluice.bench.library.Driver.Source;
 import dev.sluice.bench.process.Threads;
+import io.micrometer.core.instrument.Measurement;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -36,6 +40,18 @@ public final class Sluices {
                     work.handle(value(delivery));
                     delivery.ack();
                 }
+            }
+        }
+    }));
+
+    /** Every meter is read each second, which is far more often than Prometheus would. */
+    static final Contender METERED = Contender.sluice((source, work) -> Threads.run(running -> {
+        MeterRegistry registry = new SimpleMeterRegistry();
+        try (var subscriber = subscription(source).start(message -> work.handle(value(message)))) {
+            SluiceMeters.bind(subscriber, registry);
+            while (running.getAsBoolean()) {
+                registry.forEachMeter(meter -> meter.measure().forEach(Measurement::getValue));
+                Thread.sleep(1_000);
             }
         }
     }));

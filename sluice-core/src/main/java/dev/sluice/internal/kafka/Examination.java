@@ -15,6 +15,7 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.MemberDescription;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
@@ -64,13 +65,16 @@ public final class Examination {
                 Doctor.findings(chart));
     }
 
-    /** Of the subscription's topics, or if it names none, of all that its group has read. */
+    /** Of the subscription's topics, or else of those that its members read, or else of all that it has read. */
     private Map<TopicPartition, Checkpoint> checkpoints(
             Map<TopicPartition, OffsetAndMetadata> commits, Collection<MemberDescription> members) {
         Set<TopicPartition> partitions = new HashSet<>(kafka.positions.requiredPartitions());
         if (partitions.isEmpty()) {
-            partitions.addAll(commits.keySet());
             members.forEach(member -> partitions.addAll(member.assignment().topicPartitions()));
+            Set<String> topics = partitions.stream().map(TopicPartition::topic).collect(Collectors.toSet());
+            commits.keySet().stream()
+                    .filter(id -> topics.isEmpty() || topics.contains(id.topic()))
+                    .forEach(partitions::add);
         }
         if (partitions.isEmpty()) {
             throw new SluiceException("Kafka knows no group of that name with a member or a commit");

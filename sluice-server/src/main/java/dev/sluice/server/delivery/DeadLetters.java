@@ -1,5 +1,7 @@
 package dev.sluice.server.delivery;
 
+import com.google.common.base.Ascii;
+import dev.sluice.DeadLetter;
 import dev.sluice.DeadLetterSink;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.kafka.LogWriter;
@@ -16,8 +18,9 @@ import java.util.concurrent.CompletionStage;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.header.Header;
 
-/** Publishes a subscription's dead letters anew, with the attributes that Google adds. */
-record DeadLetters(Publishing publishing, ResourceName subscription, ResourceName topic) implements DeadLetterSink {
+/** Publishes a subscription's dead letters anew, with the attributes that Google adds and those that a redrive needs. */
+record DeadLetters(Publishing publishing, ResourceName subscription, String group, ResourceName topic)
+        implements DeadLetterSink {
     private static final String PREFIX = "CloudPubSubDeadLetterSource";
     private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern(
                     "uuuu-MM-dd'T'HH:mm:ss.SSSxxx", Locale.ROOT)
@@ -26,7 +29,11 @@ record DeadLetters(Publishing publishing, ResourceName subscription, ResourceNam
     @Override
     public CompletionStage<?> write(ConsumerRecord<byte[], byte[]> record, int attempts, String error) {
         List<Header> headers = new ArrayList<>(Arrays.asList(record.headers().toArray()));
-        headers.removeIf(header -> header.key().startsWith(PREFIX));
+        // The error is cut so that it fits an attribute, should the letter be published again.
+        List<Header> origin = DeadLetter.headers(group, record, attempts, Ascii.truncate(error, 300, "..."));
+        headers.removeIf(header -> header.key().startsWith(PREFIX)
+                || origin.stream().anyMatch(own -> own.key().equals(header.key())));
+        headers.addAll(origin);
         headers.add(Messages.header(PREFIX + "DeliveryCount", String.valueOf(attempts)));
         headers.add(Messages.header(PREFIX + "Subscription", subscription.id()));
         headers.add(Messages.header(PREFIX + "SubscriptionProject", subscription.project()));

@@ -2,12 +2,14 @@ package dev.sluice.server.delivery;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.pubsub.v1.Subscription;
+import dev.sluice.Subscriber;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Change;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaSettings;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -104,6 +106,15 @@ public final class Feeds {
             courier.explain(view, trouble);
         });
         return view;
+    }
+
+    /** The subscription's subscriber, which is started if need be. Blocks. */
+    public Subscriber subscriber(ResourceName name) {
+        return Failures.await(open(name)).subscriber();
+    }
+
+    public boolean isStopping() {
+        return draining;
     }
 
     /** The subscriptions that have a subscriber. */

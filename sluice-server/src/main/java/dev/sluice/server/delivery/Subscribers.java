@@ -113,23 +113,48 @@ public final class Subscribers {
                         Fields.toJava(plan.retry().getMaximumBackoff()))
                 .drainTimeout(Duration.ZERO)
                 .closeTimeout(CLOSE_TIMEOUT);
+        withDeadLetters(described, subscription, plan);
+        return plan.exactlyOnce() ? described.exactlyOnce() : described;
+    }
+
+    /** For diagnosing and redriving, which need no subscriber. */
+    public Subscription<byte[], byte[]> fromOutside(SubscriptionEntry subscription) {
+        return withDeadLetters(
+                reader(subscription).filter(new Admission(catalog, clock, subscription)),
+                subscription,
+                plan(subscription));
+    }
+
+    /** Reads what the subscription has unacked, and stores nothing. */
+    public Subscription<byte[], byte[]> shadow(SubscriptionEntry subscription) {
+        return reading(Sluice.withoutGroup(), subscription)
+                .filter(new Admission(catalog, clock, subscription))
+                .startAt(committed(subscription));
+    }
+
+    private Subscription<byte[], byte[]> reader(SubscriptionEntry subscription) {
+        return reading(Sluice.subscription(subscription.group()), subscription)
+                .resumeFrom(
+                        subscription.bookmark().unacked(),
+                        subscription.bookmark().epoch());
+    }
+
+    private Subscription<byte[], byte[]> reading(Subscription<byte[], byte[]> blank, SubscriptionEntry subscription) {
+        return blank.kafka(kafka.forConsumer(SMALL_FETCHES, Map.of()))
+                .topics(subscription.source().log())
+                .ordering(subscription.settings().getEnableMessageOrdering() ? BY_ORDERING_KEY : Ordering.NONE);
+    }
+
+    private Subscription<byte[], byte[]> withDeadLetters(
+            Subscription<byte[], byte[]> described, SubscriptionEntry subscription, Plan plan) {
         plan.deadLetter()
                 .ifPresent(policy -> described.deadLetter(
                         new DeadLetters(
                                 publishing,
                                 subscription.resource(),
+                                subscription.group(),
                                 ResourceName.topic("dead_letter_topic", policy.getDeadLetterTopic())),
                         policy.getMaxDeliveryAttempts()));
-        return plan.exactlyOnce() ? described.exactlyOnce() : described;
-    }
-
-    private Subscription<byte[], byte[]> reader(SubscriptionEntry subscription) {
-        return Sluice.subscription(subscription.group())
-                .kafka(kafka.forConsumer(SMALL_FETCHES, Map.of()))
-                .topics(subscription.source().log())
-                .ordering(subscription.settings().getEnableMessageOrdering() ? BY_ORDERING_KEY : Ordering.NONE)
-                .resumeFrom(
-                        subscription.bookmark().unacked(),
-                        subscription.bookmark().epoch());
+        return described;
     }
 }

@@ -15,6 +15,7 @@ import com.linecorp.armeria.common.HttpMethod;
 import com.linecorp.armeria.common.RequestHeaders;
 import com.linecorp.armeria.common.RequestHeadersBuilder;
 import dev.sluice.server.api.Fields;
+import dev.sluice.server.api.TraceContext;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.URLEncoder;
@@ -28,12 +29,8 @@ final class PushFormat {
     private static final JsonFactory JSON = new JsonFactory();
     private static final int ENVELOPE_BYTES = 384;
     private static final String METADATA = "x-goog-pubsub-";
-    private static final String TRACEPARENT = "traceparent";
-    private static final String TRACESTATE = "tracestate";
     private static final int MAX_VALUE_LENGTH = 1024;
 
-    private static final Pattern TRACE_ID =
-            Pattern.compile("[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}(-[!-~]{0,200})?");
     private static final Pattern HEADER_NAME = Pattern.compile("[A-Za-z0-9!#$%&'*+.^_`|~-]{1,256}");
     private static final CharMatcher PRINTABLE = CharMatcher.inRange(' ', '~');
 
@@ -69,9 +66,7 @@ final class PushFormat {
         if (config.getNoWrapper().getWriteMetadata()) {
             addMetadata(message, headers);
         }
-        if (message.getAttributesCount() > 0 && !addTrace(message, "", headers)) {
-            addTrace(message, "googclient_", headers);
-        }
+        TraceContext.headers(message.getAttributesMap()).forEach(headers::set);
         return headers;
     }
 
@@ -138,20 +133,6 @@ final class PushFormat {
         } else if (!key.isEmpty()) {
             headers.add(METADATA + "ordering-key", key);
         }
-    }
-
-    /** Returns whether the attributes with this prefix hold a W3C trace context. */
-    private static boolean addTrace(PubsubMessage message, String prefix, RequestHeadersBuilder headers) {
-        String parent = message.getAttributesOrDefault(prefix + TRACEPARENT, "");
-        if (!TRACE_ID.matcher(parent).matches()) {
-            return false;
-        }
-        headers.set(TRACEPARENT, parent);
-        String state = message.getAttributesOrDefault(prefix + TRACESTATE, "");
-        if (!state.isEmpty() && isPlain(state)) {
-            headers.set(TRACESTATE, state);
-        }
-        return true;
     }
 
     /** Servers in the manner of CGI read an underscore in a name as a hyphen. */

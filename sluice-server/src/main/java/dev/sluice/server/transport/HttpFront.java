@@ -28,7 +28,7 @@ public final class HttpFront implements AutoCloseable {
     private final Server server;
 
     /** Gets everything ready but the port. */
-    public HttpFront(InetSocketAddress address, PubsubApi api, HttpService wellKnown) {
+    public HttpFront(InetSocketAddress address, PubsubApi api, HttpService wellKnown, String project) {
         this.address = address;
         ServerBuilder builder = Server.builder()
                 .http(address)
@@ -56,6 +56,7 @@ public final class HttpFront implements AutoCloseable {
                 .pathPrefix("/v1/")
                 .maxRequestLength(RestEndpoint.MAX_REQUEST_BYTES)
                 .build(new RestEndpoint(api).decorate(DecodingService.newDecorator()));
+        Pages.addTo(builder, api.operations, project);
         server = builder.build();
     }
 

@@ -5,6 +5,7 @@ import com.google.pubsub.v1.PublisherGrpc;
 import com.google.pubsub.v1.SchemaServiceGrpc;
 import com.google.pubsub.v1.StreamingPullRequest;
 import com.google.pubsub.v1.SubscriberGrpc;
+import com.linecorp.armeria.server.ServiceRequestContext;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.admin.SchemaAdmin;
 import dev.sluice.server.admin.Seeks;
@@ -12,6 +13,7 @@ import dev.sluice.server.admin.SnapshotAdmin;
 import dev.sluice.server.admin.SubscriptionAdmin;
 import dev.sluice.server.admin.TopicAdmin;
 import dev.sluice.server.api.Caller;
+import dev.sluice.server.api.TraceContext;
 import dev.sluice.server.delivery.Acks;
 import dev.sluice.server.delivery.Feeds;
 import dev.sluice.server.delivery.PullStream;
@@ -28,6 +30,7 @@ import java.util.function.Function;
 /** Which code serves which call. */
 public final class PubsubApi {
     private final List<Rpc<?, ?>> rpcs = new ArrayList<>();
+    final OperationsApi operations;
     private final Feeds feeds;
     private final Acks acks;
     private final KafkaHealth kafka;
@@ -40,7 +43,10 @@ public final class PubsubApi {
         this.kafka = kafka;
         this.blocking = blocking;
 
-        needingKafka(PublisherGrpc.getPublishMethod(), (request, caller) -> publishing.publish(request));
+        needingKafka(
+                PublisherGrpc.getPublishMethod(),
+                (request, caller) -> publishing.publish(TraceContext.stamp(
+                        request, ServiceRequestContext.current().request().headers()::get)));
         needingKafka(SubscriberGrpc.getPullMethod(), (request, caller) -> WaitingPull.start(feeds, request, caller));
         // An ack is worth taking during an outage: it is stored when Kafka is back.
         rpcs.add(new Rpc<>(SubscriberGrpc.getAcknowledgeMethod(), (request, caller) -> acks.acknowledge(request)));
@@ -84,6 +90,9 @@ public final class PubsubApi {
         admin(SchemaServiceGrpc.getDeleteSchemaMethod(), schemas::delete);
         admin(SchemaServiceGrpc.getValidateSchemaMethod(), schemas::validate);
         admin(SchemaServiceGrpc.getValidateMessageMethod(), schemas::validateMessage);
+
+        operations = new OperationsApi(parts, kafka, blocking);
+        rpcs.addAll(operations.rpcs);
     }
 
     List<Rpc<?, ?>> rpcs() {

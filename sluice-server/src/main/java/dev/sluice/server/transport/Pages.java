@@ -1,0 +1,58 @@
+package dev.sluice.server.transport;
+
+import com.google.protobuf.Empty;
+import com.linecorp.armeria.common.HttpHeaderNames;
+import com.linecorp.armeria.common.HttpResponse;
+import com.linecorp.armeria.common.HttpStatus;
+import com.linecorp.armeria.common.MediaType;
+import com.linecorp.armeria.common.ServerCacheControl;
+import com.linecorp.armeria.server.ServerBuilder;
+import com.linecorp.armeria.server.ServiceRequestContext;
+import com.linecorp.armeria.server.file.FileService;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * What the port serves besides the API. The probes and the console's files tell nothing about any resource, so they need no
+ * permission. The console gets all that it shows through the API.
+ */
+final class Pages {
+    /** No outside asset, no inline script, no markup made from strings, and no framing by another site. */
+    private static final String POLICY = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
+            + " connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
+            + " require-trusted-types-for 'script'";
+
+    private Pages() {}
+
+    static void addTo(ServerBuilder server, OperationsApi api, String project) {
+        server.service("/livez", (context, request) -> HttpResponse.of("Ok\n"))
+                .service("/readyz", (context, request) -> readiness(context, api))
+                .service("/metrics", (context, request) -> metrics(context, api))
+                .service("/console", (context, request) -> HttpResponse.ofRedirect("/console/"))
+                .service("/console/home.json", (context, request) -> HttpResponse.ofJson(Map.of("project", project)))
+                .serviceUnder(
+                        "/console/",
+                        FileService.builder(Pages.class.getClassLoader(), "dev/sluice/server/console")
+                                .cacheControl(ServerCacheControl.REVALIDATED)
+                                .setHeader(HttpHeaderNames.CONTENT_SECURITY_POLICY, POLICY)
+                                .setHeader(HttpHeaderNames.X_CONTENT_TYPE_OPTIONS, "nosniff")
+                                .build());
+    }
+
+    private static HttpResponse readiness(ServiceRequestContext context, OperationsApi api) {
+        return api.whyUnready().map(reason -> Json.error(context, reason)).orElseGet(() -> HttpResponse.of("Ok\n"));
+    }
+
+    private static HttpResponse metrics(ServiceRequestContext context, OperationsApi api) {
+        CompletableFuture<HttpResponse> response = new CompletableFuture<>();
+        api.metrics.serve(
+                Empty.getDefaultInstance(),
+                context,
+                body -> response.complete(HttpResponse.of(
+                        HttpStatus.OK,
+                        MediaType.parse(body.getContentType()),
+                        body.getData().toByteArray())),
+                reason -> response.complete(Json.error(context, reason)));
+        return HttpResponse.of(response);
+    }
+}
