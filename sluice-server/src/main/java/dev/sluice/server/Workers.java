@@ -12,6 +12,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import org.slf4j.LoggerFactory;
 
 /** The server's threads for work that blocks. Idle ones end. */
 final class Workers implements AutoCloseable {
@@ -41,14 +42,20 @@ final class Workers implements AutoCloseable {
     void finishCalls() {
         timers.shutdown();
         calls.shutdown();
-        Uninterruptibles.awaitTerminationUninterruptibly(calls, Duration.ofSeconds(2));
+        awaitEnd(calls);
     }
 
     @Override
     public void close() {
         List<ExecutorService> all = List.of(timers, calls, subscribers);
         all.forEach(ExecutorService::shutdownNow);
-        all.forEach(pool -> Uninterruptibles.awaitTerminationUninterruptibly(pool, Duration.ofSeconds(1)));
+        all.forEach(Workers::awaitEnd);
+    }
+
+    private static void awaitEnd(ExecutorService pool) {
+        if (!Uninterruptibles.awaitTerminationUninterruptibly(pool, Duration.ofSeconds(2))) {
+            LoggerFactory.getLogger(Workers.class).debug("Stopping while {} still waits for Kafka", pool);
+        }
     }
 
     private static ThreadPoolExecutor pool(String name, int queued) {

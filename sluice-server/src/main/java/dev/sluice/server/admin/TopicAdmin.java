@@ -25,6 +25,7 @@ import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SnapshotEntry;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.catalog.TopicEntry;
+import dev.sluice.server.delivery.Feeds;
 import dev.sluice.server.schema.Schemas;
 import dev.sluice.server.topic.TopicDirectory;
 
@@ -35,12 +36,14 @@ public final class TopicAdmin {
     private final Catalog catalog;
     private final TopicDirectory topics;
     private final Logs logs;
+    private final Feeds feeds;
     private final Schemas schemas;
 
-    public TopicAdmin(Catalog catalog, TopicDirectory topics, Logs logs) {
-        this.catalog = catalog;
-        this.topics = topics;
-        this.logs = logs;
+    public TopicAdmin(Parts parts) {
+        this.catalog = parts.catalog();
+        this.topics = parts.topics();
+        this.logs = parts.logs();
+        this.feeds = parts.feeds();
         this.schemas = new Schemas(catalog);
     }
 
@@ -58,6 +61,7 @@ public final class TopicAdmin {
             change.put(new TopicEntry(
                     settings, logs.open(name, Fields.toJava(settings.getMessageRetentionDuration()), change)));
         });
+        tellDeadLetterers(name);
         return settings;
     }
 
@@ -85,7 +89,7 @@ public final class TopicAdmin {
 
     public Empty delete(DeleteTopicRequest request) {
         ResourceName name = ResourceName.topic("topic", request.getTopic());
-        return catalog.exclusively(() -> {
+        catalog.exclusively(() -> {
             TopicEntry topic = topics.require(name).entry();
             if (!topic.source().owned()) {
                 throw ApiException.precondition("Sluice did not create the Kafka topic "
@@ -93,8 +97,10 @@ public final class TopicAdmin {
             }
             catalog.change(change -> orphan(name, change.remove(topic)));
             logs.release(topic.source().log());
-            return Empty.getDefaultInstance();
+            return topic;
         });
+        tellDeadLetterers(name);
+        return Empty.getDefaultInstance();
     }
 
     public ListTopicsResponse list(ListTopicsRequest request) {
@@ -129,6 +135,16 @@ public final class TopicAdmin {
                 .addAllSnapshots(page.map(Entry::name))
                 .setNextPageToken(page.nextToken())
                 .build();
+    }
+
+    /** Subscribers move messages to a dead-letter topic only while it exists. */
+    private void tellDeadLetterers(ResourceName topic) {
+        feeds.active().stream()
+                .filter(active -> active.settings()
+                        .getDeadLetterPolicy()
+                        .getDeadLetterTopic()
+                        .equals(topic.toString()))
+                .forEach(active -> feeds.follow(active.resource()));
     }
 
     private void orphan(ResourceName topic, Change change) {

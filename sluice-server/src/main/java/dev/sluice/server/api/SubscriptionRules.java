@@ -52,7 +52,7 @@ public final class SubscriptionRules {
     private static final Duration SHORTEST_TTL = Duration.ofDays(1);
     private static final Duration DEFAULT_TTL = Duration.ofDays(31);
     private static final Duration DEFAULT_MINIMUM_BACKOFF = Duration.ofSeconds(10);
-    private static final Duration LONGEST_BACKOFF = Duration.ofSeconds(600);
+    private static final Duration LONGEST_BACKOFF = Duration.ofMinutes(10);
 
     private SubscriptionRules() {}
 

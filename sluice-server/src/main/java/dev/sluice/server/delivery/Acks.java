@@ -18,7 +18,6 @@ import dev.sluice.server.kafka.KafkaSettings;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -111,7 +110,7 @@ public final class Acks {
         List<Receipt> receipts = current(run, batch);
 
         return action.apply(run.subscriber(), receipts).thenApply(results -> {
-            Map<Receipt, Receipt.Result> failed = new IdentityHashMap<>();
+            Map<Receipt, Receipt.Result> failed = new HashMap<>();
             for (int i = 0; i < results.size(); i++) {
                 if (results.get(i) != Receipt.Result.DONE) {
                     failed.put(receipts.get(i), results.get(i));

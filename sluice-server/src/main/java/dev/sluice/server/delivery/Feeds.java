@@ -126,7 +126,7 @@ public final class Feeds {
     public void tend() {
         Duration idle = runs().count() > CROWD ? IDLE_IN_A_CROWD : IDLE;
         List<Run> stopped = new ArrayList<>();
-        for (Feed feed : feeds.values()) {
+        for (Feed feed : List.copyOf(feeds.values())) {
             if (catalog.find(Kind.SUBSCRIPTION, feed.name().toString()).isEmpty()) {
                 feed.retire();
                 feeds.remove(feed.name().toString(), feed);

@@ -10,7 +10,11 @@ public interface Filter {
 
     boolean matches(Map<String, String> attributes);
 
-    /** @throws IllegalArgumentException saying what was expected at which character */
+    /**
+     * Reads a filter as a subscription has it.
+     *
+     * @throws IllegalArgumentException saying what was expected at which character
+     */
     static Filter parse(String text) {
         return text.isBlank() ? ALL : new FilterParser(new FilterText(text)).whole();
     }

@@ -29,9 +29,11 @@ public final class LogWriter implements AutoCloseable {
     private final AtomicInteger nextPartition = new AtomicInteger();
 
     /** The value and headers of one record. */
+    @SuppressWarnings("ArrayRecordComponent") // Only passed on, and a copy would double the cost of a publish.
     public record Payload(byte @Nullable [] value, List<Header> headers) {}
 
     /** Where the records of one append are. */
+    @SuppressWarnings("ArrayRecordComponent") // Only passed on.
     public record Written(int partition, long[] offsets) {}
 
     public LogWriter(KafkaSettings settings) {

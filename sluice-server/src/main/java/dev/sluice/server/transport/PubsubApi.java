@@ -53,7 +53,7 @@ public final class PubsubApi {
         rpcs.add(new Rpc<>(
                 SubscriberGrpc.getModifyAckDeadlineMethod(), (request, caller) -> acks.modifyAckDeadline(request)));
 
-        TopicAdmin topics = new TopicAdmin(parts.catalog(), parts.topics(), parts.logs());
+        TopicAdmin topics = new TopicAdmin(parts);
         admin(PublisherGrpc.getCreateTopicMethod(), topics::create);
         admin(PublisherGrpc.getGetTopicMethod(), topics::get);
         admin(PublisherGrpc.getUpdateTopicMethod(), topics::update);
