@@ -9,6 +9,7 @@ final class PushFailure extends RuntimeException {
     }
 
     @Override
+    @SuppressWarnings("OverrideThrowableToString") // The status and the log show this text.
     public String toString() {
         return "Push failed: " + getMessage();
     }

@@ -92,6 +92,7 @@ final class Pusher implements Courier.Round {
     }
 
     @Override
+    @SuppressWarnings("CheckReturnValue") // Closing goes on whether or not a wait ran out.
     public void close() {
         loop.execute(() -> {
             closing = true;

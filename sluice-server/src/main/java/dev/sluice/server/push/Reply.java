@@ -17,7 +17,6 @@ import org.reactivestreams.Subscription;
  */
 final class Reply implements Subscriber<HttpObject> {
     private static final int MAX_BODY_BYTES = 64 << 10;
-    private static final PushFailure NO_STATUS = new PushFailure("the reply has no status");
 
     private final Consumer<Outcome> onOutcome;
     private final Consumer<Throwable> onSilence;
@@ -71,6 +70,11 @@ final class Reply implements Subscriber<HttpObject> {
 
     @Override
     public void onComplete() {
-        onError(NO_STATUS);
+        if (outcome == null) {
+            onError(new PushFailure("the reply has no status"));
+        } else if (!over) {
+            over = true;
+            onOutcome.accept(outcome);
+        }
     }
 }
