@@ -5,6 +5,7 @@ import dev.sluice.bench.library.IsolationWorkloads;
 import dev.sluice.bench.library.SpeedWorkloads;
 import dev.sluice.bench.library.UntunedWorkloads;
 import dev.sluice.bench.push.PushWorkloads;
+import dev.sluice.bench.server.ServerWorkloads;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,6 +21,7 @@ final class Workloads {
         Map<String, List<Workload>> groups = new LinkedHashMap<>();
         groups.put("speed", SpeedWorkloads.all());
         groups.put("isolation", IsolationWorkloads.all());
+        groups.put("server", ServerWorkloads.all());
         groups.put("push", PushWorkloads.all());
         groups.put(OPT_IN, UntunedWorkloads.all());
         return groups;

@@ -31,11 +31,17 @@ public record Jvm(Path home, List<String> options, Redirect errors) {
     }
 
     public Child start(Task task) throws IOException {
+        return new Child(
+                new ProcessBuilder(command(Parent.class)).redirectError(errors).start(), task);
+    }
+
+    /** The command line that runs this class. Arguments may be added to it. */
+    public List<String> command(Class<?> main) {
         List<String> command = new ArrayList<>();
         command.add(home.resolve("bin/java").toString());
         command.addAll(List.of("-cp", System.getProperty("java.class.path")));
         command.addAll(options);
-        command.add(Parent.class.getName());
-        return new Child(new ProcessBuilder(command).redirectError(errors).start(), task);
+        command.add(main.getName());
+        return command;
     }
 }

@@ -1,0 +1,141 @@
+package dev.sluice.bench.server;
+
+import dev.sluice.bench.harness.Figures;
+import dev.sluice.bench.harness.Lab;
+import dev.sluice.bench.harness.Trial;
+import dev.sluice.bench.library.Stamp;
+import io.nats.client.Connection;
+import io.nats.client.ConsumeOptions;
+import io.nats.client.JetStream;
+import io.nats.client.Nats;
+import io.nats.client.api.AckPolicy;
+import io.nats.client.api.ConsumerConfiguration;
+import io.nats.client.api.PublishAck;
+import io.nats.client.api.StorageType;
+import io.nats.client.api.StreamConfiguration;
+import java.io.File;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** The peer: one NATS JetStream stream in a file store, with one subject. */
+final class JetStreams {
+    private static final String STREAM = "bench";
+    private static final int MESSAGES = 500_000;
+    private static final Pattern LISTENING = Pattern.compile("client connections on (127\\.0\\.0\\.1:\\d+)");
+
+    private JetStreams() {}
+
+    static Trial draining() {
+        return lab -> {
+            int batches = Math.max(1, lab.pace().count(MESSAGES) / Publishing.BATCH);
+            int messages = batches * Publishing.BATCH;
+            try (Rig rig = start(lab)) {
+                try (Connection nats = Nats.connect(rig.endpoint())) {
+                    for (int first = 0; first < messages; first += Publishing.BATCH) {
+                        send(
+                                nats.jetStream(),
+                                IntStream.range(first, first + Publishing.BATCH)
+                                        .mapToObj(JetStreams::afterItsPredecessor)
+                                        .toList());
+                    }
+                }
+                return rig.warmAndMeasure((server, time) -> drain(server, messages, time));
+            }
+        };
+    }
+
+    static Trial publishing() {
+        return lab -> {
+            try (Rig rig = start(lab)) {
+                return rig.warmAndMeasure((server, time) -> {
+                    try (Connection nats = Nats.connect(server.endpoint())) {
+                        JetStream stream = nats.jetStream();
+                        return Publishing.measure(
+                                server,
+                                values -> send(stream, values),
+                                () -> nats.jetStreamManagement()
+                                        .getStreamInfo(STREAM)
+                                        .getStreamState()
+                                        .getMsgCount(),
+                                time);
+                    }
+                });
+            }
+        };
+    }
+
+    private static byte[] afterItsPredecessor(int number) {
+        byte[] value = Publishing.value(number);
+        Stamp.write(value, number, number == 0 ? Stamp.NONE : number - 1, false);
+        return value;
+    }
+
+    private static long[] send(JetStream stream, List<byte[]> values) {
+        List<CompletableFuture<PublishAck>> acks =
+                values.stream().map(value -> stream.publishAsync(STREAM, value)).toList();
+        return acks.stream().mapToLong(ack -> ack.join().getSeqno()).toArray();
+    }
+
+    private static Figures drain(Rig.Address server, int messages, Duration time) throws Exception {
+        Inbox inbox = new Inbox(messages, true);
+        String name = "c-" + UUID.randomUUID();
+        try (Connection nats = Nats.connect(server.endpoint())) {
+            var consumer = nats.getStreamContext(STREAM)
+                    .createOrUpdateConsumer(ConsumerConfiguration.builder()
+                            .durable(name)
+                            .ackPolicy(AckPolicy.Explicit)
+                            .maxAckPending(Receivers.OUTSTANDING)
+                            .build());
+            var options =
+                    ConsumeOptions.builder().batchSize(Receivers.OUTSTANDING).build();
+            try (var running = consumer.consume(options, message -> {
+                inbox.receive(message.getData());
+                message.ack();
+                inbox.addAcked(1);
+            })) {
+                return Draining.watch(server, inbox, messages, time);
+            } finally {
+                nats.jetStreamManagement().deleteConsumer(STREAM, name);
+            }
+        }
+    }
+
+    private static Rig start(Lab lab) throws Exception {
+        Path folder = lab.newFolder();
+        var server = new Daemon(
+                List.of(program(), "-js", "-a", "127.0.0.1", "-p", "-1", "-sd", folder.toString()), LISTENING);
+        try (Connection nats = Nats.connect(server.endpoint())) {
+            nats.jetStreamManagement()
+                    .addStream(StreamConfiguration.builder()
+                            .name(STREAM)
+                            .subjects(STREAM)
+                            .storageType(StorageType.File)
+                            .build());
+            return new Rig(lab, new Rig.Address(server.endpoint(), server.pid()), server::close);
+        } catch (Exception e) {
+            server.close();
+            throw e;
+        }
+    }
+
+    private static String program() {
+        // Debian puts it in a folder that only root has on the path.
+        return Stream.concat(
+                        Pattern.compile(File.pathSeparator).splitAsStream(Objects.toString(System.getenv("PATH"), "")),
+                        Stream.of("/usr/sbin"))
+                .map(folder -> Path.of(folder, "nats-server"))
+                .filter(Files::isExecutable)
+                .findFirst()
+                .orElseThrow(() -> new IllegalStateException(
+                        "nats-server is not installed. On Debian: apt-get install nats-server"))
+                .toString();
+    }
+}

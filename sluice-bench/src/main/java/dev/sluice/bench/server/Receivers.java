@@ -1,0 +1,76 @@
+package dev.sluice.bench.server;
+
+import com.google.api.gax.batching.FlowControlSettings;
+import com.google.api.gax.core.NoCredentialsProvider;
+import com.google.api.gax.grpc.GrpcTransportChannel;
+import com.google.api.gax.rpc.FixedTransportChannelProvider;
+import com.google.cloud.pubsub.v1.MessageReceiver;
+import com.google.cloud.pubsub.v1.Subscriber;
+import com.google.pubsub.v1.AcknowledgeRequest;
+import com.google.pubsub.v1.ReceivedMessage;
+import com.google.pubsub.v1.StreamingPullRequest;
+import com.google.pubsub.v1.SubscriberGrpc;
+import java.io.Serializable;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+
+/** The two Pub/Sub clients. Both receive by StreamingPull and ack by Acknowledge calls. */
+final class Receivers {
+    static final int OUTSTANDING = 10_000;
+    private static final long GOOGLE_OUTSTANDING = 50_000;
+    private static final int DEADLINE_SECONDS = 60;
+
+    private Receivers() {}
+
+    /** Starts to receive. */
+    @FunctionalInterface
+    interface Receiver extends Serializable {
+        AutoCloseable start(Api api, String subscription, Inbox inbox);
+    }
+
+    /** The generated stub, which acks each response at once. It ends with its connection. */
+    static AutoCloseable stub(Api api, String subscription, Inbox inbox) {
+        stream(api, subscription, inbox, OUTSTANDING, 1, inbox::receive);
+        return () -> {};
+    }
+
+    /** Opens a stream. An ack is sent once that many have gathered, and counts when the server has answered it. */
+    static void stream(
+            Api api, String subscription, Inbox inbox, int outstanding, int gather, Consumer<byte[]> handler) {
+        var stub = SubscriberGrpc.newStub(api.channel);
+        var acks = AcknowledgeRequest.newBuilder().setSubscription(subscription);
+        stub.streamingPull(inbox.observer(response -> {
+                    for (ReceivedMessage message : response.getReceivedMessagesList()) {
+                        handler.accept(message.getMessage().getData().toByteArray());
+                        acks.addAckIds(message.getAckId());
+                    }
+                    int count = acks.getAckIdsCount();
+                    if (count >= gather) {
+                        stub.acknowledge(acks.build(), inbox.observer(done -> inbox.addAcked(count)));
+                        acks.clearAckIds();
+                    }
+                }))
+                .onNext(StreamingPullRequest.newBuilder()
+                        .setSubscription(subscription)
+                        .setStreamAckDeadlineSeconds(DEADLINE_SECONDS)
+                        .setMaxOutstandingMessages(outstanding)
+                        .build());
+    }
+
+    static AutoCloseable google(Api api, String subscription, Inbox inbox) {
+        MessageReceiver receiver = (message, reply) -> {
+            inbox.receive(message.getData().toByteArray());
+            reply.ack();
+            inbox.addAcked(1);
+        };
+        Subscriber subscriber = Subscriber.newBuilder(subscription, receiver)
+                .setChannelProvider(FixedTransportChannelProvider.create(GrpcTransportChannel.create(api.channel)))
+                .setCredentialsProvider(NoCredentialsProvider.create())
+                .setFlowControlSettings(FlowControlSettings.newBuilder()
+                        .setMaxOutstandingElementCount(GOOGLE_OUTSTANDING)
+                        .build())
+                .build();
+        subscriber.startAsync().awaitRunning();
+        return () -> subscriber.stopAsync().awaitTerminated(1, TimeUnit.MINUTES);
+    }
+}
