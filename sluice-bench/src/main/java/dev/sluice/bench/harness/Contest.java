@@ -21,12 +21,16 @@ public final class Contest {
     public void round(Lab lab) throws Exception {
         Map<Trial, Figures> done = new HashMap<>();
         for (var entry : results.entrySet()) {
+            if (!entry.getKey().staysWarm) {
+                lab.tidy();
+            }
             for (var contender : entry.getKey().contenders.entrySet()) {
                 if (!entered.test(contender.getKey())) {
                     continue;
                 }
                 long start = System.nanoTime();
                 String outcome;
+                boolean staysWarm = entry.getKey().staysWarm;
                 try {
                     Trial trial = contender.getValue();
                     Figures earlier = done.get(trial);
@@ -37,13 +41,17 @@ public final class Contest {
                 } catch (Exception e) {
                     entry.getValue().fail(contender.getKey(), String.valueOf(e.getMessage()));
                     outcome = "FAILED: " + e;
+                    staysWarm = false;
                 }
-                lab.tidy();
+                if (!staysWarm) {
+                    lab.tidy();
+                }
                 System.err.printf(
                         "%s, %s (%.1f s): %s%n",
                         entry.getKey().name(), contender.getKey(), (System.nanoTime() - start) / 1e9, outcome);
             }
         }
+        lab.tidy();
     }
 
     public boolean anyFailed() {

@@ -3,12 +3,14 @@ package dev.sluice.bench.harness;
 import dev.sluice.bench.process.Child;
 import dev.sluice.bench.process.Jvm;
 import dev.sluice.bench.process.Scratch;
+import dev.sluice.bench.process.Task;
 import dev.sluice.embedded.EmbeddedKafka;
 import java.io.IOException;
 import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -34,6 +36,10 @@ public final class Lab implements AutoCloseable {
     private final Child broker;
     private final String kafka;
     private final Admin admin;
+    private final Map<String, Standing> standing = new HashMap<>();
+
+    /** A JVM that may serve several trials, and the first thing that it sent. */
+    public record Standing(Child jvm, String greeting) {}
 
     /** @param keep a data folder that outlives this run, or null for a temporary one */
     public Lab(Jvm brokers, Jvm contenders, List<String> contenderOptions, Pace pace, @Nullable Path keep)
@@ -67,6 +73,21 @@ public final class Lab implements AutoCloseable {
     /** A contender's JVM, for trials that need several or kill one. */
     public Jvm jvm(int heapMegabytes) {
         return contenders.heap(heapMegabytes).with(contenderOptions);
+    }
+
+    /** The JVM of this name. If none runs, the task starts in a new one, and must send a greeting. The lab ends it. */
+    public Standing standing(String name, int heapMegabytes, Task task) throws Exception {
+        Standing found = standing.get(name);
+        if (found == null) {
+            Child child = jvm(heapMegabytes).start(task);
+            found = new Standing(child, child.receive(String.class, PATIENCE));
+            standing.put(name, found);
+        }
+        return found;
+    }
+
+    public boolean isStanding(String name) {
+        return standing.containsKey(name);
     }
 
     /** The broker's address. It never syncs to disk. */
@@ -111,8 +132,10 @@ public final class Lab implements AutoCloseable {
         return total;
     }
 
-    /** Deletes what trials leave in the broker. */
+    /** Ends the standing JVMs, and deletes what trials leave in the broker. */
     void tidy() throws Exception {
+        standing.values().forEach(each -> each.jvm().close());
+        standing.clear();
         List<String> topics = admin.listTopics().names().get().stream()
                 .filter(name -> !name.startsWith(KEPT))
                 .toList();

@@ -12,6 +12,8 @@ public final class Workload {
     final Map<String, Trial> contenders = new LinkedHashMap<>();
     final List<Target> targets = new ArrayList<>();
 
+    boolean staysWarm;
+
     public Workload(String name, String description) {
         this.name = name;
         this.description = description;
@@ -20,6 +22,12 @@ public final class Workload {
     /** A trial that several workloads share runs once a round. */
     public Workload contender(String contender, Trial trial) {
         contenders.put(contender, trial);
+        return this;
+    }
+
+    /** Its trials leave their {@linkplain Lab#standing standing} processes to each other, and to neighbours like it. */
+    public Workload stayingWarm() {
+        staysWarm = true;
         return this;
     }
 

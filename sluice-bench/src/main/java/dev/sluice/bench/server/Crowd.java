@@ -25,11 +25,10 @@ final class Crowd {
         Dataset.Filled topic = new Dataset(MESSAGES).in(lab);
         int idle = lab.pace().count(IDLE);
         int busy = lab.pace().count(BUSY);
-        try (Rig rig = Rig.sluice(lab)) {
-            // The streams stay open after the pass, so the heap is measured with them at work.
-            return rig.run((server, time) -> measure(server, topic, idle, busy, time), 5)
-                    .and(Figure.HEAP, rig.serverHeapMegabytes());
-        }
+        Rig rig = Rig.sluice(lab);
+        // The streams stay open after the pass, so the heap is measured with them at work.
+        return rig.run((server, time) -> measure(server, topic, idle, busy, time), 5)
+                .and(Figure.HEAP, rig.serverHeapMegabytes());
     }
 
     private static Figures measure(Rig.Address server, Dataset.Filled topic, int idle, int busy, Duration time)

@@ -15,28 +15,26 @@ final class Draining {
     static Trial sluice(boolean ordered, boolean exactlyOnce, Receivers.Receiver receiver) {
         return lab -> {
             Dataset.Filled topic = new Dataset(MESSAGES).in(lab);
-            try (Rig rig = Rig.sluice(lab)) {
-                return rig.warmAndMeasure((server, time) -> {
-                    try (Api api = new Api(server.endpoint())) {
-                        String subscription = api.createAtStart(Api.subscription(Api.topicName(topic.topic()))
-                                .setEnableMessageOrdering(ordered)
-                                .setEnableExactlyOnceDelivery(exactlyOnce));
-                        Figures figures = receive(server, subscription, receiver, topic.messages(), ordered, time);
-                        api.delete(subscription);
-                        return figures;
-                    }
-                });
-            }
+            Rig rig = Rig.sluice(lab);
+            return rig.warmAndMeasure((server, time) -> {
+                try (Api api = new Api(server.endpoint())) {
+                    String subscription = api.createAtStart(Api.subscription(Api.topicName(topic.topic()))
+                            .setEnableMessageOrdering(ordered)
+                            .setEnableExactlyOnceDelivery(exactlyOnce));
+                    Figures figures = receive(server, subscription, receiver, topic.messages(), ordered, time);
+                    api.delete(subscription);
+                    return figures;
+                }
+            });
         };
     }
 
     static Trial fromMemory(Receivers.Receiver receiver) {
         return lab -> {
             int messages = lab.pace().count(MESSAGES);
-            try (Rig rig = Rig.inJvm(lab, parent -> MemoryServer.serve(parent, messages))) {
-                return rig.warmAndMeasure((server, time) ->
-                        receive(server, Api.subscription("any").getName(), receiver, messages, false, time));
-            }
+            Rig rig = Rig.memory(lab, messages);
+            return rig.warmAndMeasure((server, time) ->
+                    receive(server, Api.subscription("any").getName(), receiver, messages, false, time));
         };
     }
 

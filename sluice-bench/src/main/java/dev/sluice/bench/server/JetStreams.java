@@ -37,8 +37,8 @@ final class JetStreams {
         return lab -> {
             int batches = Math.max(1, lab.pace().count(MESSAGES) / Publishing.BATCH);
             int messages = batches * Publishing.BATCH;
-            try (Rig rig = start(lab)) {
-                try (Connection nats = Nats.connect(rig.endpoint())) {
+            try (Daemon daemon = start(lab)) {
+                try (Connection nats = Nats.connect(daemon.endpoint())) {
                     for (int first = 0; first < messages; first += Publishing.BATCH) {
                         send(
                                 nats.jetStream(),
@@ -47,15 +47,15 @@ final class JetStreams {
                                         .toList());
                     }
                 }
-                return rig.warmAndMeasure((server, time) -> drain(server, messages, time));
+                return Rig.of(lab, daemon).warmAndMeasure((server, time) -> drain(server, messages, time));
             }
         };
     }
 
     static Trial publishing() {
         return lab -> {
-            try (Rig rig = start(lab)) {
-                return rig.warmAndMeasure((server, time) -> {
+            try (Daemon daemon = start(lab)) {
+                return Rig.of(lab, daemon).warmAndMeasure((server, time) -> {
                     try (Connection nats = Nats.connect(server.endpoint())) {
                         JetStream stream = nats.jetStream();
                         return Publishing.measure(
@@ -108,7 +108,7 @@ final class JetStreams {
         }
     }
 
-    private static Rig start(Lab lab) throws Exception {
+    private static Daemon start(Lab lab) throws Exception {
         Path folder = lab.newFolder();
         var server = new Daemon(
                 List.of(program(), "-js", "-a", "127.0.0.1", "-p", "-1", "-sd", folder.toString()), LISTENING);
@@ -119,7 +119,7 @@ final class JetStreams {
                             .subjects(STREAM)
                             .storageType(StorageType.File)
                             .build());
-            return new Rig(lab, new Rig.Address(server.endpoint(), server.pid()), server::close);
+            return server;
         } catch (Exception e) {
             server.close();
             throw e;

@@ -39,17 +39,13 @@ final class Publishing {
         return lab -> {
             String kafka = lab.kafka();
             String log = lab.newTopic(Traffic.PARTITIONS);
-            try (Rig rig = Rig.sluice(lab)) {
-                return rig.warmAndMeasure((server, time) -> {
-                    try (Api api = new Api(server.endpoint())) {
-                        return measure(
-                                server,
-                                values -> send(api, Api.topicName(log), values),
-                                () -> stored(kafka, log),
-                                time);
-                    }
-                });
-            }
+            Rig rig = Rig.sluice(lab);
+            return rig.warmAndMeasure((server, time) -> {
+                try (Api api = new Api(server.endpoint())) {
+                    return measure(
+                            server, values -> send(api, Api.topicName(log), values), () -> stored(kafka, log), time);
+                }
+            });
         };
     }
 

@@ -7,28 +7,27 @@ import dev.sluice.bench.harness.Usage;
 import dev.sluice.bench.harness.WarmUp;
 import dev.sluice.bench.library.Traffic;
 import dev.sluice.bench.process.Child;
-import dev.sluice.bench.process.Parent;
 import dev.sluice.bench.process.Task;
 import dev.sluice.server.SluiceServer;
-import java.io.IOException;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongFunction;
 
-/** A server and its client, each in a process of its own. Closing it kills both. */
-final class Rig implements AutoCloseable {
+/** A server and its client, each in a process of its own. The lab keeps their JVMs warm from trial to trial. */
+final class Rig {
     static final int SERVER_HEAP = 512;
     private static final int CLIENT_HEAP = 1024;
     private static final Figure SERVER_CPU = new Figure("server's CPU per message", "%,.2f");
+    private static final Figure COMPILING = new Figure("compilers busy", "%.0f%%");
 
-    /** Two JVMs share the cores, so compiling takes this many times longer than in one. */
-    private static final int SLOW_TO_WARM = 2;
+    /** A new server, with its gRPC stack, takes this many times longer to compile than the library. */
+    static final int SLOW_TO_WARM = 5;
 
     private final Lab lab;
     private final Address address;
-    private final Runnable killServer;
+    private final int slowToWarm;
     private final Child client;
     private final List<Child> compiling = new ArrayList<>();
 
@@ -57,29 +56,28 @@ final class Rig implements AutoCloseable {
         }
     }
 
-    /** Starts a server. */
-    @FunctionalInterface
-    interface Factory {
-        Rig start(Lab lab) throws Exception;
-    }
-
     /** The client's job, done once for about this long. */
     @FunctionalInterface
     interface Pass extends Serializable {
         Figures run(Address server, Duration time) throws Exception;
     }
 
-    Rig(Lab lab, Address address, Runnable killServer) throws IOException {
+    private Rig(Lab lab, Address address, int slowToWarm, Child... servers) throws Exception {
         this.lab = lab;
         this.address = address;
-        this.killServer = killServer;
-        client = lab.jvm(CLIENT_HEAP).start(Parent::awaitStop);
+        this.slowToWarm = slowToWarm;
+        client = lab.standing("client", CLIENT_HEAP, parent -> {
+                    parent.send("ready");
+                    parent.awaitStop();
+                })
+                .jvm();
         compiling.add(client);
+        compiling.addAll(List.of(servers));
     }
 
     static Rig sluice(Lab lab) throws Exception {
         String kafka = lab.kafka();
-        return inJvm(lab, parent -> {
+        return inJvm(lab, "sluice", lab.isStanding("sluice") ? 2 : SLOW_TO_WARM, parent -> {
             try (var server = SluiceServer.builder()
                     .kafka(kafka)
                     .port(0)
@@ -91,29 +89,35 @@ final class Rig implements AutoCloseable {
         });
     }
 
-    /** @param serve sends the endpoint once it listens */
-    static Rig inJvm(Lab lab, Task serve) throws Exception {
-        Child server = lab.jvm(SERVER_HEAP).start(serve);
-        Rig rig = new Rig(lab, new Address(server.receive(String.class, Lab.PATIENCE), server.pid()), server::close);
-        rig.compiling.add(server);
-        return rig;
+    static Rig memory(Lab lab, int messages) throws Exception {
+        return inJvm(lab, "memory", 2, parent -> MemoryServer.serve(parent, messages));
     }
 
-    String endpoint() {
-        return address.endpoint();
+    /** For a server that needs no compiler. */
+    static Rig of(Lab lab, Daemon server) throws Exception {
+        return new Rig(lab, new Address(server.endpoint(), server.pid()), 1);
     }
 
+    private static Rig inJvm(Lab lab, String name, int slowToWarm, Task serve) throws Exception {
+        Lab.Standing server = lab.standing(name, SERVER_HEAP, serve);
+        return new Rig(lab, new Address(server.greeting(), server.jvm().pid()), slowToWarm, server.jvm());
+    }
+
+    /** Says how busy the compilers still were, since that much of a core was not the contender's. */
     Figures warmAndMeasure(Pass pass) throws Exception {
-        warmUp(SLOW_TO_WARM, pass);
-        return run(pass, 3);
+        return warmAndMeasure(slowToWarm, pass);
     }
 
-    /** @param times a multiple of the usual longest warm-up */
-    void warmUp(int times, Pass pass) throws Exception {
-        WarmUp.run(
-                lab.pace().warmUp().multipliedBy(times),
-                () -> lab.compileMillis(compiling.toArray(Child[]::new)),
-                () -> run(pass, 1.5));
+    /** @param slowness a multiple of the usual longest warm-up */
+    Figures warmAndMeasure(int slowness, Pass pass) throws Exception {
+        WarmUp.run(lab.pace().warmUp().multipliedBy(slowness), this::compileMillis, () -> run(pass, 2));
+        long compiled = compileMillis();
+        long start = System.nanoTime();
+        return run(pass, 3).and(COMPILING, (compileMillis() - compiled) * 1e8 / (System.nanoTime() - start));
+    }
+
+    private long compileMillis() throws Exception {
+        return lab.compileMillis(compiling.toArray(Child[]::new));
     }
 
     Figures run(Pass pass, double seconds) throws Exception {
@@ -128,11 +132,5 @@ final class Rig implements AutoCloseable {
         Child server = compiling.get(1);
         server.tell(parent -> parent.send(Usage.liveHeapMegabytes()));
         return server.receive(Double.class, Lab.PATIENCE);
-    }
-
-    @Override
-    public void close() {
-        client.close();
-        killServer.run();
     }
 }

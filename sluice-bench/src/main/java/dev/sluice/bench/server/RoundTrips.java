@@ -16,9 +16,6 @@ import java.util.concurrent.locks.LockSupport;
 
 /** Measures the time from Publish to a stream, with one call for each message and no waiting for its answer. */
 final class RoundTrips {
-    /** The paths of small requests take this many times longer to compile than the library's. */
-    private static final int SLOW_TO_WARM = 6;
-
     /** A tenth of a second's worth, which is how long Google's clients gather acks. */
     private static final int ACKS_A_CALL = Traffic.RATE / 10;
 
@@ -36,10 +33,7 @@ final class RoundTrips {
                 return figures;
             }
         };
-        try (Rig rig = Rig.sluice(lab)) {
-            rig.warmUp(SLOW_TO_WARM, pass);
-            return rig.run(pass, 2);
-        }
+        return Rig.sluice(lab).warmAndMeasure(Rig.SLOW_TO_WARM, pass);
     }
 
     private static Figures measure(Api api, String topic, String subscription, int messages) throws Exception {

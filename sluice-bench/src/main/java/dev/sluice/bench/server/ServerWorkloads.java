@@ -22,26 +22,31 @@ public final class ServerWorkloads {
 
     private ServerWorkloads() {}
 
+    /** A ceiling comes after Sluice, so that the client that they share is at its warmest for it. */
     public static List<Workload> all() {
         return List.of(
                 new Workload("streaming-pull", "A gRPC stub acks every message of a backlog")
-                        .contender(MEMORY, Draining.fromMemory(Receivers::stub))
+                        .stayingWarm()
                         .contender(JETSTREAM, JetStreams.draining())
                         .contender(SLUICE, Draining.sluice(false, false, Receivers::stub))
                         .contender(ORDERED, Draining.sluice(true, false, Receivers::stub))
                         .contender(EXACTLY_ONCE, Draining.sluice(false, true, Receivers::stub))
+                        .contender(MEMORY, Draining.fromMemory(Receivers::stub))
                         .target(atLeast(SLUICE, RATE, 4).times(JETSTREAM))
                         .target(atLeast(ORDERED, RATE, 4).times(JETSTREAM))
                         .target(atLeast(EXACTLY_ONCE, RATE, 2).times(JETSTREAM)),
                 new Workload("publish", "Publish in batches of 1,000")
+                        .stayingWarm()
                         .contender(JETSTREAM, JetStreams.publishing())
                         .contender(SLUICE, Publishing.sluice())
                         .target(atLeast(SLUICE, RATE, 2).times(JETSTREAM)),
                 new Workload("java-subscriber", "Google's Java Subscriber acks every message of a backlog")
-                        .contender(MEMORY, Draining.fromMemory(Receivers::google))
+                        .stayingWarm()
                         .contender(SLUICE, Draining.sluice(false, false, Receivers::google))
+                        .contender(MEMORY, Draining.fromMemory(Receivers::google))
                         .target(atLeast(SLUICE, RATE, 0.7).times(MEMORY)),
                 new Workload("publish-latency", "From Publish to a stream, at 5,000 messages a second")
+                        .stayingWarm()
                         .contender(LOOP, Latency.trial(Ceilings.LOOP))
                         .contender(SLUICE, RoundTrips::sluice)
                         .target(atMost(SLUICE, Figure.MEDIAN_LATENCY, 3).times(LOOP)),
