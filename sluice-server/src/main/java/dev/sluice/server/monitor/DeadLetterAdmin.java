@@ -4,7 +4,6 @@ import static dev.sluice.server.api.ApiException.invalid;
 import static dev.sluice.server.api.ApiException.precondition;
 
 import com.google.protobuf.Empty;
-import com.google.protobuf.util.Timestamps;
 import dev.sluice.DeadLetter;
 import dev.sluice.DeadLetterQueue;
 import dev.sluice.server.admin.Parts;
@@ -25,9 +24,8 @@ import org.apache.kafka.common.TopicPartition;
 
 /** Lists dead letters, sends them again, and makes one by hand. Its calls block. */
 public final class DeadLetterAdmin {
-    private static final Comparator<Letter> OLDEST_FIRST = Comparator.comparing(
-                    (Letter letter) -> letter.getPreview().getMessage().getPublishTime(), Timestamps.comparator())
-            .thenComparingLong(letter -> letter.getPreview().getOffset());
+    private static final Comparator<Letter> OLDEST_FIRST =
+            Comparator.comparing(Letter::getPreview, Previews.OLDEST_FIRST);
 
     private final Parts parts;
 

@@ -2,7 +2,6 @@ package dev.sluice.server.monitor;
 
 import com.google.common.base.Suppliers;
 import com.google.protobuf.util.Durations;
-import com.google.protobuf.util.Timestamps;
 import dev.sluice.Diagnosis;
 import dev.sluice.Diagnosis.Finding;
 import dev.sluice.Status;
@@ -22,11 +21,10 @@ import dev.sluice.server.proto.SubscriptionRequest;
 import dev.sluice.server.proto.SubscriptionStatus;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
+import java.util.NavigableSet;
 import java.util.Optional;
-import java.util.concurrent.ArrayBlockingQueue;
-import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.function.Supplier;
 import org.apache.kafka.common.errors.InterruptException;
 
@@ -36,6 +34,8 @@ public final class Inspection {
     private static final double DANGER = 0.8;
 
     private static final Duration GLANCE = Duration.ofMillis(50);
+    private static final int EXTRA_GLANCES = 8;
+    private static final int PEEK_RATE = 10_000;
 
     private final Parts parts;
     private final Statuses statuses;
@@ -120,34 +120,37 @@ public final class Inspection {
                                 "Lengthen its message retention now. Then clear what holds the backlog up, or add subscribers."));
     }
 
-    /** A private subscriber reads on from the subscription's position, so the real one is not touched. */
+    /**
+     * A private subscriber reads on from the subscription's position, so the real one is not touched. Keys come in no
+     * particular order, so it reads a little more than was asked for, and keeps the oldest.
+     */
     public PeekResponse peek(ListRequest request) {
-        BlockingQueue<Preview> seen = new ArrayBlockingQueue<>(Previews.limit(request));
+        int limit = Previews.limit(request);
+        NavigableSet<Preview> oldest = new ConcurrentSkipListSet<>(Previews.OLDEST_FIRST);
         SubscriptionEntry subscription = committed(request.getSubscription());
         long deadline = System.nanoTime() + KafkaSettings.PATIENCE.toNanos();
         try (Subscriber reader = parts.subscribers()
                 .shadow(subscription)
                 .concurrency(1)
                 .readAhead(4 << 20)
-                .drainTimeout(Duration.ZERO)
-                .start(message -> seen.put(Previews.of(message.record()).build()))) {
-            while (seen.remainingCapacity() > 0 && !reader.awaitEmpty(GLANCE)) {
-                if (System.nanoTime() - deadline > 0) {
+                .rateLimit(PEEK_RATE)
+                .start(message -> {
+                    oldest.add(Previews.of(message.record()).build());
+                    if (oldest.size() > limit) {
+                        oldest.pollLast();
+                    }
+                })) {
+            for (int extra = EXTRA_GLANCES; extra > 0 && !reader.awaitEmpty(GLANCE); ) {
+                if (oldest.size() >= limit) {
+                    extra--;
+                } else if (System.nanoTime() - deadline > 0) {
                     throw ApiException.unavailable("The messages could not be read in time. Try again.");
                 }
             }
         } catch (InterruptedException e) {
             throw new InterruptException(e);
         }
-        return PeekResponse.newBuilder()
-                .addAllMessages(seen.stream()
-                        .sorted(Comparator.comparing(
-                                        (Preview preview) ->
-                                                preview.getMessage().getPublishTime(),
-                                        Timestamps.comparator())
-                                .thenComparingLong(Preview::getOffset))
-                        .toList())
-                .build();
+        return PeekResponse.newBuilder().addAllMessages(oldest).build();
     }
 
     private String problem(SubscriptionEntry subscription, Optional<Status> active) {

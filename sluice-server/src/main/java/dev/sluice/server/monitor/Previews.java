@@ -4,14 +4,21 @@ import static dev.sluice.server.api.ApiException.invalid;
 
 import com.google.common.base.Ascii;
 import com.google.protobuf.ByteString;
+import com.google.protobuf.util.Timestamps;
 import com.google.pubsub.v1.PubsubMessage;
 import dev.sluice.server.kafka.Messages;
 import dev.sluice.server.proto.ListRequest;
 import dev.sluice.server.proto.Preview;
+import java.util.Comparator;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /** Messages for people to look at, cut so that a list of them stays small. */
 final class Previews {
+    static final Comparator<Preview> OLDEST_FIRST = Comparator.comparing(
+                    (Preview preview) -> preview.getMessage().getPublishTime(), Timestamps.comparator())
+            .thenComparingLong(Preview::getOffset)
+            .thenComparingInt(Preview::getPartition);
+
     private static final int DEFAULT_COUNT = 20;
     private static final int MOST = 500;
     private static final int DATA_BYTES = 4 << 10;

@@ -42,9 +42,9 @@ export async function seek({ name, topic }) {
   });
 }
 
-export function deadLetter({ name, deadLetterPolicy }, { partition, offset }) {
+export function deadLetter({ name, deadLetterPolicy }, { key, partition, offset }) {
   const consequence = `Offset ${offset ?? 0} of partition ${partition ?? 0} moves to ${idOf(deadLetterPolicy.deadLetterTopic)}, `
-    + 'and the later messages of its key go on without it.';
+    + (key ? `and the later messages of key '${key}' go on without it.` : 'and is not delivered again.');
   confirmThen({ title: 'Dead-letter this message?', consequence, verb: 'Dead-letter' }, async () => {
     await call(name, ':deadLetter', { partition, offset });
     return 'The message is dead-lettered.';
