@@ -6,6 +6,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,6 +34,14 @@ public final class Snapshot implements Position {
      */
     public static Snapshot fromBytes(byte[] bytes) {
         return new Snapshot(bytes.clone());
+    }
+
+    /** With everything below these offsets acked and nothing else, in the topic of this id. It asks Kafka nothing. */
+    public static Snapshot at(Uuid topicId, Map<TopicPartition, Long> offsets) {
+        Checkpoint.Basis basis = new Checkpoint.Basis(topicId, 0, 0);
+        Map<TopicPartition, Checkpoint> checkpoints = new HashMap<>();
+        offsets.forEach((partition, offset) -> checkpoints.put(partition, Checkpoint.at(basis, offset, -1)));
+        return new Snapshot(SnapshotFormat.write(checkpoints));
     }
 
     public byte[] toBytes() {

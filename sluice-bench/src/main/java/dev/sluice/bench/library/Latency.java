@@ -21,6 +21,9 @@ public final class Latency {
     /** The paths of small requests run rarely, so compiling them takes this many times longer than others. */
     private static final int SLOW_WARM_UP = 7;
 
+    /** One trial, so that the workloads that compare with it share a run. */
+    public static final Trial LOOP = trial(Ceilings.LOOP);
+
     private Latency() {}
 
     public static Trial trial(Contender contender) {

@@ -82,7 +82,7 @@ public final class SpeedWorkloads {
 
     private static Workload latency() {
         return new Workload("latency", "From send to handler, at 5,000 messages a second")
-                .contender(LOOP, Latency.trial(Ceilings.LOOP))
+                .contender(LOOP, Latency.LOOP)
                 .contender(SLUICE, Latency.trial(Sluices.BLOCKING))
                 .contender(PARALLEL, Latency.trial(ParallelConsumers.of(2, 10_000)))
                 .contender(SHARE, Latency.trial(ShareGroups.INLINE))

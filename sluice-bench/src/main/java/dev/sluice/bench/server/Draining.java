@@ -12,11 +12,12 @@ final class Draining {
 
     private Draining() {}
 
-    static Trial sluice(boolean ordered, boolean exactlyOnce, Receivers.Receiver receiver) {
+    /** @param slowness the least multiple of the usual warm-up that the client needs */
+    static Trial sluice(boolean ordered, boolean exactlyOnce, Receivers.Receiver receiver, int slowness) {
         return lab -> {
             Dataset.Filled topic = new Dataset(MESSAGES).in(lab);
             Rig rig = Rig.sluice(lab);
-            return rig.warmAndMeasure((server, time) -> {
+            return rig.warmAndMeasure(slowness, (server, time) -> {
                 try (Api api = new Api(server.endpoint())) {
                     String subscription = api.createAtStart(Api.subscription(Api.topicName(topic.topic()))
                             .setEnableMessageOrdering(ordered)

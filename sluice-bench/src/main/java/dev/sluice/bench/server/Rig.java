@@ -77,7 +77,7 @@ final class Rig {
 
     static Rig sluice(Lab lab) throws Exception {
         String kafka = lab.kafka();
-        return inJvm(lab, "sluice", lab.isStanding("sluice") ? 2 : SLOW_TO_WARM, parent -> {
+        return inJvm(lab, "sluice", lab.isStanding("sluice") ? 1 : SLOW_TO_WARM, parent -> {
             try (var server = SluiceServer.builder()
                     .kafka(kafka)
                     .port(0)
@@ -105,12 +105,15 @@ final class Rig {
 
     /** Says how busy the compilers still were, since that much of a core was not the contender's. */
     Figures warmAndMeasure(Pass pass) throws Exception {
-        return warmAndMeasure(slowToWarm, pass);
+        return warmAndMeasure(1, pass);
     }
 
-    /** @param slowness a multiple of the usual longest warm-up */
+    /** @param slowness a multiple of the usual longest warm-up, unless the server needs more */
     Figures warmAndMeasure(int slowness, Pass pass) throws Exception {
-        WarmUp.run(lab.pace().warmUp().multipliedBy(slowness), this::compileMillis, () -> run(pass, 2));
+        WarmUp.run(
+                lab.pace().warmUp().multipliedBy(Math.max(slowness, slowToWarm)),
+                this::compileMillis,
+                () -> run(pass, 2));
         long compiled = compileMillis();
         long start = System.nanoTime();
         return run(pass, 3).and(COMPILING, (compileMillis() - compiled) * 1e8 / (System.nanoTime() - start));

@@ -7,7 +7,6 @@ import static dev.sluice.bench.harness.Target.under;
 
 import dev.sluice.bench.harness.Figure;
 import dev.sluice.bench.harness.Workload;
-import dev.sluice.bench.library.Ceilings;
 import dev.sluice.bench.library.Latency;
 import java.util.List;
 
@@ -28,9 +27,9 @@ public final class ServerWorkloads {
                 new Workload("streaming-pull", "A gRPC stub acks every message of a backlog")
                         .stayingWarm()
                         .contender(JETSTREAM, JetStreams.draining())
-                        .contender(SLUICE, Draining.sluice(false, false, Receivers::stub))
-                        .contender(ORDERED, Draining.sluice(true, false, Receivers::stub))
-                        .contender(EXACTLY_ONCE, Draining.sluice(false, true, Receivers::stub))
+                        .contender(EXACTLY_ONCE, Draining.sluice(false, true, Receivers::stub, 1))
+                        .contender(ORDERED, Draining.sluice(true, false, Receivers::stub, 1))
+                        .contender(SLUICE, Draining.sluice(false, false, Receivers::stub, 1))
                         .contender(MEMORY, Draining.fromMemory(Receivers::stub))
                         .target(atLeast(SLUICE, RATE, 4).times(JETSTREAM))
                         .target(atLeast(ORDERED, RATE, 4).times(JETSTREAM))
@@ -42,12 +41,12 @@ public final class ServerWorkloads {
                         .target(atLeast(SLUICE, RATE, 2).times(JETSTREAM)),
                 new Workload("java-subscriber", "Google's Java Subscriber acks every message of a backlog")
                         .stayingWarm()
-                        .contender(SLUICE, Draining.sluice(false, false, Receivers::google))
+                        .contender(SLUICE, Draining.sluice(false, false, Receivers::google, 2))
                         .contender(MEMORY, Draining.fromMemory(Receivers::google))
                         .target(atLeast(SLUICE, RATE, 0.7).times(MEMORY)),
                 new Workload("publish-latency", "From Publish to a stream, at 5,000 messages a second")
                         .stayingWarm()
-                        .contender(LOOP, Latency.trial(Ceilings.LOOP))
+                        .contender(LOOP, Latency.LOOP)
                         .contender(SLUICE, RoundTrips::sluice)
                         .target(atMost(SLUICE, Figure.MEDIAN_LATENCY, 3).times(LOOP)),
                 new Workload("first-message", "Create a topic and a subscription, publish, receive")

@@ -12,7 +12,6 @@ import com.google.pubsub.v1.ModifyPushConfigRequest;
 import com.google.pubsub.v1.Subscription;
 import com.google.pubsub.v1.Topic;
 import com.google.pubsub.v1.UpdateSubscriptionRequest;
-import dev.sluice.Position;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.api.Masks;
@@ -150,7 +149,7 @@ public final class SubscriptionAdmin {
     }
 
     private SubscriptionEntry atEnd(Subscription settings, Source source) {
-        dev.sluice.Snapshot end = subscribers.locate(source, Position.end());
+        dev.sluice.Snapshot end = cluster.end(source.log());
         Instant now = clock.instant();
         SubscriptionEntry subscription = new SubscriptionEntry(
                 settings,

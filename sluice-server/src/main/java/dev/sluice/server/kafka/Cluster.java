@@ -1,5 +1,6 @@
 package dev.sluice.server.kafka;
 
+import dev.sluice.Snapshot;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -18,6 +19,7 @@ import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.CreateTopicsResult;
 import org.apache.kafka.clients.admin.DescribeClusterOptions;
+import org.apache.kafka.clients.admin.ListOffsetsOptions;
 import org.apache.kafka.clients.admin.MemberToRemove;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
@@ -26,6 +28,7 @@ import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicCollection;
 import org.apache.kafka.common.TopicPartition;
@@ -130,13 +133,22 @@ public final class Cluster implements AutoCloseable {
     }
 
     public Map<TopicPartition, Long> endOffsets(String log) {
+        return endOffsets(describe(log), IsolationLevel.READ_UNCOMMITTED);
+    }
 
+    /** Where a new subscription starts: before any transaction that is still open, so that it misses none of that. */
+    public Snapshot end(String log) {
+        TopicDescription topic = describe(log);
+        return Snapshot.at(topic.topicId(), endOffsets(topic, IsolationLevel.READ_COMMITTED));
+    }
+
+    private Map<TopicPartition, Long> endOffsets(TopicDescription topic, IsolationLevel level) {
         Map<TopicPartition, OffsetSpec> query = new HashMap<>();
-        describe(log)
-                .partitions()
-                .forEach(info -> query.put(new TopicPartition(log, info.partition()), OffsetSpec.latest()));
+        topic.partitions()
+                .forEach(info -> query.put(new TopicPartition(topic.name(), info.partition()), OffsetSpec.latest()));
         Map<TopicPartition, Long> ends = new HashMap<>();
-        Failures.await(admin.listOffsets(query).all()).forEach((partition, info) -> ends.put(partition, info.offset()));
+        Failures.await(admin.listOffsets(query, new ListOffsetsOptions(level)).all())
+                .forEach((partition, info) -> ends.put(partition, info.offset()));
         return ends;
     }
 

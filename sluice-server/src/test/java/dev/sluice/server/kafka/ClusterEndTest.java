@@ -1,0 +1,43 @@
+package dev.sluice.server.kafka;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.Sluice;
+import dev.sluice.Snapshot;
+import dev.sluice.embedded.EmbeddedKafka;
+import dev.sluice.embedded.KafkaExtension;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+@ExtendWith(KafkaExtension.class)
+class ClusterEndTest {
+    @Test
+    void theEndLiesBeforeAnOpenTransaction(EmbeddedKafka kafka) throws Exception {
+        String log = "end-" + UUID.randomUUID();
+        KafkaSettings settings = new KafkaSettings(Map.of("bootstrap.servers", kafka.bootstrapServers()));
+        try (Cluster cluster = new Cluster(settings);
+                var plain = settings.newProducer(Map.of(), Map.of());
+                var transactional = settings.newProducer(Map.of(), Map.of("transactional.id", log))) {
+            cluster.create(log, Optional.of(1), Map.of());
+            plain.send(new ProducerRecord<>(log, new byte[1])).get();
+            transactional.initTransactions();
+            transactional.beginTransaction();
+            transactional.send(new ProducerRecord<>(log, new byte[1])).get();
+
+            Snapshot end = cluster.end(log);
+            Snapshot asTheLibraryReadsIt = Sluice.withoutGroup()
+                    .kafka(kafka.bootstrapServers())
+                    .topics(log)
+                    .snapshotAt(end);
+
+            assertThat(end.offsets()).isEqualTo(Map.of(new TopicPartition(log, 0), 1L));
+            assertThat(asTheLibraryReadsIt.offsets()).isEqualTo(end.offsets());
+            transactional.abortTransaction();
+        }
+    }
+}
