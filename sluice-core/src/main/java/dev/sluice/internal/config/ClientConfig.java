@@ -108,7 +108,6 @@ public final class ClientConfig {
         consumer.put("auto.commit.interval.ms", 200);
         consumer.put("metadata.max.age.ms", 30_000);
         consumer.put("fetch.max.bytes", 8 << 20);
-        consumer.put("fetch.max.wait.ms", 200);
         consumer.put("receive.buffer.bytes", -1);
         consumer.putAll(given);
         consumer.put("enable.auto.commit", false);

@@ -31,7 +31,6 @@ public final class AsyncWork<K, V> extends SingleWork<K, V> {
         private @Nullable CompletionStage<?> pending;
 
         private boolean returned;
-        private boolean interrupted;
 
         Staged(Entry entry) {
             super(new Received<>(entry));
@@ -57,7 +56,7 @@ public final class AsyncWork<K, V> extends SingleWork<K, V> {
             }
             returned = true;
             desk.hub.later(() -> stage.whenComplete((result, failure) -> complete(failure)));
-            if (interrupted) {
+            if (wasInterrupted()) {
                 interrupt();
             }
         }
@@ -68,8 +67,7 @@ public final class AsyncWork<K, V> extends SingleWork<K, V> {
         }
 
         @Override
-        public void interrupt() {
-            interrupted = true;
+        public synchronized void interrupt() {
             super.interrupt();
             if (returned) {
                 CompletionStage<?> stage = Objects.requireNonNull(pending);

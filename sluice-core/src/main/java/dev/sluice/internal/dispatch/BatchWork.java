@@ -81,7 +81,6 @@ public final class BatchWork<K, V> extends Work {
 
     private final class Bisection extends Job {
         private final List<Item<K, V>> items;
-        private volatile boolean interrupted;
 
         Bisection(List<Entry> entries) {
             items = new ArrayList<>(entries.size());
@@ -104,7 +103,7 @@ public final class BatchWork<K, V> extends Work {
                 try {
                     item.done = !desk.decode(item);
                 } catch (Throwable e) {
-                    item.error = interrupted ? null : desk.describe(item, e);
+                    item.error = wasInterrupted() ? null : desk.describe(item, e);
                 }
             }
             attempt(items);
@@ -117,7 +116,7 @@ public final class BatchWork<K, V> extends Work {
                     shown.add(item);
                 }
             }
-            if (shown.isEmpty() || interrupted) {
+            if (shown.isEmpty() || wasInterrupted()) {
                 return;
             }
             try {
@@ -127,7 +126,7 @@ public final class BatchWork<K, V> extends Work {
                 if (shown.size() > 1) {
                     attempt(part.subList(0, part.size() / 2));
                     attempt(part.subList(part.size() / 2, part.size()));
-                } else if (!interrupted) {
+                } else if (!wasInterrupted()) {
                     shown.get(0).error = desk.describe(shown.get(0), e);
                 }
             }
@@ -147,12 +146,6 @@ public final class BatchWork<K, V> extends Work {
                 }
             }
             items.forEach(item -> desk.leases.endCall(item.entry, this));
-        }
-
-        @Override
-        public void interrupt() {
-            interrupted = true;
-            super.interrupt();
         }
     }
 

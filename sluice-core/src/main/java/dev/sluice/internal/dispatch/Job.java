@@ -5,9 +5,33 @@ import org.jspecify.annotations.Nullable;
 
 /** One call of the application's handler. */
 abstract class Job implements Call {
-    /** The worker that runs it. Set and cleared with the lock held, so an interrupt cannot hit its next job. */
+    /** For the {@link Relay}: the job that finished before this one, and whether to restock on taking this one. */
     @Nullable
-    Thread thread;
+    Job earlier;
+
+    boolean cue;
+
+    private @Nullable Thread thread;
+    private boolean interrupted;
+
+    /** Runs it on this thread, in such a way that an interrupt can neither miss it nor hit the thread's next job. */
+    final void runHere() {
+        synchronized (this) {
+            thread = Thread.currentThread();
+            if (interrupted) {
+                thread.interrupt();
+            }
+        }
+        run();
+        synchronized (this) {
+            thread = null;
+        }
+        Thread.interrupted();
+    }
+
+    final synchronized boolean wasInterrupted() {
+        return interrupted;
+    }
 
     /** Without the lock. It throws nothing. */
     abstract void run();
@@ -20,7 +44,8 @@ abstract class Job implements Call {
     }
 
     @Override
-    public void interrupt() {
+    public synchronized void interrupt() {
+        interrupted = true;
         if (thread != null) {
             thread.interrupt();
         }

@@ -20,12 +20,15 @@ public final class Workers implements Dispatcher {
     private static final long LONGEST_SAMPLE = 10_000_000;
     private static final long RETIRE = TimeUnit.MINUTES.toNanos(1);
     private static final int SUMMONS_PER_STEP = 4;
+    private static final long UNTIMED = 0;
 
     /** A virtual thread that never blocks would keep its carrier from the application's own threads. */
     private static final int JOBS_PER_YIELD = 1 << 13;
 
     private final Hub hub;
     private final Work work;
+    private final Relay relay;
+    private final Headroom headroom;
 
     /** Most recently used first, so that the spare ones grow old and retire. */
     private final ArrayDeque<Worker> idle = new ArrayDeque<>();
@@ -43,6 +46,8 @@ public final class Workers implements Dispatcher {
     public Workers(Work work, int concurrency) {
         this.work = work;
         hub = work.desk.hub;
+        relay = new Relay(work);
+        headroom = new Headroom(hub.engine);
         concurrency(concurrency);
     }
 
@@ -50,6 +55,24 @@ public final class Workers implements Dispatcher {
     public void concurrency(int calls) {
         concurrency = calls;
         work.taker.maxMessages = work.outstandingFor(calls);
+    }
+
+    /** How many more workers may be at work. */
+    private int room() {
+        return closed ? 0 : Math.min(concurrency, headroom.limit()) - relay.size() - busy;
+    }
+
+    private void lock(long now) {
+        if (relay.size() > 0) {
+            hub.lockInCrowd(now);
+        } else {
+            hub.lock(now);
+        }
+    }
+
+    private void measure(Job job, long nanos) {
+        long took = job.messages() == 1 ? nanos : nanos / job.messages();
+        slowness += Math.max(0, Math.min(took, LONGEST_SAMPLE)) - (slowness >> 8);
     }
 
     private boolean areCallsQuick() {
@@ -62,7 +85,8 @@ public final class Workers implements Dispatcher {
 
     @Override
     public void dispatch() {
-        if (busy >= concurrency || closed || !work.desk.leases.mayHaveWork()) {
+        relay.turn();
+        if (room() <= 0 || !work.desk.leases.mayHaveWork()) {
             return;
         }
         if (isDriverCoping()) {
@@ -76,7 +100,7 @@ public final class Workers implements Dispatcher {
             lookout = null;
         }
         // At most as many on their way as are at work: quick calls then start few threads, and slow ones double them.
-        int most = Math.min(Math.max(1, busy), concurrency - busy);
+        int most = Math.min(Math.max(1, busy), room());
         if (summoned < most && work.isReady()) {
             most = Math.min(Math.min(most, summoned + SUMMONS_PER_STEP), work.jobsReady());
             while (summoned < most) {
@@ -99,6 +123,10 @@ public final class Workers implements Dispatcher {
 
     @Override
     public void tick() {
+        headroom.review(busy);
+        for (int stranded = relay.review(closed ? 0 : Math.min(busy, concurrency)); stranded > summoned; ) {
+            summon();
+        }
         while (!idle.isEmpty() && (closed || hub.engine.now() - idle.getLast().startedAt > RETIRE)) {
             Worker worker = idle.removeLast();
             worker.dismissed = true;
@@ -148,7 +176,7 @@ public final class Workers implements Dispatcher {
         /** Comes when summoned, but stands by for as long as the driver copes. */
         private @Nullable Job answer() {
             while (true) {
-                hub.lock();
+                lock(hub.now());
                 try {
                     lookout = lookout == this ? null : lookout;
                     if (!isDriverCoping() || summoned > 1 || closed || !work.desk.leases.mayHaveWork()) {
@@ -171,6 +199,7 @@ public final class Workers implements Dispatcher {
             Job job = next();
             if (job != null) {
                 driver = this;
+                relay.watch(busy);
                 // One stuck call may be the first of many, and their lengths will not be known until they end.
                 slowness += takingOver ? 256 * QUICK : 0;
             }
@@ -179,16 +208,21 @@ public final class Workers implements Dispatcher {
 
         private @Nullable Job perform(Job job) {
             long began = timeClosely ? hub.now() : startedAt;
-            job.run();
+            job.runHere();
+            Job relayed = relay.swap(job);
+            if (relayed != null) {
+                startedAt = UNTIMED;
+                timeClosely = false;
+                return relayed;
+            }
             long ended = hub.now();
-            hub.lock(ended);
+            lock(ended);
             try {
-                job.thread = null;
-                Thread.interrupted();
                 job.finish();
                 busy--;
-                long took = job.messages() == 1 ? ended - began : (ended - began) / job.messages();
-                slowness += Math.max(0, Math.min(took, LONGEST_SAMPLE)) - (slowness >> 8);
+                if (began != UNTIMED) {
+                    measure(job, ended - began);
+                }
                 if (driver != this && isDriverCoping()) {
                     return rest();
                 }
@@ -202,12 +236,12 @@ public final class Workers implements Dispatcher {
         }
 
         private @Nullable Job next() {
-            Job job = busy < concurrency && !closed ? work.take() : null;
+            Job job = relay.leftOver();
+            job = job == null && room() > 0 ? work.take() : job;
             if (job == null) {
                 return rest();
             }
             busy++;
-            job.thread = thread;
             startedAt = hub.engine.now();
             timeClosely = !areCallsQuick() || job.messages() > 1;
             return job;

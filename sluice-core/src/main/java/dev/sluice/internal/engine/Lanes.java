@@ -27,6 +27,7 @@ final class Lanes {
     private final Map<Key, Call> leftOver = new HashMap<>();
 
     int count;
+    long hotTurns;
     private int jumps;
 
     /** The heap taken by all entries in lanes, leased or not. */
@@ -149,6 +150,7 @@ final class Lanes {
      * the front, but no more often than other lanes join at the back.
      */
     private void enqueue(Lane lane) {
+        hotTurns += lane.size >= HOT ? 1 : 0;
         if (lane.size >= HOT && jumps > 0 && lane.trouble == null && !ready.isEmpty()) {
             jumps--;
             ready.addFirst(lane);

@@ -43,6 +43,15 @@ public final class Leases {
         return engine.lanes.ready.size();
     }
 
+    public long delivered() {
+        return engine.tally.delivered;
+    }
+
+    /** How many times a key with a backlog of its own has become ready. */
+    public long hotTurns() {
+        return engine.lanes.hotTurns;
+    }
+
     /** Limits the heap of all leased messages together, whichever takers hold them. */
     public void limitCost(long bytes) {
         maxCost = bytes;

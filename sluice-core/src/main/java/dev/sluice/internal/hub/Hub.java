@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +27,8 @@ public final class Hub implements Effects {
 
     /** Steps are far shorter than parking a thread is, so a brief spin nearly always wins. */
     private static final int SPINS = 256;
+
+    private static final int CROWD_SPINS = Runtime.getRuntime().availableProcessors() > 1 ? 400_000 : 0;
 
     /** Only with the lock held. */
     public final Engine engine;
@@ -67,7 +70,19 @@ public final class Hub implements Effects {
     }
 
     public void lock(long now) {
-        for (int spins = SPINS; lock.isLocked() || !lock.tryLock(); spins--) {
+        lock(now, SPINS);
+    }
+
+    /**
+     * For one of thousands of busy workers. If virtual threads park here while the holder is preempted, they all do, and
+     * then wake one by one for far longer than the spin would have taken. No more can spin than there are processors.
+     */
+    public void lockInCrowd(long now) {
+        lock(now, Threads.VIRTUAL ? CROWD_SPINS : SPINS);
+    }
+
+    private void lock(long now, int mostSpins) {
+        for (int spins = mostSpins; lock.isLocked() || !lock.tryLock(); spins--) {
             if (spins == 0) {
                 lock.lock();
                 break;
@@ -75,6 +90,23 @@ public final class Hub implements Effects {
             Thread.onSpinWait();
         }
         engine.advance(now);
+    }
+
+    /** For the reader, which all takers wait for: it must not queue behind thousands of them. */
+    public void lockAhead() {
+        for (int tries = 1; !tryLock(now()); tries++) {
+            if (tries % SPINS == 0) {
+                LockSupport.parkNanos(1);
+            }
+        }
+    }
+
+    public boolean tryLock(long now) {
+        if (lock.isLocked() || !lock.tryLock()) {
+            return false;
+        }
+        engine.advance(now);
+        return true;
     }
 
     public void unlock() {

@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes all of a subscriber's threads, so that it can see them end and hears if one dies. */
 public final class Threads {
-    private static final ThreadFactory FOR_HANDLERS = Runtime.version().feature() >= 21 ? virtual() : Thread::new;
+    static final boolean VIRTUAL = Runtime.version().feature() >= 21;
+    private static final ThreadFactory FOR_HANDLERS = VIRTUAL ? virtual() : Thread::new;
 
     /** Completes with the first throwable that a thread of Sluice's own let escape. */
     public final CompletableFuture<Throwable> death = new CompletableFuture<>();

@@ -113,7 +113,7 @@ final class Reader {
         List<Want> plan;
         boolean room;
         long idle;
-        hub.lock();
+        hub.lockAhead();
         try {
             stretches.forEach(feed::accept);
             stretches.clear();
