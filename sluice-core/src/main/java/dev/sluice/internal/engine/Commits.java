@@ -20,11 +20,12 @@ public final class Commits {
     static final String LEFT = "the partition left first";
     private static final long OUTBOX_LIMIT = 32 << 20;
 
-    /** The horizon runs ahead of the leases by this much or twice it, so that ordinary commits keep it up. */
-    private static final long HORIZON_SLACK = Engine.SECOND;
-
     private final Engine engine;
     private long outboxCost;
+    private long cutAt;
+
+    /** The horizon runs ahead of the leases by this much or twice it, so that ordinary commits keep it up. */
+    private long slack = Engine.SECOND;
 
     Commits(Engine engine) {
         this.engine = engine;
@@ -32,6 +33,7 @@ public final class Commits {
 
     /** Cuts the partitions that have changed, or all. */
     public List<Cut> cut(boolean all) {
+        cutAt = engine.now;
         List<Cut> cuts = new ArrayList<>();
         for (Partition found : engine.partitions()) {
             Partition partition = found.truncatedAt < 0 ? found : cutBack(found);
@@ -126,6 +128,8 @@ public final class Commits {
         }
         Partition partition = cut.partition;
         if (partition.live) {
+            // A horizon that slow commits have used up by the time it is stored would never let anything out.
+            slack = Math.max(Engine.SECOND, Math.min(engine.now - cutAt, 10 * Engine.SECOND));
             boolean first = partition.confirmedCut == 0;
             partition.confirmedCut = cut.number;
             partition.coveredUntil = cut.leasedUntil;
@@ -235,8 +239,8 @@ public final class Commits {
         if (!engine.rules.leaseHorizon()) {
             return true;
         }
-        if (deadline + HORIZON_SLACK > partition.wantedUntil) {
-            partition.wantedUntil = deadline + 2 * HORIZON_SLACK;
+        if (deadline + slack > partition.wantedUntil) {
+            partition.wantedUntil = deadline + 2 * slack;
             partition.dirty = true;
         }
         if (deadline > partition.coveredUntil) {

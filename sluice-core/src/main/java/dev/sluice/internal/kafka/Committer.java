@@ -91,7 +91,9 @@ final class Committer {
             allAt = began + kafka.config.sessionTimeout.toNanos() / 3;
             ownership.confirmed(began);
         }
-        long entries = cuts.stream().mapToLong(cut -> cut.checkpoint.ledger().entries()).sum();
+        long entries = cuts.stream()
+                .mapToLong(cut -> cut.checkpoint.ledger().entries())
+                .sum();
         nextAt = began + Math.max(kafka.config.commitInterval.toNanos(), entries * INTERVAL_PER_ENTRY);
         return outcome;
     }

@@ -9,6 +9,7 @@ import dev.sluice.internal.history.Sent;
 import dev.sluice.internal.sim.Scenario.Feature;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Consumer;
 
 /** Carries cuts to the group over a network that loses requests, loses answers and delays both. */
@@ -69,7 +70,7 @@ final class Committer {
                 Group.Commit[] before = group.commits.clone();
                 world.after(world.random.nextLong(400 * World.MS), () -> {
                     int first = requests.get(0).partition();
-                    boolean overtaken = group.commits[first] != before[first];
+                    boolean overtaken = !Objects.equals(group.commits[first], before[first]);
                     world.reachIf(world.stormy && apply(requests) && overtaken, Path.COMMIT_REORDERED);
                 });
             }

@@ -7,7 +7,6 @@ import dev.sluice.Status;
 import dev.sluice.internal.engine.Partition;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 
@@ -19,7 +18,7 @@ final class NoZombies {
     private static final long LONGEST_RUN = 1_000 * SECOND;
 
     private final World world;
-    private final Map<Object, Node> unanswered = new IdentityHashMap<>();
+    private final IdentityHashMap<Object, Node> unanswered = new IdentityHashMap<>();
 
     NoZombies(World world) {
         this.world = world;
