@@ -62,7 +62,10 @@ class CheckpointPropertiesTest {
         });
         List<Note> notes = unacked.stream()
                 .filter(stretch -> stretch.length() > 5)
-                .map(stretch -> new Note(base + stretch.from(), stretch.from(), List.of(Mark.values()).get(stretch.length() % 4)))
+                .map(stretch -> new Note(
+                        base + stretch.from(),
+                        stretch.from(),
+                        List.of(Mark.values()).get(stretch.length() % 4)))
                 .toList();
         return new Ledger(base + SPAN, ranges(base, unacked), List.of(parked), notes);
     }
