@@ -43,6 +43,16 @@
       <version>1.12.2</version>
     </dependency>
     <dependency>
+      <groupId>org.postgresql</groupId>
+      <artifactId>postgresql</artifactId>
+      <version>42.7.13</version>
+    </dependency>
+    <dependency>
+      <groupId>org.xerial</groupId>
+      <artifactId>sqlite-jdbc</artifactId>
+      <version>3.53.4.0</version>
+    </dependency>
+    <dependency>
       <groupId>com.squareup.wire</groupId>
       <artifactId>wire-schema-jvm</artifactId>
       <version>7.2.2</version>

@@ -208,6 +208,16 @@ public final class Subscription<K, V> {
     public Subscription<K, V> resumeFrom(Snapshot snapshot, long epoch) {
         settings.epoch = atLeast("resumeFrom's epoch", epoch, 1);
         settings.origin = snapshot;
+        settings.onlyOrigin = false;
+        return this;
+    }
+
+    /**
+     * For one subscriber that stores its position with its effects, ahead of Kafka's: as {@link #resumeFrom}, but no
+     * checkpoint counts. A partition that leaves and comes back is halted, since only the application knows where it is.
+     */
+    public Subscription<K, V> resumeOnlyFrom(Snapshot snapshot, long epoch) {
+        resumeFrom(snapshot, epoch).settings.onlyOrigin = true;
         return this;
     }
 

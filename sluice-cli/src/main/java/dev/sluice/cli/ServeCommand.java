@@ -2,6 +2,11 @@ package dev.sluice.cli;
 
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.server.SluiceServer;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -86,6 +91,20 @@ final class ServeCommand implements Callable<Integer> {
     @Nullable
     String pushIssuer;
 
+    @Option(
+            names = "--dataset",
+            paramLabel = "NAME=JDBC_URL",
+            description = "Export this dataset's tables to a PostgreSQL or SQLite database. May be repeated"
+                    + " (default: tables/NAME.db in the data folder).")
+    Map<String, String> datasets = new LinkedHashMap<>();
+
+    @Option(
+            names = "--export-root",
+            paramLabel = "DIR",
+            description = "The folder that holds the buckets of file exports (default: buckets in the data folder).")
+    @Nullable
+    Path exportRoot;
+
     @Override
     public Integer call() {
         var stop = SluiceCommand.terminal(spec).stopRequest();
@@ -117,13 +136,17 @@ final class ServeCommand implements Callable<Integer> {
             try {
                 server.host(options.host).port(options.port).project(options.project);
                 server.pushConcurrency(options.pushConcurrency);
+                options.datasets.forEach(server::dataset);
+                if (options.exportRoot != null) {
+                    server.exportRoot(options.exportRoot);
+                }
                 if (options.pushIssuer != null) {
                     server.pushIssuer(options.pushIssuer);
                 }
             } catch (IllegalArgumentException e) {
                 throw new ParameterException(
                         options.spec.commandLine(),
-                        "--" + String.valueOf(e.getMessage()).replaceFirst("^pushIssuer", "push-issuer"),
+                        "--" + String.valueOf(e.getMessage()).replaceFirst("^pushIssuer", "push-issuer").replaceFirst("^exportRoot", "export-root"),
                         e);
             }
             if (options.partitions != null) {
@@ -139,8 +162,19 @@ final class ServeCommand implements Callable<Integer> {
                     .dataFolder(options.data)
                     .port(options.kafkaPort)
                     .start()) {
-                server.kafka(kafka.bootstrapServers());
+                server.kafka(kafka.bootstrapServers()).embeddedDatasets(dataFolder("tables"));
+                if (options.exportRoot == null) {
+                    server.exportRoot(dataFolder("buckets"));
+                }
                 serve(kafka.bootstrapServers() + ", data in " + options.data, stop);
+            }
+        }
+
+        private Path dataFolder(String name) {
+            try {
+                return Files.createDirectories(options.data.resolve(name));
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
             }
         }
 

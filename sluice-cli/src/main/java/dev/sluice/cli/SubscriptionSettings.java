@@ -84,6 +84,9 @@ final class SubscriptionSettings {
     @Mixin
     PushSettings push = new PushSettings();
 
+    @Mixin
+    ExportSettings export = new ExportSettings();
+
     /** The subscription as the API's JSON has it. */
     Map<String, Object> toRequest(ServerOptions server) {
         Map<String, Object> request = new LinkedHashMap<>(Map.of(
@@ -95,6 +98,7 @@ final class SubscriptionSettings {
                 "retainAckedMessages", retainAcked,
                 "labels", labels));
         request.put("pushConfig", push.toRequest(server));
+        request.putAll(export.toRequest(server));
         putTime(request, "messageRetentionDuration", retention);
         if (minBackoff != null || maxBackoff != null) {
             Map<String, Object> retry = new LinkedHashMap<>();

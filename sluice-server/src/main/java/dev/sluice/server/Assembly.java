@@ -23,6 +23,9 @@ import dev.sluice.server.topic.Publishing;
 import dev.sluice.server.topic.TopicDirectory;
 import dev.sluice.server.transport.HttpFront;
 import dev.sluice.server.transport.PubsubApi;
+import dev.sluice.server.export.TopicSchemas;
+import dev.sluice.server.export.table.TableCourier;
+import dev.sluice.server.export.files.FileCourier;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -61,7 +64,11 @@ final class Assembly implements AutoCloseable {
         Publishing publishing = new Publishing(topics, schemas, writer, workers.calls());
         issuer = new TokenIssuer(catalog, options.push().issuer(), options.clock());
         push = new PushCourier(issuer, options.push().concurrency());
-        Couriers couriers = new Couriers(List.of(push));
+        TopicSchemas topicSchemas = new TopicSchemas(catalog, schemas);
+        Couriers couriers = new Couriers(List.of(
+                push,
+                new TableCourier(options.datasets(), topicSchemas),
+                new FileCourier(options.exportRoot(), topicSchemas, options.clock())));
         Subscribers subscribers =
                 new Subscribers(options.kafka(), catalog, topics, publishing, couriers, options.clock());
         feeds = new Feeds(catalog, subscribers, workers.subscribers(), options.messageMemory());

@@ -2,6 +2,8 @@ package dev.sluice.server;
 
 import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.server.push.PushOptions;
+import dev.sluice.server.export.table.Datasets;
+import java.nio.file.Path;
 import java.net.InetSocketAddress;
 import java.time.Clock;
 import java.time.Duration;
@@ -16,4 +18,6 @@ record Options(
         long messageMemory,
         Duration drainTimeout,
         PushOptions push,
+        Datasets datasets,
+        Optional<Path> exportRoot,
         Clock clock) {}

@@ -5,6 +5,9 @@ import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.server.push.PushOptions;
 import dev.sluice.server.transport.HttpFront;
+import dev.sluice.server.export.table.Datasets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
@@ -70,6 +73,8 @@ public final class SluiceServer implements AutoCloseable {
         private long messageMemory = Runtime.getRuntime().maxMemory() / 4;
         private Duration drainTimeout = Duration.ofSeconds(5);
         private PushOptions push = PushOptions.DEFAULT;
+        private Datasets datasets = Datasets.NONE;
+        private Optional<Path> exportRoot = Optional.empty();
         private Clock clock = Clock.systemUTC();
 
         private Builder() {}
@@ -143,6 +148,25 @@ public final class SluiceServer implements AutoCloseable {
             return this;
         }
 
+        /** Exports the tables of a {@code DATASET} or {@code PROJECT.DATASET} to this PostgreSQL or SQLite database. */
+        public Builder dataset(String name, String jdbcUrl) {
+            datasets = datasets.with(name, jdbcUrl);
+            return this;
+        }
+
+        /** Exports the tables of every other dataset to the SQLite file {@code DATASET.db} here. Default: refuses them. */
+        public Builder embeddedDatasets(Path folder) {
+            datasets = datasets.embeddedIn(folder);
+            return this;
+        }
+
+        /** The folder whose folders are the buckets of file exports. Default: refuses them. */
+        public Builder exportRoot(Path folder) {
+            require(Files.isDirectory(folder), "exportRoot must be a folder that exists, but is " + folder);
+            exportRoot = Optional.of(folder.toAbsolutePath());
+            return this;
+        }
+
         /** The time by which messages, subscriptions and snapshots expire. */
         Builder clock(Clock clock) {
             this.clock = clock;
@@ -164,6 +188,8 @@ public final class SluiceServer implements AutoCloseable {
                     messageMemory,
                     drainTimeout,
                     push,
+                    datasets,
+                    exportRoot,
                     clock));
             return new SluiceServer(assembly, HostAndPort.fromParts(host, assembly.start()));
         }

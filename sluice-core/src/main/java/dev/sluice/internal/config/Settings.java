@@ -49,6 +49,7 @@ public final class Settings implements Cloneable {
     public double rate = Double.POSITIVE_INFINITY;
     public @Nullable Position start;
     public @Nullable Snapshot origin;
+    public boolean onlyOrigin;
     public long epoch;
     public PartitionListener listener = new PartitionListener() {};
     public boolean exactlyOnce;

@@ -7,6 +7,7 @@ import dev.sluice.internal.checkpoint.Checkpoint.Basis;
 import dev.sluice.internal.checkpoint.CheckpointFormat;
 import dev.sluice.internal.checkpoint.Metadata;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -27,6 +28,7 @@ final class Loader {
     /** The user's starting position, for the partitions that existed when the subscription had no commits. */
     private Map<TopicPartition, Checkpoint> first = Map.of();
 
+    private final Set<TopicPartition> resumed = new HashSet<>();
     private boolean asStored;
 
     Loader(Connection kafka) {
@@ -82,7 +84,11 @@ final class Loader {
                 Reading reading = new Reading(partition, basis, warnings);
                 Checkpoint found =
                         commit != null ? reading.of(commit, lookup) : begin != null ? begin.movedTo(basis) : null;
-                if (reading.doubt != null && (asStored || kafka.settings.isStrict())) {
+                if (kafka.settings.onlyOrigin && resumed.contains(partition)) {
+                    loaded.halted().put(partition, "it came back, and resumeOnlyFrom's snapshot is out of date");
+                } else if (kafka.settings.onlyOrigin) {
+                    unplaced.put(partition, basis);
+                } else if (reading.doubt != null && (asStored || kafka.settings.isStrict())) {
                     loaded.halted().put(partition, reading.doubt);
                 } else if (found != null) {
                     loaded.checkpoints().put(partition, found);
@@ -93,6 +99,7 @@ final class Loader {
         }
         Position origin = kafka.settings.origin == null ? Position.beginning() : kafka.settings.origin;
         loaded.checkpoints().putAll(kafka.positions.locate(origin, unplaced));
+        resumed.addAll(loaded.checkpoints().keySet());
         warnings.forEach((text, example) -> kafka.problems.warn(text + " (" + example + ", and maybe others)"));
         return loaded;
     }

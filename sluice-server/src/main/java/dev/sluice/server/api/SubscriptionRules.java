@@ -31,6 +31,8 @@ public final class SubscriptionRules {
             "name",
             "topic",
             "push_config",
+            "bigquery_config",
+            "cloud_storage_config",
             "ack_deadline_seconds",
             "retain_acked_messages",
             "message_retention_duration",

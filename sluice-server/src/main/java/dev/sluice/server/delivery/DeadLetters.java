@@ -19,7 +19,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.header.Header;
 
 /** Publishes a subscription's dead letters anew, with the attributes that Google adds and those that a redrive needs. */
-record DeadLetters(Publishing publishing, ResourceName subscription, String group, ResourceName topic)
+record DeadLetters(Publishing publishing, ResourceName subscription, String group, ResourceName topic, boolean export)
         implements DeadLetterSink {
     private static final String PREFIX = "CloudPubSubDeadLetterSource";
     private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern(
@@ -39,6 +39,9 @@ record DeadLetters(Publishing publishing, ResourceName subscription, String grou
         headers.add(Messages.header(PREFIX + "SubscriptionProject", subscription.project()));
         headers.add(Messages.header(
                 PREFIX + "TopicPublishTime", TIME.format(Instant.ofEpochMilli(Messages.publishMillis(record)))));
+        if (export) {
+            headers.add(Messages.header(PREFIX + "DeliveryErrorMessage", Ascii.truncate(error, 300, "...")));
+        }
         return publishing.forward(topic, record.key(), new LogWriter.Payload(record.value(), headers));
     }
 }

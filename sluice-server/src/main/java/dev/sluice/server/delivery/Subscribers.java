@@ -153,7 +153,9 @@ public final class Subscribers {
                                 publishing,
                                 subscription.resource(),
                                 subscription.group(),
-                                ResourceName.topic("dead_letter_topic", policy.getDeadLetterTopic())),
+                                ResourceName.topic("dead_letter_topic", policy.getDeadLetterTopic()),
+                                !subscription.settings().getBigqueryConfig().getTable().isEmpty()
+                                        || !subscription.settings().getCloudStorageConfig().getBucket().isEmpty()),
                         policy.getMaxDeliveryAttempts()));
         return described;
     }

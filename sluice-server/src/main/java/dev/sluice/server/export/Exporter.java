@@ -1,0 +1,154 @@
+package dev.sluice.server.export;
+
+import com.google.common.collect.Comparators;
+import com.google.common.util.concurrent.Uninterruptibles;
+import com.google.pubsub.v1.Subscription;
+import dev.sluice.Delivery;
+import dev.sluice.Poller;
+import dev.sluice.PollingSubscriber;
+import dev.sluice.SluiceException;
+import dev.sluice.server.api.Fields;
+import dev.sluice.server.delivery.Courier;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The thread of one export subscription. It repeats a step, and waits a growing time after one that met {@link Trouble}.
+ * Any other failure ends it, and the server starts another.
+ */
+public abstract class Exporter implements Courier.Round {
+    /** A write is bounded by its own timeouts. A lease that lapsed under it would only cause a repeat. */
+    protected static final Duration LEASE = Duration.ofDays(365);
+
+    private static final Logger LOG = LoggerFactory.getLogger(Exporter.class);
+    private static final Duration FIRST_WAIT = Duration.ofMillis(100);
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(5);
+    private static final Duration LONGEST_RETRY = Duration.ofSeconds(60);
+    private static final Duration CLOSING = Duration.ofSeconds(4);
+
+    private final PollingSubscriber<byte[], byte[]> subscriber;
+    private final Poller<byte[], byte[]> poller;
+    private final String name;
+    private final Thread thread = new Thread(this::run);
+    private final CountDownLatch closing = new CountDownLatch(1);
+    private volatile Optional<String> trouble = Optional.empty();
+    private volatile boolean stopped;
+
+    protected Exporter(Subscription settings, dev.sluice.Subscription<byte[], byte[]> described) {
+        // Pub/Sub's default of retrying at once would spin on a message that can never be written.
+        Duration first =
+                Comparators.max(Fields.toJava(settings.getRetryPolicy().getMinimumBackoff()), FIRST_WAIT);
+        Duration longest = settings.hasRetryPolicy()
+                ? Fields.toJava(settings.getRetryPolicy().getMaximumBackoff())
+                : LONGEST_RETRY;
+        name = settings.getName();
+        subscriber = described.retry(first, Comparators.max(first, longest)).startPolling();
+        poller = subscriber.newPoller(Integer.MAX_VALUE, Long.MAX_VALUE, LEASE, Integer.MAX_VALUE);
+    }
+
+    /** Does a bounded amount of work. Before it throws {@link Trouble}, it gives back the messages that it holds. */
+    protected abstract void step() throws InterruptedException;
+
+    /** The last step of an orderly end. */
+    protected abstract void finish() throws InterruptedException;
+
+    /** Lets go of the destination, however the thread ends. */
+    protected abstract void leave();
+
+    public final Exporter start() {
+        thread.setName("sluice-export-" + name);
+        thread.setDaemon(true);
+        thread.start();
+        return this;
+    }
+
+    /** What is ready, or comes first within the time. */
+    protected final List<Delivery<byte[], byte[]>> take(int messages, long bytes, Duration wait)
+            throws InterruptedException {
+        CompletableFuture<List<Delivery<byte[], byte[]>>> poll = poller.pollAsync(messages, bytes);
+        try {
+            try {
+                return poll.get(wait.toNanos(), TimeUnit.NANOSECONDS);
+            } catch (TimeoutException e) {
+                poll.complete(List.of());
+                return poll.get();
+            }
+        } catch (ExecutionException e) {
+            if (isClosing()) {
+                return List.of();
+            }
+            throw new SluiceException("its subscriber stopped: " + e.getCause(), e);
+        }
+    }
+
+    /** Says that the destination has shown itself to work. */
+    protected final void healed() {
+        trouble = Optional.empty();
+    }
+
+    protected final boolean isTroubled() {
+        return trouble.isPresent();
+    }
+
+    protected final boolean isClosing() {
+        return closing.getCount() == 0;
+    }
+
+    private void run() {
+        try {
+            Duration wait = FIRST_WAIT;
+            while (!isClosing()) {
+                try {
+                    step();
+                    wait = isTroubled() ? wait : FIRST_WAIT;
+                } catch (Trouble e) {
+                    trouble = Optional.ofNullable(e.getMessage());
+                    var unused = closing.await(wait.toNanos(), TimeUnit.NANOSECONDS);
+                    wait = Comparators.min(wait.multipliedBy(2), LONGEST_WAIT);
+                }
+            }
+            finish();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } catch (RuntimeException e) {
+            trouble = Optional.of(Objects.requireNonNullElse(e.getMessage(), e.toString()));
+            LOG.debug("The export of {} ended", name, e);
+        } finally {
+            stopped = true;
+            leave();
+        }
+    }
+
+    @Override
+    public final PollingSubscriber<byte[], byte[]> subscriber() {
+        return subscriber;
+    }
+
+    @Override
+    public final Optional<String> trouble() {
+        return trouble;
+    }
+
+    @Override
+    public final boolean hasStopped() {
+        return stopped;
+    }
+
+    /** A write that outlasts this is safe: its messages are not acked, and a table's ledger is written with its rows. */
+    @Override
+    public final void close() {
+        closing.countDown();
+        poller.close();
+        Uninterruptibles.joinUninterruptibly(thread, CLOSING);
+        thread.interrupt();
+    }
+}

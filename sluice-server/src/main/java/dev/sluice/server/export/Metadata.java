@@ -1,0 +1,36 @@
+package dev.sluice.server.export;
+
+import dev.sluice.server.kafka.Messages;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+
+/** A record's parts, as both exports write them. */
+public final class Metadata {
+    /** The columns or fields that {@code write_metadata} adds, in order. */
+    public static final List<String> NAMES = List.of("subscription_name", "message_id", "publish_time", "attributes");
+
+    private static final byte[] NO_DATA = {};
+
+    private Metadata() {}
+
+    public static byte[] data(ConsumerRecord<byte[], byte[]> record) {
+        return Objects.requireNonNullElse(record.value(), NO_DATA);
+    }
+
+    public static String id(ConsumerRecord<byte[], byte[]> record) {
+        return Messages.id(record.partition(), record.offset());
+    }
+
+    /** With the ordering key, if there is one. */
+    public static Map<String, String> attributes(ConsumerRecord<byte[], byte[]> record) {
+        Map<String, String> attributes = Messages.attributes(record);
+        if (record.serializedKeySize() > 0) {
+            attributes.put(
+                    attributes.containsKey("ordering_key") ? "sluice_ordering_key" : "ordering_key",
+                    Messages.toMessage(record).getOrderingKey());
+        }
+        return attributes;
+    }
+}

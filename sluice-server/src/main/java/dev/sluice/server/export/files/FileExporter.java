@@ -1,0 +1,187 @@
+package dev.sluice.server.export.files;
+
+import com.google.pubsub.v1.CloudStorageConfig;
+import com.google.pubsub.v1.Subscription;
+import dev.sluice.Delivery;
+import dev.sluice.Status;
+import dev.sluice.server.api.Fields;
+import dev.sluice.server.export.Exporter;
+import dev.sluice.server.export.Rejection;
+import dev.sluice.server.export.Trouble;
+import dev.sluice.server.schema.Mismatch;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.InvalidPathException;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Writes one file at a time, and acks its messages once it is synced and in its bucket. */
+final class FileExporter extends Exporter {
+    private static final int POLL_MESSAGES = 2_000;
+    private static final long POLL_BYTES = 4 << 20;
+    private static final Duration BUSY = Duration.ofMillis(5);
+    private static final Duration IDLE = Duration.ofMillis(500);
+    /** This many messages that have to wait for a file's acks end it early. */
+    private static final int CROWD = 1_000;
+
+    private final CloudStorageConfig config;
+    private final Bucket bucket;
+    private final FileNames names;
+    private final Supplier<Format> formats;
+    private final Clock clock;
+    private final long maxMessages;
+    private final long maxBytes;
+    private @Nullable Draft draft;
+    private boolean prepared;
+    private boolean busy;
+    /** After a failed write, only one that succeeds shows that the disk works. */
+    private boolean writeFailed;
+
+    FileExporter(
+            Subscription settings,
+            dev.sluice.Subscription<byte[], byte[]> described,
+            Bucket bucket,
+            Supplier<Format> formats,
+            Clock clock) {
+        super(settings, described);
+        this.config = settings.getCloudStorageConfig();
+        this.bucket = bucket;
+        this.names = new FileNames(config);
+        this.formats = formats;
+        this.clock = clock;
+        maxMessages = config.getMaxMessages() == 0 ? Long.MAX_VALUE : config.getMaxMessages();
+        maxBytes = config.getMaxBytes() == 0 ? Long.MAX_VALUE : config.getMaxBytes();
+    }
+
+    @Override
+    protected void step() throws InterruptedException {
+        List<Delivery<byte[], byte[]>> batch = List.of();
+        try {
+            prepare();
+            batch = take(POLL_MESSAGES, POLL_BYTES, busy ? BUSY : IDLE);
+            if (batch.isEmpty() && draft != null && holdsUpOthers()) {
+                // They may have been read only just now.
+                batch = take(POLL_MESSAGES, POLL_BYTES, BUSY);
+                if (batch.isEmpty()) {
+                    publish();
+                }
+            }
+            busy = !batch.isEmpty();
+            write(batch);
+            if (draft != null && (writeFailed || isOld(draft))) {
+                publish();
+            }
+        } catch (IOException | InvalidPathException e) {
+            giveUp(batch);
+            throw new Trouble(
+                    e instanceof AccessDeniedException ? Trouble.Kind.PERMISSION_DENIED : Trouble.Kind.STATE_UNSPECIFIED,
+                    // Without the draft's name, so that a lasting failure reads the same each time.
+                    "cannot write to bucket " + config.getBucket() + ": "
+                            + e.toString().replaceAll("[0-9a-f]{64}-[0-9a-f-]{36}", "*"));
+        } catch (Trouble e) {
+            giveUp(batch);
+            throw e;
+        }
+    }
+
+    private void prepare() throws IOException {
+        if (!prepared) {
+            bucket.prepare();
+            var unused = formats.get();
+            prepared = true;
+            if (!writeFailed) {
+                healed();
+            }
+        }
+    }
+
+    /** Leased messages take memory, and a key gives no more until its last ones are acked. */
+    private boolean holdsUpOthers() {
+        Status status = subscriber().status();
+        return status.intakePaused().isPresent()
+                || (status.bufferedBytes() > 0 && status.backlog() - status.outstanding() >= CROWD);
+    }
+
+    private boolean isOld(Draft open) {
+        return Duration.between(open.begun, clock.instant()).abs().compareTo(Fields.toJava(config.getMaxDuration())) >= 0;
+    }
+
+    private void write(List<Delivery<byte[], byte[]>> batch) throws IOException {
+        boolean anyRejected = false;
+        for (Delivery<byte[], byte[]> message : batch) {
+            try {
+                // A nack recalls the later messages of its key.
+                if (!anyRejected || !message.isStale()) {
+                    write(message);
+                }
+            } catch (Rejection | Mismatch e) {
+                message.nack(new Rejection(e.getMessage()));
+                anyRejected = true;
+            }
+        }
+    }
+
+    private void write(Delivery<byte[], byte[]> message) throws IOException {
+        Draft open = draft;
+        if (open == null) {
+            open = new Draft(bucket.newDraft(), formats.get(), clock.instant());
+            draft = open;
+            open.begin();
+        }
+        byte[] encoded = open.format.encode(message.record());
+        if (!open.messages.isEmpty() && open.format.sizeWith(encoded.length) > maxBytes) {
+            publish();
+            write(message);
+            return;
+        }
+        open.append(message, encoded);
+        if (open.messages.size() >= maxMessages || open.format.sizeWith(0) > maxBytes) {
+            publish();
+        }
+    }
+
+    private void publish() throws IOException {
+        Draft open = draft;
+        if (open == null || open.messages.isEmpty()) {
+            leave();
+            return;
+        }
+        open.sync();
+        bucket.publish(open.path, names.next(open.begun));
+        draft = null;
+        open.messages.forEach(Delivery::ack);
+        writeFailed = false;
+        healed();
+    }
+
+    private void giveUp(List<Delivery<byte[], byte[]>> batch) {
+        if (draft != null) {
+            draft.messages.forEach(Delivery::release);
+        }
+        batch.forEach(Delivery::release);
+        writeFailed |= draft != null || !batch.isEmpty();
+        prepared = false;
+        leave();
+    }
+
+    @Override
+    protected void finish() {
+        try {
+            publish();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    @Override
+    protected void leave() {
+        if (draft != null) {
+            draft.discard();
+            draft = null;
+        }
+    }
+}

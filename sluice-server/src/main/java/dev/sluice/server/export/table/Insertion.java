@@ -1,0 +1,88 @@
+package dev.sluice.server.export.table;
+
+import dev.sluice.Delivery;
+import dev.sluice.Receipt;
+import dev.sluice.server.export.Rejection;
+import dev.sluice.server.export.table.Table.Row;
+import dev.sluice.server.schema.Mismatch;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** Writes one batch within a transaction. It finds the rows that the table rejects by halving, and nacks only those. */
+final class Insertion {
+    private final Session session;
+    private final Table table;
+    private final BooleanSupplier closing;
+    private final List<Receipt> written = new ArrayList<>();
+    /** A nack recalls the later messages of its key, which must then stay out of the table. */
+    private boolean anyRejected;
+
+    Insertion(Session session, Table table, BooleanSupplier closing) {
+        this.session = session;
+        this.table = table;
+        this.closing = closing;
+    }
+
+    /** Returns the messages that are now rows. */
+    List<Receipt> write(Layout layout, List<Delivery<byte[], byte[]>> messages) throws SQLException {
+        List<Row> rows = new ArrayList<>(messages.size());
+        for (Delivery<byte[], byte[]> message : messages) {
+            try {
+                if (!anyRejected || !message.isStale()) {
+                    rows.add(layout.row(message));
+                }
+            } catch (Rejection | Mismatch e) {
+                reject(message, e.getMessage());
+            }
+        }
+        insert(rows);
+        return written;
+    }
+
+    private void insert(List<Row> offered) throws SQLException {
+        List<Row> rows = anyRejected
+                ? offered.stream().filter(row -> !row.message().isStale()).toList()
+                : offered;
+        if (rows.isEmpty() || closing.getAsBoolean()) {
+            return;
+        }
+        session.execute("SAVEPOINT batch");
+        try {
+            append(rows);
+        } catch (SQLException e) {
+            if (!session.blamesRow(e)) {
+                throw e;
+            }
+            session.execute("ROLLBACK TO SAVEPOINT batch");
+            session.execute("RELEASE SAVEPOINT batch");
+            if (rows.size() == 1) {
+                reject(rows.get(0).message(), Session.reason(e));
+            } else {
+                insert(rows.subList(0, rows.size() / 2));
+                insert(rows.subList(rows.size() / 2, rows.size()));
+            }
+            return;
+        }
+        session.execute("RELEASE SAVEPOINT batch");
+        rows.forEach(row -> written.add(row.message().receipt()));
+    }
+
+    /** One statement for each stretch of rows that fill the same columns. */
+    private void append(List<Row> rows) throws SQLException {
+        int from = 0;
+        for (int to = 1; to <= rows.size(); to++) {
+            if (to == rows.size() || !rows.get(to).columns().equals(rows.get(from).columns())) {
+                session.append(table, rows.get(from).columns(), rows.subList(from, to));
+                from = to;
+            }
+        }
+    }
+
+    private void reject(Delivery<byte[], byte[]> message, @Nullable String reason) {
+        message.nack(new Rejection(reason));
+        anyRejected = true;
+    }
+}

@@ -1,0 +1,99 @@
+package dev.sluice.server.export.table;
+
+import dev.sluice.server.export.Trouble;
+import dev.sluice.server.export.table.Table.Column;
+import dev.sluice.server.export.table.Table.Type;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.sqlite.SQLiteConfig;
+import org.sqlite.SQLiteOpenMode;
+
+/** The embedded database. Its write-ahead log lets other programs read while Sluice writes. */
+final class SqliteSession extends Session {
+    /** SQLITE_ERROR (from an expression on the row), TOOBIG, CONSTRAINT and MISMATCH. */
+    private static final Set<Integer> ROW_FAULTS = Set.of(1, 18, 19, 20);
+
+    /** SQLite takes any words as a type. The first of these that they contain decides. */
+    private static final List<Map.Entry<String, Type>> TYPES = List.of(
+            Map.entry("BLOB", Type.BYTES),
+            Map.entry("BYTE", Type.BYTES),
+            Map.entry("JSON", Type.JSON),
+            Map.entry("BOOL", Type.BOOLEAN),
+            Map.entry("TIMESTAMP", Type.TIMESTAMP),
+            Map.entry("DATETIME", Type.DATETIME),
+            Map.entry("DATE", Type.DATE),
+            Map.entry("TIME", Type.TIME),
+            Map.entry("INT", Type.INTEGER),
+            Map.entry("REAL", Type.NUMBER),
+            Map.entry("FLOA", Type.NUMBER),
+            Map.entry("DOUB", Type.NUMBER),
+            Map.entry("NUM", Type.NUMBER),
+            Map.entry("DEC", Type.NUMBER));
+
+    private SqliteSession(Connection connection) {
+        super(connection);
+    }
+
+    /** The file is never made here: whoever makes the table makes it. */
+    static Session open(Path file) throws SQLException {
+        if (!Files.exists(file)) {
+            throw new Trouble(
+                    Trouble.Kind.NOT_FOUND,
+                    "the database does not exist. Make it with its table, as in: sqlite3 " + file
+                            + " 'CREATE TABLE name (data TEXT)'");
+        }
+        SQLiteConfig config = new SQLiteConfig();
+        config.resetOpenMode(SQLiteOpenMode.CREATE);
+        config.setJournalMode(SQLiteConfig.JournalMode.WAL);
+        config.setSynchronous(SQLiteConfig.SynchronousMode.FULL);
+        config.setBusyTimeout(10_000);
+        config.setGetGeneratedKeys(false);
+        return new SqliteSession(config.createConnection("jdbc:sqlite:" + file.toUri()));
+    }
+
+    @Override
+    void begin() throws SQLException {
+        execute("BEGIN IMMEDIATE");
+    }
+
+    @Override
+    String forUpdate() {
+        return "";
+    }
+
+    @Override
+    Optional<Table> describe(String table) throws SQLException {
+        List<Column> columns = query(
+                """
+                SELECT name, upper(type), "notnull", dflt_value IS NOT NULL OR (pk = 1 AND upper(type) = 'INTEGER')
+                FROM pragma_table_info(?)""",
+                row -> new Column(
+                        row.getString(1),
+                        row.getString(2),
+                        typeOf(row.getString(2)),
+                        false,
+                        !row.getBoolean(3),
+                        row.getBoolean(4)),
+                table);
+        return columns.isEmpty() ? Optional.empty() : Optional.of(new Table(Table.quote(table), columns, false));
+    }
+
+    private static Type typeOf(String declared) {
+        return TYPES.stream()
+                .filter(entry -> declared.contains(entry.getKey()))
+                .map(Map.Entry::getValue)
+                .findFirst()
+                .orElse(Type.TEXT);
+    }
+
+    @Override
+    boolean blamesRow(SQLException failure) {
+        return ROW_FAULTS.contains(failure.getErrorCode() & 0xff);
+    }
+}

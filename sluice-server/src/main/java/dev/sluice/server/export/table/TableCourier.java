@@ -1,0 +1,67 @@
+package dev.sluice.server.export.table;
+
+import static dev.sluice.server.api.ApiException.invalid;
+
+import com.google.pubsub.v1.BigQueryConfig;
+import com.google.pubsub.v1.Subscription;
+import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.Fields;
+import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.delivery.Courier;
+import dev.sluice.server.export.Metadata;
+import dev.sluice.server.export.TopicSchemas;
+import dev.sluice.server.export.Trouble;
+import dev.sluice.server.schema.TopicSchema;
+import java.util.Optional;
+import java.util.Set;
+
+/** Delivers the subscriptions that have a {@code bigquery_config}. */
+public record TableCourier(Datasets datasets, TopicSchemas schemas) implements Courier {
+    private static final Set<String> ACTED_ON =
+            Set.of("table", "use_topic_schema", "use_table_schema", "write_metadata", "drop_unknown_fields", "state");
+
+    @Override
+    public boolean serves(Subscription settings) {
+        return settings.getBigqueryConfig().getSerializedSize() > 0;
+    }
+
+    @Override
+    public void complete(Subscription.Builder settings, Subscription before) {
+        BigQueryConfig config = settings.getBigqueryConfigBuilder().clearState().build();
+        if (config.equals(before.getBigqueryConfig())) {
+            return;
+        }
+        Fields.only(config, ACTED_ON);
+        TableName name = TableName.parse(config.getTable());
+        if (config.getUseTopicSchema() && config.getUseTableSchema()) {
+            throw invalid("bigquery_config.use_topic_schema", "cannot be set with use_table_schema");
+        }
+        if (config.getUseTopicSchema()) {
+            schemas.require("bigquery_config.use_topic_schema", settings.getTopic());
+        }
+        if (datasets.url(name).isEmpty()) {
+            throw ApiException.precondition("The " + Datasets.unmapped(name));
+        }
+    }
+
+    @Override
+    public Round start(SubscriptionEntry subscription, dev.sluice.Subscription<byte[], byte[]> described) {
+        return TableExporter.resume(subscription, described, datasets, () -> source(subscription));
+    }
+
+    private Optional<Layout.Source> source(SubscriptionEntry subscription) {
+        BigQueryConfig config = subscription.settings().getBigqueryConfig();
+        if (config.getUseTopicSchema()) {
+            TopicSchema schema = schemas.of(subscription);
+            return Optional.of(schema::fields);
+        }
+        return config.getUseTableSchema()
+                ? Optional.of(record -> Values.fields(Metadata.data(record)))
+                : Optional.empty();
+    }
+
+    @Override
+    public void explain(Subscription.Builder view, Optional<String> trouble) {
+        view.getBigqueryConfigBuilder().setState(BigQueryConfig.State.valueOf(Trouble.state(trouble)));
+    }
+}

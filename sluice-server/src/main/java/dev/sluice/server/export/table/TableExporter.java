@@ -1,0 +1,153 @@
+package dev.sluice.server.export.table;
+
+import com.google.pubsub.v1.Subscription;
+import dev.sluice.Delivery;
+import dev.sluice.Receipt;
+import dev.sluice.SluiceException;
+import dev.sluice.Snapshot;
+import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.export.Exporter;
+import dev.sluice.server.export.Trouble;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Turns each batch of messages into one transaction, of their rows and the ledger, and acks them after it. */
+final class TableExporter extends Exporter {
+    private static final int BATCH_MESSAGES = 20_000;
+    private static final long BATCH_BYTES = 8 << 20;
+    /** How often an idle export looks at its table, and stores what filters and dead letters have settled. */
+    private static final Duration IDLE = Duration.ofSeconds(2);
+
+    private static final Duration LAST_COMMIT = Duration.ofSeconds(3);
+
+    private final Subscription settings;
+    private final TableName name;
+    private final Datasets datasets;
+    private final Supplier<Optional<Layout.Source>> source;
+    private final Ledger ledger;
+    private @Nullable Session session;
+    private Snapshot stored;
+    private Duration wait = Duration.ZERO;
+
+    private TableExporter(
+            Subscription settings,
+            dev.sluice.Subscription<byte[], byte[]> described,
+            Datasets datasets,
+            Supplier<Optional<Layout.Source>> source,
+            Ledger ledger,
+            Snapshot start) {
+        super(settings, described);
+        this.settings = settings;
+        this.name = TableName.parse(settings.getBigqueryConfig().getTable());
+        this.datasets = datasets;
+        this.source = source;
+        this.ledger = ledger;
+        this.stored = start;
+    }
+
+    /** Claims the ledger, and resumes where it says. */
+    static Exporter resume(
+            SubscriptionEntry subscription,
+            dev.sluice.Subscription<byte[], byte[]> described,
+            Datasets datasets,
+            Supplier<Optional<Layout.Source>> source) {
+        TableName name = TableName.parse(subscription.settings().getBigqueryConfig().getTable());
+        long epoch = subscription.bookmark().epoch();
+        Ledger ledger;
+        try (Session session = datasets.connect(name)) {
+            ledger = Ledger.claim(session, subscription.group(), epoch);
+        } catch (SQLException e) {
+            throw Session.trouble(name, e);
+        }
+        ledger.found().ifPresent(found -> described.resumeFrom(found, epoch));
+        Snapshot start = ledger.foundAhead() ? described.snapshotAt(ledger.found().orElseThrow()) : described.snapshot();
+        described.resumeOnlyFrom(start, epoch);
+        return new TableExporter(subscription.settings(), described, datasets, source, ledger, start).start();
+    }
+
+    @Override
+    protected void step() throws InterruptedException {
+        List<Delivery<byte[], byte[]>> batch = take(BATCH_MESSAGES, BATCH_BYTES, wait);
+        if (isClosing()) {
+            return;
+        }
+        wait = Duration.ZERO;
+        try {
+            export(batch);
+        } catch (SQLException e) {
+            giveUp(batch);
+            throw Session.trouble(name, e);
+        } catch (Trouble e) {
+            giveUp(batch);
+            throw e;
+        }
+        wait = IDLE;
+        healed();
+    }
+
+    private void export(List<Delivery<byte[], byte[]>> batch) throws SQLException {
+        Session open = begin();
+        Table table = open.describe(name.table())
+                .orElseThrow(() -> new Trouble(
+                        Trouble.Kind.NOT_FOUND, "dataset " + name.dataset() + " has no table " + name.table()));
+        List<Receipt> written =
+                new Insertion(open, table, this::isClosing).write(new Layout(settings, table, source.get()), batch);
+        Snapshot unacked = snapshotAfter(written);
+        if (written.isEmpty() && unacked.equals(stored)) {
+            open.execute("ROLLBACK");
+            return;
+        }
+        ledger.commit(open, unacked, true);
+        stored = unacked;
+        var unused = subscriber().ack(written).join();
+    }
+
+    private Session begin() throws SQLException {
+        Session open = session == null ? datasets.connect(name) : session;
+        session = open;
+        ledger.begin(open);
+        return open;
+    }
+
+    /** A snapshot that left out a partition, or a message that is written, would have its rows written again. */
+    private Snapshot snapshotAfter(List<Receipt> written) {
+        Snapshot unacked = subscriber().snapshotAfter(written);
+        if (!unacked.offsets().keySet().containsAll(stored.offsets().keySet())
+                || subscriber().extend(written, LEASE).join().contains(Receipt.Result.STALE)) {
+            throw new SluiceException("Kafka took a partition or a message away, so the export starts again");
+        }
+        return unacked;
+    }
+
+    private void giveUp(List<Delivery<byte[], byte[]>> batch) {
+        leave();
+        batch.forEach(Delivery::release);
+    }
+
+    /** Hands the position back to Kafka. If that fails, the ledger stays ahead, which is always safe. */
+    @Override
+    protected void finish() throws InterruptedException {
+        try {
+            subscriber().commitAsync().get(LAST_COMMIT.toNanos(), TimeUnit.NANOSECONDS);
+            Snapshot unacked = snapshotAfter(List.of());
+            ledger.commit(begin(), unacked, false);
+        } catch (ExecutionException | TimeoutException | SQLException e) {
+            throw new SluiceException("the ledger stays ahead of Kafka", e);
+        }
+    }
+
+    @Override
+    protected void leave() {
+        if (session != null) {
+            session.close();
+            session = null;
+        }
+    }
+}
