@@ -6,6 +6,7 @@ import dev.sluice.bench.library.SpeedWorkloads;
 import dev.sluice.bench.library.UntunedWorkloads;
 import dev.sluice.bench.push.PushWorkloads;
 import dev.sluice.bench.server.ServerWorkloads;
+import dev.sluice.bench.export.ExportWorkloads;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,6 +24,7 @@ final class Workloads {
         groups.put("isolation", IsolationWorkloads.all());
         groups.put("server", ServerWorkloads.all());
         groups.put("push", PushWorkloads.all());
+        groups.put("export", ExportWorkloads.all());
         groups.put(OPT_IN, UntunedWorkloads.all());
         return groups;
     }

@@ -24,13 +24,27 @@ class AdminCommandsTest {
 
     @BeforeAll
     static void startServer(EmbeddedKafka kafka) {
-        serve = Run.start("serve --port 0 --kafka " + kafka.bootstrapServers()).awaitOut(out -> out.contains("export"));
+        serve = Run.start("serve --port 0 --dataset shop=jdbc:sqlite:missing.db --kafka " + kafka.bootstrapServers()).awaitOut(out -> out.contains("export"));
         server = serve.out().replaceAll("(?s).*PUBSUB_EMULATOR_HOST=(\\S+).*", "$1");
     }
 
     @AfterAll
     static void stopServer() {
         assertThat(serve.stop()).isZero();
+    }
+
+    @Test
+    void anExportIsCreatedFromItsOptions() throws Exception {
+        ok("topic create sales --project e");
+        ok("subscription create rows --topic sales --table shop.sales --write-metadata --project e");
+        var config = json("subscription describe rows --project e").at("/bigqueryConfig");
+        assertThat(config.at("/table").asText()).isEqualTo("e.shop.sales");
+        assertThat(config.at("/writeMetadata").asBoolean()).isTrue();
+        ok("subscription delete rows --project e");
+
+        String create = "subscription create files --topic sales --project e --server " + server;
+        assertThat(Run.sluice(create + " --avro").err()).contains("--avro needs --bucket");
+        assertThat(Run.sluice(create + " --bucket dump --avro --file-max-bytes 5000").err()).contains("--export-root");
     }
 
     @Test

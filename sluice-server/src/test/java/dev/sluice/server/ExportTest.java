@@ -73,7 +73,6 @@ class ExportTest {
 
     @AfterAll
     static void stop() throws Exception {
-        System.out.println("LEDGER " + sql("pg", "SELECT concat_ws(chr(32), subscription, format, version, epoch, ahead, snapshot) FROM sluice_ledger"));
         pubsub.close();
         server.close();
         kafka.close();

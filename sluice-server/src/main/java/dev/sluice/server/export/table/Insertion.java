@@ -35,7 +35,12 @@ final class Insertion {
                     rows.add(layout.row(message));
                 }
             } catch (Rejection | Mismatch e) {
-                reject(message, e.getMessage());
+                // An earlier message of its key may fail too, and then this one must lose no attempt.
+                insert(rows);
+                rows.clear();
+                if (!message.isStale()) {
+                    reject(message, e.getMessage());
+                }
             }
         }
         insert(rows);

@@ -1,0 +1,5 @@
+/** The workloads of export subscriptions. */
+@NullMarked
+package dev.sluice.bench.export;
+
+import org.jspecify.annotations.NullMarked;
