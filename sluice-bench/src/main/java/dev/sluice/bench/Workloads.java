@@ -1,12 +1,12 @@
 package dev.sluice.bench;
 
+import dev.sluice.bench.export.ExportWorkloads;
 import dev.sluice.bench.harness.Workload;
 import dev.sluice.bench.library.IsolationWorkloads;
 import dev.sluice.bench.library.SpeedWorkloads;
 import dev.sluice.bench.library.UntunedWorkloads;
 import dev.sluice.bench.push.PushWorkloads;
 import dev.sluice.bench.server.ServerWorkloads;
-import dev.sluice.bench.export.ExportWorkloads;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,6 +1,4 @@
 package dev.sluice.cli;
-import java.time.Instant;
-import java.time.Duration;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
@@ -9,6 +7,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.sluice.Diagnosis;
 import dev.sluice.Sluice;
 import java.io.PrintWriter;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -55,11 +55,12 @@ final class Consultation {
                 name,
                 verdict,
                 diagnosis.path("backlog").asLong());
-        long minutes = Duration.parse("PT" + diagnosis.path("oldestUnackedAge").asText("0s")).toMinutes();
-if (minutes > 1) {
-out.printf(Locale.ROOT, "The oldest is %,d minutes old.%n", minutes);
-}
-if (diagnosis.has("problem")) {
+        long minutes = Duration.parse("PT" + diagnosis.path("oldestUnackedAge").asText("0s"))
+                .toMinutes();
+        if (minutes > 1) {
+            out.printf(Locale.ROOT, "The oldest is %,d minutes old.%n", minutes);
+        }
+        if (diagnosis.has("problem")) {
             out.printf("%n! %s%n", Resources.plain(diagnosis.path("problem").asText()));
         }
         for (JsonNode finding : diagnosis.path("findings")) {
@@ -86,8 +87,12 @@ if (diagnosis.has("problem")) {
                 .objectNode()
                 .put("backlog", String.valueOf(diagnosis.backlog()))
                 .put("needsAction", diagnosis.needsAction());
-        diagnosis.oldestUnacked().ifPresent(oldest -> json.put("oldestUnackedAge", Duration.between(oldest, Instant.now()).toSeconds() + "s"));
-ArrayNode findings = json.putArray("findings");
+        diagnosis
+                .oldestUnacked()
+                .ifPresent(oldest -> json.put(
+                        "oldestUnackedAge",
+                        Duration.between(oldest, Instant.now()).toSeconds() + "s"));
+        ArrayNode findings = json.putArray("findings");
         diagnosis
                 .findings()
                 .forEach(finding -> findings.addObject()

@@ -28,13 +28,17 @@ final class ExportSettings {
     @Option(names = "--use-table-schema", description = "Fill the columns from the fields of JSON messages.")
     boolean useTableSchema;
 
-    @Option(names = "--use-topic-schema", description = "Write the fields of the topic's schema, to a table or to Avro.")
+    @Option(
+            names = "--use-topic-schema",
+            description = "Write the fields of the topic's schema, to a table or to Avro.")
     boolean useTopicSchema;
 
     @Option(names = "--drop-unknown-fields", description = "Leave out fields that the table has no column for.")
     boolean dropUnknownFields;
 
-    @Option(names = "--write-metadata", description = "Add each message's id, time and attributes, in a table or in Avro.")
+    @Option(
+            names = "--write-metadata",
+            description = "Add each message's id, time and attributes, in a table or in Avro.")
     boolean writeMetadata;
 
     @Option(names = "--bucket", paramLabel = "NAME", description = "Write files in this folder of the export root.")

@@ -131,8 +131,7 @@ final class Letters {
     int redrive(List<String> named, boolean again) {
         Set<String> ids = Set.copyOf(named);
         JsonNode reply = queue == null
-                ? server.subscriptions()
-                        .post(name, "redrive", Map.of("ids", ids, "all", ids.isEmpty(), "again", again))
+                ? server.subscriptions().post(name, "redrive", Map.of("ids", ids, "all", ids.isEmpty(), "again", again))
                 : redrive(queue, letter -> ids.isEmpty() || ids.contains(letter.id()), again);
         int sent = reply.path("sent").asInt();
         int skipped = reply.path("skipped").asInt();

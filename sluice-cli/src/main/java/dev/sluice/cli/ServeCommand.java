@@ -5,9 +5,9 @@ import dev.sluice.server.SluiceServer;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -146,7 +146,10 @@ final class ServeCommand implements Callable<Integer> {
             } catch (IllegalArgumentException e) {
                 throw new ParameterException(
                         options.spec.commandLine(),
-                        "--" + String.valueOf(e.getMessage()).replaceFirst("^pushIssuer", "push-issuer").replaceFirst("^exportRoot", "export-root"),
+                        "--"
+                                + String.valueOf(e.getMessage())
+                                        .replaceFirst("^pushIssuer", "push-issuer")
+                                        .replaceFirst("^exportRoot", "export-root"),
                         e);
             }
             if (options.partitions != null) {

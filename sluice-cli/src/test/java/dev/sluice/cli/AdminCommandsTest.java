@@ -24,7 +24,8 @@ class AdminCommandsTest {
 
     @BeforeAll
     static void startServer(EmbeddedKafka kafka) {
-        serve = Run.start("serve --port 0 --dataset shop=jdbc:sqlite:missing.db --kafka " + kafka.bootstrapServers()).awaitOut(out -> out.contains("export"));
+        serve = Run.start("serve --port 0 --dataset shop=jdbc:sqlite:missing.db --kafka " + kafka.bootstrapServers())
+                .awaitOut(out -> out.contains("export"));
         server = serve.out().replaceAll("(?s).*PUBSUB_EMULATOR_HOST=(\\S+).*", "$1");
     }
 
@@ -44,7 +45,9 @@ class AdminCommandsTest {
 
         String create = "subscription create files --topic sales --project e --server " + server;
         assertThat(Run.sluice(create + " --avro").err()).contains("--avro needs --bucket");
-        assertThat(Run.sluice(create + " --bucket dump --avro --file-max-bytes 5000").err()).contains("--export-root");
+        assertThat(Run.sluice(create + " --bucket dump --avro --file-max-bytes 5000")
+                        .err())
+                .contains("--export-root");
     }
 
     @Test

@@ -1,10 +1,10 @@
 package dev.sluice.server;
 
+import dev.sluice.server.export.table.Datasets;
 import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.server.push.PushOptions;
-import dev.sluice.server.export.table.Datasets;
-import java.nio.file.Path;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.Optional;

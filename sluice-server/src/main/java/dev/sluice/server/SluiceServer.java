@@ -2,15 +2,15 @@ package dev.sluice.server;
 
 import com.google.common.net.HostAndPort;
 import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.export.table.Datasets;
 import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.server.push.PushOptions;
 import dev.sluice.server.transport.HttpFront;
-import dev.sluice.server.export.table.Datasets;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.HashMap;

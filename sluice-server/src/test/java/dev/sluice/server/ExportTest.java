@@ -63,11 +63,17 @@ class ExportTest {
         try (var free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             port = free.getLocalPort();
         }
-        postgres = new ProcessBuilder("../scripts/postgres", "" + port).redirectErrorStream(true).start();
+        postgres = new ProcessBuilder("../scripts/postgres", "" + port)
+                .redirectErrorStream(true)
+                .start();
         kafka = EmbeddedKafka.start();
         postgresUrl = postgres.inputReader(UTF_8).readLine();
         assertThat(postgresUrl).startsWith("jdbc:");
-        server = SharedServer.on(kafka).dataset("pg", postgresUrl).embeddedDatasets(folder).exportRoot(folder).start();
+        server = SharedServer.on(kafka)
+                .dataset("pg", postgresUrl)
+                .embeddedDatasets(folder)
+                .exportRoot(folder)
+                .start();
         pubsub = new Pubsub(server.endpoint());
     }
 
@@ -84,15 +90,24 @@ class ExportTest {
     @ValueSource(strings = {"pg", "healing"})
     void aMissingTableShowsAndHealsAndASeekWritesRowsAgain(String dataset) throws Exception {
         String topic = pubsub.topic();
-        String name = pubsub.subscription(topic, s -> s.setRetainAckedMessages(true).setBigqueryConfig(to(dataset).setWriteMetadata(true)));
+        String name = pubsub.subscription(
+                topic,
+                s -> s.setRetainAckedMessages(true)
+                        .setBigqueryConfig(to(dataset).setWriteMetadata(true)));
         String text = "'); DROP TABLE x; --\t\\N\n";
-        String id = pubsub.publish(topic, Pubsub.message(text).putAttributes("a", "b").setOrderingKey("k")).get(0);
+        String id = pubsub.publish(
+                        topic, Pubsub.message(text).putAttributes("a", "b").setOrderingKey("k"))
+                .get(0);
         until(() -> pubsub.get(name).getBigqueryConfig().getState() == BigQueryConfig.State.NOT_FOUND);
         assertThat(pubsub.get(name).getState()).isEqualTo(Subscription.State.RESOURCE_ERROR);
 
-        sql(dataset, "CREATE TABLE " + quoted + " (data TEXT, subscription_name TEXT, message_id TEXT, publish_time TIMESTAMPTZ, attributes JSONB)");
+        sql(
+                dataset,
+                "CREATE TABLE " + quoted
+                        + " (data TEXT, subscription_name TEXT, message_id TEXT, publish_time TIMESTAMPTZ, attributes JSONB)");
         String row = text + name + id + "bk";
-        String columns = "data || subscription_name || message_id || (attributes ->> 'a') || (attributes ->> 'ordering_key')";
+        String columns =
+                "data || subscription_name || message_id || (attributes ->> 'a') || (attributes ->> 'ordering_key')";
         awaitRows(dataset, columns, row);
         assertThat(sql(dataset, "SELECT publish_time FROM " + quoted).get(0)).matches("2\\d{3}-.*");
         until(() -> pubsub.get(name).getState() == Subscription.State.ACTIVE);
@@ -104,17 +119,30 @@ class ExportTest {
     @ParameterizedTest
     @ValueSource(strings = {"pg", "rejecting"})
     void aRejectedRowFailsAloneAndItsKeyKeepsItsOrder(String dataset) throws Exception {
-        sql(dataset, "CREATE TABLE " + quoted + " (n INTEGER CONSTRAINT positive CHECK (n > 0), note TEXT DEFAULT 'none', day DATE)");
+        sql(
+                dataset,
+                "CREATE TABLE " + quoted
+                        + " (n INTEGER CONSTRAINT positive CHECK (n > 0), note TEXT DEFAULT 'none', day DATE)");
         String topic = pubsub.topic();
         String dead = pubsub.topic();
         String letters = pubsub.subscription(dead);
-        pubsub.subscription(topic, s -> s.setEnableMessageOrdering(true)
-                .setDeadLetterPolicy(DeadLetterPolicy.newBuilder().setDeadLetterTopic(dead))
-                .setBigqueryConfig(to(dataset).setUseTableSchema(true)));
-        pubsub.publishKeyed(topic, "k", "{\"n\":1,\"day\":1}", "{\"n\":-1}", "{\"N\":2,\"note\":\"a\\tb\\\\\"}", "{\"x\":1}", "{\"n\":3}");
+        pubsub.subscription(
+                topic,
+                s -> s.setEnableMessageOrdering(true)
+                        .setDeadLetterPolicy(DeadLetterPolicy.newBuilder().setDeadLetterTopic(dead))
+                        .setBigqueryConfig(to(dataset).setUseTableSchema(true)));
+        pubsub.publishKeyed(
+                topic,
+                "k",
+                "{\"n\":1,\"day\":1}",
+                "{\"n\":-1}",
+                "{\"N\":2,\"note\":\"a\\tb\\\\\"}",
+                "{\"x\":1}",
+                "{\"n\":3}");
 
         assertThat(pubsub.pull(letters, 2))
-                .extracting(letter -> letter.getMessage().getAttributesOrThrow("CloudPubSubDeadLetterSourceDeliveryErrorMessage"))
+                .extracting(letter ->
+                        letter.getMessage().getAttributesOrThrow("CloudPubSubDeadLetterSourceDeliveryErrorMessage"))
                 .satisfiesExactly(
                         first -> assertThat(first).contains("positive"),
                         second -> assertThat(second).contains("no column for field x"));
@@ -125,9 +153,11 @@ class ExportTest {
     void aLostConnectionAndAChangeOfSettingsRepeatNothing() throws Exception {
         sql("pg", "CREATE TABLE " + quoted + " (data TEXT)");
         // A sequence outlasts the transaction, so only the first write loses its connection.
-        sql("pg", "CREATE SEQUENCE cuts; CREATE FUNCTION cut() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
-                + " IF nextval('cuts') = 1 THEN PERFORM pg_terminate_backend(pg_backend_pid()); END IF; RETURN NEW; END $$;"
-                + " CREATE TRIGGER cut BEFORE INSERT ON " + quoted + " FOR EACH ROW EXECUTE FUNCTION cut()");
+        sql(
+                "pg",
+                "CREATE SEQUENCE cuts; CREATE FUNCTION cut() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
+                        + " IF nextval('cuts') = 1 THEN PERFORM pg_terminate_backend(pg_backend_pid()); END IF; RETURN NEW; END $$;"
+                        + " CREATE TRIGGER cut BEFORE INSERT ON " + quoted + " FOR EACH ROW EXECUTE FUNCTION cut()");
         String topic = pubsub.topic();
         String name = pubsub.subscription(topic, s -> s.setBigqueryConfig(to("pg")));
         pubsub.publish(topic, "first");
@@ -143,7 +173,11 @@ class ExportTest {
 
     /** The server that is killed. */
     public static void main(String[] args) throws IOException {
-        var doomed = SluiceServer.builder().kafka(args[0]).port(0).dataset("pg", args[1]).start();
+        var doomed = SluiceServer.builder()
+                .kafka(args[0])
+                .port(0)
+                .dataset("pg", args[1])
+                .start();
         System.out.println(doomed.endpoint());
         System.in.read();
         System.exit(0);
@@ -154,8 +188,14 @@ class ExportTest {
         sql("pg", "CREATE TABLE " + quoted + " (data TEXT)");
         try (var own = EmbeddedKafka.start()) {
             Process doomed = new ProcessBuilder(
-                            System.getProperty("java.home") + "/bin/java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
-                            "-cp", System.getProperty("java.class.path"), ExportTest.class.getName(), own.bootstrapServers(), postgresUrl)
+                            System.getProperty("java.home") + "/bin/java",
+                            "-XX:TieredStopAtLevel=1",
+                            "-XX:+UseSerialGC",
+                            "-cp",
+                            System.getProperty("java.class.path"),
+                            ExportTest.class.getName(),
+                            own.bootstrapServers(),
+                            postgresUrl)
                     .redirectError(folder.resolve("doomed.log").toFile())
                     .start();
             String topic;
@@ -171,7 +211,8 @@ class ExportTest {
             try (var first = SharedServer.on(own).dataset("pg", postgresUrl).start();
                     var client = new Pubsub(first.endpoint())) {
                 publishAndAwait(client, topic, 3);
-                try (var second = SharedServer.on(own).dataset("pg", postgresUrl).start();
+                try (var second =
+                                SharedServer.on(own).dataset("pg", postgresUrl).start();
                         var other = new Pubsub(second.endpoint())) {
                     publishAndAwait(other, topic, 4);
                 }
@@ -188,22 +229,40 @@ class ExportTest {
     @Test
     void theTopicsSchemaFillsColumnsAndAvroFiles() throws Exception {
         String schema = SchemaServiceGrpc.newBlockingStub(pubsub.channel)
-                .createSchema(CreateSchemaRequest.newBuilder().setParent("projects/local").setSchemaId("order")
-                        .setSchema(Schema.newBuilder().setType(Schema.Type.AVRO).setDefinition(
-                                "{'type':'record','name':'O','fields':[{'name':'id','type':'long'},{'name':'note','type':'string'}]}".replace('\'', '"')))
+                .createSchema(CreateSchemaRequest.newBuilder()
+                        .setParent("projects/local")
+                        .setSchemaId("order")
+                        .setSchema(Schema.newBuilder()
+                                .setType(Schema.Type.AVRO)
+                                .setDefinition(
+                                        "{'type':'record','name':'O','fields':[{'name':'id','type':'long'},{'name':'note','type':'string'}]}"
+                                                .replace('\'', '"')))
                         .build())
                 .getName();
-        String topic = pubsub.publisher.createTopic(Topic.newBuilder().setName(Pubsub.newName("topics"))
-                .setSchemaSettings(SchemaSettings.newBuilder().setSchema(schema).setEncoding(Encoding.JSON)).build()).getName();
+        String topic = pubsub.publisher
+                .createTopic(Topic.newBuilder()
+                        .setName(Pubsub.newName("topics"))
+                        .setSchemaSettings(
+                                SchemaSettings.newBuilder().setSchema(schema).setEncoding(Encoding.JSON))
+                        .build())
+                .getName();
         sql("pg", "CREATE TABLE " + quoted + " (id BIGINT)");
-        pubsub.subscription(topic, s -> s.setBigqueryConfig(to("pg").setUseTopicSchema(true).setDropUnknownFields(true)));
-        pubsub.subscription(topic, s -> s.setCloudStorageConfig(bucket("avro").setMaxBytes(1000)
-                .setAvroConfig(CloudStorageConfig.AvroConfig.newBuilder().setUseTopicSchema(true).setWriteMetadata(true))));
-        String id = pubsub.publish(topic, "{\"id\":7,\"note\":\"" + "x".repeat(1000) + "\"}").get(0);
+        pubsub.subscription(
+                topic, s -> s.setBigqueryConfig(to("pg").setUseTopicSchema(true).setDropUnknownFields(true)));
+        pubsub.subscription(
+                topic,
+                s -> s.setCloudStorageConfig(bucket("avro")
+                        .setMaxBytes(1000)
+                        .setAvroConfig(CloudStorageConfig.AvroConfig.newBuilder()
+                                .setUseTopicSchema(true)
+                                .setWriteMetadata(true))));
+        String id = pubsub.publish(topic, "{\"id\":7,\"note\":\"" + "x".repeat(1000) + "\"}")
+                .get(0);
 
         awaitRows("pg", "id", "7");
         until(() -> files("avro").size() == 1);
-        try (var reader = new DataFileReader<GenericRecord>(files("avro").get(0).toFile(), new GenericDatumReader<>())) {
+        try (var reader =
+                new DataFileReader<GenericRecord>(files("avro").get(0).toFile(), new GenericDatumReader<>())) {
             GenericRecord record = reader.next();
             assertThat(record.get("id")).isEqualTo(7L);
             assertThat(record.get("message_id")).hasToString(id);
@@ -213,10 +272,15 @@ class ExportTest {
 
     @Test
     void filesRollOverAndALinkOutOfTheRootLosesNothing(@TempDir Path outside) throws Exception {
-        Path link = Files.createSymbolicLink(Files.createDirectory(folder.resolve("text")).resolve("in"), outside);
+        Path link = Files.createSymbolicLink(
+                Files.createDirectory(folder.resolve("text")).resolve("in"), outside);
         String topic = pubsub.topic();
-        String name = pubsub.subscription(topic, s -> s.setCloudStorageConfig(
-                bucket("text").setFilenamePrefix("in/").setFilenameSuffix(".txt").setMaxMessages(1000)));
+        String name = pubsub.subscription(
+                topic,
+                s -> s.setCloudStorageConfig(bucket("text")
+                        .setFilenamePrefix("in/")
+                        .setFilenameSuffix(".txt")
+                        .setMaxMessages(1000)));
         pubsub.publish(topic, numbers(0, 1000));
         until(() -> pubsub.get(name).getCloudStorageConfig().getState() == CloudStorageConfig.State.PERMISSION_DENIED);
         assertThat(outside).isEmptyDirectory();
@@ -237,11 +301,22 @@ class ExportTest {
     void namesThatCouldEscapeAreRefused() {
         String topic = pubsub.topic();
         for (String bad : List.of("p.pg.t\"; DROP TABLE x", "p.../t.t", "p.pg.sluice_ledger", "jdbc:sqlite:x")) {
-            assertRefused(Code.INVALID_ARGUMENT, "table", () -> pubsub.subscription(topic, s -> s.setBigqueryConfig(to("pg").setTable(bad))));
+            assertRefused(
+                    Code.INVALID_ARGUMENT,
+                    "table",
+                    () -> pubsub.subscription(topic, s -> s.setBigqueryConfig(to("pg").setTable(bad))));
         }
-        for (var bad : List.of(bucket(".."), bucket("abc").setFilenamePrefix("../"), bucket("abc").setFilenamePrefix("/tmp/"),
-                bucket("abc").setFilenameSuffix("/"), bucket("abc").setFilenameDatetimeFormat("YYYY"), bucket("abc").setMaxMessages(5))) {
-            assertRefused(Code.INVALID_ARGUMENT, "cloud_storage_config", () -> pubsub.subscription(topic, s -> s.setCloudStorageConfig(bad)));
+        for (var bad : List.of(
+                bucket(".."),
+                bucket("abc").setFilenamePrefix("../"),
+                bucket("abc").setFilenamePrefix("/tmp/"),
+                bucket("abc").setFilenameSuffix("/"),
+                bucket("abc").setFilenameDatetimeFormat("YYYY"),
+                bucket("abc").setMaxMessages(5))) {
+            assertRefused(
+                    Code.INVALID_ARGUMENT,
+                    "cloud_storage_config",
+                    () -> pubsub.subscription(topic, s -> s.setCloudStorageConfig(bad)));
         }
     }
 
@@ -264,7 +339,9 @@ class ExportTest {
     }
 
     private void awaitRows(String dataset, String columns, String... rows) {
-        patiently().untilAsserted(() -> assertThat(sql(dataset, "SELECT " + columns + " FROM " + quoted)).containsExactly(rows));
+        patiently()
+                .untilAsserted(() -> assertThat(sql(dataset, "SELECT " + columns + " FROM " + quoted))
+                        .containsExactly(rows));
     }
 
     private static List<String> sql(String dataset, String sql) throws SQLException {

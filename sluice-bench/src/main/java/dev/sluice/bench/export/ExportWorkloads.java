@@ -11,8 +11,8 @@ import dev.sluice.bench.harness.Trial;
 import dev.sluice.bench.harness.Usage;
 import dev.sluice.bench.harness.WarmUp;
 import dev.sluice.bench.harness.Workload;
-import dev.sluice.bench.library.Dataset.Filled;
 import dev.sluice.bench.library.Dataset;
+import dev.sluice.bench.library.Dataset.Filled;
 import dev.sluice.bench.library.Progress;
 import java.io.Serializable;
 import java.net.InetAddress;
@@ -51,7 +51,8 @@ public final class ExportWorkloads {
     }
 
     private static Trial toFiles(Writer writer) {
-        return lab -> measure(lab, new Dataset(5_000_000).in(lab), lab.newFolder().toString(), writer);
+        return lab ->
+                measure(lab, new Dataset(5_000_000).in(lab), lab.newFolder().toString(), writer);
     }
 
     private static Trial toTable(Writer writer) {
@@ -59,7 +60,11 @@ public final class ExportWorkloads {
             Filled topic = new Dataset(2_000_000).in(lab);
             Process postgres = startPostgres();
             try {
-                return measure(lab, topic, Objects.requireNonNull(postgres.inputReader(UTF_8).readLine()), writer);
+                return measure(
+                        lab,
+                        topic,
+                        Objects.requireNonNull(postgres.inputReader(UTF_8).readLine()),
+                        writer);
             } finally {
                 postgres.getOutputStream().close();
                 postgres.waitFor();
@@ -68,12 +73,17 @@ public final class ExportWorkloads {
     }
 
     private static Process startPostgres() throws Exception {
-        URI classes = ExportWorkloads.class.getProtectionDomain().getCodeSource().getLocation().toURI();
+        URI classes = ExportWorkloads.class
+                .getProtectionDomain()
+                .getCodeSource()
+                .getLocation()
+                .toURI();
         int port;
         try (var free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             port = free.getLocalPort();
         }
-        return new ProcessBuilder(Path.of(classes).resolve("../../../scripts/postgres").toString(), "" + port)
+        return new ProcessBuilder(
+                        Path.of(classes).resolve("../../../scripts/postgres").toString(), "" + port)
                 .redirectError(ProcessBuilder.Redirect.INHERIT)
                 .start();
     }
@@ -81,7 +91,10 @@ public final class ExportWorkloads {
     private static Figures measure(Lab lab, Filled topic, String place, Writer writer) throws Exception {
         Pace pace = lab.pace();
         return lab.measure(1024, () -> {
-            WarmUp.run(pace.warmUp(), Usage::compileMillis, () -> time(writer.start(topic, place), pace.warmUp().dividedBy(4)));
+            WarmUp.run(
+                    pace.warmUp(),
+                    Usage::compileMillis,
+                    () -> time(writer.start(topic, place), pace.warmUp().dividedBy(4)));
             return time(writer.start(topic, place), Duration.ofSeconds(20));
         });
     }
@@ -92,7 +105,8 @@ public final class ExportWorkloads {
             long before = running.done().getAsLong();
             Usage start = Usage.now();
             if (!Progress.await(running.done(), running.goal(), longest)) {
-                throw new IllegalStateException("stalled after " + running.done().getAsLong() + " messages");
+                throw new IllegalStateException(
+                        "stalled after " + running.done().getAsLong() + " messages");
             }
             return start.until(Usage.now(), running.done().getAsLong() - before);
         }

@@ -27,9 +27,11 @@ final class Exports {
 
     static Running table(Filled topic, String url) throws Exception {
         Connection connection = Peers.emptyTable(url);
-        AutoCloseable export = start(SluiceServer.builder().dataset("bench", url), topic, "'bigqueryConfig':{'table':'local.bench.events'}");
+        AutoCloseable export = start(
+                SluiceServer.builder().dataset("bench", url), topic, "'bigqueryConfig':{'table':'local.bench.events'}");
         return new Running(() -> exported(connection), topic.messages(), () -> {
-            try (connection; Statement statement = connection.createStatement()) {
+            try (connection;
+                    Statement statement = connection.createStatement()) {
                 export.close();
                 ResultSet count = statement.executeQuery("SELECT count(*) FROM events");
                 if (!count.next() || count.getLong(1) != exported(connection)) {
@@ -42,8 +44,13 @@ final class Exports {
     /** By the ledger, since counting rows would slow the database. */
     private static long exported(Connection connection) {
         try (Statement statement = connection.createStatement();
-                ResultSet row = statement.executeQuery("SELECT snapshot FROM sluice_ledger WHERE epoch > 1 AND snapshot IS NOT NULL")) {
-            return row.next() ? Snapshot.fromBytes(row.getBytes(1)).offsets().values().stream().mapToLong(Long::longValue).sum() : 0;
+                ResultSet row = statement.executeQuery(
+                        "SELECT snapshot FROM sluice_ledger WHERE epoch > 1 AND snapshot IS NOT NULL")) {
+            return row.next()
+                    ? Snapshot.fromBytes(row.getBytes(1)).offsets().values().stream()
+                            .mapToLong(Long::longValue)
+                            .sum()
+                    : 0;
         } catch (SQLException e) {
             if ("42P01".equals(e.getSQLState())) {
                 return 0;
@@ -56,7 +63,10 @@ final class Exports {
         Path root = Files.createTempDirectory(Path.of(folder), "root");
         File bucket = Files.createDirectory(root.resolve("bench")).toFile();
         int perFile = Math.max(1000, Math.min(100_000, topic.messages() / 50));
-        AutoCloseable export = start(SluiceServer.builder().exportRoot(root), topic, "'cloudStorageConfig':{'bucket':'bench','maxMessages':" + perFile + "}");
+        AutoCloseable export = start(
+                SluiceServer.builder().exportRoot(root),
+                topic,
+                "'cloudStorageConfig':{'bucket':'bench','maxMessages':" + perFile + "}");
         LongSupplier done = () -> Stream.of(Objects.requireNonNull(bucket.listFiles()))
                 .mapToLong(file -> (file.length() + 1) / (Peers.VALUE_BYTES + 1))
                 .sum();
@@ -71,7 +81,8 @@ final class Exports {
     }
 
     private static AutoCloseable start(SluiceServer.Builder builder, Filled topic, String config) throws Exception {
-        SluiceServer server = builder.kafka(topic.kafka()).port(0).drainTimeout(Duration.ZERO).start();
+        SluiceServer server =
+                builder.kafka(topic.kafka()).port(0).drainTimeout(Duration.ZERO).start();
         String url = "http://" + server.endpoint() + "/v1/projects/local/subscriptions/export-" + UUID.randomUUID();
         call("PUT", url, "{'topic':'projects/local/topics/" + topic.topic() + "'," + config + "}");
         call("POST", url + ":seek", "{'time':'1970-01-01T00:00:00Z'}");
@@ -83,10 +94,14 @@ final class Exports {
     }
 
     private static void call(String method, String url, String json) throws Exception {
-        HttpResponse<String> reply = HttpClient.newHttpClient().send(
-                HttpRequest.newBuilder(URI.create(url)).version(HttpClient.Version.HTTP_1_1).header("Content-Type", "application/json")
-                        .method(method, HttpRequest.BodyPublishers.ofString(json.replace('\'', '"'))).build(),
-                HttpResponse.BodyHandlers.ofString());
+        HttpResponse<String> reply = HttpClient.newHttpClient()
+                .send(
+                        HttpRequest.newBuilder(URI.create(url))
+                                .version(HttpClient.Version.HTTP_1_1)
+                                .header("Content-Type", "application/json")
+                                .method(method, HttpRequest.BodyPublishers.ofString(json.replace('\'', '"')))
+                                .build(),
+                        HttpResponse.BodyHandlers.ofString());
         if (reply.statusCode() != 200) {
             throw new IllegalStateException(reply.body());
         }

@@ -50,20 +50,24 @@ final class Peers {
         Connection connection = emptyTable(url);
         connection.setAutoCommit(false);
         PreparedStatement insert = connection.prepareStatement("INSERT INTO events VALUES (?)");
-        return poll(topic, records -> {
-            for (var record : records) {
-                insert.setBytes(1, record.value());
-                insert.addBatch();
-            }
-            insert.executeBatch();
-            connection.commit();
-        }, connection);
+        return poll(
+                topic,
+                records -> {
+                    for (var record : records) {
+                        insert.setBytes(1, record.value());
+                        insert.addBatch();
+                    }
+                    insert.executeBatch();
+                    connection.commit();
+                },
+                connection);
     }
 
     private static Running poll(Filled topic, Sink sink, AutoCloseable resource) {
         var done = new AtomicLong();
         return new Running(done::get, topic.messages(), Threads.run(running -> {
-            try (resource; var consumer = Clients.consumer(topic.kafka(), Map.of("group.id", "peer-" + UUID.randomUUID()))) {
+            try (resource;
+                    var consumer = Clients.consumer(topic.kafka(), Map.of("group.id", "peer-" + UUID.randomUUID()))) {
                 consumer.subscribe(List.of(topic.topic()));
                 while (running.getAsBoolean()) {
                     var records = consumer.poll(Duration.ofMillis(200));
@@ -89,7 +93,8 @@ final class Peers {
         return new Running(done::get, topic.messages(), Threads.run(running -> {
             try (connection) {
                 while (running.getAsBoolean() && done.get() < topic.messages()) {
-                    done.addAndGet(copier.copyIn("COPY events FROM STDIN (FORMAT binary)", new ByteArrayInputStream(bytes)));
+                    done.addAndGet(
+                            copier.copyIn("COPY events FROM STDIN (FORMAT binary)", new ByteArrayInputStream(bytes)));
                 }
             }
         }));

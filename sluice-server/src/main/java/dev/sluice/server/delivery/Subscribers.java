@@ -154,8 +154,16 @@ public final class Subscribers {
                                 subscription.resource(),
                                 subscription.group(),
                                 ResourceName.topic("dead_letter_topic", policy.getDeadLetterTopic()),
-                                !subscription.settings().getBigqueryConfig().getTable().isEmpty()
-                                        || !subscription.settings().getCloudStorageConfig().getBucket().isEmpty()),
+                                !subscription
+                                                .settings()
+                                                .getBigqueryConfig()
+                                                .getTable()
+                                                .isEmpty()
+                                        || !subscription
+                                                .settings()
+                                                .getCloudStorageConfig()
+                                                .getBucket()
+                                                .isEmpty()),
                         policy.getMaxDeliveryAttempts()));
         return described;
     }

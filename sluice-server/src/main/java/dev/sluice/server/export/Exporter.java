@@ -45,8 +45,7 @@ public abstract class Exporter implements Courier.Round {
 
     protected Exporter(Subscription settings, dev.sluice.Subscription<byte[], byte[]> described) {
         // Pub/Sub's default of retrying at once would spin on a message that can never be written.
-        Duration first =
-                Comparators.max(Fields.toJava(settings.getRetryPolicy().getMinimumBackoff()), FIRST_WAIT);
+        Duration first = Comparators.max(Fields.toJava(settings.getRetryPolicy().getMinimumBackoff()), FIRST_WAIT);
         Duration longest = settings.hasRetryPolicy()
                 ? Fields.toJava(settings.getRetryPolicy().getMaximumBackoff())
                 : LONGEST_RETRY;

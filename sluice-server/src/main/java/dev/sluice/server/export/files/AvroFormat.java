@@ -91,7 +91,9 @@ final class AvroFormat implements Format {
                 switch (outer.getType()) {
                     case RECORD ->
                         seen.add(outer.getFullName())
-                                ? outer.getFields().stream().map(Schema.Field::schema).toList()
+                                ? outer.getFields().stream()
+                                        .map(Schema.Field::schema)
+                                        .toList()
                                 : List.of();
                     case UNION -> outer.getTypes();
                     case ARRAY -> List.of(outer.getElementType());

@@ -43,7 +43,8 @@ public record FileCourier(Optional<Path> root, TopicSchemas schemas, Clock clock
 
     @Override
     public void complete(Subscription.Builder settings, Subscription before) {
-        CloudStorageConfig.Builder config = settings.getCloudStorageConfigBuilder().clearState();
+        CloudStorageConfig.Builder config =
+                settings.getCloudStorageConfigBuilder().clearState();
         Fields.only(config.build(), ACTED_ON);
         var unused = new FileNames(config.build());
         if (config.getMaxBytes() != 0 && (config.getMaxBytes() < 1000 || config.getMaxBytes() > 10L << 30)) {

@@ -78,7 +78,9 @@ final class FileExporter extends Exporter {
         } catch (IOException | InvalidPathException e) {
             giveUp(batch);
             throw new Trouble(
-                    e instanceof AccessDeniedException ? Trouble.Kind.PERMISSION_DENIED : Trouble.Kind.STATE_UNSPECIFIED,
+                    e instanceof AccessDeniedException
+                            ? Trouble.Kind.PERMISSION_DENIED
+                            : Trouble.Kind.STATE_UNSPECIFIED,
                     // Without the draft's name, so that a lasting failure reads the same each time.
                     "cannot write to bucket " + config.getBucket() + ": "
                             + e.toString().replaceAll("[0-9a-f]{64}-[0-9a-f-]{36}", "*"));
@@ -107,7 +109,8 @@ final class FileExporter extends Exporter {
     }
 
     private boolean isOld(Draft open) {
-        return Duration.between(open.begun, clock.instant()).abs().compareTo(Fields.toJava(config.getMaxDuration())) >= 0;
+        return Duration.between(open.begun, clock.instant()).abs().compareTo(Fields.toJava(config.getMaxDuration()))
+                >= 0;
     }
 
     private void write(List<Delivery<byte[], byte[]>> batch) throws IOException {

@@ -56,12 +56,16 @@ final class Copy {
             if (value == null) {
                 room(4).putInt(-1);
             } else if (value instanceof Instant time) {
-                room(12).putInt(8).putLong((time.getEpochSecond() - SECONDS_TO_2000) * 1_000_000 + time.getNano() / 1000);
+                room(12).putInt(8)
+                        .putLong((time.getEpochSecond() - SECONDS_TO_2000) * 1_000_000 + time.getNano() / 1000);
             } else {
                 byte[] bytes = value instanceof byte[] raw ? raw : ((String) value).getBytes(UTF_8);
                 if (row.columns().get(i).declared().equals("jsonb")) {
                     // Its format has a version.
-                    room(bytes.length + 5).putInt(bytes.length + 1).put((byte) 1).put(bytes);
+                    room(bytes.length + 5)
+                            .putInt(bytes.length + 1)
+                            .put((byte) 1)
+                            .put(bytes);
                 } else {
                     room(bytes.length + 4).putInt(bytes.length).put(bytes);
                 }

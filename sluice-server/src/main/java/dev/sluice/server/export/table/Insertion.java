@@ -79,7 +79,8 @@ final class Insertion {
     private void append(List<Row> rows) throws SQLException {
         int from = 0;
         for (int to = 1; to <= rows.size(); to++) {
-            if (to == rows.size() || !rows.get(to).columns().equals(rows.get(from).columns())) {
+            if (to == rows.size()
+                    || !rows.get(to).columns().equals(rows.get(from).columns())) {
                 session.append(table, rows.get(from).columns(), rows.subList(from, to));
                 from = to;
             }

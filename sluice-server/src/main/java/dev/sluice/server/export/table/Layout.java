@@ -130,7 +130,8 @@ final class Layout {
                             + ", and drop_unknown_fields is not set");
                 }
             } else if (given[index]) {
-                throw new Rejection("two fields are for column " + free.get(index).name());
+                throw new Rejection(
+                        "two fields are for column " + free.get(index).name());
             } else {
                 given[index] = true;
                 values[fixed.size() + index] = Values.convert(free.get(index), value);

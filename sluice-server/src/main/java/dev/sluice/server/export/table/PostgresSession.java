@@ -20,8 +20,8 @@ import org.postgresql.util.ServerErrorMessage;
 /** PostgreSQL. */
 final class PostgresSession extends Session {
     /** The classes of SQLSTATE that no row causes. A trigger may reject a row with a code of its own. */
-    private static final Set<String> OTHER_FAULTS =
-            Set.of("08", "0A", "25", "26", "28", "3B", "3D", "3F", "40", "42", "53", "55", "57", "58", "F0", "HV", "XX");
+    private static final Set<String> OTHER_FAULTS = Set.of(
+            "08", "0A", "25", "26", "28", "3B", "3D", "3F", "40", "42", "53", "55", "57", "58", "F0", "HV", "XX");
 
     /** Only the search path's own schemas count, so no name reaches the system catalogues. */
     private static final String FIND = """

@@ -36,7 +36,10 @@ record Table(String sql, List<Column> columns, boolean copies) {
 
     /** A message's values for some of the columns, as {@link Values#convert} gives them. */
     @SuppressWarnings("ArrayRecordComponent") // Rows are never compared.
-    record Row(Delivery<byte[], byte[]> message, List<Column> columns, @Nullable Object[] values) {}
+    record Row(
+            Delivery<byte[], byte[]> message,
+            List<Column> columns,
+            @Nullable Object[] values) {}
 
     static String quote(String name) {
         return '"' + name.replace("\"", "\"\"") + '"';

@@ -58,7 +58,8 @@ final class TableExporter extends Exporter {
             dev.sluice.Subscription<byte[], byte[]> described,
             Datasets datasets,
             Supplier<Optional<Layout.Source>> source) {
-        TableName name = TableName.parse(subscription.settings().getBigqueryConfig().getTable());
+        TableName name =
+                TableName.parse(subscription.settings().getBigqueryConfig().getTable());
         long epoch = subscription.bookmark().epoch();
         Ledger ledger;
         try (Session session = datasets.connect(name)) {
@@ -67,7 +68,8 @@ final class TableExporter extends Exporter {
             throw Session.trouble(name, e);
         }
         ledger.found().ifPresent(found -> described.resumeFrom(found, epoch));
-        Snapshot start = ledger.foundAhead() ? described.snapshotAt(ledger.found().orElseThrow()) : described.snapshot();
+        Snapshot start =
+                ledger.foundAhead() ? described.snapshotAt(ledger.found().orElseThrow()) : described.snapshot();
         described.resumeOnlyFrom(start, epoch);
         return new TableExporter(subscription.settings(), described, datasets, source, ledger, start).start();
     }

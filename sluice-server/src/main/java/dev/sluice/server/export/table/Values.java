@@ -202,7 +202,8 @@ final class Values {
             String text = value instanceof Temporal ? value.toString() : string(value);
             TemporalAccessor parsed = READ_TIME.parse(text.replaceFirst("^(.{10}) (?=\\d)", "$1T"));
             time = LocalDateTime.from(parsed)
-                    .toInstant(parsed.isSupported(ChronoField.OFFSET_SECONDS) ? ZoneOffset.from(parsed) : ZoneOffset.UTC);
+                    .toInstant(
+                            parsed.isSupported(ChronoField.OFFSET_SECONDS) ? ZoneOffset.from(parsed) : ZoneOffset.UTC);
         }
         int year = time.atOffset(ZoneOffset.UTC).getYear();
         if (year < 1 || year > 9999) {

@@ -54,7 +54,8 @@ class LedgerTest {
 
     @Test
     void aSeekOrANewSubscriptionStartsAfresh() throws Exception {
-        assertThat(Ledger.claim(session, "sluice.local.test-24.00000001", 1).found()).isEmpty();
+        assertThat(Ledger.claim(session, "sluice.local.test-24.00000001", 1).found())
+                .isEmpty();
         assertThat(Ledger.claim(session, KEY, 2).found()).isEmpty();
         assertThatThrownBy(() -> Ledger.claim(session, KEY, 1)).hasMessageContaining("later seek");
     }
