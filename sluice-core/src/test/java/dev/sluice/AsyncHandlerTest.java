@@ -56,6 +56,19 @@ class AsyncHandlerTest extends OnKafka {
     }
 
     @Test
+    void aStageThatOutlivesItsLeaseStillCountsTowardsTheConcurrency() {
+        Subscriber subscriber = open(topicOf(1, 20, 20)
+                .quick()
+                .concurrency(5)
+                .lease(ofMillis(100))
+                .startAsync(message -> pending(message).toCompletableFuture().minimalCompletionStage()));
+
+        until(() -> subscriber.status().counts().lapsed() >= 5);
+
+        throughout(() -> assertThat(stages).hasSize(5));
+    }
+
+    @Test
     void aThrowAMissingStageAndAFailedStageEachUseAnAttempt() throws Exception {
         awaitEmpty(open(topicOf("a").quick().startAsync(message -> {
             seen.handle(message);

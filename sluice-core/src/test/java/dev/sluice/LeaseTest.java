@@ -42,6 +42,22 @@ class LeaseTest extends OnKafka {
     }
 
     @Test
+    void aCallThatASeekLeavesRunningIsStillInterruptedWhenItsLeaseWouldEnd() throws Exception {
+        Subscriber subscriber =
+                open(topicOf("a", "a").quick().lease(ofMillis(2_000)).start(message -> {
+                    seen.handle(message);
+                    if (seen.values().size() == 1) {
+                        new CountDownLatch(1).await();
+                    }
+                }));
+        Eventually.until(() -> seen.values().size() == 1);
+
+        subscriber.seek(Position.offset(1));
+
+        Eventually.until(() -> seen.values().contains("1"));
+    }
+
+    @Test
     void theKeyWaitsForACallThatIgnoresTheInterrupt() throws Exception {
         Semaphore finish = new Semaphore(0);
         Subscriber subscriber = open(topicOf("a").quick().lease(ofMillis(200)).start(message -> {

@@ -131,7 +131,7 @@ final class Lifecycle {
         try {
             long deadline = System.nanoTime() + closeBy.get() - hub.now();
             // A wait on a broker that is down ends only by this interrupt, and the clients need time to close after it.
-            if (!ended.await(deadline - closeTimeout / 5 - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+            if (!hub.threads.awaitEnd(deadline - closeTimeout / 5)) {
                 hub.threads.interruptAll();
             }
             if (!hub.threads.awaitEnd(deadline - closeTimeout / 50)) {

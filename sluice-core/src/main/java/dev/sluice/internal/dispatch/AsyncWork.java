@@ -11,14 +11,17 @@ import org.jspecify.annotations.Nullable;
 public final class AsyncWork<K, V> extends SingleWork<K, V> {
     private final AsyncHandler<K, V> handler;
 
+    /** Stages that are still running, whatever has become of their leases. */
+    private int unfinished;
+
     public AsyncWork(Desk desk, AsyncHandler<K, V> handler) {
         super(desk, false);
         this.handler = handler;
     }
 
     @Override
-    int outstandingFor(int calls) {
-        return Math.min(calls, super.outstandingFor(calls));
+    int callsWithoutWorkers() {
+        return unfinished;
     }
 
     @Override
@@ -55,6 +58,7 @@ public final class AsyncWork<K, V> extends SingleWork<K, V> {
                 return;
             }
             returned = true;
+            unfinished++;
             desk.hub.later(() -> stage.whenComplete((result, failure) -> complete(failure)));
             if (wasInterrupted()) {
                 interrupt();
@@ -63,7 +67,10 @@ public final class AsyncWork<K, V> extends SingleWork<K, V> {
 
         private void complete(@Nullable Throwable failure) {
             error = failure == null ? null : desk.describe(message, failure);
-            desk.hub.run(super::finish);
+            desk.hub.run(() -> {
+                unfinished--;
+                super.finish();
+            });
         }
 
         @Override

@@ -30,6 +30,11 @@ public final class Desk implements AutoCloseable {
         }
     }
 
+    /** Whether either deserializer is other than Kafka's own for a plain type. */
+    boolean runsForeignCode() {
+        return keys.needsHeaders() || values.needsHeaders();
+    }
+
     /** Fills in the key and value. Returns false if the filter, on a second try, does not want the message. */
     @SuppressWarnings("unchecked") // The subscription's type arguments came with its deserializers.
     <K, V> boolean decode(Received<K, V> message) throws InterruptedException {
@@ -41,7 +46,7 @@ public final class Desk implements AutoCloseable {
             byte[] unused = settings.ordering.keyOf(record);
         }
         // Some deserializers remove the headers that they read, so they get the message's copy.
-        Headers headers = keys.needsHeaders() || values.needsHeaders() ? message.headers() : record.headers();
+        Headers headers = runsForeignCode() ? message.headers() : record.headers();
         message.key = (K) keys.decode(record.topic(), headers, record.key());
         message.value = (V) values.decode(record.topic(), headers, record.value());
         return true;

@@ -67,8 +67,8 @@ final class Relay {
         return next;
     }
 
-    /** Settles the finished jobs, and fills the stock up. */
-    void turn() {
+    /** Settles the finished jobs, and fills the stock up as far as there are free slots for it. */
+    void turn(int slots) {
         if (held == 0 && size == 0) {
             return;
         }
@@ -78,7 +78,7 @@ final class Relay {
             done.finish();
             held--;
         }
-        for (Job job; held < size && (job = work.take()) != null; held++) {
+        for (Job job; held < Math.min(size, slots) && (job = work.take()) != null; held++) {
             job.cue = ++stocked % JOBS_PER_RESTOCK == 0;
             stock.add(job);
         }

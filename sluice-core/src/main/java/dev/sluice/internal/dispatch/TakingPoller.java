@@ -97,13 +97,27 @@ public final class TakingPoller<K, V> implements Poller<K, V> {
                 result.completeExceptionally(failure);
                 return;
             }
+            Runnable answer = () -> answer(result, handles, () -> pollInto(result, maxMessages, maxBytes));
+            // This is whichever thread left the lock, and an application's deserializer may block.
+            if (desk.runsForeignCode()) {
+                hub.threads.errand(answer);
+            } else {
+                answer.run();
+            }
+        });
+    }
+
+    private void answer(CompletableFuture<List<Delivery<K, V>>> result, List<Handle<K, V>> handles, Runnable again) {
+        try {
             List<Delivery<K, V>> decoded = decode(handles);
             if (decoded.isEmpty()) {
-                hub.threads.errand(() -> pollInto(result, maxMessages, maxBytes));
+                hub.threads.errand(again);
             } else if (!result.complete(decoded)) {
                 giveBack(handles);
             }
-        });
+        } catch (InterruptException e) {
+            result.completeExceptionally(e);
+        }
     }
 
     /** A message that does not decode is nacked here, which recalls the rest of its run. */

@@ -18,6 +18,11 @@ public abstract class Work {
         return desk.settings.outstandingFor(calls, 1);
     }
 
+    /** Calls that count towards the concurrency though no worker is in them. */
+    int callsWithoutWorkers() {
+        return 0;
+    }
+
     /** Whether {@link #take} would give a job. */
     boolean isReady() {
         return desk.leases.hasWork(taker);

@@ -59,7 +59,12 @@ public final class Workers implements Dispatcher {
 
     /** How many more workers may be at work. */
     private int room() {
-        return closed ? 0 : Math.min(concurrency, headroom.limit()) - relay.size() - busy;
+        return slots() - relay.size();
+    }
+
+    /** How many more calls may run, whether by more workers or from the relay's stock. */
+    private int slots() {
+        return closed ? 0 : Math.min(concurrency - work.callsWithoutWorkers(), headroom.limit()) - busy;
     }
 
     private void lock(long now) {
@@ -85,7 +90,7 @@ public final class Workers implements Dispatcher {
 
     @Override
     public void dispatch() {
-        relay.turn();
+        relay.turn(slots());
         if (room() <= 0 || !work.desk.leases.mayHaveWork()) {
             return;
         }

@@ -5,6 +5,7 @@ import dev.sluice.internal.checkpoint.Ledger.Note;
 import java.util.ArrayDeque;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.PriorityQueue;
 import org.apache.kafka.common.TopicPartition;
@@ -25,6 +26,9 @@ final class Lanes {
 
     /** Calls that outlived their partition's tenure. If it comes back, their keys still wait for them. */
     private final Map<Key, Call> leftOver = new HashMap<>();
+
+    /** Those of them that a seek left running, each with the end of the lease that it had. */
+    private final Map<Call, Long> unleased = new LinkedHashMap<>();
 
     int count;
     long hotTurns;
@@ -184,7 +188,21 @@ final class Lanes {
         partition.gated.clear();
     }
 
+    void interruptAt(Call call, long deadline) {
+        unleased.put(call, deadline);
+        engine.wakeBy(deadline);
+    }
+
     void ringAlarms() {
+        unleased.entrySet().removeIf(running -> {
+            boolean due = running.getValue() <= engine.now;
+            if (due) {
+                running.getKey().interrupt();
+            } else {
+                engine.wakeBy(running.getValue());
+            }
+            return due;
+        });
         for (Alarm alarm = alarms.peek(); alarm != null; alarm = alarms.peek()) {
             if (alarm.time() > engine.now) {
                 engine.wakeBy(alarm.time());
@@ -199,6 +217,7 @@ final class Lanes {
     void endCall(Lane lane, Call call) {
         Lane current = lane;
         if (!lane.partition.live) {
+            unleased.remove(call);
             leftOver.remove(new Key(lane.partition.id, lane.hash), call);
             Partition successor = engine.partitions.get(lane.partition.id);
             current = successor == null ? null : successor.lanes.get(lane.hash);

@@ -374,6 +374,8 @@ public final class Leases {
     void abandon(Lane lane, boolean interrupt) {
         if (interrupt && lane.call != null) {
             lane.call.interrupt();
+        } else if (lane.call != null && lane.head != null && lane.leased > 0) {
+            engine.lanes.interruptAt(lane.call, lane.head.deadline);
         }
         for (Entry entry = lane.head, next; entry != null; entry = next) {
             next = entry.next;

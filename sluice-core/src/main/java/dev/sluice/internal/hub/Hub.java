@@ -123,7 +123,16 @@ public final class Hub implements Effects {
             lock.unlock();
         }
         if (actions != null) {
-            actions.forEach(Runnable::run);
+            actions.forEach(this::runOrDie);
+        }
+    }
+
+    /** An action that is lost, such as starting a worker, would be a silent stall. */
+    private void runOrDie(Runnable action) {
+        try {
+            action.run();
+        } catch (RuntimeException | Error e) {
+            threads.death.complete(e);
         }
     }
 
@@ -148,6 +157,8 @@ public final class Hub implements Effects {
     public void startTimer() {
         threads.start("timer", () -> {
             while (!stopped) {
+                // Closing interrupts every thread. Left standing, that would turn this one's waiting into spinning.
+                Thread.interrupted();
                 run(this::tick);
                 timer.await(Math.max(timerSetFor - now(), SHORTEST_WAIT));
             }

@@ -83,7 +83,15 @@ final class Committer {
         boolean all = began >= allAt || ownership.isInDoubt();
         hub.commitWanted.set(false);
         List<Cut> cuts = hub.get(() -> hub.engine.commits.cut(all));
-        Outcome outcome = store(cuts, timeout);
+        Outcome outcome;
+        try {
+            outcome = store(cuts, timeout);
+        } catch (RuntimeException fatal) {
+            // The cuts hold those who wait for them, and nothing else will answer these.
+            lastFailure = kafka.cluster.explain(fatal);
+            giveUp(cuts, Outcome.MUST_RELOAD);
+            throw fatal;
+        }
         if (outcome != Outcome.STORED) {
             giveUp(cuts, outcome);
             hub.commitWanted.set(true);

@@ -38,6 +38,7 @@ final class DeadLetters {
     void run() {
         while (!stopped) {
             write(hub.get(hub.engine.burials::take));
+            Thread.interrupted();
             bell.await(FORGET);
             // The message may have left with its partition, and then no write will ever succeed.
             if (hub.now() - failedAt > FORGET) {
