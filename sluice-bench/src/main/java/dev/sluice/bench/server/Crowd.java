@@ -5,15 +5,18 @@ import dev.sluice.bench.harness.Figures;
 import dev.sluice.bench.harness.Lab;
 import dev.sluice.bench.library.Dataset;
 import dev.sluice.bench.library.Progress;
+import dev.sluice.bench.process.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 
 /** Many subscriptions in one small heap. The busy ones' backlogs together are ten times its size. */
 final class Crowd {
     private static final int IDLE = 1000;
     private static final int BUSY = 100;
+    private static final int CREATORS = 16;
     private static final int STREAMS_EACH = 10;
     private static final int OUTSTANDING = 1000;
     private static final int MESSAGES = 500_000;
@@ -32,11 +35,17 @@ final class Crowd {
     }
 
     private static Figures measure(Rig.Address server, Dataset.Filled topic, int idle, int busy, Duration time)
-            throws InterruptedException {
+            throws Exception {
         String name = Api.topicName(topic.topic());
         List<String> subscriptions;
         try (Api api = new Api(server.endpoint())) {
-            IntStream.range(0, idle).parallel().forEach(n -> api.create(Api.subscription(name)));
+            AtomicInteger made = new AtomicInteger();
+            Threads.run(CREATORS, Thread::new, running -> {
+                        while (made.getAndIncrement() < idle) {
+                            api.create(Api.subscription(name));
+                        }
+                    })
+                    .close();
             subscriptions = IntStream.range(0, busy)
                     .parallel()
                     .mapToObj(n -> api.createAtStart(Api.subscription(name)))

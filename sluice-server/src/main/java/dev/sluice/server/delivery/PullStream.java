@@ -30,6 +30,9 @@ public final class PullStream extends Tap {
     /** The transport keeps a stream's first response for as long as the stream lives. */
     private static final long FIRST_RESPONSE_BYTES = 64 << 10;
 
+    /** As objects, small messages take several times their bytes. */
+    private static final int FIRST_RESPONSE_MESSAGES = 50;
+
     private static final int REQUESTS_IN_PROGRESS = 32;
 
     private final Acks acks;
@@ -116,7 +119,9 @@ public final class PullStream extends Tap {
             poller = from.newPoller(limits.maxMessages(), limits.maxBytes(), lease);
             pollerRun = from;
         }
-        return poller.pollAsync(Run.MAX_RESPONSE_MESSAGES, hasSent ? Run.MAX_RESPONSE_BYTES : FIRST_RESPONSE_BYTES);
+        return hasSent
+                ? poller.pollAsync(Run.MAX_RESPONSE_MESSAGES, Run.MAX_RESPONSE_BYTES)
+                : poller.pollAsync(FIRST_RESPONSE_MESSAGES, FIRST_RESPONSE_BYTES);
     }
 
     @Override

@@ -29,9 +29,12 @@ public final class Subscribers {
     private static final Ordering BY_ORDERING_KEY =
             Ordering.by("ordering_key", record -> record.serializedKeySize() > 0 ? record.key() : null);
 
-    /** What Kafka's consumer has fetched lies outside the read-ahead budget, so fetches are small. */
+    /**
+     * What Kafka's consumer has fetched lies outside the read-ahead budget, and one poll may overshoot it, so both are small.
+     * From 512 KB up, the default collector would give a buffer a whole megabyte.
+     */
     private static final Map<String, Object> SMALL_FETCHES =
-            Map.of("fetch.max.bytes", 512 << 10, "max.poll.records", 5000);
+            Map.of("fetch.max.bytes", 384 << 10, "max.poll.records", 1000);
 
     private static final Map<String, Object> STATIC_MEMBER =
             Map.of("group.protocol", "classic", "group.instance.id", Cluster.INSTANCE_ID);
