@@ -58,7 +58,7 @@ class ExportTest {
     private final String quoted = '"' + table + '"';
 
     @BeforeAll
-    static void start() throws IOException {
+    static void start() throws Exception {
         int port;
         try (var free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             port = free.getLocalPort();
@@ -69,7 +69,11 @@ class ExportTest {
         kafka = EmbeddedKafka.start();
         postgresUrl = postgres.inputReader(UTF_8).readLine();
         assertThat(postgresUrl).startsWith("jdbc:");
+        sql(
+                "pg",
+                "CREATE ROLE limited; CREATE SCHEMA limited AUTHORIZATION limited; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO limited");
         server = SharedServer.on(kafka)
+                .dataset("limited", postgresUrl + "&options=-c%20role=limited")
                 .dataset("pg", postgresUrl)
                 .embeddedDatasets(folder)
                 .exportRoot(folder)
@@ -171,12 +175,31 @@ class ExportTest {
         awaitRows("pg", "data", "first", "last");
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"limited", "rollback"})
+    void aPolicyOrAConflictClauseFailsOnlyItsRow(String dataset) throws Exception {
+        String owner = dataset.equals("limited") ? "pg" : dataset;
+        sql(
+                owner,
+                owner.equals("pg")
+                        ? "CREATE TABLE " + quoted + " (data TEXT); ALTER TABLE " + quoted
+                                + " ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON " + quoted
+                                + " WITH CHECK (data <> 'bad')"
+                        : "CREATE TABLE " + quoted
+                                + " (data TEXT, n INT AS (nullif(data, 'bad')) NOT NULL ON CONFLICT ROLLBACK)");
+        String topic = pubsub.topic();
+        pubsub.subscription(topic, s -> s.setBigqueryConfig(to(dataset)));
+        pubsub.publish(topic, "before", "bad", "after");
+        awaitRows(owner, "data", "before", "after");
+    }
+
     /** The server that is killed. */
     public static void main(String[] args) throws IOException {
         var doomed = SluiceServer.builder()
                 .kafka(args[0])
                 .port(0)
                 .dataset("pg", args[1])
+                .exportRoot(Path.of(args[2]))
                 .start();
         System.out.println(doomed.endpoint());
         System.in.read();
@@ -184,10 +207,15 @@ class ExportTest {
     }
 
     @Test
-    void eachMessageIsOneRowThroughAKillAndASecondWriter() throws Exception {
+    void nothingIsLostOrRepeatedThroughAFullDiskAKillAndASecondWriter() throws Exception {
         sql("pg", "CREATE TABLE " + quoted + " (data TEXT)");
         try (var own = EmbeddedKafka.start()) {
             Process doomed = new ProcessBuilder(
+                            // As on a full disk, its writes fail past 4 MB.
+                            "bash",
+                            "-c",
+                            "ulimit -f 4096; exec \"$@\"",
+                            "bash",
                             System.getProperty("java.home") + "/bin/java",
                             "-XX:TieredStopAtLevel=1",
                             "-XX:+UseSerialGC",
@@ -195,11 +223,18 @@ class ExportTest {
                             System.getProperty("java.class.path"),
                             ExportTest.class.getName(),
                             own.bootstrapServers(),
-                            postgresUrl)
+                            postgresUrl,
+                            folder.toString())
                     .redirectError(folder.resolve("doomed.log").toFile())
                     .start();
             String topic;
             try (var client = new Pubsub(doomed.inputReader(UTF_8).readLine())) {
+                String large = client.topic();
+                String dump = client.subscription(
+                        large, s -> s.setCloudStorageConfig(bucket("full").setMaxBytes(1000)));
+                client.publish(large, "x".repeat(5_000_000));
+                until(() -> client.get(dump).getState() == Subscription.State.RESOURCE_ERROR);
+                assertThat(files("full")).isEmpty();
                 topic = client.topic();
                 client.subscription(topic, s -> s.setBigqueryConfig(to("pg")));
                 for (int part = 0; part < 3; part++) {
@@ -208,9 +243,14 @@ class ExportTest {
             } finally {
                 doomed.destroyForcibly().waitFor();
             }
-            try (var first = SharedServer.on(own).dataset("pg", postgresUrl).start();
+            try (var first = SharedServer.on(own)
+                            .exportRoot(folder)
+                            .dataset("pg", postgresUrl)
+                            .start();
                     var client = new Pubsub(first.endpoint())) {
                 publishAndAwait(client, topic, 3);
+                until(() -> !files("full").isEmpty());
+                assertThat(files("full").get(0)).hasSize(5_000_000);
                 try (var second =
                                 SharedServer.on(own).dataset("pg", postgresUrl).start();
                         var other = new Pubsub(second.endpoint())) {

@@ -77,6 +77,11 @@ final class PostgresSession extends Session {
     }
 
     @Override
+    String insertInto() {
+        return "INSERT INTO ";
+    }
+
+    @Override
     String forUpdate() {
         return " FOR UPDATE";
     }
@@ -122,6 +127,13 @@ final class PostgresSession extends Session {
 
     @Override
     boolean blamesRow(SQLException failure) {
+        // Row-level security refuses a row with the code of a missing privilege.
+        if (Objects.requireNonNullElse(failure.getNextException(), failure) instanceof PSQLException postgres
+                && Optional.ofNullable(postgres.getServerErrorMessage())
+                        .filter(error -> "ExecWithCheckOptions".equals(error.getRoutine()))
+                        .isPresent()) {
+            return true;
+        }
         String state = failure.getSQLState();
         return state != null && state.length() == 5 && !OTHER_FAULTS.contains(state.substring(0, 2));
     }

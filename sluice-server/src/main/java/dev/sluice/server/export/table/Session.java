@@ -30,6 +30,9 @@ abstract class Session implements AutoCloseable {
     /** What makes a SELECT lock its rows until the transaction ends. */
     abstract String forUpdate();
 
+    /** The start of an INSERT whose failure leaves the transaction to be saved. */
+    abstract String insertInto();
+
     abstract Optional<Table> describe(String table) throws SQLException;
 
     /** Whether a write failed because of what a row holds. */
@@ -40,7 +43,7 @@ abstract class Session implements AutoCloseable {
         String values = columns.isEmpty()
                 ? " DEFAULT VALUES"
                 : Table.list(columns) + " VALUES (" + String.join(", ", Collections.nCopies(columns.size(), "?")) + ")";
-        try (PreparedStatement insert = connection.prepareStatement("INSERT INTO " + table.sql() + values)) {
+        try (PreparedStatement insert = connection.prepareStatement(insertInto() + table.sql() + values)) {
             for (Row row : rows) {
                 bind(insert, row.values());
                 insert.addBatch();

@@ -62,6 +62,12 @@ final class SqliteSession extends Session {
         execute("BEGIN IMMEDIATE");
     }
 
+    /** It overrules a table's ON CONFLICT clause, which could end the transaction or drop a row unseen. */
+    @Override
+    String insertInto() {
+        return "INSERT OR ABORT INTO ";
+    }
+
     @Override
     String forUpdate() {
         return "";
