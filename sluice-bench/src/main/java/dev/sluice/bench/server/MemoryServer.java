@@ -1,5 +1,6 @@
 package dev.sluice.bench.server;
 
+import com.google.common.net.InetAddresses;
 import com.google.protobuf.Empty;
 import com.google.protobuf.Timestamp;
 import com.google.protobuf.UnsafeByteOperations;
@@ -37,7 +38,7 @@ final class MemoryServer extends SubscriberGrpc.SubscriberImplBase {
     /** Gives each stream this many messages. */
     static void serve(Parent parent, int messages) throws InterruptedException {
         Server server = Server.builder()
-                .http(new InetSocketAddress("127.0.0.1", 0))
+                .http(new InetSocketAddress(InetAddresses.forString("127.0.0.1"), 0))
                 .requestTimeoutMillis(0)
                 .service(GrpcService.builder()
                         .addService(new MemoryServer(messages))
