@@ -48,6 +48,12 @@
       <version>42.7.13</version>
     </dependency>
     <dependency>
+      <!-- The driver needs it at run time, and javac warns of the driver's annotations without it. -->
+      <groupId>org.checkerframework</groupId>
+      <artifactId>checker-qual</artifactId>
+      <version>3.55.1</version>
+    </dependency>
+    <dependency>
       <groupId>org.xerial</groupId>
       <artifactId>sqlite-jdbc</artifactId>
       <version>3.53.4.0</version>

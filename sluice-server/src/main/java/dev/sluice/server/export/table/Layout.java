@@ -8,8 +8,8 @@ import dev.sluice.server.export.Metadata;
 import dev.sluice.server.export.Rejection;
 import dev.sluice.server.export.Trouble;
 import dev.sluice.server.export.table.Table.Column;
+import dev.sluice.server.export.table.Table.Kind;
 import dev.sluice.server.export.table.Table.Row;
-import dev.sluice.server.export.table.Table.Type;
 import dev.sluice.server.kafka.Messages;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -25,12 +25,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Says which parts of a message go into which columns of one table. */
 final class Layout {
-    private static final Set<Type> TEXTS = Set.of(Type.TEXT, Type.JSON);
-    private static final Map<String, Set<Type>> FITTING = Map.of(
-            "data", Set.of(Type.BYTES, Type.TEXT, Type.JSON),
-            "subscription_name", Set.of(Type.TEXT),
-            "message_id", Set.of(Type.TEXT, Type.INTEGER),
-            "publish_time", Set.of(Type.TIMESTAMP, Type.DATETIME, Type.TEXT),
+    private static final Set<Kind> TEXTS = Set.of(Kind.TEXT, Kind.JSON);
+    private static final Map<String, Set<Kind>> FITTING = Map.of(
+            "data", Set.of(Kind.BYTES, Kind.TEXT, Kind.JSON),
+            "subscription_name", Set.of(Kind.TEXT),
+            "message_id", Set.of(Kind.TEXT, Kind.INTEGER),
+            "publish_time", Set.of(Kind.TIMESTAMP, Kind.DATETIME, Kind.TEXT),
             "attributes", TEXTS);
 
     /** A message's named values. */

@@ -1,8 +1,8 @@
 package dev.sluice.server.export.table;
 
 import dev.sluice.server.export.table.Table.Column;
+import dev.sluice.server.export.table.Table.Kind;
 import dev.sluice.server.export.table.Table.Row;
-import dev.sluice.server.export.table.Table.Type;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -100,18 +100,18 @@ final class PostgresSession extends Session {
     private static Column column(ResultSet row) throws SQLException {
         String declared = row.getString(2);
         boolean array = row.getBoolean(3);
-        Type type =
+        Kind type =
                 switch (array ? declared.substring(1) : declared) {
-                    case "bytea" -> Type.BYTES;
-                    case "json", "jsonb" -> Type.JSON;
-                    case "int2", "int4", "int8" -> Type.INTEGER;
-                    case "numeric", "float4", "float8" -> Type.NUMBER;
-                    case "bool" -> Type.BOOLEAN;
-                    case "date" -> Type.DATE;
-                    case "time" -> Type.TIME;
-                    case "timestamp" -> Type.DATETIME;
-                    case "timestamptz" -> Type.TIMESTAMP;
-                    default -> Type.TEXT;
+                    case "bytea" -> Kind.BYTES;
+                    case "json", "jsonb" -> Kind.JSON;
+                    case "int2", "int4", "int8" -> Kind.INTEGER;
+                    case "numeric", "float4", "float8" -> Kind.NUMBER;
+                    case "bool" -> Kind.BOOLEAN;
+                    case "date" -> Kind.DATE;
+                    case "time" -> Kind.TIME;
+                    case "timestamp" -> Kind.DATETIME;
+                    case "timestamptz" -> Kind.TIMESTAMP;
+                    default -> Kind.TEXT;
                 };
         return new Column(row.getString(1), declared, type, array, row.getBoolean(4), row.getBoolean(5));
     }

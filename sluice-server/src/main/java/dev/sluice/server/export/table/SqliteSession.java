@@ -2,7 +2,7 @@ package dev.sluice.server.export.table;
 
 import dev.sluice.server.export.Trouble;
 import dev.sluice.server.export.table.Table.Column;
-import dev.sluice.server.export.table.Table.Type;
+import dev.sluice.server.export.table.Table.Kind;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -20,21 +20,21 @@ final class SqliteSession extends Session {
     private static final Set<Integer> ROW_FAULTS = Set.of(1, 18, 19, 20);
 
     /** SQLite takes any words as a type. The first of these that they contain decides. */
-    private static final List<Map.Entry<String, Type>> TYPES = List.of(
-            Map.entry("BLOB", Type.BYTES),
-            Map.entry("BYTE", Type.BYTES),
-            Map.entry("JSON", Type.JSON),
-            Map.entry("BOOL", Type.BOOLEAN),
-            Map.entry("TIMESTAMP", Type.TIMESTAMP),
-            Map.entry("DATETIME", Type.DATETIME),
-            Map.entry("DATE", Type.DATE),
-            Map.entry("TIME", Type.TIME),
-            Map.entry("INT", Type.INTEGER),
-            Map.entry("REAL", Type.NUMBER),
-            Map.entry("FLOA", Type.NUMBER),
-            Map.entry("DOUB", Type.NUMBER),
-            Map.entry("NUM", Type.NUMBER),
-            Map.entry("DEC", Type.NUMBER));
+    private static final List<Map.Entry<String, Kind>> TYPES = List.of(
+            Map.entry("BLOB", Kind.BYTES),
+            Map.entry("BYTE", Kind.BYTES),
+            Map.entry("JSON", Kind.JSON),
+            Map.entry("BOOL", Kind.BOOLEAN),
+            Map.entry("TIMESTAMP", Kind.TIMESTAMP),
+            Map.entry("DATETIME", Kind.DATETIME),
+            Map.entry("DATE", Kind.DATE),
+            Map.entry("TIME", Kind.TIME),
+            Map.entry("INT", Kind.INTEGER),
+            Map.entry("REAL", Kind.NUMBER),
+            Map.entry("FLOA", Kind.NUMBER),
+            Map.entry("DOUB", Kind.NUMBER),
+            Map.entry("NUM", Kind.NUMBER),
+            Map.entry("DEC", Kind.NUMBER));
 
     private SqliteSession(Connection connection) {
         super(connection);
@@ -90,12 +90,12 @@ final class SqliteSession extends Session {
         return columns.isEmpty() ? Optional.empty() : Optional.of(new Table(Table.quote(table), columns, false));
     }
 
-    private static Type typeOf(String declared) {
+    private static Kind typeOf(String declared) {
         return TYPES.stream()
                 .filter(entry -> declared.contains(entry.getKey()))
                 .map(Map.Entry::getValue)
                 .findFirst()
-                .orElse(Type.TEXT);
+                .orElse(Kind.TEXT);
     }
 
     @Override

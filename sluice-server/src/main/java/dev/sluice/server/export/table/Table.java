@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  */
 record Table(String sql, List<Column> columns, boolean copies) {
     /** What a column holds, as far as converting a value for it goes. */
-    enum Type {
+    enum Kind {
         BYTES,
         TEXT,
         JSON,
@@ -32,7 +32,7 @@ record Table(String sql, List<Column> columns, boolean copies) {
      * @param declared the database's name for its type
      * @param type that of its elements, if it is an array
      */
-    record Column(String name, String declared, Type type, boolean array, boolean nullable, boolean hasDefault) {}
+    record Column(String name, String declared, Kind type, boolean array, boolean nullable, boolean hasDefault) {}
 
     /** A message's values for some of the columns, as {@link Values#convert} gives them. */
     @SuppressWarnings("ArrayRecordComponent") // Rows are never compared.

@@ -14,7 +14,7 @@ import com.google.common.base.Ascii;
 import com.google.common.base.Utf8;
 import dev.sluice.server.export.Rejection;
 import dev.sluice.server.export.table.Table.Column;
-import dev.sluice.server.export.table.Table.Type;
+import dev.sluice.server.export.table.Table.Kind;
 import java.math.BigDecimal;
 import java.time.DateTimeException;
 import java.time.Instant;
@@ -98,7 +98,7 @@ final class Values {
         return value instanceof Instant time ? WRITE_TIME.format(time) + "Z" : value.toString();
     }
 
-    private static String array(Type type, Object value) {
+    private static String array(Kind type, Object value) {
         if (!(value instanceof List<?> items)) {
             throw new IllegalArgumentException("is not an array");
         }
@@ -109,7 +109,7 @@ final class Values {
                 .collect(Collectors.joining(",", "{", "}"));
     }
 
-    private static Object scalar(Type type, Object value) {
+    private static Object scalar(Kind type, Object value) {
         return switch (type) {
             case BYTES -> value instanceof byte[] ? value : Base64.getDecoder().decode(string(value));
             case TEXT -> asText(value);
