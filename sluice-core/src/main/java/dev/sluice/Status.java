@@ -12,6 +12,8 @@ import org.apache.kafka.common.TopicPartition;
  * How a subscriber is doing at one moment.
  *
  * @param problem why it is unhealthy
+ * @param fault the problem, if it lies with the subscriber or with Kafka, and not with how its messages are handled
+ * @param ended whether it has stopped for good, on an error or by being closed
  * @param intakePaused why it is not taking in more messages
  * @param partitions those that this member holds
  * @param backlog unacked messages; offsets that have not been read yet count as one each
@@ -23,6 +25,8 @@ import org.apache.kafka.common.TopicPartition;
  */
 public record Status(
         Optional<String> problem,
+        Optional<String> fault,
+        boolean ended,
         Optional<String> intakePaused,
         Set<TopicPartition> partitions,
         long backlog,

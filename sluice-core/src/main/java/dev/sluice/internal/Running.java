@@ -118,8 +118,8 @@ class Running implements Subscriber {
     @Override
     public Status status() {
         String ended = lifecycle.whyEnded();
-        String problem = ended == null ? hub.problems.summary() : ended;
-        return hub.get(() -> Survey.of(engine, problem));
+        String fault = hub.problems.summary();
+        return hub.get(() -> ended == null ? Survey.of(engine, fault) : Survey.ofEnded(engine, ended));
     }
 
     @Override

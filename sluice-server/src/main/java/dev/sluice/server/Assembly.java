@@ -72,7 +72,7 @@ final class Assembly implements AutoCloseable {
         Subscribers subscribers =
                 new Subscribers(options.kafka(), catalog, topics, publishing, couriers, options.clock());
         feeds = new Feeds(catalog, subscribers, workers.subscribers(), options.messageMemory());
-        Logs logs = new Logs(catalog, cluster, topics, names, options.partitions());
+        Logs logs = new Logs(catalog, cluster, writer, topics, names, options.partitions());
         Parts parts = new Parts(catalog, cluster, topics, logs, subscribers, feeds, options.clock());
         upkeep = new Upkeep(parts);
         api = new PubsubApi(parts, publishing, health, workers.calls());

@@ -11,6 +11,7 @@ import com.google.pubsub.v1.GetSnapshotRequest;
 import com.google.pubsub.v1.ListTopicSubscriptionsRequest;
 import com.google.pubsub.v1.Snapshot;
 import com.google.pubsub.v1.Subscription;
+import com.google.pubsub.v1.Topic;
 import dev.sluice.embedded.EmbeddedKafka;
 import java.time.Clock;
 import java.time.Duration;
@@ -75,6 +76,24 @@ class ExpiryTest {
                 GetSnapshotRequest.newBuilder().setSnapshot(snapshot.getName()).build();
         Awaiting.patiently()
                 .untilAsserted(() -> assertRefused(NOT_FOUND, "", () -> pubsub.subscriber.getSnapshot(get)));
+    }
+
+    @Test
+    void aBacklogKeepsTheRetentionOfItsDeletedTopic() {
+        String kept = pubsub.publisher
+                .createTopic(Topic.newBuilder()
+                        .setName(Pubsub.newName("topics"))
+                        .setMessageRetentionDuration(Durations.fromDays(20))
+                        .build())
+                .getName();
+        String orphan = pubsub.subscription(kept, s -> s.setMessageRetentionDuration(Durations.fromMinutes(10)));
+        pubsub.publish(kept, "promised");
+        pubsub.deleteTopic(kept);
+        pubsub.update(orphan, s -> s.putLabels("a", "b"), "labels");
+
+        clock.ahead = Duration.ofDays(19);
+        assertThat(StockKafka.retention(kafka, Pubsub.idOf(kept))).isEqualTo(Duration.ofDays(20));
+        pubsub.drain(orphan, "promised");
     }
 
     @Test

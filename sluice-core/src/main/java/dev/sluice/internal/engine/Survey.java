@@ -33,12 +33,21 @@ public final class Survey {
     /**
      * Takes the survey.
      *
-     * @param problem what is wrong outside the engine, which comes before anything found here
+     * @param fault what is wrong outside the engine, which comes before anything found here
      */
-    public static Status of(Engine engine, @Nullable String problem) {
+    public static Status of(Engine engine, @Nullable String fault) {
+        return take(engine, fault, false);
+    }
+
+    /** Takes the survey of a subscriber that has stopped for this reason. */
+    public static Status ofEnded(Engine engine, String why) {
+        return take(engine, why, true);
+    }
+
+    private static Status take(Engine engine, @Nullable String fault, boolean ended) {
         Survey survey = new Survey(engine);
         engine.partitions.values().forEach(survey::visit);
-        return survey.status(problem);
+        return survey.status(fault, ended);
     }
 
     /** Call now and then: time with nothing to do is no stall. */
@@ -103,12 +112,14 @@ public final class Survey {
         }
     }
 
-    private Status status(@Nullable String problem) {
+    private Status status(@Nullable String fault, boolean ended) {
         List<StuckKey> worstFirst = new ArrayList<>(stuck);
         worstFirst.sort(MILDEST_FIRST.reversed());
         Tally tally = engine.tally;
         return new Status(
-                Optional.ofNullable(problem == null ? problem(worstFirst) : problem),
+                Optional.ofNullable(fault == null ? problem(worstFirst) : fault),
+                Optional.ofNullable(fault),
+                ended,
                 Optional.ofNullable(whyPaused()),
                 Set.copyOf(engine.partitions.keySet()),
                 backlog,

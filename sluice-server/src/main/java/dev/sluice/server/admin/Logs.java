@@ -11,6 +11,7 @@ import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.catalog.TopicEntry;
 import dev.sluice.server.kafka.Cluster;
+import dev.sluice.server.kafka.LogWriter;
 import dev.sluice.server.topic.LogNames;
 import dev.sluice.server.topic.TopicDirectory;
 import java.time.Duration;
@@ -32,14 +33,22 @@ public final class Logs {
 
     private final Catalog catalog;
     private final Cluster cluster;
+    private final LogWriter writer;
     private final TopicDirectory topics;
     private final LogNames names;
     private final Optional<Integer> partitions;
 
     /** @param partitions of a new log, or empty for the cluster's default */
-    public Logs(Catalog catalog, Cluster cluster, TopicDirectory topics, LogNames names, Optional<Integer> partitions) {
+    public Logs(
+            Catalog catalog,
+            Cluster cluster,
+            LogWriter writer,
+            TopicDirectory topics,
+            LogNames names,
+            Optional<Integer> partitions) {
         this.catalog = catalog;
         this.cluster = cluster;
+        this.writer = writer;
         this.topics = topics;
         this.names = names;
         this.partitions = partitions;
@@ -83,20 +92,27 @@ public final class Logs {
                     .max(Comparator.naturalOrder())
                     .map(longest -> Comparators.max(longest, LEAST_RETENTION));
             if (needed.isEmpty()) {
-                cluster.delete(name, log.id());
-                topics.forget(name);
-                catalog.commit(new Change().remove(log));
+                delete(log);
             } else if (!needed.get().equals(log.retention())) {
                 setRetention(log, needed.get());
             }
         });
     }
 
+    private void delete(LogEntry log) {
+        // This write fails if another server has taken over, which may have put the log to use unseen.
+        catalog.commit(new Change().put(log));
+        writer.forget(log.name());
+        cluster.delete(log.name(), log.id());
+        topics.forget(log.name());
+        catalog.commit(new Change().remove(log));
+    }
+
     private Source openEscaped(ResourceName topic, Duration retention, Change change) {
         String log = names.escaped(topic);
         if (catalog.find(Kind.LOG, log).isEmpty()) {
             // Nobody else uses such a name, so a log that is there is the leftover of a creation that was cut short.
-            cluster.id(log).ifPresent(id -> cluster.delete(log, id));
+            cluster.id(log).ifPresent(id -> delete(new LogEntry(log, id, Duration.ZERO)));
         }
         return open(log, retention, change);
     }

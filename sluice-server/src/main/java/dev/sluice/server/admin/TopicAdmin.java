@@ -10,6 +10,7 @@ import com.google.pubsub.v1.ListTopicSubscriptionsRequest;
 import com.google.pubsub.v1.ListTopicSubscriptionsResponse;
 import com.google.pubsub.v1.ListTopicsRequest;
 import com.google.pubsub.v1.ListTopicsResponse;
+import com.google.pubsub.v1.Subscription;
 import com.google.pubsub.v1.Topic;
 import com.google.pubsub.v1.UpdateTopicRequest;
 import dev.sluice.server.api.ApiException;
@@ -148,10 +149,15 @@ public final class TopicAdmin {
     }
 
     private void orphan(ResourceName topic, Change change) {
-        catalog.subscriptionsOf(topic)
-                .forEach(subscription -> change.put(subscription.withSettings(subscription.settings().toBuilder()
-                        .setTopic(ResourceName.DELETED_TOPIC)
-                        .build())));
+        catalog.subscriptionsOf(topic).forEach(subscription -> {
+            Subscription.Builder settings = subscription.settings().toBuilder().setTopic(ResourceName.DELETED_TOPIC);
+            // The backlog was promised the topic's retention, and outlives the topic.
+            catalog.topicOf(subscription)
+                    .map(TopicEntry::settings)
+                    .filter(Topic::hasMessageRetentionDuration)
+                    .ifPresent(last -> settings.setTopicMessageRetentionDuration(last.getMessageRetentionDuration()));
+            change.put(subscription.withSettings(settings.build()));
+        });
         catalog.snapshotsOf(topic)
                 .forEach(snapshot -> change.put(snapshot.withSettings(snapshot.settings().toBuilder()
                         .setTopic(ResourceName.DELETED_TOPIC)

@@ -74,6 +74,9 @@ public final class SubscriptionRules {
         checkFilter(requested);
         Subscription.Builder settings =
                 requested.toBuilder().setState(Subscription.State.ACTIVE).clearTopicMessageRetentionDuration();
+        if (before.hasTopicMessageRetentionDuration()) {
+            settings.setTopicMessageRetentionDuration(before.getTopicMessageRetentionDuration());
+        }
 
         completeDeadline(settings);
         completeRetention(settings, before, kept);

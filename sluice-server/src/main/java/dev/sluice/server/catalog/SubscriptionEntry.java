@@ -1,5 +1,6 @@
 package dev.sluice.server.catalog;
 
+import com.google.common.collect.Comparators;
 import com.google.pubsub.v1.Subscription;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.api.ResourceName;
@@ -66,8 +67,11 @@ public record SubscriptionEntry(
                 + HexFormat.of().toHexDigits(incarnation);
     }
 
+    /** Its own, or that which its topic had when it was deleted, if that is longer. */
     public Duration retention() {
-        return Fields.toJava(settings.getMessageRetentionDuration());
+        return Comparators.max(
+                Fields.toJava(settings.getMessageRetentionDuration()),
+                Fields.toJava(settings.getTopicMessageRetentionDuration()));
     }
 
     public boolean topicDeleted() {

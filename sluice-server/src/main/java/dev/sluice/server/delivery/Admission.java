@@ -21,11 +21,17 @@ final class Admission implements Predicate<ConsumerRecord<byte[], byte[]>> {
     private final Clock clock;
     private final SubscriptionEntry subscription;
     private final Filter filter;
+    private final Runnable onExpiry;
     private volatile Bounds bounds;
 
     private record Bounds(long catalogVersion, Map<TopicPartition, Long> ends, long retentionMillis) {}
 
     Admission(Catalog catalog, Clock clock, SubscriptionEntry subscription) {
+        this(catalog, clock, subscription, () -> {});
+    }
+
+    Admission(Catalog catalog, Clock clock, SubscriptionEntry subscription, Runnable onExpiry) {
+        this.onExpiry = onExpiry;
         this.catalog = catalog;
         this.clock = clock;
         this.subscription = subscription;
@@ -40,9 +46,14 @@ final class Admission implements Predicate<ConsumerRecord<byte[], byte[]>> {
             now = currentBounds();
             bounds = now;
         }
-        return !isPastEnd(record, now.ends())
-                && !isExpired(record, now.retentionMillis())
-                && (filter == Filter.ALL || filter.matches(Messages.attributes(record)));
+        if (isPastEnd(record, now.ends()) || (filter != Filter.ALL && !filter.matches(Messages.attributes(record)))) {
+            return false;
+        }
+        if (isExpired(record, now.retentionMillis())) {
+            onExpiry.run();
+            return false;
+        }
+        return true;
     }
 
     private static boolean isPastEnd(ConsumerRecord<byte[], byte[]> record, Map<TopicPartition, Long> ends) {

@@ -122,7 +122,7 @@ public final class Feeds {
         return runs().map(Run::subscription).toList();
     }
 
-    /** Closes subscribers that are idle or outdated, and shares the memory budget among the rest. Blocks. */
+    /** Closes subscribers that are idle, outdated or ended, and shares the memory budget among the rest. Blocks. */
     public void tend() {
         Duration idle = runs().count() > CROWD ? IDLE_IN_A_CROWD : IDLE;
         List<Run> stopped = new ArrayList<>();
@@ -133,7 +133,12 @@ public final class Feeds {
             } else if (feed.running().isPresent()) {
                 follow(feed.name());
                 feed.stopIf(run -> run.isIdle(idle)).ifPresent(stopped::add);
-                feed.running().flatMap(Run::lastingProblem).ifPresent(problem -> abort(feed.name(), problem));
+                feed.running().map(Run::expiries).ifPresent(Expiries::reportIfDue);
+                feed.running().flatMap(Run::lastingProblem).ifPresent(problem -> {
+                    abort(feed.name(), problem);
+                    // One that ended before it had partitions was never polled, so no client has discarded it.
+                    feed.stopIf(Run::hasEnded);
+                });
             }
         }
         if (!draining) {

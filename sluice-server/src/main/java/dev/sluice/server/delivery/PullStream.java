@@ -120,8 +120,8 @@ public final class PullStream extends Tap {
             pollerRun = from;
         }
         return hasSent
-                ? poller.pollAsync(Run.MAX_RESPONSE_MESSAGES, Run.MAX_RESPONSE_BYTES)
-                : poller.pollAsync(FIRST_RESPONSE_MESSAGES, FIRST_RESPONSE_BYTES);
+                ? from.poll(poller, Integer.MAX_VALUE, Long.MAX_VALUE)
+                : from.poll(poller, FIRST_RESPONSE_MESSAGES, FIRST_RESPONSE_BYTES);
     }
 
     @Override

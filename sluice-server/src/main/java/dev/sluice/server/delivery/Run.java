@@ -23,16 +23,8 @@ import org.apache.kafka.common.TopicPartition;
 
 /** One subscriber of the library, serving one subscription from its start to its close. Thread-safe. */
 final class Run {
-    static final int MAX_RESPONSE_MESSAGES = 1000;
-
-    /** Keeps a response under gRPC's stock limit of 4 MiB, whatever is added to its records. */
-    static final long MAX_RESPONSE_BYTES = 2 << 20;
-
     /** A key's batch takes at most this part of a client's flow control, so that a stuck key leaves room for the others. */
     private static final int KEY_SHARE = 10;
-
-    /** Reading further ahead gains nothing. */
-    private static final long MOST_READ_AHEAD = 32 << 20;
 
     private final SubscriptionEntry subscription;
     private final Plan plan;
@@ -43,6 +35,8 @@ final class Run {
     private final Poller<byte[], byte[]> pulls;
     private final AtomicInteger takers = new AtomicInteger();
     private final long startedAt = System.nanoTime();
+    private final Expiries expiries;
+    private volatile Share share;
     private volatile long usedAt = startedAt;
     private volatile long healthyAt = startedAt;
     private volatile boolean closed;
@@ -51,10 +45,12 @@ final class Run {
         this.subscription = subscription;
         this.plan = subscribers.plan(subscription);
         this.ackIds = AckIds.of(subscription);
+        this.expiries = new Expiries(subscription.name());
+        this.share = new Share(memory);
         CompletableFuture<Boolean> joined = new CompletableFuture<>();
         Subscription<byte[], byte[]> described = subscribers
-                .describe(subscription, plan)
-                .readAhead(readAheadOf(memory))
+                .describe(subscription, plan, expiries)
+                .readAhead(share.readAhead())
                 .listener(new PartitionListener() {
                     @Override
                     public void assigned(Subscriber member, Set<TopicPartition> partitions) {
@@ -70,7 +66,7 @@ final class Run {
                 Integer.MAX_VALUE,
                 Long.MAX_VALUE,
                 Duration.ofSeconds(subscription.settings().getAckDeadlineSeconds()),
-                plan.exactlyOnce() ? 1 : MAX_RESPONSE_MESSAGES);
+                plan.exactlyOnce() ? 1 : Share.MAX_RESPONSE_MESSAGES);
         limitMemory(memory);
         Futures.whenDone(joined, Runnable::run, done -> assigned.complete(this), assigned::completeExceptionally);
     }
@@ -100,12 +96,21 @@ final class Run {
 
     /** Divides its share of the server's memory between messages that wait and messages that are out. */
     void limitMemory(long bytes) {
-        subscriber.readAhead(readAheadOf(bytes));
-        subscriber.limitLeased(Math.max(1, bytes - readAheadOf(bytes)));
+        Share latest = new Share(bytes);
+        share = latest;
+        subscriber.readAhead(latest.readAhead());
+        subscriber.limitLeased(latest.leased());
     }
 
-    private static long readAheadOf(long memory) {
-        return Math.max(1, Math.min(memory / 2, MOST_READ_AHEAD));
+    /** Asks one of this run's pollers for one response's worth, or less. */
+    CompletableFuture<List<Delivery<byte[], byte[]>>> poll(
+            Poller<byte[], byte[]> poller, int maxMessages, long maxBytes) {
+        Share now = share;
+        return poller.pollAsync(Math.min(maxMessages, now.responseMessages()), Math.min(maxBytes, now.responseBytes()));
+    }
+
+    Expiries expiries() {
+        return expiries;
     }
 
     /** Takes on those settings that need no restart. */
@@ -113,9 +118,9 @@ final class Run {
         pulls.lease(Duration.ofSeconds(latest.settings().getAckDeadlineSeconds()));
     }
 
-    /** Why the subscriber is unhealthy, if it is. */
+    /** The subscriber's own fault, if it has one. Clients that are slow or nack are not its fault. */
     Optional<ApiException> problem() {
-        return closed ? Optional.empty() : subscriber.status().problem().map(ApiException::unavailable);
+        return closed ? Optional.empty() : subscriber.status().fault().map(ApiException::unavailable);
     }
 
     /** What keeps a push or export subscription from delivering. */
@@ -123,17 +128,21 @@ final class Run {
         return closed
                 ? Optional.empty()
                 : round.flatMap(Courier.Round::trouble)
-                        .or(() -> subscriber.status().problem());
+                        .or(() -> subscriber.status().fault());
     }
 
     boolean hasStopped() {
         return round.filter(Courier.Round::hasStopped).isPresent();
     }
 
-    /** A problem that has been there whenever this was asked for a while, so that clients should hear of it. */
+    boolean hasEnded() {
+        return subscriber.status().ended();
+    }
+
+    /** A problem that is final, or has been there whenever this was asked for a while, so that clients should hear of it. */
     Optional<ApiException> lastingProblem() {
         Optional<ApiException> problem = problem();
-        if (problem.isEmpty() || System.nanoTime() - healthyAt < KafkaSettings.PATIENCE.toNanos()) {
+        if (problem.isEmpty() || (System.nanoTime() - healthyAt < KafkaSettings.PATIENCE.toNanos() && !hasEnded())) {
             healthyAt = problem.isEmpty() ? System.nanoTime() : healthyAt;
             return Optional.empty();
         }
@@ -142,8 +151,10 @@ final class Run {
     }
 
     Poller<byte[], byte[]> newPoller(int maxMessages, long maxBytes, Duration lease) {
-        int perKey = Math.max(1, Math.min(maxMessages / KEY_SHARE, MAX_RESPONSE_MESSAGES));
-        return subscriber.newPoller(maxMessages, maxBytes, lease, perKey);
+        Share now = share;
+        int messages = Math.min(maxMessages, now.streamMessages());
+        int perKey = Math.max(1, Math.min(messages / KEY_SHARE, Share.MAX_RESPONSE_MESSAGES));
+        return subscriber.newPoller(messages, Math.min(maxBytes, now.streamBytes()), lease, perKey);
     }
 
     List<ReceivedMessage> toReceived(List<Delivery<byte[], byte[]>> deliveries) {
@@ -199,6 +210,7 @@ final class Run {
         try (subscriber) {
             round.ifPresent(Courier.Round::close);
         }
+        expiries.report();
         assigned.complete(this);
     }
 }

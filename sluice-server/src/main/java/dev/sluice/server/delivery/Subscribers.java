@@ -105,10 +105,10 @@ public final class Subscribers {
     }
 
     /** All but the way in which messages are taken. */
-    Subscription<byte[], byte[]> describe(SubscriptionEntry subscription, Plan plan) {
+    Subscription<byte[], byte[]> describe(SubscriptionEntry subscription, Plan plan, Expiries expiries) {
         Subscription<byte[], byte[]> described = reader(subscription)
                 .kafka(STATIC_MEMBER)
-                .filter(new Admission(catalog, clock, subscription))
+                .filter(new Admission(catalog, clock, subscription, expiries::add))
                 .handledElsewhere()
                 .lease(Duration.ofSeconds(subscription.settings().getAckDeadlineSeconds()))
                 .retry(

@@ -62,8 +62,7 @@ public final class WaitingPull extends Tap {
             giveUpAfter(Comparators.max(BRIEF_WAIT, WARM_UP.minus(from.age())));
         }
         polled = from;
-        return from.pulls()
-                .pollAsync(Math.min(request.getMaxMessages(), Run.MAX_RESPONSE_MESSAGES), Run.MAX_RESPONSE_BYTES);
+        return from.poll(from.pulls(), request.getMaxMessages(), Long.MAX_VALUE);
     }
 
     @Override

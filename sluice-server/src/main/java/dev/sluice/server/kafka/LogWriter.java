@@ -1,14 +1,19 @@
 package dev.sluice.server.kafka;
 
 import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.Lines;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -18,15 +23,27 @@ import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 
-/** Appends to logs through one producer. Thread-safe. It never blocks, and refuses work rather than queue without bound. */
+/** Appends to logs through one producer. Thread-safe. An append never blocks, and it refuses work rather than queue without bound. */
 public final class LogWriter implements AutoCloseable {
     private static final long MAX_UNCONFIRMED_BYTES = 48 << 20;
     private static final int RECORD_OVERHEAD_BYTES = 128;
     private static final Executor SOON = CompletableFuture.delayedExecutor(2, TimeUnit.MILLISECONDS, Runnable::run);
 
-    private final Producer<byte[], byte[]> producer;
+    private final KafkaSettings settings;
+
+    /** Appends that wait for metadata or for a new producer, which later ones to the same log must not pass. */
+    private final Lines<Append> waiting = new Lines<>();
+
+    /** The logs that the producer has heard of. */
+    private final Set<String> known = ConcurrentHashMap.newKeySet();
+
+    /** Read to use the producer, and written to replace or close it. */
+    private final ReadWriteLock lock = new ReentrantReadWriteLock();
+
     private final AtomicLong unconfirmedBytes = new AtomicLong();
     private final AtomicInteger nextPartition = new AtomicInteger();
+    private Producer<byte[], byte[]> producer;
+    private boolean closed;
 
     /** The value and headers of one record. */
     @SuppressWarnings("ArrayRecordComponent") // Only passed on, and a copy would double the cost of a publish.
@@ -37,7 +54,12 @@ public final class LogWriter implements AutoCloseable {
     public record Written(int partition, long[] offsets) {}
 
     public LogWriter(KafkaSettings settings) {
-        producer = settings.newProducer(
+        this.settings = settings;
+        this.producer = newProducer(settings);
+    }
+
+    private static Producer<byte[], byte[]> newProducer(KafkaSettings settings) {
+        return settings.newProducer(
                 // The producer asks for a deleted log again and again, until it has been idle this long.
                 Map.of(
                         "batch.size",
@@ -63,16 +85,50 @@ public final class LogWriter implements AutoCloseable {
         if (unconfirmedBytes.addAndGet(charge) > MAX_UNCONFIRMED_BYTES) {
             append.result.completeExceptionally(
                     ApiException.unavailable("Messages arrive faster than Kafka confirms them. Try again."));
-        } else {
-            append.start();
+        } else if (!(waiting.of(log).isEmpty() && append.attempt()) && waiting.join(log, append)) {
+            serveSoon(log);
         }
         return result;
+    }
+
+    /**
+     * Call it before deleting a log. A producer goes on asking for a log that it has heard of, which makes the log anew on a
+     * cluster that creates topics on demand, so it is replaced. Blocks.
+     */
+    public void forget(String log) {
+        lock.writeLock().lock();
+        try {
+            waiting.of(log).forEach(Append::giveUp);
+            if (!closed && known.contains(log)) {
+                Producer<byte[], byte[]> old = producer;
+                producer = newProducer(settings);
+                known.clear();
+                // What it still holds is stored before its successor sends anything, so that keys keep their order.
+                old.close(KafkaSettings.PATIENCE);
+            }
+        } finally {
+            lock.writeLock().unlock();
+        }
     }
 
     /** Waits a little for what Kafka has yet to confirm. */
     @Override
     public void close() {
-        producer.close(Duration.ofSeconds(3));
+        lock.writeLock().lock();
+        try {
+            closed = true;
+            producer.close(Duration.ofSeconds(3));
+        } finally {
+            lock.writeLock().unlock();
+        }
+    }
+
+    private void serveSoon(String log) {
+        SOON.execute(() -> {
+            if (!waiting.serve(log, Append::attempt)) {
+                serveSoon(log);
+            }
+        });
     }
 
     /** One callback serves all the records, because those of one partition are confirmed in order and on one thread. */
@@ -92,21 +148,40 @@ public final class LogWriter implements AutoCloseable {
             this.offsets = new long[payloads.size()];
         }
 
-        void start() {
+        /** Returns false if it has to be tried again. */
+        boolean attempt() {
+            if (trySend()) {
+                return true;
+            }
+            if (System.nanoTime() - deadline >= 0) {
+                giveUp();
+            }
+            return result.isDone();
+        }
+
+        void giveUp() {
+            result.completeExceptionally(ApiException.unavailable("Kafka does not serve the topic " + log + "."));
+        }
+
+        private boolean trySend() {
+            if (!lock.readLock().tryLock()) {
+                return false;
+            }
             try {
-                send(producer.partitionsFor(log).size());
-            } catch (TimeoutException noMetadataYet) {
-                if (System.nanoTime() - deadline < 0) {
-                    SOON.execute(this::start);
-                } else {
-                    result.completeExceptionally(
-                            ApiException.unavailable("Kafka does not serve the topic " + log + "."));
+                if (closed) {
+                    result.completeExceptionally(ApiException.unavailable("The server is stopping."));
+                } else if (!result.isDone()) {
+                    known.add(log);
+                    send(producer.partitionsFor(log).size());
                 }
-            } catch (IllegalStateException closed) {
-                result.completeExceptionally(ApiException.unavailable("The server is stopping."));
+            } catch (TimeoutException noMetadataYet) {
+                return false;
             } catch (RuntimeException e) {
                 result.completeExceptionally(e);
+            } finally {
+                lock.readLock().unlock();
             }
+            return true;
         }
 
         @SuppressWarnings("FutureReturnValueIgnored") // The callback hears of each record.

@@ -90,6 +90,8 @@ final class Statuses {
         return new Status(
                 Optional.empty(),
                 Optional.empty(),
+                false,
+                Optional.empty(),
                 Set.of(),
                 backlog,
                 0,

@@ -7,6 +7,8 @@ import com.google.pubsub.v1.PublishRequest;
 import com.google.pubsub.v1.PublishResponse;
 import com.google.pubsub.v1.PubsubMessage;
 import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.Futures;
+import dev.sluice.server.api.Lines;
 import dev.sluice.server.api.PublishRules;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Source;
@@ -17,8 +19,11 @@ import dev.sluice.server.schema.Schemas;
 import dev.sluice.server.schema.TopicSchema;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Publishes. Thread-safe, and never blocks. */
@@ -26,10 +31,13 @@ public final class Publishing {
     /** The most that Kafka adds to a record that is alone in its batch. */
     private static final int RECORD_FRAMING_BYTES = 90;
 
+    private static final int MOST_WAITING = 2000;
+
     private final TopicDirectory topics;
     private final Schemas schemas;
     private final LogWriter writer;
     private final Executor blocking;
+    private final Lines<CompletableFuture<TopicDirectory.Found>> lookingUp = new Lines<>();
 
     public Publishing(TopicDirectory topics, Schemas schemas, LogWriter writer, Executor blocking) {
         this.topics = topics;
@@ -41,8 +49,7 @@ public final class Publishing {
     public CompletableFuture<PublishResponse> publish(PublishRequest request) {
         ResourceName name = ResourceName.topic("topic", request.getTopic());
         PublishRules.check(request);
-        return lookUp(name)
-                .thenCompose(topic -> {
+        return withTopic(name, topic -> {
                     List<LogWriter.Payload> payloads = new ArrayList<>(request.getMessagesCount());
                     TopicSchema schema = schemas.of(topic.entry().settings()).orElse(null);
                     for (PubsubMessage message : request.getMessagesList()) {
@@ -65,13 +72,36 @@ public final class Publishing {
     /** Publishes a record that came from another log, as it is. */
     public CompletableFuture<?> forward(ResourceName name, byte @Nullable [] key, LogWriter.Payload payload) {
         long bytes = payload.value() == null ? 0 : payload.value().length;
-        return lookUp(name).thenCompose(topic -> append(name, topic, key, List.of(payload), bytes));
+        return withTopic(name, topic -> append(name, topic, key, List.of(payload), bytes));
     }
 
-    private CompletableFuture<TopicDirectory.Found> lookUp(ResourceName name) {
-        return topics.known(name)
-                .map(CompletableFuture::completedFuture)
-                .orElseGet(() -> CompletableFuture.supplyAsync(() -> topics.require(name), blocking));
+    /** Calls that wait for a look-up share it, and go on in the order in which they came, with none passing them. */
+    private <T> CompletableFuture<T> withTopic(
+            ResourceName name, Function<TopicDirectory.Found, CompletableFuture<T>> send) {
+        CompletableFuture<TopicDirectory.Found> turn = new CompletableFuture<>();
+        CompletableFuture<T> sent = turn.thenCompose(send);
+        int ahead = lookingUp.of(name.toString()).size();
+        Optional<TopicDirectory.Found> known = ahead == 0 ? topics.known(name) : Optional.empty();
+        if (known.isPresent()) {
+            turn.complete(known.get());
+        } else if (ahead >= MOST_WAITING) {
+            turn.completeExceptionally(ApiException.unavailable("Kafka is slow to describe the topic. Try again."));
+        } else if (lookingUp.join(name.toString(), turn)) {
+            Futures.whenDone(
+                    CompletableFuture.completedFuture(name).thenApplyAsync(topics::require, blocking),
+                    Runnable::run,
+                    found -> answer(name, waiter -> waiter.complete(found)),
+                    failure -> answer(name, waiter -> waiter.completeExceptionally(failure)));
+        }
+        return sent;
+    }
+
+    /** A topic may have been created since the look-up began, so what is known by now comes first. */
+    private void answer(ResourceName name, Consumer<CompletableFuture<TopicDirectory.Found>> otherwise) {
+        lookingUp.serve(name.toString(), waiter -> {
+            topics.known(name).ifPresentOrElse(waiter::complete, () -> otherwise.accept(waiter));
+            return true;
+        });
     }
 
     private CompletableFuture<LogWriter.Written> append(
