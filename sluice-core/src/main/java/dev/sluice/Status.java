@@ -12,7 +12,7 @@ import org.apache.kafka.common.TopicPartition;
  * How a subscriber is doing at one moment.
  *
  * @param problem why it is unhealthy
- * @param fault the problem, if it lies with the subscriber or with Kafka, and not with how its messages are handled
+ * @param fault the problem, if it lies with the subscriber or with Kafka and keeps messages from flowing
  * @param ended whether it has stopped for good, on an error or by being closed
  * @param intakePaused why it is not taking in more messages
  * @param partitions those that this member holds

@@ -44,7 +44,7 @@ class LeaseTest extends OnKafka {
     @Test
     void aCallThatASeekLeavesRunningIsStillInterruptedWhenItsLeaseWouldEnd() throws Exception {
         Subscriber subscriber =
-                open(topicOf("a", "a").quick().lease(ofMillis(2_000)).start(message -> {
+                open(topicOf("a", "a").quick().lease(ofMillis(2_500)).start(message -> {
                     seen.handle(message);
                     if (seen.values().size() == 1) {
                         new CountDownLatch(1).await();

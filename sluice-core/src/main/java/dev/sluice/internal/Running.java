@@ -118,8 +118,9 @@ class Running implements Subscriber {
     @Override
     public Status status() {
         String ended = lifecycle.whyEnded();
-        String fault = hub.problems.summary();
-        return hub.get(() -> ended == null ? Survey.of(engine, fault) : Survey.ofEnded(engine, ended));
+        String outside = hub.problems.summary();
+        boolean isFault = hub.problems.anyFault();
+        return hub.get(() -> ended == null ? Survey.of(engine, outside, isFault) : Survey.ofEnded(engine, ended));
     }
 
     @Override

@@ -95,6 +95,7 @@ class LogDamageTest {
             try (var subscriber = scene.subscription().startPolling()) {
                 List<Delivery<String, String>> both = next(subscriber, 2);
                 awaitProblem(subscriber, "retention is about to remove", "offset 0", "retention.ms");
+                assertThat(subscriber.status().fault()).isEmpty();
                 both.get(0).ack();
                 awaitHealth(subscriber);
             }

@@ -33,6 +33,7 @@ final class PushEndpoint implements AutoCloseable {
         int answer(Request request) throws Exception;
     }
 
+    @SuppressWarnings("ArrayRecordComponent") // Requests are read, and never compared.
     record Request(HttpExchange exchange, byte[] body, long nanos) {
         JsonNode json() {
             try {

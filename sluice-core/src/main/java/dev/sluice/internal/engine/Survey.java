@@ -33,21 +33,22 @@ public final class Survey {
     /**
      * Takes the survey.
      *
-     * @param fault what is wrong outside the engine, which comes before anything found here
+     * @param outside what is wrong outside the engine, which comes before anything found here
+     * @param isFault whether that keeps messages from flowing
      */
-    public static Status of(Engine engine, @Nullable String fault) {
-        return take(engine, fault, false);
+    public static Status of(Engine engine, @Nullable String outside, boolean isFault) {
+        return take(engine, outside, isFault, false);
     }
 
     /** Takes the survey of a subscriber that has stopped for this reason. */
     public static Status ofEnded(Engine engine, String why) {
-        return take(engine, why, true);
+        return take(engine, why, true, true);
     }
 
-    private static Status take(Engine engine, @Nullable String fault, boolean ended) {
+    private static Status take(Engine engine, @Nullable String outside, boolean isFault, boolean ended) {
         Survey survey = new Survey(engine);
         engine.partitions.values().forEach(survey::visit);
-        return survey.status(fault, ended);
+        return survey.status(outside, isFault, ended);
     }
 
     /** Call now and then: time with nothing to do is no stall. */
@@ -112,13 +113,13 @@ public final class Survey {
         }
     }
 
-    private Status status(@Nullable String fault, boolean ended) {
+    private Status status(@Nullable String outside, boolean isFault, boolean ended) {
         List<StuckKey> worstFirst = new ArrayList<>(stuck);
         worstFirst.sort(MILDEST_FIRST.reversed());
         Tally tally = engine.tally;
         return new Status(
-                Optional.ofNullable(fault == null ? problem(worstFirst) : fault),
-                Optional.ofNullable(fault),
+                Optional.ofNullable(outside == null ? problem(worstFirst) : outside),
+                Optional.ofNullable(isFault ? outside : null),
                 ended,
                 Optional.ofNullable(whyPaused()),
                 Set.copyOf(engine.partitions.keySet()),

@@ -17,7 +17,7 @@ public final class Problems {
     private static final long FLASH = TimeUnit.SECONDS.toNanos(5);
     private static final int MAX_ERROR_LENGTH = 500;
 
-    private record Problem(String text, long since, long lasts) {
+    private record Problem(String text, long since, long lasts, boolean fault) {
         boolean isOver() {
             return System.nanoTime() - since > lasts;
         }
@@ -33,16 +33,21 @@ public final class Problems {
 
     /** Lasts until it is cleared. */
     public void raise(String subject, String text) {
-        put(subject, text, Long.MAX_VALUE);
+        put(subject, text, Long.MAX_VALUE, true);
+    }
+
+    /** As {@link #raise}, for something that needs attention though messages still flow. */
+    public void advise(String subject, String text) {
+        put(subject, text, Long.MAX_VALUE, false);
     }
 
     /** For trouble with no clear end: it lasts a few seconds past its latest report. */
     public void flash(String subject, String text) {
-        put(subject, text, FLASH);
+        put(subject, text, FLASH, true);
     }
 
-    private void put(String subject, String text, long lasts) {
-        Problem before = open.put(subject, new Problem(text, System.nanoTime(), lasts));
+    private void put(String subject, String text, long lasts, boolean fault) {
+        Problem before = open.put(subject, new Problem(text, System.nanoTime(), lasts, fault));
         if (before == null || before.isOver()) {
             warn(text);
         }
@@ -60,6 +65,11 @@ public final class Problems {
         open.values().removeIf(Problem::isOver);
         String all = open.values().stream().map(Problem::text).distinct().collect(Collectors.joining("; "));
         return all.isEmpty() ? null : all;
+    }
+
+    /** Whether any of them keeps messages from flowing. */
+    public boolean anyFault() {
+        return open.values().stream().anyMatch(problem -> problem.fault() && !problem.isOver());
     }
 
     /** For something that happened once and is over. */

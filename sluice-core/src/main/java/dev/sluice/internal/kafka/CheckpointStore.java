@@ -129,7 +129,7 @@ final class CheckpointStore {
         }
         if (why != null) {
             whyShortened = "the newest acks are left out of commits, and would repeat after a restart, because " + why;
-            problems.raise(SUBJECT, whyShortened);
+            problems.advise(SUBJECT, whyShortened);
         }
         shortened.add(partition);
         return Metadata.shortened(checkpoint, limit);

@@ -103,7 +103,7 @@ final class DeadLetters {
         if (failure != null) {
             topicExists = false;
             String target = Objects.requireNonNullElse(kafka.settings.deadLetterTopic, "their sink");
-            hub.problems.raise(
+            hub.problems.advise(
                     SUBJECT, "dead letters cannot be written to " + target + ": " + kafka.cluster.explain(failure));
             failedAt = hub.now();
         } else {

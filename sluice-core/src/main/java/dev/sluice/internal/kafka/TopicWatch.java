@@ -86,7 +86,12 @@ final class TopicWatch {
                         : "this member is still waiting for the group to give it partitions");
         List<Partition> partitions = hub.get(() -> List.copyOf(hub.engine.partitions()));
         if (member.checkTopics(member.tenures.leaving()) && member.checkTopics(partitions)) {
-            report("retention", measure(partitions));
+            String threat = measure(partitions);
+            if (threat == null) {
+                hub.problems.clear("retention");
+            } else {
+                hub.problems.advise("retention", threat);
+            }
         }
     }
 

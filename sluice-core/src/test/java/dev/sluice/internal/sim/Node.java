@@ -87,7 +87,7 @@ final class Node implements Effects {
 
     Status status() {
         engine.advance(world.now);
-        return Survey.of(engine, null);
+        return Survey.of(engine, null, false);
     }
 
     Log.Message messageOf(Entry entry) {
