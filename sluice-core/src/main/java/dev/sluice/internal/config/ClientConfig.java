@@ -156,13 +156,18 @@ public final class ClientConfig {
         };
     }
 
+    public boolean usesConsumerProtocol() {
+        return !settings.standalone
+                && String.valueOf(given.get("group.protocol")).strip().equalsIgnoreCase("consumer");
+    }
+
     /** The consumer that is in the group and commits. It fetches nothing. */
     public Map<String, Object> member() {
         Map<String, Object> properties = settings.standalone ? reader() : new HashMap<>(consumer);
         if (settings.name != null) {
             properties.put("group.id", settings.name);
         }
-        if (!String.valueOf(properties.get("group.protocol")).strip().equalsIgnoreCase("consumer")) {
+        if (!usesConsumerProtocol()) {
             properties.putIfAbsent("partition.assignment.strategy", CooperativeStickyAssignor.class.getName());
         }
         return properties;

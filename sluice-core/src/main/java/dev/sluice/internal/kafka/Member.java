@@ -102,6 +102,12 @@ final class Member implements ConsumerRebalanceListener {
         polledAt = hub.now();
         try {
             consumer.poll(Duration.ZERO);
+            // A member that is fenced while it is being given a partition hears of the gift, but not of the loss.
+            Set<TopicPartition> gone = tenures.owned();
+            gone.removeAll(consumer.assignment());
+            if (!gone.isEmpty()) {
+                tenures.lose(gone);
+            }
         } catch (WakeupException closing) {
             return;
         } catch (RetriableException | TopicAuthorizationException e) {

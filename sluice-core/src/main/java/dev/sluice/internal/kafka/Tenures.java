@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.KafkaException;
@@ -110,7 +111,8 @@ final class Tenures {
         loadAt = hub.now() + RETRY;
         Loader.Loaded loaded;
         try {
-            loaded = loader.load(Set.copyOf(unloaded), committed());
+            Set<TopicPartition> granted = granted();
+            loaded = loader.load(granted, committed(granted));
         } catch (GroupAuthorizationException | TransactionalIdAuthorizationException | AuthenticationException e) {
             throw e;
         } catch (WakeupException closing) {
@@ -139,11 +141,28 @@ final class Tenures {
         settled = joined && unloaded.isEmpty();
     }
 
-    private Map<TopicPartition, OffsetAndMetadata> committed() {
+    /**
+     * Under the consumer protocol, a member that wakes from a freeze may act on an assignment from before it. Kafka accepts any
+     * member's commit for any partition, so the coordinator is asked before a partition is taken up.
+     */
+    private Set<TopicPartition> granted() {
+        Set<TopicPartition> granted = new HashSet<>(unloaded);
+        String group = kafka.settings.name;
+        if (group != null && kafka.config.usesConsumerProtocol()) {
+            String self = consumer.groupMetadata().memberId();
+            granted.retainAll(kafka.cluster.members(group).stream()
+                    .filter(member -> member.consumerId().equals(self))
+                    .flatMap(member -> member.assignment().topicPartitions().stream())
+                    .collect(Collectors.toSet()));
+        }
+        return granted;
+    }
+
+    private Map<TopicPartition, OffsetAndMetadata> committed(Set<TopicPartition> partitions) {
         if (transactions != null) {
             transactions.prepare();
         }
-        return kafka.settings.name == null ? Map.of() : consumer.committed(Set.copyOf(unloaded), LOOK_UP);
+        return kafka.settings.name == null ? Map.of() : consumer.committed(partitions, LOOK_UP);
     }
 
     /** Acts on how a commit went. */
