@@ -19,6 +19,7 @@ import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.GroupListing;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.common.GroupState;
+import org.apache.kafka.common.GroupType;
 import org.jspecify.annotations.Nullable;
 
 /** What a trial works with: a broker in a JVM of its own, scratch space, and JVMs for contenders. */
@@ -142,6 +143,8 @@ public final class Lab implements AutoCloseable {
         admin.deleteTopics(topics).all().get();
         List<String> groups = admin.listGroups().valid().get().stream()
                 .filter(group -> group.groupState().orElse(null) == GroupState.EMPTY)
+                // Kafka cannot delete a share group once a topic that it read is gone, and an empty one is harmless.
+                .filter(group -> group.type().orElse(null) != GroupType.SHARE)
                 .map(GroupListing::groupId)
                 .toList();
         admin.deleteConsumerGroups(groups).all().get();
