@@ -17,7 +17,6 @@ import dev.sluice.server.kafka.Cluster;
 import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.kafka.LogWriter;
-import dev.sluice.server.push.IssuerPages;
 import dev.sluice.server.push.PushCourier;
 import dev.sluice.server.push.TokenIssuer;
 import dev.sluice.server.schema.Schemas;
@@ -43,6 +42,7 @@ final class Assembly implements AutoCloseable {
     private final TokenIssuer issuer;
     private final PushCourier push;
     private final Feeds feeds;
+    private final Parts parts;
     private final Upkeep upkeep;
     private final PubsubApi api;
     private @Nullable HttpFront front;
@@ -73,7 +73,7 @@ final class Assembly implements AutoCloseable {
                 new Subscribers(options.kafka(), catalog, topics, publishing, couriers, options.clock());
         feeds = new Feeds(catalog, subscribers, workers.subscribers(), options.messageMemory());
         Logs logs = new Logs(catalog, cluster, writer, topics, names, options.partitions());
-        Parts parts = new Parts(catalog, cluster, topics, logs, subscribers, feeds, options.clock());
+        parts = new Parts(catalog, cluster, topics, logs, subscribers, feeds, options.clock());
         upkeep = new Upkeep(parts);
         api = new PubsubApi(parts, publishing, health, workers.calls());
     }
@@ -83,7 +83,7 @@ final class Assembly implements AutoCloseable {
         try {
             cluster.wakeCoordinator();
             CompletableFuture<Void> opening = CompletableFuture.runAsync(catalog::open, workers.calls());
-            front = new HttpFront(options.address(), api, new IssuerPages(issuer, workers.calls()), options.project());
+            front = Front.of(options, parts, api, issuer, workers);
             Failures.await(opening);
             int port = front.start();
             issuer.servedAt(HostAndPort.fromParts(options.address().getHostString(), port));

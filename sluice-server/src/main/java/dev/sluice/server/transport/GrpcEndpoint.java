@@ -38,7 +38,7 @@ final class GrpcEndpoint {
                 .addMethod(method);
         api.rpcs().forEach(rpc -> add.accept(unary(rpc)));
         add.accept(ServerMethodDefinition.create(
-                SubscriberGrpc.getStreamingPullMethod(), (call, headers) -> new StreamCall(api, call)));
+                SubscriberGrpc.getStreamingPullMethod(), (call, headers) -> api.streamingPull(call)));
 
         GrpcServiceBuilder builder = GrpcService.builder()
                 .supportedSerializationFormats(GrpcSerializationFormats.PROTO)

@@ -4,6 +4,7 @@ import com.google.protobuf.Message;
 import com.google.pubsub.v1.PublisherGrpc;
 import com.google.pubsub.v1.SchemaServiceGrpc;
 import com.google.pubsub.v1.StreamingPullRequest;
+import com.google.pubsub.v1.StreamingPullResponse;
 import com.google.pubsub.v1.SubscriberGrpc;
 import com.linecorp.armeria.server.ServiceRequestContext;
 import dev.sluice.server.admin.Parts;
@@ -21,6 +22,7 @@ import dev.sluice.server.delivery.WaitingPull;
 import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.topic.Publishing;
 import io.grpc.MethodDescriptor;
+import io.grpc.ServerCall;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -97,6 +99,11 @@ public final class PubsubApi {
 
     List<Rpc<?, ?>> rpcs() {
         return List.copyOf(rpcs);
+    }
+
+    ServerCall.Listener<StreamingPullRequest> streamingPull(
+            ServerCall<StreamingPullRequest, StreamingPullResponse> call) {
+        return new StreamCall(this, call);
     }
 
     PullStream streamingPull(StreamingPullRequest first, Caller caller, PullStream.Outlet outlet) {
