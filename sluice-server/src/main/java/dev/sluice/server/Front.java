@@ -11,6 +11,7 @@ final class Front {
     private Front() {}
 
     static HttpFront of(Options options, Parts parts, PubsubApi api, TokenIssuer issuer, Workers workers) {
-        return new HttpFront(options.address(), api, new IssuerPages(issuer, workers.calls()), options.project());
+        return new HttpFront(
+                options.address(), options.tls(), api, new IssuerPages(issuer, workers.calls()), options.project());
     }
 }

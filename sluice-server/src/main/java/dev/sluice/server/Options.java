@@ -1,8 +1,11 @@
 package dev.sluice.server;
 
+import com.google.common.net.HostAndPort;
+import dev.sluice.server.access.AccessOptions;
 import dev.sluice.server.export.table.Datasets;
 import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.server.push.PushOptions;
+import dev.sluice.server.transport.Tls;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Clock;
@@ -20,4 +23,7 @@ record Options(
         PushOptions push,
         Datasets datasets,
         Optional<Path> exportRoot,
-        Clock clock) {}
+        Clock clock,
+        Optional<HostAndPort> advertised,
+        Optional<Tls> tls,
+        AccessOptions access) {}

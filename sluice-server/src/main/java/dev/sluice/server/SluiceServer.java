@@ -1,11 +1,15 @@
 package dev.sluice.server;
 
 import com.google.common.net.HostAndPort;
+import com.google.pubsub.v1.Subscription;
+import com.google.pubsub.v1.Topic;
+import dev.sluice.server.access.AccessOptions;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.export.table.Datasets;
 import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.server.push.PushOptions;
 import dev.sluice.server.transport.HttpFront;
+import dev.sluice.server.transport.Tls;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
@@ -13,7 +17,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -76,6 +82,12 @@ public final class SluiceServer implements AutoCloseable {
         private Datasets datasets = Datasets.NONE;
         private Optional<Path> exportRoot = Optional.empty();
         private Clock clock = Clock.systemUTC();
+        private Optional<HostAndPort> advertised = Optional.empty();
+        private Optional<Tls> tls = Optional.empty();
+        private AccessOptions access = AccessOptions.NONE;
+        private boolean insecure;
+        private final List<Topic> topics = new ArrayList<>();
+        private final List<Subscription> subscriptions = new ArrayList<>();
 
         private Builder() {}
 
@@ -90,19 +102,83 @@ public final class SluiceServer implements AutoCloseable {
             return this;
         }
 
-        /** The loopback address to listen on. Default: 127.0.0.1. */
+        /** The address to listen on. Any but loopback needs {@link #tls} and a {@link #token}. Default: 127.0.0.1. */
         public Builder host(String host) {
-            require(
-                    resolve(host).isLoopbackAddress(),
-                    "host must be a loopback address, because the server checks no credentials, but is " + host);
             this.host = host;
-            return this;
+            return check();
         }
 
         /** 0 picks a free one. Default: 8085. */
         public Builder port(int port) {
             require(port >= 0 && port <= 65_535, "port must be from 0 to 65535, but is " + port);
             this.port = port;
+            return this;
+        }
+
+        /** The {@code HOST:PORT} at which other servers reach this one. */
+        public Builder advertise(String hostPort) {
+            String form = "advertise must be HOST:PORT, but is '" + hostPort + "'";
+            try {
+                advertised = Optional.of(HostAndPort.fromString(hostPort))
+                        .filter(address -> !address.getHost().isEmpty() && address.getPortOrDefault(0) > 0);
+            } catch (IllegalArgumentException e) {
+                throw new IllegalArgumentException(form, e);
+            }
+            require(advertised.isPresent(), form);
+            return this;
+        }
+
+        /** Serves only TLS. The chain has the server's certificate first, and the key is not encrypted. */
+        public Builder tls(Path certificateChainPem, Path privateKeyPem) {
+            tls = Optional.of(Tls.read(certificateChainPem, privateKeyPem));
+            return this;
+        }
+
+        /**
+         * Whoever sends {@code Authorization: Bearer SECRET} is this principal. With the first token, every call needs one.
+         *
+         * @param principal {@code user:NAME}, {@code serviceAccount:NAME} or {@code group:NAME}. A plain name is a user's.
+         * @param secret at least 16 characters. A principal may have several.
+         */
+        public Builder token(String principal, String secret) {
+            access = access.withToken(principal, secret);
+            return this;
+        }
+
+        /** As {@link #token}, by the secret's SHA-256 in hexadecimal, so that no file need hold the secret. */
+        public Builder tokenSha256(String principal, String digest) {
+            access = access.withTokenSha256(principal, digest);
+            return this;
+        }
+
+        /**
+         * Gives a role beside what IAM policies give.
+         *
+         * @param role {@code publisher}, {@code subscriber}, {@code viewer}, {@code editor} or {@code admin}; for a push
+         *     identity or an export target, {@code user}
+         * @param resource {@code *}, {@code projects/PROJECT}, a resource's full name, {@code serviceAccounts/EMAIL},
+         *     {@code datasets/PROJECT.DATASET}, {@code tables/PROJECT.DATASET.TABLE} or {@code buckets/BUCKET}
+         */
+        public Builder grant(String principal, String role, String resource) {
+            access = access.withGrant(principal, role, resource);
+            return this;
+        }
+
+        /** Allows a {@link #host} other than loopback without TLS or without tokens. Default: false. */
+        public Builder insecure(boolean insecure) {
+            this.insecure = insecure;
+            return this;
+        }
+
+        /** Makes the topic at start. If it exists, the fields that are set here are brought up to date. */
+        public Builder topic(Topic topic) {
+            topics.add(topic);
+            return this;
+        }
+
+        /** As {@link #topic}. If a field that cannot change differs, the server does not start, and says which. */
+        public Builder subscription(Subscription subscription) {
+            subscriptions.add(subscription);
             return this;
         }
 
@@ -173,6 +249,16 @@ public final class SluiceServer implements AutoCloseable {
             return this;
         }
 
+        /** Optional. Refuses choices that do not go together, as {@link #start} does, without needing Kafka. */
+        public Builder check() {
+            access.requireComplete();
+            require(
+                    resolve(host).isLoopbackAddress() || insecure || (tls.isPresent() && access.enforced()),
+                    "host must be a loopback address unless the server has TLS and tokens, or is told to be insecure, but"
+                            + " is " + host);
+            return this;
+        }
+
         /**
          * Starts the server, and returns once it serves.
          *
@@ -180,6 +266,7 @@ public final class SluiceServer implements AutoCloseable {
          */
         public SluiceServer start() {
             require(kafka.containsKey("bootstrap.servers"), "kafka must name the bootstrap.servers");
+            check();
             Assembly assembly = new Assembly(new Options(
                     new KafkaSettings(kafka),
                     new InetSocketAddress(resolve(host), port),
@@ -190,7 +277,10 @@ public final class SluiceServer implements AutoCloseable {
                     push,
                     datasets,
                     exportRoot,
-                    clock));
+                    clock,
+                    advertised,
+                    tls,
+                    access));
             return new SluiceServer(assembly, HostAndPort.fromParts(host, assembly.start()));
         }
 

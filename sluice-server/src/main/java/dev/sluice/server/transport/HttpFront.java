@@ -28,10 +28,10 @@ public final class HttpFront implements AutoCloseable {
     private final Server server;
 
     /** Gets everything ready but the port. */
-    public HttpFront(InetSocketAddress address, PubsubApi api, HttpService wellKnown, String project) {
+    public HttpFront(
+            InetSocketAddress address, Optional<Tls> tls, PubsubApi api, HttpService wellKnown, String project) {
         this.address = address;
         ServerBuilder builder = Server.builder()
-                .http(address)
                 .workerGroup(
                         EventLoopGroups.newEventLoopGroup(
                                 Runtime.getRuntime().availableProcessors(), "sluice-network", true),
@@ -52,6 +52,7 @@ public final class HttpFront implements AutoCloseable {
                 .service(GrpcEndpoint.of(api))
                 .serviceUnder("/.well-known/", wellKnown)
                 .service("/", (context, request) -> HttpResponse.of("Ok\n"));
+        tls.ifPresentOrElse(keys -> builder.https(address).tls(keys.pair()), () -> builder.http(address));
         builder.route()
                 .pathPrefix("/v1/")
                 .maxRequestLength(RestEndpoint.MAX_REQUEST_BYTES)
