@@ -20,7 +20,9 @@ public record Kind<T extends Entry>(String tag, int version, Class<T> type, Func
     public static final Kind<SigningKeyEntry> SIGNING_KEY =
             new Kind<>("signing-key", 1, SigningKeyEntry.class, SigningKeyEntry::read);
 
-    private static final List<Kind<?>> ALL = List.of(LOG, TOPIC, SUBSCRIPTION, SNAPSHOT, SCHEMA, SIGNING_KEY);
+    public static final Kind<ServerEntry> SERVER = new Kind<>("server", 1, ServerEntry.class, ServerEntry::read);
+
+    private static final List<Kind<?>> ALL = List.of(LOG, TOPIC, SUBSCRIPTION, SNAPSHOT, SCHEMA, SIGNING_KEY, SERVER);
 
     static Kind<?> of(Entry entry) {
         return ALL.stream()
