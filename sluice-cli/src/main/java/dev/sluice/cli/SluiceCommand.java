@@ -1,5 +1,18 @@
 package dev.sluice.cli;
 
+import dev.sluice.cli.admin.DeadLettersCommand;
+import dev.sluice.cli.admin.DoctorCommand;
+import dev.sluice.cli.admin.SchemaCommand;
+import dev.sluice.cli.admin.SubscriptionCommand;
+import dev.sluice.cli.admin.TopicCommand;
+import dev.sluice.cli.consume.ConsumeCommand;
+import dev.sluice.cli.demo.DemoCommand;
+import dev.sluice.cli.publish.PublishCommand;
+import dev.sluice.cli.serve.ServeCommand;
+import dev.sluice.cli.terminal.CommandFailure;
+import dev.sluice.cli.terminal.ExitStatus;
+import dev.sluice.cli.terminal.Logging;
+import dev.sluice.cli.terminal.Terminal;
 import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
@@ -7,7 +20,6 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
@@ -36,7 +48,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             "  sluice publish orders orders.jsonl --key customer",
             "  sluice consume orders --subscription billing --exec ./charge.sh"
         })
-public final class SluiceCommand {
+public final class SluiceCommand implements Terminal.Owner {
     private final Terminal terminal;
 
     @Option(
@@ -87,9 +99,9 @@ public final class SluiceCommand {
         return status;
     }
 
-    /** The terminal of the run that a subcommand belongs to. */
-    static Terminal terminal(CommandSpec subcommand) {
-        return ((SluiceCommand) subcommand.root().userObject()).terminal;
+    @Override
+    public Terminal terminal() {
+        return terminal;
     }
 
     private int execute(CommandLine.ParseResult parsed) {

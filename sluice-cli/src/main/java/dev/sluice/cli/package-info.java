@@ -1,4 +1,7 @@
-/** The {@code sluice} command: a class for each subcommand, and what they share. */
+/**
+ * The {@code sluice} command. Each kind of subcommand has a package, and {@code terminal} and {@code kafka} hold what they
+ * share. The help loads every class with picocli's annotations, so those leave the work, and its libraries, to others.
+ */
 @NullMarked
 package dev.sluice.cli;
 

@@ -94,7 +94,7 @@ class AdminCommandsTest {
     }
 
     @Test
-    void seekReplaysWhatKafkaHeldBeforeAndDropsIt(EmbeddedKafka kafka) {
+    void seekReplaysWhatKafkaHeldBeforeAndDropsIt(EmbeddedKafka kafka) throws Exception {
         Run.sluice("publish replayed --kafka " + kafka.bootstrapServers(), "old\n");
         ok("subscription create replay --topic replayed");
         assertThat(pull("replay")).isEmpty();
@@ -189,13 +189,9 @@ class AdminCommandsTest {
                 .hasLineCount(1);
     }
 
-    private static JsonNode pull(String subscription) {
-        return new RestClient(server)
-                .call(
-                        "POST",
-                        "/v1/projects/local/subscriptions/" + subscription + ":pull",
-                        null,
-                        Map.of("maxMessages", 10, "returnImmediately", true))
+    private static JsonNode pull(String subscription) throws Exception {
+        return new Api(server)
+                .post("subscriptions/" + subscription + ":pull", Map.of("maxMessages", 10, "returnImmediately", true))
                 .path("receivedMessages");
     }
 

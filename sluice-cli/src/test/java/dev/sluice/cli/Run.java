@@ -3,6 +3,7 @@ package dev.sluice.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.awaitility.Awaitility.await;
 
+import dev.sluice.cli.terminal.Terminal;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -67,14 +68,15 @@ final class Run {
     }
 
     /** In a JVM of its own, for real signals and pipes. */
-    static Process process(String line, Path errors) throws IOException {
+    static Process process(String line, Path errors, String... javaOptions) throws IOException {
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-XX:TieredStopAtLevel=1",
                 "-Dsluice.stdout=PIPE",
                 "-cp",
-                System.getProperty("java.class.path"),
-                SluiceCommand.class.getName()));
+                System.getProperty("java.class.path")));
+        command.addAll(List.of(javaOptions));
+        command.add(SluiceCommand.class.getName());
         command.addAll(words(line));
         return new ProcessBuilder(command).redirectError(errors.toFile()).start();
     }

@@ -1,5 +1,6 @@
 package dev.sluice.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.embedded.EmbeddedKafka;
@@ -27,6 +28,16 @@ class UsageTest {
             assertThat(help.out()).containsPattern("(?s)Examples?:.*sluice " + command);
         }
         assertThat(Run.sluice("completion").out()).contains(commands).contains("--kafka-config");
+    }
+
+    @Test
+    void theHelpLoadsNoLibraryThatDoesTheWork(@TempDir Path folder) throws Exception {
+        Process help = Run.process("--help", folder.resolve("errors"), "-verbose:class");
+        assertThat(help.inputReader(UTF_8).lines())
+                .anyMatch(line -> line.contains(" dev.sluice.cli.serve.ServeCommand "))
+                .noneMatch(line -> line.matches(
+                        ".* (dev.sluice.(server|embedded)|org.apache.kafka|org.snakeyaml|com.(google|linecorp))\\..*"));
+        assertThat(help.waitFor()).isZero();
     }
 
     @Test

@@ -1,0 +1,33 @@
+package dev.sluice.cli.admin;
+
+import dev.sluice.cli.kafka.KafkaOptions;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "doctor",
+        description = {
+            "Say what is wrong with a subscription, and what to change.",
+            "It asks Kafka, or with --server a server, which also knows the subscription's own retention and the state"
+                    + " of its push or export. The exit status is 3 if action is needed."
+        },
+        sortOptions = false,
+        footerHeading = "%nExamples:%n",
+        footer = {"  sluice doctor billing", "  sluice doctor billing --server localhost:8085 --json"})
+public final class DoctorCommand implements Callable<Integer> {
+    @Parameters(paramLabel = "SUBSCRIPTION", description = "A library subscription's name, or a server subscription's.")
+    String name = "";
+
+    @Mixin
+    KafkaOptions kafka;
+
+    @Mixin
+    ServerOptions server;
+
+    @Override
+    public Integer call() {
+        return new Consultation(name, kafka, server).run();
+    }
+}

@@ -1,0 +1,206 @@
+package dev.sluice.cli.admin;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import java.io.PrintWriter;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A server's topics or subscriptions, as the verbs of a command see and show them. */
+final class Resources {
+    private final ServerOptions options;
+    private final String noun;
+    private final String collection;
+    private final RestClient client;
+    private final PrintWriter out;
+
+    /** @param pointer where a resource's JSON has the value */
+    record Column(String heading, String pointer) {}
+
+    Resources(ServerOptions options, String noun) {
+        this.options = options;
+        this.noun = noun;
+        this.collection = noun + "s";
+        this.client = new RestClient(options.server);
+        this.out = options.spec.commandLine().getOut();
+    }
+
+    /** A duration as the API takes it. */
+    static String seconds(Duration duration) {
+        return String.format(Locale.ROOT, "%d.%03ds", duration.toSeconds(), duration.toMillisPart());
+    }
+
+    void list(Column... columns) {
+        listAt("/v1/projects/" + options.project + "/" + collection, columns);
+    }
+
+    /** Lists what this verb of one resource gives. */
+    void listOf(String name, String verb, Column... columns) {
+        listAt(path(name) + ":" + verb, columns);
+    }
+
+    private void listAt(String path, Column... columns) {
+        ArrayNode all = JsonNodeFactory.instance.arrayNode();
+        String token = "";
+        do {
+            JsonNode page = client.call("GET", path, "pageSize=1000&pageToken=" + token, null);
+            page.path(collection).forEach(all::add);
+            token = page.path("nextPageToken").asText();
+        } while (!token.isEmpty());
+        if (options.json) {
+            out.println(all.toPrettyString());
+            return;
+        }
+        List<List<String>> rows = new ArrayList<>();
+        rows.add(Stream.of(columns).map(Column::heading).toList());
+        all.forEach(resource -> rows.add(Stream.of(columns)
+                .map(column -> cell(column.pointer(), resource.at(column.pointer())))
+                .toList()));
+        printTable(rows);
+    }
+
+    void create(String name, Map<String, Object> settings) {
+        report(client.call("PUT", path(name), null, settings), "Created " + noun + " " + name + ".");
+    }
+
+    /** For a kind whose id goes in the query. */
+    void createInProject(String name, Object settings) {
+        String id = path(name).substring(collectionOf(name).length() + 1);
+        report(
+                client.call("POST", collectionOf(name), noun + "Id=" + id, settings),
+                "Created " + noun + " " + name + ".");
+    }
+
+    /** Prints one field, which may have many lines. */
+    void print(String name, String field) {
+        JsonNode resource = client.call("GET", path(name), null, null);
+        report(resource, resource.path(field).asText().stripTrailing().replaceAll("[\\p{Cc}&&[^\\n\\t]]", ""));
+    }
+
+    void describe(String name) {
+        JsonNode resource = client.call("GET", path(name), null, null);
+        if (options.json) {
+            out.println(resource.toPrettyString());
+            return;
+        }
+        List<List<String>> rows = new ArrayList<>();
+        flatten("", resource, rows);
+        printTable(rows);
+    }
+
+    /** @param done opens the sentence that reports it */
+    void act(String name, String verb, Object request, String done) {
+        report(post(name, verb, request), done + " " + noun + " " + name + ".");
+    }
+
+    /** As {@link #act}, for a verb of the collection that the resource is in. */
+    void actInProject(String name, String verb, Object request, String done) {
+        report(
+                client.call("POST", collectionOf(name) + ":" + verb, null, request),
+                done + " " + noun + " " + name + ".");
+    }
+
+    JsonNode post(String name, String verb, Object body) {
+        return client.call("POST", path(name) + ":" + verb, null, body);
+    }
+
+    JsonNode ask(String name, String verb, @Nullable String query) {
+        return client.call("GET", path(name) + ":" + verb, query, null);
+    }
+
+    void delete(String name) {
+        delete(name, "");
+    }
+
+    void delete(String name, String suffix) {
+        report(client.call("DELETE", path(name) + suffix, null, null), "Deleted " + noun + " " + name + ".");
+    }
+
+    private String path(String name) {
+        return "/v1/" + options.fullName(collection, name);
+    }
+
+    private String collectionOf(String name) {
+        return path(name).substring(0, path(name).lastIndexOf('/'));
+    }
+
+    private void report(JsonNode reply, String forPeople) {
+        out.println(options.json ? reply.toPrettyString() : forPeople);
+    }
+
+    private static void flatten(String path, JsonNode value, List<List<String>> rows) {
+        if (value.isObject()) {
+            value.properties()
+                    .forEach(field -> flatten(
+                            path.isEmpty() ? field.getKey() : path + "." + field.getKey(), field.getValue(), rows));
+        } else {
+            rows.add(List.of(path, text(path, value)));
+        }
+    }
+
+    private String cell(String pointer, JsonNode value) {
+        if (value.isObject()) {
+            List<List<String>> entries = new ArrayList<>();
+            flatten("", value, entries);
+            return String.join(
+                    ",", entries.stream().map(entry -> String.join("=", entry)).toList());
+        }
+        String text = value.isMissingNode() ? "-" : text(pointer, value);
+        return Stream.of("topics", "subscriptions", "schemas")
+                .map(options::prefix)
+                .filter(text::startsWith)
+                .map(prefix -> text.substring(prefix.length()))
+                .findFirst()
+                .orElse(text);
+    }
+
+    private static String text(String path, JsonNode value) {
+        if (value.isBoolean()) {
+            return value.asBoolean() ? "yes" : "no";
+        }
+        if (path.endsWith("Seconds")) {
+            return value.asText() + "s";
+        }
+        if (path.matches(".*(Duration|Backoff|\\.ttl)") && value.asText().matches("\\d+s")) {
+            return inLargestUnit(Duration.parse("PT" + value.asText()));
+        }
+        return plain(value.asText());
+    }
+
+    /** A filter or a key is anybody's text, and must not steer the terminal. */
+    static String plain(String text) {
+        return text.replaceAll("\\p{Cc}", " ");
+    }
+
+    private static String inLargestUnit(Duration duration) {
+        if (duration.isZero() || duration.toSecondsPart() != 0) {
+            return duration.toSeconds() + "s";
+        }
+        if (duration.toMinutesPart() != 0) {
+            return duration.toMinutes() + "m";
+        }
+        return duration.toHoursPart() != 0 ? duration.toHours() + "h" : duration.toDays() + "d";
+    }
+
+    void printTable(List<List<String>> rows) {
+        int[] widths = new int[rows.get(0).size()];
+        for (List<String> row : rows) {
+            for (int i = 0; i < widths.length; i++) {
+                widths[i] = Math.max(widths[i], row.get(i).length());
+            }
+        }
+        for (List<String> row : rows) {
+            StringBuilder line = new StringBuilder();
+            for (int i = 0; i < widths.length; i++) {
+                line.append(row.get(i)).append(" ".repeat(widths[i] - row.get(i).length() + 2));
+            }
+            out.println(line.toString().stripTrailing());
+        }
+    }
+}

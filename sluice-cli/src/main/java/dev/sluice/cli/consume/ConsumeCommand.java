@@ -1,0 +1,166 @@
+package dev.sluice.cli.consume;
+
+import dev.sluice.Ordering;
+import dev.sluice.PollingSubscriber;
+import dev.sluice.Subscription;
+import dev.sluice.cli.kafka.KafkaOptions;
+import dev.sluice.cli.terminal.Converters;
+import dev.sluice.cli.terminal.Positive;
+import dev.sluice.cli.terminal.Terminal;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "consume",
+        description = {
+            "Print a topic's messages, or run a command for each.",
+            "A message is acked once it is written out, or once its command exits with 0."
+        },
+        customSynopsis = "sluice consume TOPIC... --subscription NAME [OPTIONS]",
+        sortOptions = false,
+        footerHeading = "%nExamples:%n",
+        footer = {
+            "  sluice consume orders --subscription audit --until-empty > orders.jsonl",
+            "  sluice consume orders --subscription billing --exec ./charge.sh \\",
+            "      --concurrency 20 --dead-letter orders.dead --max-attempts 5",
+            "  sluice consume orders --no-subscription --from 2h --count 10 --json"
+        })
+public final class ConsumeCommand implements Callable<Integer> {
+    private static final int DEFAULT_ATTEMPTS = 5;
+    private static final long COMMAND_BYTES = 100 << 20;
+
+    @Spec
+    CommandSpec spec;
+
+    @Mixin
+    SourceOptions source;
+
+    @Option(names = "--until-empty", description = "Stop once the messages that were there at the start are settled.")
+    boolean untilEmpty;
+
+    @Option(names = "--count", paramLabel = "N", converter = Positive.class, description = "Stop after N acks.")
+    @Nullable
+    Integer count;
+
+    @Option(names = "--json", description = "Write JSON with the key, headers, partition, offset and attempt.")
+    boolean json;
+
+    @Option(
+            names = "--exec",
+            paramLabel = "COMMAND",
+            description = "Run this shell command for each message, with the value on standard input and the key in"
+                    + " SLUICE_KEY. A status other than 0 has it tried again.")
+    @Nullable
+    String exec;
+
+    @Option(
+            names = "--concurrency",
+            paramLabel = "N",
+            converter = Positive.class,
+            description = "Commands that may run at once (default: ${DEFAULT-VALUE}).")
+    int concurrency = 64;
+
+    @Option(
+            names = "--ordering",
+            paramLabel = "BY",
+            converter = Converters.ToOrdering.class,
+            description =
+                    "Which messages go one after another: key, partition, header:NAME or none (default: key with --exec, or else partition).")
+    @Nullable
+    Ordering ordering;
+
+    @Option(
+            names = "--timeout",
+            paramLabel = "TIME",
+            defaultValue = "1h",
+            converter = Converters.ToDuration.class,
+            description = "Kill a command that runs longer, as a failed attempt (default: ${DEFAULT-VALUE}).")
+    Duration timeout;
+
+    @Option(
+            names = "--backoff",
+            paramLabel = "TIME",
+            defaultValue = "1s",
+            converter = Converters.ToDuration.class,
+            description =
+                    "The wait after a first failure. It doubles, up to 60 times this (default: ${DEFAULT-VALUE}).")
+    Duration backoff;
+
+    @Option(
+            names = "--dead-letter",
+            paramLabel = "TOPIC",
+            description = "Move a message here when its attempts are used up (default: retry for ever).")
+    @Nullable
+    String deadLetter;
+
+    @Option(
+            names = "--max-attempts",
+            paramLabel = "N",
+            converter = Positive.class,
+            description = "Attempts before a message goes to --dead-letter (default: " + DEFAULT_ATTEMPTS + ").")
+    @Nullable
+    Integer maxAttempts;
+
+    @Mixin
+    KafkaOptions kafka;
+
+    @Override
+    public Integer call() {
+        source.check();
+        source.require(maxAttempts == null || deadLetter != null, "--max-attempts needs --dead-letter");
+        source.require(exec == null || !exec.isBlank(), "--exec is empty, and would ack every message unseen");
+        Terminal terminal = Terminal.of(spec);
+        var subscription = subscription(terminal);
+        source.seekIfAsked(subscription);
+        var subscriber = subscription.startPolling();
+        var run = new Consumption(subscriber, sink(subscriber, terminal), terminal);
+        // Lines that reach the screen, at once or through a pipe, would tear the bar. A command's are relayed around
+        // it.
+        boolean bar = terminal.outTarget() == Terminal.Target.FILE
+                || (exec != null && terminal.outTarget() == Terminal.Target.SCREEN);
+        return run.until(count == null ? Long.MAX_VALUE : count, untilEmpty, bar);
+    }
+
+    private Subscription<byte[], byte[]> subscription(Terminal terminal) {
+        Map<String, Object> settings = kafka.settings();
+        settings.remove("group.id");
+        if (!"consumer".equalsIgnoreCase(String.valueOf(settings.get("group.protocol")))) {
+            // After a kill -9 the next run waits this long for its partitions.
+            settings.putIfAbsent("session.timeout.ms", "10000");
+        }
+        var subscription = source.subscription(settings, terminal)
+                .retry(backoff, backoff.multipliedBy(60))
+                .handledElsewhere();
+        subscription.ordering(ordering == null ? defaultOrdering(subscription) : ordering);
+        return deadLetter == null
+                ? subscription
+                : subscription.deadLetter(deadLetter, Objects.requireNonNullElse(maxAttempts, DEFAULT_ATTEMPTS));
+    }
+
+    // People expect lines in the order of the log, but not at the price of repeating what commands have acked.
+    private Ordering defaultOrdering(Subscription<?, ?> subscription) {
+        boolean byKey =
+                exec != null || (source.resumes() && subscription.snapshot().dependsOnOrdering());
+        return byKey ? Ordering.KEY : Ordering.PARTITION;
+    }
+
+    private Sink sink(PollingSubscriber<byte[], byte[]> subscriber, Terminal terminal) {
+        Format format = json ? MessageJson::write : Format.VALUE;
+        // Leases never lapse: a slow reader is no failure, and --timeout limits a command.
+        Duration lease = Consumption.FOR_EVER;
+        if (exec == null) {
+            var poller = subscriber.newPoller(Printer.BATCH, Printer.BATCH_BYTES, lease, Printer.BATCH);
+            return new Printer(poller, format, terminal.out());
+        }
+        var poller = subscriber.newPoller(concurrency, COMMAND_BYTES, lease, 1);
+        return new CommandRunner(poller, new ShellCommand(exec, format, timeout, terminal), terminal);
+    }
+}

@@ -1,0 +1,61 @@
+package dev.sluice.cli.consume;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonGenerator;
+import dev.sluice.Message;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.StandardCharsets;
+import org.apache.kafka.common.header.Header;
+import org.jspecify.annotations.Nullable;
+
+/** A message as one line of JSON that drops nothing: bytes that are not UTF-8 go in a field named …Base64. */
+final class MessageJson {
+    private static final JsonFactory JSON = new JsonFactory().disable(JsonGenerator.Feature.AUTO_CLOSE_TARGET);
+
+    private MessageJson() {}
+
+    static void write(Message<byte[], byte[]> message, OutputStream out) throws IOException {
+        try (JsonGenerator json = JSON.createGenerator(out)) {
+            json.writeStartObject();
+            json.writeStringField("topic", message.topic());
+            json.writeNumberField("partition", message.partition());
+            json.writeNumberField("offset", message.offset());
+            json.writeStringField("timestamp", message.timestamp().toString());
+            json.writeNumberField("attempt", message.attempt());
+            writeBytes(json, "key", message.key());
+            writeBytes(json, "value", message.value());
+            json.writeArrayFieldStart("headers");
+            for (Header header : message.headers()) {
+                json.writeStartObject();
+                json.writeStringField("key", header.key());
+                writeBytes(json, "value", header.value());
+                json.writeEndObject();
+            }
+            json.writeEndArray();
+            json.writeEndObject();
+        }
+    }
+
+    private static void writeBytes(JsonGenerator json, String field, byte @Nullable [] bytes) throws IOException {
+        if (bytes == null) {
+            json.writeNullField(field);
+        } else if (isUtf8(bytes)) {
+            json.writeFieldName(field);
+            json.writeUTF8String(bytes, 0, bytes.length);
+        } else {
+            json.writeBinaryField(field + "Base64", bytes);
+        }
+    }
+
+    private static boolean isUtf8(byte[] bytes) {
+        try {
+            StandardCharsets.UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes));
+            return true;
+        } catch (CharacterCodingException e) {
+            return false;
+        }
+    }
+}

@@ -1,0 +1,168 @@
+package dev.sluice.cli.publish;
+
+import dev.sluice.cli.kafka.Cluster;
+import dev.sluice.cli.kafka.KafkaOptions;
+import dev.sluice.cli.terminal.Background;
+import dev.sluice.cli.terminal.CommandFailure;
+import dev.sluice.cli.terminal.ExitStatus;
+import dev.sluice.cli.terminal.Positive;
+import dev.sluice.cli.terminal.Progress;
+import dev.sluice.cli.terminal.Terminal;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "publish",
+        description = {
+            "Send each line of a file to a topic as one message.",
+            "The topic is made if it is missing. Blank lines are left out; all other bytes arrive unchanged."
+        },
+        sortOptions = false,
+        footerHeading = "%nExamples:%n",
+        footer = {"  sluice publish orders orders.jsonl --key customer", "  tail -f app.log | sluice publish logs"})
+public final class PublishCommand implements Callable<Integer> {
+    @Spec
+    CommandSpec spec;
+
+    @Parameters(index = "0", paramLabel = "TOPIC", description = "The topic to write to.")
+    String topic;
+
+    @Parameters(index = "1", arity = "0..1", paramLabel = "FILE", description = "The file (default: standard input).")
+    Path file = Path.of("-");
+
+    @Option(
+            names = "--key",
+            paramLabel = "FIELD",
+            description = "Read JSON Lines, and key each by this field; /customer/id names a nested one."
+                    + " Messages with the same key keep their order.")
+    @Nullable
+    String key;
+
+    @Option(names = "--skip-bad-lines", description = "Name each bad line and go on, instead of stopping at the first.")
+    boolean skipBadLines;
+
+    @Option(
+            names = "--partitions",
+            paramLabel = "N",
+            converter = Positive.class,
+            description = "Partitions of the topic, if it has to be made (default: the broker's).")
+    @Nullable
+    Integer partitions;
+
+    @Mixin
+    KafkaOptions kafka;
+
+    private final AtomicLong skipped = new AtomicLong();
+
+    @Override
+    public Integer call() {
+        Terminal terminal = Terminal.of(spec);
+        if (Files.isDirectory(file) && !readsStandardInput()) {
+            throw new CommandFailure("Cannot read " + file + ": it is a folder");
+        }
+        if (readsStandardInput()) {
+            return publish(terminal, terminal.in(), 0);
+        }
+        try (InputStream in = Files.newInputStream(file)) {
+            return publish(terminal, in, Files.size(file));
+        } catch (IOException e) {
+            throw CommandFailure.cannotRead(file, e);
+        }
+    }
+
+    private int publish(Terminal terminal, InputStream in, long size) {
+        Publisher publisher = connect(terminal);
+        LineReader lines = new LineReader(in, publisher.maxMessage());
+        var reading = Background.call("sluice-input", () -> sendAll(terminal, lines, publisher));
+        boolean interrupted;
+        try (var unused = Progress.show(
+                        terminal,
+                        Duration.ofSeconds(10),
+                        () -> new Progress.State(lines.bytesRead(), size, progress(publisher)));
+                publisher) {
+            Background.awaitAny(reading, publisher.failure(), terminal.stopRequest());
+            interrupted = !reading.isDone();
+        }
+        boolean failed = publisher.failure().isDone();
+        boolean complete = !interrupted && !reading.isCompletedExceptionally() && reading.join();
+        terminal.note(summary(publisher, complete));
+        if (failed) {
+            throw new CommandFailure("Kafka did not confirm these lines: " + publisher.unconfirmedLines() + ". "
+                    + CommandFailure.describe(publisher.failure().join()));
+        }
+        if (interrupted) {
+            return ExitStatus.INTERRUPTED;
+        }
+        return reading.join() && skipped.get() == 0 ? ExitStatus.OK : ExitStatus.FAILED;
+    }
+
+    private Publisher connect(Terminal terminal) {
+        Map<String, Object> settings = kafka.settings();
+        try (Cluster cluster = new Cluster(settings, terminal)) {
+            int count = cluster.ensureTopic(topic, partitions);
+            if (partitions != null && partitions != count) {
+                terminal.note("Topic " + topic + " exists, and keeps its " + Progress.count(count, "partition") + ".");
+            }
+            return new Publisher(
+                    settings, topic, count, cluster.maxMessageBytes(topic).orElse(Integer.MAX_VALUE));
+        }
+    }
+
+    /** Returns whether it came to the end of the input. */
+    private boolean sendAll(Terminal terminal, LineReader lines, Publisher publisher) {
+        KeyField keyField = key == null ? null : new KeyField(key);
+        while (true) {
+            try {
+                byte[] line = lines.next();
+                if (line == null) {
+                    return true;
+                }
+                if (!publisher.send(lines.number(), keyField == null ? null : keyField.keyOf(line), line)) {
+                    return false;
+                }
+            } catch (BadLine e) {
+                terminal.note("sluice: line " + lines.number() + " " + e.getMessage());
+                if (!skipBadLines) {
+                    return false;
+                }
+                skipped.incrementAndGet();
+            } catch (IOException e) {
+                throw CommandFailure.cannotRead(readsStandardInput() ? "standard input" : file, e);
+            }
+        }
+    }
+
+    private static String progress(Publisher publisher) {
+        long pending = publisher.pending();
+        return Progress.count(publisher.confirmed(), "message") + " sent"
+                + (pending == 0 ? "" : ", " + Progress.count(pending, "line") + " waiting for Kafka");
+    }
+
+    private String summary(Publisher publisher, boolean complete) {
+        String summary = "Published " + Progress.count(publisher.confirmed(), "message") + " to " + topic + ".";
+        if (skipped.get() > 0) {
+            summary += " Skipped " + Progress.count(skipped.get(), "bad line") + ".";
+        }
+        if (!complete && publisher.lastLine() > 0) {
+            summary += " Nothing after line " + publisher.lastLine() + " was sent.";
+        }
+        return summary;
+    }
+
+    private boolean readsStandardInput() {
+        return file.toString().equals("-");
+    }
+}

@@ -1,0 +1,134 @@
+package dev.sluice.cli.publish;
+
+import dev.sluice.cli.terminal.Background;
+import dev.sluice.cli.terminal.Progress;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.jspecify.annotations.Nullable;
+
+/** Sends numbered lines to a topic in order, and keeps account of which of them Kafka confirmed. Thread-safe. */
+public final class Publisher implements AutoCloseable {
+    // What a batch of one record holds besides the key and the value, at most.
+    private static final int RECORD_OVERHEAD = 100;
+    private static final int MAX_REQUEST = 11 << 20;
+    private static final int BATCH_MEMORY = 16 << 20;
+
+    private final KafkaProducer<byte[], byte[]> producer;
+    private final String topic;
+    private final int maxMessage;
+    private final AtomicLong confirmed = new AtomicLong();
+    private final NavigableSet<Long> unconfirmed = new TreeSet<>();
+    private final CompletableFuture<Exception> failure = new CompletableFuture<>();
+    private final AtomicLong sent = new AtomicLong();
+    private long lastLine;
+    private boolean closed;
+
+    public Publisher(Map<String, Object> userSettings, String topic, int partitions, int topicLimit) {
+        Map<String, Object> settings = new HashMap<>(userSettings);
+        settings.putIfAbsent("max.request.size", MAX_REQUEST);
+        int limit = Math.min(topicLimit, Integer.parseInt(String.valueOf(settings.get("max.request.size"))));
+        int batch = Math.max(16 << 10, Math.min(256 << 10, BATCH_MEMORY / partitions));
+        settings.putIfAbsent("batch.size", Math.min(batch, limit));
+        settings.putIfAbsent("max.block.ms", 30_000);
+        if (!settings.containsKey("request.timeout.ms") && !settings.containsKey("delivery.timeout.ms")) {
+            settings.put("request.timeout.ms", 15_000);
+            settings.put("delivery.timeout.ms", 30_000);
+        }
+        // Order and an exact account depend on these, whatever a file made for another producer says.
+        settings.put("acks", "all");
+        settings.putIfAbsent("enable.idempotence", true);
+        if (!Boolean.parseBoolean(String.valueOf(settings.get("enable.idempotence")))) {
+            settings.put("max.in.flight.requests.per.connection", 1);
+        }
+        settings.remove("transactional.id");
+        this.producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
+        this.topic = topic;
+        this.maxMessage = limit - RECORD_OVERHEAD;
+    }
+
+    /** The most bytes that a key and its value may have together. */
+    int maxMessage() {
+        return maxMessage;
+    }
+
+    /** Returns false, and sends nothing, once a line has failed or this is closed. */
+    public synchronized boolean send(long line, byte @Nullable [] key, byte[] value) throws BadLine {
+        if (closed || failure.isDone()) {
+            return false;
+        }
+        if (key != null && key.length + value.length > maxMessage) {
+            throw new BadLine(
+                    "is, with its key, longer than the topic's limit of " + Progress.count(maxMessage, "byte"));
+        }
+        var unused = producer.send(new ProducerRecord<>(topic, key, value), (metadata, e) -> settle(line, e));
+        sent.incrementAndGet();
+        lastLine = line;
+        return true;
+    }
+
+    private void settle(long line, @Nullable Exception e) {
+        if (e == null) {
+            confirmed.incrementAndGet();
+            return;
+        }
+        synchronized (unconfirmed) {
+            unconfirmed.add(line);
+        }
+        failure.complete(e);
+    }
+
+    long confirmed() {
+        return confirmed.get();
+    }
+
+    /** Lines that were handed to Kafka and are not confirmed. */
+    long pending() {
+        return Math.max(0, sent.get() - confirmed.get());
+    }
+
+    /** The number of the last line that was handed to Kafka. */
+    synchronized long lastLine() {
+        return lastLine;
+    }
+
+    /** Completes with the first failure to send. */
+    public CompletableFuture<Exception> failure() {
+        return failure;
+    }
+
+    /** The lines that failed, such as "3, 7-9". */
+    String unconfirmedLines() {
+        List<String> runs = new ArrayList<>();
+        synchronized (unconfirmed) {
+            long first = 0;
+            for (long line : unconfirmed) {
+                if (!unconfirmed.contains(line - 1)) {
+                    first = line;
+                }
+                if (!unconfirmed.contains(line + 1)) {
+                    runs.add(first == line ? String.valueOf(line) : first + "-" + line);
+                }
+            }
+        }
+        return String.join(", ", runs);
+    }
+
+    /** Waits until every line is confirmed or has failed. After a failure the others get only a moment more. */
+    @Override
+    public synchronized void close() {
+        closed = true;
+        Background.awaitAny(Background.call("sluice-flush", Executors.callable(producer::flush)), failure);
+        producer.close(Duration.ofSeconds(3));
+    }
+}

@@ -1,0 +1,126 @@
+package dev.sluice.cli.terminal;
+
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.PrintStream;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import picocli.CommandLine.Model.CommandSpec;
+
+/** A command's view of the outside: its three streams, a status line, and the request to stop. Thread-safe. */
+public final class Terminal {
+    private static final String ERASE_LINE = "\r\033[K";
+    private static final String WRAP_OFF = "\033[?7l";
+    private static final String WRAP_ON = "\033[?7h";
+    private static final int STOP_SECONDS = 60;
+
+    /** Where a standard stream leads. */
+    public enum Target {
+        SCREEN,
+        PIPE,
+        FILE
+    }
+
+    /** The command at the root of a run. */
+    public interface Owner {
+        Terminal terminal();
+    }
+
+    private final InputStream in;
+    private final OutputStream out;
+    private final PrintStream err;
+    private final Target outTarget;
+    private final Target errTarget;
+    private final CompletableFuture<Void> stop = new CompletableFuture<>();
+    private volatile boolean stopIsAwaited;
+    private boolean statusShown;
+
+    public Terminal(InputStream in, OutputStream out, PrintStream err, Target outTarget, Target errTarget) {
+        this.in = in;
+        this.out = out;
+        this.err = err;
+        this.outTarget = outTarget;
+        this.errTarget = errTarget;
+    }
+
+    public static Terminal system() {
+        // System.out would swallow a failed write, and a message must not be acked after one.
+        OutputStream out = new FileOutputStream(FileDescriptor.out);
+        return new Terminal(System.in, out, System.err, target("sluice.stdout"), target("sluice.stderr"));
+    }
+
+    /** The terminal of the run that a subcommand belongs to. */
+    public static Terminal of(CommandSpec subcommand) {
+        return ((Owner) subcommand.root().userObject()).terminal();
+    }
+
+    // Java cannot find this out, so the start script says.
+    private static Target target(String property) {
+        return Target.valueOf(System.getProperty(property, Target.FILE.name()));
+    }
+
+    public InputStream in() {
+        return in;
+    }
+
+    /** Standard output, unbuffered. */
+    public OutputStream out() {
+        return out;
+    }
+
+    public PrintStream err() {
+        return err;
+    }
+
+    /** Whether a person is watching standard error. */
+    public boolean isInteractive() {
+        return errTarget == Target.SCREEN;
+    }
+
+    public Target outTarget() {
+        return outTarget;
+    }
+
+    /** Writes a line to standard error. */
+    public synchronized void note(String line) {
+        eraseStatus();
+        err.println(line);
+    }
+
+    /** Replaces the status line, which is cut off at the edge of the window. */
+    synchronized void showStatus(String line) {
+        err.print(ERASE_LINE + WRAP_OFF + line + WRAP_ON);
+        err.flush();
+        statusShown = true;
+    }
+
+    synchronized void eraseStatus() {
+        if (statusShown) {
+            err.print(ERASE_LINE);
+            err.flush();
+            statusShown = false;
+        }
+    }
+
+    /** Completes on Ctrl-C or SIGTERM. Once a command has asked for this, the process waits for it to return. */
+    public CompletableFuture<Void> stopRequest() {
+        stopIsAwaited = true;
+        return stop;
+    }
+
+    public void requestStop() {
+        stop.complete(null);
+    }
+
+    /** The shutdown hook: lets a command that watches for the request finish, and exits with the status it gives. */
+    public void stopAndExit(CompletableFuture<Integer> status) {
+        if (stopIsAwaited && !status.isDone()) {
+            requestStop();
+            Runtime.getRuntime()
+                    .halt(status.completeOnTimeout(ExitStatus.FAILED, STOP_SECONDS, TimeUnit.SECONDS)
+                            .join());
+        }
+    }
+}
