@@ -11,6 +11,10 @@
   <artifactId>sluice-server</artifactId>
   <description>The Pub/Sub v1 API, over gRPC and REST, on Kafka</description>
 
+  <properties>
+    <module.name>dev.sluice.server</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.sluice</groupId>
@@ -24,6 +28,11 @@
     <dependency>
       <groupId>com.google.api.grpc</groupId>
       <artifactId>grpc-google-cloud-pubsub-v1</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.google.api.grpc</groupId>
+      <artifactId>grpc-google-iam-v1</artifactId>
+      <version>1.76.0</version>
     </dependency>
     <dependency>
       <groupId>com.google.protobuf</groupId>

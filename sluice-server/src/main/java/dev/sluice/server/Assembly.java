@@ -101,6 +101,10 @@ final class Assembly implements AutoCloseable {
         return upkeep;
     }
 
+    Parts parts() {
+        return parts;
+    }
+
     Feeds feeds() {
         return feeds;
     }

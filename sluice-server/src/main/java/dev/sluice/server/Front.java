@@ -1,17 +1,70 @@
 package dev.sluice.server;
 
+import com.google.common.net.HostAndPort;
+import dev.sluice.server.access.Policies;
+import dev.sluice.server.access.PolicyAdmin;
+import dev.sluice.server.access.Rights;
+import dev.sluice.server.access.Rules;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.push.IssuerPages;
 import dev.sluice.server.push.TokenIssuer;
+import dev.sluice.server.transport.BrowserGuard;
+import dev.sluice.server.transport.Door;
+import dev.sluice.server.transport.Gate;
 import dev.sluice.server.transport.HttpFront;
+import dev.sluice.server.transport.IamApi;
 import dev.sluice.server.transport.PubsubApi;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.stream.Stream;
+import org.slf4j.LoggerFactory;
 
 /** Puts together what stands between the port and the API. */
 final class Front {
+    private static final Duration RECHECK = Duration.ofMillis(500);
+
     private Front() {}
 
     static HttpFront of(Options options, Parts parts, PubsubApi api, TokenIssuer issuer, Workers workers) {
-        return new HttpFront(
-                options.address(), options.tls(), api, new IssuerPages(issuer, workers.calls()), options.project());
+        boolean enforced = options.access().enforced();
+        Policies policies = new Policies(parts.catalog(), parts.cluster());
+        Rights rights = new Rights(options.access(), policies, parts.catalog());
+        Gate gate = new Gate(
+                api,
+                new IamApi(new PolicyAdmin(parts.catalog(), parts.topics(), policies, rights), workers.calls()),
+                enforced ? Optional.of(new Rules(rights, parts.catalog())) : Optional.empty());
+        HttpFront front = new HttpFront(
+                options.address(),
+                options.tls(),
+                new Door(options.access(), browserGuard(options)),
+                gate,
+                new IssuerPages(issuer, workers.calls()),
+                options.project());
+        if (enforced) {
+            front.beforeListening(policies::lookForReplacedTopics);
+            workers.every(RECHECK, () -> recheck(gate, policies, workers));
+        }
+        return front;
+    }
+
+    private static void recheck(Gate gate, Policies policies, Workers workers) {
+        gate.recheck();
+        try {
+            workers.calls().execute(policies::lookForReplacedTopics);
+        } catch (RejectedExecutionException busy) {
+            LoggerFactory.getLogger(Front.class).debug("Too busy to look for replaced topics this time", busy);
+        }
+    }
+
+    private static BrowserGuard browserGuard(Options options) {
+        return new BrowserGuard(
+                options.tls().isPresent(),
+                options.access().enforced(),
+                !options.address().getAddress().isLoopbackAddress(),
+                Stream.concat(
+                                Stream.of(options.address().getHostString()),
+                                options.advertised().map(HostAndPort::getHost).stream())
+                        .toList());
     }
 }

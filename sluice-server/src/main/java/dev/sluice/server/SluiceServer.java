@@ -4,7 +4,10 @@ import com.google.common.net.HostAndPort;
 import com.google.pubsub.v1.Subscription;
 import com.google.pubsub.v1.Topic;
 import dev.sluice.server.access.AccessOptions;
+import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.Fields;
 import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.api.TopicRules;
 import dev.sluice.server.export.table.Datasets;
 import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.server.push.PushOptions;
@@ -71,6 +74,8 @@ public final class SluiceServer implements AutoCloseable {
 
     /** The choices for a server. Not thread-safe. A wrong one throws {@link IllegalArgumentException} with its name. */
     public static final class Builder {
+        private static final String SPILL_TOPIC = "sluice.spill.topic";
+
         private final Map<String, Object> kafka = new HashMap<>();
         private String host = "127.0.0.1";
         private int port = 8085;
@@ -98,6 +103,9 @@ public final class SluiceServer implements AutoCloseable {
 
         /** Settings for all of the server's Kafka clients, such as those for TLS and SASL. They add to earlier ones. */
         public Builder kafka(Map<String, ?> settings) {
+            require(
+                    !settings.containsKey(SPILL_TOPIC) || !ResourceName.isId(String.valueOf(settings.get(SPILL_TOPIC))),
+                    "kafka setting " + SPILL_TOPIC + " must open with _, or the API would take it for a user's topic");
             kafka.putAll(settings);
             return this;
         }
@@ -172,12 +180,23 @@ public final class SluiceServer implements AutoCloseable {
 
         /** Makes the topic at start. If it exists, the fields that are set here are brought up to date. */
         public Builder topic(Topic topic) {
+            try {
+                ResourceName.topic("name", topic.getName());
+                TopicRules.complete(topic, Fields.LONGEST_RETENTION);
+            } catch (ApiException e) {
+                throw new IllegalArgumentException("topic " + e.getMessage(), e);
+            }
             topics.add(topic);
             return this;
         }
 
         /** As {@link #topic}. If a field that cannot change differs, the server does not start, and says which. */
         public Builder subscription(Subscription subscription) {
+            try {
+                Declared.check(subscription);
+            } catch (ApiException e) {
+                throw new IllegalArgumentException("subscription " + e.getMessage(), e);
+            }
             subscriptions.add(subscription);
             return this;
         }
@@ -262,7 +281,7 @@ public final class SluiceServer implements AutoCloseable {
         /**
          * Starts the server, and returns once it serves.
          *
-         * @throws SluiceException if Kafka cannot be used, or the port is taken
+         * @throws SluiceException if Kafka cannot be used, the port is taken, or a declared resource cannot be made
          */
         public SluiceServer start() {
             require(kafka.containsKey("bootstrap.servers"), "kafka must name the bootstrap.servers");
@@ -281,7 +300,14 @@ public final class SluiceServer implements AutoCloseable {
                     advertised,
                     tls,
                     access));
-            return new SluiceServer(assembly, HostAndPort.fromParts(host, assembly.start()));
+            int bound = assembly.start();
+            try {
+                new Declared(topics, subscriptions).makeIn(assembly.parts());
+            } catch (RuntimeException e) {
+                assembly.close();
+                throw e;
+            }
+            return new SluiceServer(assembly, HostAndPort.fromParts(host, bound));
         }
 
         @SuppressWarnings("AddressSelection") // One listener takes one address.

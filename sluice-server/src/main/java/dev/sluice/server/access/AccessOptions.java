@@ -61,7 +61,7 @@ public final class AccessOptions {
     }
 
     /** The look-up is by digest, so its timing tells nothing about any secret. */
-    Optional<Principal> holderOf(String secret) {
+    public Optional<Principal> holderOf(String secret) {
         return Optional.ofNullable(principals.get(digest(secret)));
     }
 

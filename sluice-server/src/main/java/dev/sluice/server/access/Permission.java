@@ -67,6 +67,10 @@ enum Permission {
         return Arrays.stream(values()).filter(known -> known.id.equals(id)).findFirst();
     }
 
+    boolean creates() {
+        return name().endsWith("_CREATE");
+    }
+
     private static String camel(String words) {
         return CaseFormat.UPPER_UNDERSCORE.to(CaseFormat.LOWER_CAMEL, words);
     }

@@ -163,6 +163,7 @@ public final class SchemaAdmin {
                                     .setEncoding(
                                             topic.settings().getSchemaSettings().getEncoding()))));
             schemas.revisions(name).forEach(change::remove);
+            change.removePolicy(name.toString());
         });
         return Empty.getDefaultInstance();
     }

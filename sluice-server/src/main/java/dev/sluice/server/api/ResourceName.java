@@ -2,6 +2,7 @@ package dev.sluice.server.api;
 
 import static dev.sluice.server.api.ApiException.invalid;
 
+import java.util.Set;
 import java.util.UUID;
 import java.util.regex.Pattern;
 
@@ -32,6 +33,17 @@ public record ResourceName(String project, String collection, String id) {
 
     public static ResourceName schema(String field, String name) {
         return parse(field, name, SCHEMAS);
+    }
+
+    /** Of whichever of the four kinds it is. */
+    public static ResourceName any(String field, String name) {
+        String[] parts = name.split("/", 5);
+        if (parts.length != 4
+                || !Set.of(TOPICS, SUBSCRIPTIONS, SNAPSHOTS, SCHEMAS).contains(parts[2])) {
+            throw invalid(
+                    field, "must be the full name of a topic, subscription, snapshot or schema, but is '" + name + "'");
+        }
+        return parse(field, name, parts[2]);
     }
 
     public static ResourceName parse(String field, String name, String collection) {

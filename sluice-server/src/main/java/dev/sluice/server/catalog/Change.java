@@ -13,8 +13,17 @@ public final class Change {
         return this;
     }
 
+    /** A resource takes its policy with it, so that the next one of its name inherits nothing. */
     public Change remove(Entry entry) {
+        if (entry instanceof TopicEntry || entry instanceof SubscriptionEntry || entry instanceof SnapshotEntry) {
+            removePolicy(entry.name());
+        }
         writes.put(Kind.of(entry).key(entry.name()), Optional.empty());
+        return this;
+    }
+
+    public Change removePolicy(String resource) {
+        writes.put(Kind.POLICY.key(resource), Optional.empty());
         return this;
     }
 

@@ -22,7 +22,10 @@ public record Kind<T extends Entry>(String tag, int version, Class<T> type, Func
 
     public static final Kind<ServerEntry> SERVER = new Kind<>("server", 1, ServerEntry.class, ServerEntry::read);
 
-    private static final List<Kind<?>> ALL = List.of(LOG, TOPIC, SUBSCRIPTION, SNAPSHOT, SCHEMA, SIGNING_KEY, SERVER);
+    public static final Kind<PolicyEntry> POLICY = new Kind<>("policy", 1, PolicyEntry.class, PolicyEntry::read);
+
+    private static final List<Kind<?>> ALL =
+            List.of(LOG, TOPIC, SUBSCRIPTION, SNAPSHOT, SCHEMA, SIGNING_KEY, SERVER, POLICY);
 
     static Kind<?> of(Entry entry) {
         return ALL.stream()

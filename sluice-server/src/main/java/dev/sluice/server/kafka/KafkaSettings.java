@@ -70,6 +70,12 @@ public record KafkaSettings(Map<String, Object> operator) {
         return new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
     }
 
+    /** Leaves the values out, since some are passwords. */
+    @Override
+    public String toString() {
+        return "KafkaSettings" + operator.keySet();
+    }
+
     Admin newAdmin() {
         return Admin.create(layer(
                 AdminClientConfig.configNames(),

@@ -1,9 +1,16 @@
 package dev.sluice.server.transport;
 
 import com.google.common.base.Throwables;
+import com.google.common.net.PercentEscaper;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import com.google.pubsub.v1.SubscriberGrpc;
+import com.linecorp.armeria.common.HttpHeaderNames;
+import com.linecorp.armeria.common.HttpRequest;
+import com.linecorp.armeria.common.HttpResponse;
+import com.linecorp.armeria.common.HttpStatus;
+import com.linecorp.armeria.common.ResponseHeaders;
+import com.linecorp.armeria.common.ResponseHeadersBuilder;
 import com.linecorp.armeria.common.grpc.GrpcSerializationFormats;
 import com.linecorp.armeria.server.ServiceRequestContext;
 import com.linecorp.armeria.server.grpc.GrpcService;
@@ -26,11 +33,14 @@ import org.jspecify.annotations.Nullable;
 /** The API over gRPC. */
 final class GrpcEndpoint {
     /** Above the API's limits, so that those can be refused by name. */
-    private static final int MAX_REQUEST_BYTES = 16 << 20;
+    static final int MAX_REQUEST_BYTES = 16 << 20;
+
+    private static final String CONTENT_TYPE = "application/grpc";
+    private static final PercentEscaper ESCAPER = new PercentEscaper(" .,:/'", false);
 
     private GrpcEndpoint() {}
 
-    static GrpcService of(PubsubApi api) {
+    static GrpcService of(Gate api) {
         Map<String, ServerServiceDefinition.Builder> services = new HashMap<>();
         Consumer<ServerMethodDefinition<?, ?>> add = method -> services.computeIfAbsent(
                         Objects.requireNonNull(method.getMethodDescriptor().getServiceName()),
@@ -46,6 +56,19 @@ final class GrpcEndpoint {
                 .exceptionHandler((context, status, cause, metadata) -> unreadable(status, cause));
         services.values().forEach(service -> builder.addService(service.build()));
         return builder.build();
+    }
+
+    static boolean isGrpc(HttpRequest request) {
+        return request.headers().get(HttpHeaderNames.CONTENT_TYPE, "").startsWith(CONTENT_TYPE);
+    }
+
+    /** Answers a call that has not been started. */
+    static HttpResponse refuse(ApiException reason) {
+        ResponseHeadersBuilder headers =
+                ResponseHeaders.builder(HttpStatus.OK).add(HttpHeaderNames.CONTENT_TYPE, CONTENT_TYPE);
+        headers.addInt("grpc-status", reason.code().value())
+                .add("grpc-message", ESCAPER.escape(String.valueOf(reason.getMessage())));
+        return HttpResponse.of(headers.endOfStream(true).build());
     }
 
     static void fail(ServerCall<?, ?> call, ApiException reason) {

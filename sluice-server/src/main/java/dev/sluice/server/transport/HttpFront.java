@@ -2,23 +2,18 @@ package dev.sluice.server.transport;
 
 import com.google.common.base.Throwables;
 import com.google.pubsub.v1.SubscriberGrpc;
-import com.linecorp.armeria.common.HttpHeaderNames;
-import com.linecorp.armeria.common.HttpRequest;
 import com.linecorp.armeria.common.HttpResponse;
 import com.linecorp.armeria.common.grpc.GrpcSerializationFormats;
 import com.linecorp.armeria.common.util.EventLoopGroups;
 import com.linecorp.armeria.server.HttpService;
 import com.linecorp.armeria.server.Server;
 import com.linecorp.armeria.server.ServerBuilder;
-import com.linecorp.armeria.server.ServiceRequestContext;
 import com.linecorp.armeria.server.encoding.DecodingService;
 import com.linecorp.armeria.server.grpc.GrpcService;
 import dev.sluice.SluiceException;
-import dev.sluice.server.api.ApiException;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.net.InetSocketAddress;
 import java.time.Duration;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;
 
@@ -26,10 +21,11 @@ import java.util.concurrent.CompletionException;
 public final class HttpFront implements AutoCloseable {
     private final InetSocketAddress address;
     private final Server server;
+    private Runnable preparation = () -> {};
 
     /** Gets everything ready but the port. */
     public HttpFront(
-            InetSocketAddress address, Optional<Tls> tls, PubsubApi api, HttpService wellKnown, String project) {
+            InetSocketAddress address, Optional<Tls> tls, Door door, Gate api, HttpService wellKnown, String project) {
         this.address = address;
         ServerBuilder builder = Server.builder()
                 .workerGroup(
@@ -48,7 +44,7 @@ public final class HttpFront implements AutoCloseable {
                 // Those are clients that left. A failure of Sluice's own is logged where it becomes a status.
                 .unloggedExceptionsReportIntervalMillis(0)
                 .disableServerHeader()
-                .decorator(HttpFront::guard)
+                .decorator(door)
                 .service(GrpcEndpoint.of(api))
                 .serviceUnder("/.well-known/", wellKnown)
                 .service("/", (context, request) -> HttpResponse.of("Ok\n"));
@@ -57,7 +53,7 @@ public final class HttpFront implements AutoCloseable {
                 .pathPrefix("/v1/")
                 .maxRequestLength(RestEndpoint.MAX_REQUEST_BYTES)
                 .build(new RestEndpoint(api).decorate(DecodingService.newDecorator()));
-        Pages.addTo(builder, api.operations, project);
+        Pages.addTo(builder, api, project);
         server = builder.build();
     }
 
@@ -70,8 +66,14 @@ public final class HttpFront implements AutoCloseable {
         Server.builder();
     }
 
+    /** Sets what {@link #start} does first. */
+    public void beforeListening(Runnable step) {
+        preparation = step;
+    }
+
     /** Starts to listen, and returns the port. */
     public int start() {
+        preparation.run();
         try {
             server.start().join();
         } catch (CompletionException e) {
@@ -86,13 +88,5 @@ public final class HttpFront implements AutoCloseable {
     @Override
     public void close() {
         server.close();
-    }
-
-    private static HttpResponse guard(HttpService next, ServiceRequestContext context, HttpRequest request)
-            throws Exception {
-        Optional<ApiException> refusal = BrowserGuard.refusal(
-                Objects.requireNonNullElse(request.authority(), ""),
-                request.headers().get(HttpHeaderNames.ORIGIN));
-        return refusal.isPresent() ? Json.error(context, refusal.get()) : next.serve(context, request);
     }
 }

@@ -16,9 +16,13 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import com.google.protobuf.util.JsonFormat;
 import com.google.rpc.ErrorInfo;
+import com.linecorp.armeria.common.HttpData;
+import com.linecorp.armeria.common.HttpHeaderNames;
 import com.linecorp.armeria.common.HttpResponse;
 import com.linecorp.armeria.common.HttpStatus;
 import com.linecorp.armeria.common.MediaType;
+import com.linecorp.armeria.common.ResponseHeaders;
+import com.linecorp.armeria.common.ResponseHeadersBuilder;
 import com.linecorp.armeria.server.ServiceRequestContext;
 import com.linecorp.armeria.server.grpc.UnframedGrpcStatusMappingFunction;
 import dev.sluice.server.api.ApiException;
@@ -129,7 +133,11 @@ final class Json {
             ArrayNode list = error.putArray("details");
             details.forEach(detail -> list.addRawValue(new RawValue(print(detail))));
         }
-        return HttpResponse.of(status, MediaType.JSON_UTF_8, body.toPrettyString() + "\n");
+        ResponseHeadersBuilder headers = ResponseHeaders.builder(status).contentType(MediaType.JSON_UTF_8);
+        if (status.equals(HttpStatus.UNAUTHORIZED)) {
+            headers.add(HttpHeaderNames.WWW_AUTHENTICATE, "Bearer");
+        }
+        return HttpResponse.of(headers.build(), HttpData.ofUtf8(body.toPrettyString() + "\n"));
     }
 
     private static String print(Message message) {

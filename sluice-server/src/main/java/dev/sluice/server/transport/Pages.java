@@ -1,5 +1,6 @@
 package dev.sluice.server.transport;
 
+import com.google.api.HttpBody;
 import com.google.protobuf.Empty;
 import com.linecorp.armeria.common.HttpHeaderNames;
 import com.linecorp.armeria.common.HttpResponse;
@@ -24,10 +25,12 @@ final class Pages {
 
     private Pages() {}
 
-    static void addTo(ServerBuilder server, OperationsApi api, String project) {
+    static void addTo(ServerBuilder server, Gate gate, String project) {
+        OperationsApi api = gate.operations();
+        Rpc<Empty, HttpBody> metrics = gate.guard(api.metrics);
         server.service("/livez", (context, request) -> HttpResponse.of("Ok\n"))
                 .service("/readyz", (context, request) -> readiness(context, api))
-                .service("/metrics", (context, request) -> metrics(context, api))
+                .service("/metrics", (context, request) -> metrics(context, metrics))
                 .service("/console", (context, request) -> HttpResponse.ofRedirect("/console/"))
                 .service("/console/home.json", (context, request) -> HttpResponse.ofJson(Map.of("project", project)))
                 .serviceUnder(
@@ -43,9 +46,9 @@ final class Pages {
         return api.whyUnready().map(reason -> Json.error(context, reason)).orElseGet(() -> HttpResponse.of("Ok\n"));
     }
 
-    private static HttpResponse metrics(ServiceRequestContext context, OperationsApi api) {
+    private static HttpResponse metrics(ServiceRequestContext context, Rpc<Empty, HttpBody> metrics) {
         CompletableFuture<HttpResponse> response = new CompletableFuture<>();
-        api.metrics.serve(
+        metrics.serve(
                 Empty.getDefaultInstance(),
                 context,
                 body -> response.complete(HttpResponse.of(

@@ -39,8 +39,9 @@ final class RestEndpoint implements HttpService {
 
     private final List<RestRoute> routes;
 
-    RestEndpoint(PubsubApi api) {
+    RestEndpoint(Gate api) {
         routes = api.rpcs().stream()
+                .filter(rpc -> !Gate.isForPeers(rpc))
                 .flatMap(RestRoute::of)
                 .sorted(Comparator.comparing(route -> !route.hasVerb()))
                 .toList();

@@ -26,8 +26,11 @@ record RestRoute(Rpc<?, ?> rpc, String method, Pattern path, String field, Strin
                 .getMethodDescriptor()
                 .getOptions()
                 .getExtension(AnnotationsProto.http);
-        return Stream.concat(Stream.of(rule), rule.getAdditionalBindingsList().stream())
-                .map(binding -> of(rpc, binding));
+        // IAM's own proto has only POST for this call, and Pub/Sub serves it by GET.
+        Stream<HttpRule> own = rule.getPost().endsWith(":getIamPolicy")
+                ? Stream.of(rule, HttpRule.newBuilder().setGet(rule.getPost()).build())
+                : Stream.of(rule);
+        return Stream.concat(own, rule.getAdditionalBindingsList().stream()).map(binding -> of(rpc, binding));
     }
 
     /** A path with a verb, such as {@code :publish}, must be tried before one that would take the verb for part of a name. */

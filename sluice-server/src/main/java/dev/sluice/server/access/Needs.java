@@ -1,0 +1,137 @@
+package dev.sluice.server.access;
+
+import static dev.sluice.server.access.Permission.ACT_AS;
+import static dev.sluice.server.access.Permission.SCHEMAS_ATTACH;
+import static dev.sluice.server.access.Permission.SCHEMAS_VALIDATE;
+import static dev.sluice.server.access.Permission.SNAPSHOTS_CREATE;
+import static dev.sluice.server.access.Permission.SNAPSHOTS_SEEK;
+import static dev.sluice.server.access.Permission.SUBSCRIPTIONS_CONSUME;
+import static dev.sluice.server.access.Permission.SUBSCRIPTIONS_CREATE;
+import static dev.sluice.server.access.Permission.TOPICS_ATTACH_SUBSCRIPTION;
+import static dev.sluice.server.access.Permission.TOPICS_CREATE;
+import static dev.sluice.server.access.Permission.TOPICS_DETACH_SUBSCRIPTION;
+import static dev.sluice.server.access.Permission.TOPICS_PUBLISH;
+import static dev.sluice.server.access.Permission.WRITE_FILES;
+import static dev.sluice.server.access.Permission.WRITE_ROWS;
+
+import com.google.common.base.Ascii;
+import com.google.pubsub.v1.CreateSnapshotRequest;
+import com.google.pubsub.v1.DetachSubscriptionRequest;
+import com.google.pubsub.v1.SeekRequest;
+import com.google.pubsub.v1.Subscription;
+import com.google.pubsub.v1.Topic;
+import com.google.pubsub.v1.ValidateMessageRequest;
+import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Kind;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What the calls need that touch more than one resource. */
+final class Needs {
+    private Needs() {}
+
+    static List<Need> toCreate(Topic topic) {
+        return with(new Need(TOPICS_CREATE, topic.getName()), toAttach(topic));
+    }
+
+    static List<Need> toAttach(Topic topic) {
+        String schema = topic.getSchemaSettings().getSchema();
+        return schema.isEmpty() ? List.of() : List.of(onSchema(SCHEMAS_ATTACH, schema));
+    }
+
+    static List<Need> toCreate(Subscription subscription) {
+        return with(
+                new Need(SUBSCRIPTIONS_CREATE, nameOrProjectOf(subscription.getName(), subscription.getTopic())),
+                with(new Need(TOPICS_ATTACH_SUBSCRIPTION, subscription.getTopic()), toAttach(subscription)));
+    }
+
+    /** The server writes to these on the caller's behalf. */
+    static List<Need> toAttach(Subscription subscription) {
+        List<Need> needs = new ArrayList<>();
+        String deadLetters = subscription.getDeadLetterPolicy().getDeadLetterTopic();
+        if (!deadLetters.isEmpty()) {
+            needs.add(new Need(TOPICS_PUBLISH, deadLetters));
+        }
+        if (subscription.getPushConfig().hasOidcToken()) {
+            String email = subscription.getPushConfig().getOidcToken().getServiceAccountEmail();
+            needs.add(new Need(ACT_AS, "serviceAccounts/" + email));
+        }
+        String table = subscription.getBigqueryConfig().getTable();
+        if (!table.isEmpty()) {
+            needs.add(new Need(WRITE_ROWS, "tables/" + dotted(table)));
+        }
+        String bucket = subscription.getCloudStorageConfig().getBucket();
+        if (!bucket.isEmpty()) {
+            needs.add(new Need(WRITE_FILES, "buckets/" + bucket));
+        }
+        return needs;
+    }
+
+    static List<Need> toCreate(CreateSnapshotRequest request) {
+        return List.of(
+                new Need(SNAPSHOTS_CREATE, nameOrProjectOf(request.getName(), request.getSubscription())),
+                new Need(SUBSCRIPTIONS_CONSUME, request.getSubscription()));
+    }
+
+    static List<Need> toSeek(SeekRequest request) {
+        return with(
+                new Need(SUBSCRIPTIONS_CONSUME, request.getSubscription()),
+                request.hasSnapshot() ? List.of(new Need(SNAPSHOTS_SEEK, request.getSnapshot())) : List.of());
+    }
+
+    /** It is the right of the topic's owner. With no topic to ask about, it falls to the subscription's project. */
+    static List<Need> toDetach(DetachSubscriptionRequest request, Catalog catalog) {
+        String name = request.getSubscription();
+        String resource = catalog.find(Kind.SUBSCRIPTION, name)
+                .filter(subscription -> !subscription.topicDeleted())
+                .map(subscription -> subscription.settings().getTopic())
+                .orElseGet(() -> projectOf(name));
+        return List.of(new Need(TOPICS_DETACH_SUBSCRIPTION, resource, name));
+    }
+
+    static List<Need> toValidate(ValidateMessageRequest request) {
+        return List.of(
+                request.hasName()
+                        ? onSchema(SCHEMAS_VALIDATE, request.getName())
+                        : new Need(SCHEMAS_VALIDATE, request.getParent()));
+    }
+
+    /** All revisions have the schema's policy. */
+    static Need onSchema(Permission permission, String name) {
+        return new Need(permission, name.split("@", 2)[0]);
+    }
+
+    /** @param action such as {@code GET_IAM_POLICY} */
+    static List<Need> onAnyKind(String action, String resource) {
+        ResourceName name = ResourceName.any("resource", resource);
+        return List.of(new Need(Permission.valueOf(Ascii.toUpperCase(name.collection()) + "_" + action), resource));
+    }
+
+    static List<Need> with(Need first, List<Need> rest) {
+        List<Need> all = new ArrayList<>(rest);
+        all.add(0, first);
+        return all;
+    }
+
+    /** A resource with no name gets one in the project of what it is made from. */
+    private static String nameOrProjectOf(String name, String origin) {
+        return name.isEmpty() ? projectOf(origin) : name;
+    }
+
+    private static String projectOf(String name) {
+        return "projects/" + ResourceName.any("name", name).project();
+    }
+
+    /** A table may also be written {@code PROJECT:DATASET.TABLE}. */
+    private static String dotted(String table) {
+        int last = table.lastIndexOf('.');
+        int before = Math.max(table.lastIndexOf('.', last - 1), table.lastIndexOf(':', last));
+        if (before < 0) {
+            throw ApiException.invalid(
+                    "bigquery_config.table", "must be PROJECT.DATASET.TABLE, but is '" + table + "'");
+        }
+        return table.substring(0, before) + "." + table.substring(before + 1);
+    }
+}

@@ -1,0 +1,72 @@
+package dev.sluice.server.transport;
+
+import com.linecorp.armeria.common.HttpHeaderNames;
+import com.linecorp.armeria.common.HttpRequest;
+import com.linecorp.armeria.common.HttpResponse;
+import com.linecorp.armeria.server.DecoratingHttpServiceFunction;
+import com.linecorp.armeria.server.HttpService;
+import com.linecorp.armeria.server.ServiceRequestContext;
+import dev.sluice.server.access.AccessOptions;
+import dev.sluice.server.access.Principal;
+import dev.sluice.server.api.ApiException;
+import io.grpc.Status.Code;
+import io.netty.util.AttributeKey;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Finds out who is calling, from the headers alone, so that a stranger's body is never read. */
+public final class Door implements DecoratingHttpServiceFunction {
+    private static final AttributeKey<Principal> PRINCIPAL = AttributeKey.valueOf(Door.class, "PRINCIPAL");
+    private static final Set<String> PUBLIC = Set.of("/", "/livez", "/readyz", "/console");
+    private static final String BEARER = "Bearer ";
+
+    private final AccessOptions access;
+    private final BrowserGuard browsers;
+
+    public Door(AccessOptions access, BrowserGuard browsers) {
+        this.access = access;
+        this.browsers = browsers;
+    }
+
+    /** Empty on a server that has no tokens. */
+    static Optional<Principal> principalOf(ServiceRequestContext context) {
+        return Optional.ofNullable(context.attr(PRINCIPAL));
+    }
+
+    static ApiException noToken() {
+        return new ApiException(Code.UNAUTHENTICATED, "This server needs the header 'Authorization: Bearer TOKEN'.");
+    }
+
+    @Override
+    public HttpResponse serve(HttpService next, ServiceRequestContext context, HttpRequest request) throws Exception {
+        try {
+            browsers.check(
+                    Objects.requireNonNullElse(request.authority(), ""),
+                    request.headers().get(HttpHeaderNames.ORIGIN),
+                    context.sessionProtocol().isMultiplex());
+            if (context.path().startsWith("/" + Gate.PEERS + "/")) {
+                // Its secret is in the body.
+                context.setMaxRequestLength(GrpcEndpoint.MAX_REQUEST_BYTES);
+            } else if (access.enforced() && !isPublic(context.path())) {
+                context.setAttr(PRINCIPAL, authenticate(request.headers().get(HttpHeaderNames.AUTHORIZATION)));
+            }
+        } catch (ApiException refusal) {
+            return GrpcEndpoint.isGrpc(request) ? GrpcEndpoint.refuse(refusal) : Json.error(context, refusal);
+        }
+        return next.serve(context, request);
+    }
+
+    private Principal authenticate(@Nullable String authorization) {
+        if (authorization == null || !authorization.regionMatches(true, 0, BEARER, 0, BEARER.length())) {
+            throw noToken();
+        }
+        return access.holderOf(authorization.substring(BEARER.length()).strip())
+                .orElseThrow(() -> new ApiException(Code.UNAUTHENTICATED, "This server does not know that token."));
+    }
+
+    private static boolean isPublic(String path) {
+        return PUBLIC.contains(path) || path.startsWith("/console/") || path.startsWith("/.well-known/");
+    }
+}

@@ -1,0 +1,92 @@
+package dev.sluice.server.transport;
+
+import com.google.protobuf.Message;
+import com.google.pubsub.v1.StreamingPullRequest;
+import com.google.pubsub.v1.StreamingPullResponse;
+import com.google.pubsub.v1.SubscriberGrpc;
+import com.linecorp.armeria.server.ServiceRequestContext;
+import dev.sluice.server.access.Principal;
+import dev.sluice.server.access.Rules;
+import dev.sluice.server.api.Futures;
+import io.grpc.ServerCall;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+
+/** The API as callers get it: with the IAM calls, and on a server that has tokens, with each call behind its rule. */
+public final class Gate {
+    /** The service by which servers talk to each other. It checks their own secrets, and has no REST routes. */
+    static final String PEERS = "sluice.v1.Peers";
+
+    private final PubsubApi api;
+    private final IamApi iam;
+    private final Optional<Rules> rules;
+    private final Watches watches = new Watches();
+
+    public Gate(PubsubApi api, IamApi iam, Optional<Rules> rules) {
+        this.api = api;
+        this.iam = iam;
+        this.rules = rules;
+    }
+
+    /** Ends the streams and waiting pulls whose right has been taken away. */
+    public void recheck() {
+        watches.recheck();
+    }
+
+    List<Rpc<?, ?>> rpcs() {
+        return Stream.concat(api.rpcs().stream(), iam.rpcs(api.operations).stream())
+                .<Rpc<?, ?>>map(rpc -> isForPeers(rpc) ? rpc : guard(rpc))
+                .toList();
+    }
+
+    static boolean isForPeers(Rpc<?, ?> rpc) {
+        return PEERS.equals(rpc.method().getServiceName());
+    }
+
+    OperationsApi operations() {
+        return api.operations;
+    }
+
+    ServerCall.Listener<StreamingPullRequest> streamingPull(
+            ServerCall<StreamingPullRequest, StreamingPullResponse> call) {
+        if (rules.isEmpty()) {
+            return api.streamingPull(call);
+        }
+        Rules.Rule<StreamingPullRequest> rule = rules.get().of(SubscriberGrpc.getStreamingPullMethod());
+        Principal who = principal();
+        return new GuardedStream(call, api::streamingPull, watches, first -> rule.admit(who, first));
+    }
+
+    <Q extends Message, R extends Message> Rpc<Q, R> guard(Rpc<Q, R> rpc) {
+        if (rules.isEmpty()) {
+            return rpc;
+        }
+        Rules.Rule<Q> rule = rules.get().of(rpc.method());
+        boolean waits = rpc.method().equals(SubscriberGrpc.getPullMethod());
+        return new Rpc<>(rpc.method(), (request, caller) -> {
+            Principal who = principal();
+            CompletableFuture<R> response = rpc.handler().handle(rule.admit(who, request), caller);
+            return waits ? whileAllowed(response, () -> rule.admit(who, request)) : response;
+        });
+    }
+
+    private <R> CompletableFuture<R> whileAllowed(CompletableFuture<R> response, Runnable check) {
+        CompletableFuture<R> allowed = response.thenApply(value -> {
+            check.run();
+            return value;
+        });
+        Runnable unwatch = watches.add(check, allowed::completeExceptionally);
+        Runnable finish = () -> {
+            unwatch.run();
+            response.cancel(false);
+        };
+        Futures.whenDone(allowed, Runnable::run, value -> finish.run(), failure -> finish.run());
+        return allowed;
+    }
+
+    private static Principal principal() {
+        return Door.principalOf(ServiceRequestContext.current()).orElseThrow(Door::noToken);
+    }
+}
