@@ -81,6 +81,10 @@ public final class Ranges {
             if (start >= end) {
                 return;
             }
+            if (count > 0 && ends[count - 1] == start) {
+                ends[count - 1] = end;
+                return;
+            }
             if (count == starts.length) {
                 starts = Arrays.copyOf(starts, count * 2);
                 ends = Arrays.copyOf(ends, count * 2);

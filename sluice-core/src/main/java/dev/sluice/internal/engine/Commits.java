@@ -7,7 +7,6 @@ import dev.sluice.internal.checkpoint.Ledger;
 import dev.sluice.internal.checkpoint.Vitals;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.jspecify.annotations.Nullable;
@@ -65,12 +64,11 @@ public final class Commits {
         List<Output> outputs = partition.outbox;
         partition.outbox = new ArrayList<>();
         Vitals vitals = partition.pulse.read(engine, partition);
-        return new Cut(
-                partition, checkpoint(partition, Set.of(), unclean, horizon).with(vitals), outputs);
+        return new Cut(partition, checkpoint(partition, unclean, horizon).with(vitals), outputs);
     }
 
-    Checkpoint checkpoint(Partition partition, Set<Entry> asAcked, int unclean, Horizon horizon) {
-        Ledger ledger = Ledgers.of(partition, engine.rules.sizes().summary(), asAcked);
+    Checkpoint checkpoint(Partition partition, int unclean, Horizon horizon) {
+        Ledger ledger = Ledgers.of(partition, engine.rules.sizes().summary());
         boolean truncated = partition.truncatedAt >= 0;
         return new Checkpoint(
                 partition.basis,
@@ -85,7 +83,7 @@ public final class Commits {
     /** Starts a truncated partition again from what still holds. */
     private Partition cutBack(Partition partition) {
         Horizon leased = horizon(partition, partition.frontier, partition.wantedUntil);
-        return succeed(partition, checkpoint(partition, Set.of(), 0, leased));
+        return succeed(partition, checkpoint(partition, 0, leased));
     }
 
     /** Replaces a tenure. Acks that counted in the old one were accepted, so their outputs and waiters carry over. */

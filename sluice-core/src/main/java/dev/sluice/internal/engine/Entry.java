@@ -64,6 +64,9 @@ public final class Entry {
     /** Acked messages of its key may follow it, so no parked range may begin at it. */
     boolean revived;
 
+    /** Only while a checkpoint is made that is to count it as acked. */
+    boolean asAcked;
+
     long token;
     long deadline;
 

@@ -27,9 +27,12 @@ public final class KeyHash {
         return mix(hash + rest);
     }
 
-    /** A message with no key gets a lane to itself, which spares the engine a second kind of message. */
+    /**
+     * A message with no key gets a lane to itself, which spares the engine a second kind of message. Unmixed, so that
+     * neighbours in the log are neighbours in the {@link LaneTable}.
+     */
     public static long ofOffset(long offset) {
-        return mix(~offset);
+        return offset;
     }
 
     /** The finaliser of SplitMix64. */

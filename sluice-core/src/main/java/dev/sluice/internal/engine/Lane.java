@@ -35,6 +35,13 @@ final class Lane {
     @Nullable
     Lane chain;
 
+    /** The lanes that the table got just before and after this one. */
+    @Nullable
+    Lane older;
+
+    @Nullable
+    Lane newer;
+
     @Nullable
     Entry head;
 

@@ -1,6 +1,6 @@
 package dev.sluice.internal.engine;
 
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -11,6 +11,7 @@ final class LaneTable {
     private final long spread;
     private @Nullable Lane[] slots = new Lane[MIN_SLOTS];
     private int size;
+    private @Nullable Lane newest;
 
     /** The seed keeps chosen keys from crowding one slot. */
     LaneTable(long seed) {
@@ -35,6 +36,11 @@ final class LaneTable {
             resize(slots.length * 2);
         }
         link(lane);
+        lane.older = newest;
+        if (newest != null) {
+            newest.newer = lane;
+        }
+        newest = lane;
         size++;
     }
 
@@ -50,6 +56,7 @@ final class LaneTable {
                     before.chain = lane.chain;
                 }
                 lane.chain = null;
+                unlist(lane);
                 size--;
                 return true;
             }
@@ -57,7 +64,23 @@ final class LaneTable {
         return false;
     }
 
-    /** A copy, so that the caller may add and remove while it goes through them. */
+    private void unlist(Lane lane) {
+        if (lane.older != null) {
+            lane.older.newer = lane.newer;
+        }
+        if (lane.newer == null) {
+            newest = lane.older;
+        } else {
+            lane.newer.older = lane.older;
+        }
+        lane.older = null;
+        lane.newer = null;
+    }
+
+    /**
+     * A copy, so that the caller may add and remove while it goes through them. It is oldest first, which is nearly the
+     * order of their offsets and of their places in the heap.
+     */
     List<Lane> all() {
         if (slots.length > 4096 && size < slots.length / 32) {
             resize(slots.length / 4);
@@ -66,13 +89,12 @@ final class LaneTable {
     }
 
     private List<Lane> copy() {
-        List<Lane> all = new ArrayList<>(size);
-        for (int slot = 0; all.size() < size; slot++) {
-            for (Lane lane = slots[slot]; lane != null; lane = lane.chain) {
-                all.add(lane);
-            }
+        Lane[] all = new Lane[size];
+        int at = size;
+        for (Lane lane = newest; lane != null; lane = lane.older) {
+            all[--at] = lane;
         }
-        return all;
+        return Arrays.asList(all);
     }
 
     private void resize(int length) {
@@ -87,7 +109,8 @@ final class LaneTable {
         slots[slot] = lane;
     }
 
+    /** Up to 256 hashes in a row get slots in a row. */
     private int slot(long hash) {
-        return (int) ((hash * spread) >>> 40) & (slots.length - 1);
+        return (int) (hash + (((hash >>> 8) * spread) >>> 40)) & (slots.length - 1);
     }
 }

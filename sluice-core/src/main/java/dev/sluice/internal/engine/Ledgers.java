@@ -7,14 +7,13 @@ import dev.sluice.internal.checkpoint.Ledger.Note;
 import dev.sluice.internal.checkpoint.Ranges;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
 
 /** Turns a partition into a ledger, and back. */
 final class Ledgers {
     private Ledgers() {}
 
-    /** The ledger now, if the given entries were acked as well. */
-    static Ledger of(Partition partition, int summary, Set<Entry> asAcked) {
+    /** The ledger now. */
+    static Ledger of(Partition partition, int summary) {
         Ranges.Builder unacked = new Ranges.Builder();
         unacked.add(partition.restored, partition.position, partition.frontier);
         List<Ledger.Parked> parked = new ArrayList<>();
@@ -23,7 +22,7 @@ final class Ledgers {
         for (Lane lane : partition.lanes.all()) {
             Entry first = lane.head;
             long backlog = lane.backlog();
-            for (; first != null && (first.state == Entry.State.ACKED || asAcked.contains(first)); first = first.next) {
+            for (; first != null && (first.state == Entry.State.ACKED || first.asAcked); first = first.next) {
                 backlog--;
             }
             for (Entry entry = first; entry != null && entry.offset <= lane.notedUpTo; entry = entry.next) {

@@ -3,11 +3,10 @@ package dev.sluice.internal.engine;
 import dev.sluice.Receipt;
 import dev.sluice.Receipt.Result;
 import dev.sluice.internal.checkpoint.Checkpoint;
+import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
@@ -65,17 +64,19 @@ public final class Receipts {
 
     /** Every partition's checkpoint, as it would be if these were acked. */
     public Map<TopicPartition, Checkpoint> checkpointsAfter(List<Receipt> receipts) {
-        Set<Entry> asAcked = new HashSet<>();
+        List<Entry> asAcked = new ArrayList<>(receipts.size());
         for (Receipt receipt : receipts) {
             Entry entry = find(receipt);
             if (entry != null && entry.isLeasedAs(receipt.token())) {
+                entry.asAcked = true;
                 asAcked.add(entry);
             }
         }
         Map<TopicPartition, Checkpoint> checkpoints = new HashMap<>();
         for (Partition partition : engine.partitions.values()) {
-            checkpoints.put(partition.id, engine.commits.checkpoint(partition, asAcked, 0, Checkpoint.Horizon.NONE));
+            checkpoints.put(partition.id, engine.commits.checkpoint(partition, 0, Checkpoint.Horizon.NONE));
         }
+        asAcked.forEach(entry -> entry.asAcked = false);
         return checkpoints;
     }
 

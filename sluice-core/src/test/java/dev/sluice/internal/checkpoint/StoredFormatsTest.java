@@ -72,6 +72,6 @@ class StoredFormatsTest {
         assertThat(KeyHash.of("k1".getBytes(UTF_8))).isEqualTo(5865086652030505582L);
         assertThat(KeyHash.of("customer".getBytes(UTF_8))).isEqualTo(3179388684373622817L);
         assertThat(KeyHash.of("Zürich Hauptbahnhof é".getBytes(UTF_8))).isEqualTo(289801085206732199L);
-        assertThat(KeyHash.ofOffset(42)).isEqualTo(1355067220686359557L);
+        assertThat(KeyHash.ofOffset(42)).isEqualTo(42);
     }
 }
