@@ -1,5 +1,8 @@
 package dev.sluice.server.export.files;
 
+import com.google.common.base.Throwables;
+import com.google.common.collect.Lists;
+import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.pubsub.v1.CloudStorageConfig;
 import com.google.pubsub.v1.Subscription;
 import dev.sluice.Delivery;
@@ -16,10 +19,13 @@ import java.nio.file.InvalidPathException;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Writes one file at a time, and acks its messages once it is synced and in its bucket. */
+/** Writes one file while the one before is synced, and acks a file's messages once it is synced and in its bucket. */
 final class FileExporter extends Exporter {
     private static final int POLL_MESSAGES = 2_000;
     private static final long POLL_BYTES = 4 << 20;
@@ -36,10 +42,14 @@ final class FileExporter extends Exporter {
     private final long maxMessages;
     private final long maxBytes;
     private @Nullable Draft draft;
+    private @Nullable Storing storing;
     private boolean prepared;
     private boolean busy;
     /** After a failed write, only one that succeeds shows that the disk works. */
     private boolean writeFailed;
+
+    /** A whole file on its way to the bucket. */
+    private record Storing(Draft file, FutureTask<Boolean> task) {}
 
     FileExporter(
             Subscription settings,
@@ -62,7 +72,10 @@ final class FileExporter extends Exporter {
         List<Delivery<byte[], byte[]>> batch = List.of();
         try {
             prepare();
-            batch = take(POLL_MESSAGES, POLL_BYTES, busy ? BUSY : IDLE);
+            batch = take(POLL_MESSAGES, POLL_BYTES, busy || storing != null ? BUSY : IDLE);
+            if (storing != null && (batch.isEmpty() || storing.task().isDone())) {
+                awaitStored();
+            }
             if (batch.isEmpty() && draft != null && holdsUpOthers()) {
                 // They may have been read only just now.
                 batch = take(POLL_MESSAGES, POLL_BYTES, BUSY);
@@ -74,6 +87,7 @@ final class FileExporter extends Exporter {
             write(batch);
             if (draft != null && (writeFailed || isOld(draft))) {
                 publish();
+                awaitStored();
             }
         } catch (IOException | InvalidPathException e) {
             giveUp(batch);
@@ -153,10 +167,40 @@ final class FileExporter extends Exporter {
             leave();
             return;
         }
-        open.sync();
-        bucket.publish(open.path, names.next(open.begun));
+        awaitStored();
+        String name = names.next(open.begun);
+        FutureTask<Boolean> task = new FutureTask<>(() -> store(open, name));
+        Thread thread = new Thread(task, Thread.currentThread().getName() + "-sync");
+        thread.setDaemon(true);
+        thread.start();
+        storing = new Storing(open, task);
         draft = null;
-        open.messages.forEach(Delivery::ack);
+    }
+
+    private boolean store(Draft file, String name) throws IOException {
+        file.sync();
+        bucket.publish(file.path, name);
+        var unused = subscriber().ack(Lists.transform(file.messages, Delivery::receipt));
+        return true;
+    }
+
+    /** If the file could not be stored, its messages come again. */
+    private void awaitStored() throws IOException {
+        Storing last = storing;
+        if (last == null) {
+            return;
+        }
+        storing = null;
+        try {
+            Uninterruptibles.getUninterruptibly(last.task());
+        } catch (ExecutionException e) {
+            last.file().messages.forEach(Delivery::release);
+            last.file().discard();
+            writeFailed = true;
+            Throwable cause = Objects.requireNonNull(e.getCause());
+            Throwables.throwIfUnchecked(cause);
+            throw (IOException) cause;
+        }
         writeFailed = false;
         healed();
     }
@@ -175,6 +219,7 @@ final class FileExporter extends Exporter {
     protected void finish() {
         try {
             publish();
+            awaitStored();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
