@@ -11,14 +11,16 @@ import dev.sluice.bench.harness.Trial;
 import dev.sluice.bench.harness.Usage;
 import dev.sluice.bench.harness.WarmUp;
 import dev.sluice.bench.harness.Workload;
+import dev.sluice.bench.library.Backlog;
+import dev.sluice.bench.library.Ceilings;
 import dev.sluice.bench.library.Dataset;
 import dev.sluice.bench.library.Dataset.Filled;
+import dev.sluice.bench.library.Job;
 import dev.sluice.bench.library.Progress;
+import dev.sluice.bench.process.Checkout;
 import java.io.Serializable;
 import java.net.InetAddress;
 import java.net.ServerSocket;
-import java.net.URI;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -26,6 +28,11 @@ import java.util.function.LongSupplier;
 
 /** Export of a filled topic of 100-byte values, to a table of one column and to text files. */
 public final class ExportWorkloads {
+    /** A server takes this many times longer to compile than the library. */
+    private static final int SLOW_TO_WARM = 4;
+
+    private static final Dataset TOPIC = new Dataset(5_000_000);
+
     private ExportWorkloads() {}
 
     /** Work that is under way, and how many messages it has made durable. */
@@ -46,18 +53,18 @@ public final class ExportWorkloads {
                         .target(Target.atLeast("sluice", Figure.RATE, 0.5).times("copy")),
                 new Workload("export-files", "Text files of 100,000 messages, each synced")
                         .contender("sluice", toFiles(Exports::files))
-                        .contender("loop", toFiles(Peers::loop))
+                        .contender("loop", Backlog.trial(TOPIC, Job.NO_OP, Ceilings.LOOP))
+                        .contender("bare-loop", toFiles(Peers::loop))
                         .target(Target.atLeast("sluice", Figure.RATE, 0.5).times("loop")));
     }
 
     private static Trial toFiles(Writer writer) {
-        return lab ->
-                measure(lab, new Dataset(5_000_000).in(lab), lab.newFolder().toString(), writer);
+        return lab -> measure(lab, TOPIC.in(lab), lab.newFolder().toString(), writer);
     }
 
     private static Trial toTable(Writer writer) {
         return lab -> {
-            Filled topic = new Dataset(2_000_000).in(lab);
+            Filled topic = TOPIC.in(lab);
             Process postgres = startPostgres();
             try {
                 return measure(
@@ -73,17 +80,11 @@ public final class ExportWorkloads {
     }
 
     private static Process startPostgres() throws Exception {
-        URI classes = ExportWorkloads.class
-                .getProtectionDomain()
-                .getCodeSource()
-                .getLocation()
-                .toURI();
         int port;
         try (var free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             port = free.getLocalPort();
         }
-        return new ProcessBuilder(
-                        Path.of(classes).resolve("../../../scripts/postgres").toString(), "" + port)
+        return new ProcessBuilder(Checkout.file("scripts/postgres").toString(), "" + port)
                 .redirectError(ProcessBuilder.Redirect.INHERIT)
                 .start();
     }
@@ -92,9 +93,9 @@ public final class ExportWorkloads {
         Pace pace = lab.pace();
         return lab.measure(1024, () -> {
             WarmUp.run(
-                    pace.warmUp(),
+                    pace.warmUp().multipliedBy(SLOW_TO_WARM),
                     Usage::compileMillis,
-                    () -> time(writer.start(topic, place), pace.warmUp().dividedBy(4)));
+                    () -> time(writer.start(topic, place), pace.seconds(3)));
             return time(writer.start(topic, place), Duration.ofSeconds(20));
         });
     }

@@ -15,14 +15,17 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.time.Duration;
 import java.util.Objects;
 import java.util.UUID;
 import java.util.function.LongSupplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** A server in this JVM, with one export subscription that has sought to the start of the topic. */
+/** A server that lasts as long as this JVM. Each pass has an export subscription that has sought to the topic's start. */
 final class Exports {
+    private static final HttpClient HTTP = HttpClient.newHttpClient();
+    private static @Nullable SluiceServer standing;
+
     private Exports() {}
 
     static Running table(Filled topic, String url) throws Exception {
@@ -60,7 +63,7 @@ final class Exports {
     }
 
     static Running files(Filled topic, String folder) throws Exception {
-        Path root = Files.createTempDirectory(Path.of(folder), "root");
+        Path root = Path.of(folder);
         File bucket = Files.createDirectory(root.resolve("bench")).toFile();
         int perFile = Math.max(1000, Math.min(100_000, topic.messages() / 50));
         AutoCloseable export = start(
@@ -76,32 +79,28 @@ final class Exports {
             if (done.getAsLong() > topic.messages()) {
                 throw new IllegalStateException("messages were written twice");
             }
-            org.apache.kafka.common.utils.Utils.delete(root.toFile());
+            org.apache.kafka.common.utils.Utils.delete(bucket);
         });
     }
 
     private static AutoCloseable start(SluiceServer.Builder builder, Filled topic, String config) throws Exception {
-        SluiceServer server =
-                builder.kafka(topic.kafka()).port(0).drainTimeout(Duration.ZERO).start();
-        String url = "http://" + server.endpoint() + "/v1/projects/local/subscriptions/export-" + UUID.randomUUID();
+        if (standing == null) {
+            standing = builder.kafka(topic.kafka()).port(0).start();
+        }
+        String url = "http://" + standing.endpoint() + "/v1/projects/local/subscriptions/export-" + UUID.randomUUID();
         call("PUT", url, "{'topic':'projects/local/topics/" + topic.topic() + "'," + config + "}");
         call("POST", url + ":seek", "{'time':'1970-01-01T00:00:00Z'}");
-        return () -> {
-            try (server) {
-                call("DELETE", url, "");
-            }
-        };
+        return () -> call("DELETE", url, "");
     }
 
     private static void call(String method, String url, String json) throws Exception {
-        HttpResponse<String> reply = HttpClient.newHttpClient()
-                .send(
-                        HttpRequest.newBuilder(URI.create(url))
-                                .version(HttpClient.Version.HTTP_1_1)
-                                .header("Content-Type", "application/json")
-                                .method(method, HttpRequest.BodyPublishers.ofString(json.replace('\'', '"')))
-                                .build(),
-                        HttpResponse.BodyHandlers.ofString());
+        HttpResponse<String> reply = HTTP.send(
+                HttpRequest.newBuilder(URI.create(url))
+                        .version(HttpClient.Version.HTTP_1_1)
+                        .header("Content-Type", "application/json")
+                        .method(method, HttpRequest.BodyPublishers.ofString(json.replace('\'', '"')))
+                        .build(),
+                HttpResponse.BodyHandlers.ofString());
         if (reply.statusCode() != 200) {
             throw new IllegalStateException(reply.body());
         }

@@ -40,7 +40,7 @@ final class Peers {
         return connection;
     }
 
-    /** It writes nothing. */
+    /** It writes nothing, and does not even look at a message. */
     static Running loop(Filled topic, String place) {
         return poll(topic, records -> {}, () -> {});
     }

@@ -5,13 +5,15 @@ import com.google.pubsub.v1.PullRequest;
 import dev.sluice.bench.harness.Figure;
 import dev.sluice.bench.harness.Figures;
 import dev.sluice.bench.harness.Lab;
-import dev.sluice.cli.SluiceCommand;
+import dev.sluice.bench.process.Checkout;
+import dev.sluice.bench.process.Jvm;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
-/** Times {@code sluice serve} as users run it: with its own broker, which syncs every write. The client is the harness. */
+/** Times {@code ./sluice serve} as users run it: with its own broker, which syncs every write. The client is the harness. */
 final class Starts {
     static final Figure READY = new Figure("start to ready", "%,.0f ms");
     static final Figure READY_AGAIN = new Figure("restart to ready", "%,.0f ms");
@@ -26,6 +28,7 @@ final class Starts {
 
     /** Kills the server while a stream holds a batch of unacked messages, which must all come again. */
     static Figures restart(Lab lab) throws Exception {
+        prepare(lab);
         Path data = lab.newFolder();
         String subscription;
         Figures figures;
@@ -51,6 +54,7 @@ final class Starts {
     }
 
     static Figures firstMessage(Lab lab) throws Exception {
+        prepare(lab);
         try (Daemon server = serve(lab, lab.newFolder());
                 Api api = new Api(server.endpoint())) {
             // Loads the client's classes and connects.
@@ -91,9 +95,26 @@ final class Starts {
     }
 
     private static Daemon serve(Lab lab, Path data) throws Exception {
-        List<String> command = lab.jvm(Rig.SERVER_HEAP).command(SluiceCommand.class);
-        command.addAll(List.of("serve", "--port", "0", "--kafka-port", "0", "--data", data.toString()));
-        return new Daemon(command, READY_LINE);
+        return new Daemon(
+                sluice(lab, "serve", "--port", "0", "--kafka-port", "0", "--data", data.toString()), READY_LINE);
+    }
+
+    /** Does what {@code ./sluice} does on first use, for the contenders' Java. */
+    private static void prepare(Lab lab) throws Exception {
+        if (new ProcessBuilder(sluice(lab, "prepare")).inheritIO().start().waitFor() != 0) {
+            throw new IllegalStateException("./sluice could not be built");
+        }
+    }
+
+    private static List<String> sluice(Lab lab, String... arguments) {
+        Jvm jvm = lab.jvm(Rig.SERVER_HEAP);
+        List<String> command = new ArrayList<>(List.of(
+                "env",
+                "JAVA_HOME=" + jvm.home(),
+                "JAVA_OPTS=" + String.join(" ", jvm.options()),
+                Checkout.file("sluice").toString()));
+        command.addAll(List.of(arguments));
+        return command;
     }
 
     private static double millisSince(long nanos) {
