@@ -14,6 +14,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
@@ -29,11 +30,12 @@ final class Run {
     private final Terminal terminal;
     private final CompletableFuture<Integer> status;
 
-    private Run(String line, InputStream in, OutputStream otherOut) {
+    private Run(String line, InputStream in, OutputStream otherOut, Map<String, String> environment) {
         terminal = new Terminal(
                 in,
                 otherOut == null ? out : otherOut,
                 new PrintStream(err, true, UTF_8),
+                environment,
                 Terminal.Target.FILE,
                 Terminal.Target.FILE);
         status = CompletableFuture.supplyAsync(
@@ -55,16 +57,26 @@ final class Run {
         return run;
     }
 
+    static Run sluice(String line, Map<String, String> environment) {
+        Run run = start(line, environment);
+        run.status();
+        return run;
+    }
+
+    static Run start(String line, Map<String, String> environment) {
+        return new Run(line, InputStream.nullInputStream(), null, environment);
+    }
+
     static Run start(String line) {
         return start(line, InputStream.nullInputStream());
     }
 
     static Run start(String line, InputStream in) {
-        return new Run(line, in, null);
+        return new Run(line, in, null, Map.of());
     }
 
     static Run start(String line, OutputStream out) {
-        return new Run(line, InputStream.nullInputStream(), out);
+        return new Run(line, InputStream.nullInputStream(), out, Map.of());
     }
 
     /** In a JVM of its own, for real signals and pipes. */

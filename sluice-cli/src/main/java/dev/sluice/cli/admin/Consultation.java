@@ -38,8 +38,9 @@ final class Consultation {
     }
 
     int run() {
-        boolean viaServer = server.spec.commandLine().getParseResult().hasMatchedOption("--server");
-        if (viaServer && (kafka.servers != null || kafka.configFile != null)) {
+        boolean viaServer = server.server != null
+                || (!kafka.isGiven() && terminal.variable(ServerOptions.SERVER).isPresent());
+        if (viaServer && kafka.isGiven()) {
             throw new ParameterException(server.spec.commandLine(), "Ask either Kafka or --server, not both");
         }
         JsonNode diagnosis = viaServer ? server.subscriptions().ask(name, "diagnose", null) : fromKafka();
@@ -113,7 +114,7 @@ final class Consultation {
         if (cluster.hasCommits(name)) {
             return name;
         }
-        String[] parts = server.fullName("subscriptions", name).split("/", 4);
+        String[] parts = server.scope().fullName("subscriptions", name).split("/", 4);
         List<String> groups = parts.length < 4
                 ? List.of()
                 : cluster.groups().stream()

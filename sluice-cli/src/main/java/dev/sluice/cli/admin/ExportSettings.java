@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 
 /** The options of {@code subscription create} that make it an export. */
 final class ExportSettings {
@@ -75,16 +74,16 @@ final class ExportSettings {
     long maxMessages;
 
     /** The fields of the subscription, as the API's JSON has them. */
-    Map<String, Object> toRequest(ServerOptions server) {
-        require(server, OF_TABLES, table != null, "--table");
-        require(server, OF_FILES, bucket != null, "--bucket");
-        require(server, OF_BOTH, table != null || avro, "--table or --avro");
+    Map<String, Object> toRequest(Scope scope) {
+        require(scope, OF_TABLES, table != null, "--table");
+        require(scope, OF_FILES, bucket != null, "--bucket");
+        require(scope, OF_BOTH, table != null || avro, "--table or --avro");
         Map<String, Object> request = new LinkedHashMap<>();
         if (table != null) {
             request.put(
                     "bigqueryConfig",
                     Map.of(
-                            "table", table.matches("[^.:]*\\.[^.]*") ? server.project + "." + table : table,
+                            "table", table.matches("[^.:]*\\.[^.]*") ? scope.project() + "." + table : table,
                             "useTableSchema", useTableSchema,
                             "useTopicSchema", useTopicSchema,
                             "dropUnknownFields", dropUnknownFields,
@@ -107,10 +106,10 @@ final class ExportSettings {
         return request;
     }
 
-    private static void require(ServerOptions server, List<String> options, boolean met, String needed) {
+    private static void require(Scope scope, List<String> options, boolean met, String needed) {
         for (String option : options) {
-            if (!met && server.spec.commandLine().getParseResult().hasMatchedOption(option)) {
-                throw new ParameterException(server.spec.commandLine(), option + " needs " + needed);
+            if (!met && scope.has(option)) {
+                throw scope.misuse(option + " needs " + needed);
             }
         }
     }

@@ -41,7 +41,7 @@ final class Letters {
         this.name = name;
         this.server = server;
         out = server.spec.commandLine().getOut();
-        if (topic == null && (kafka.servers != null || kafka.configFile != null)) {
+        if (topic == null && kafka.isGiven()) {
             throw new ParameterException(
                     server.spec.commandLine(), "On Kafka, name the dead-letter topic with --topic");
         }

@@ -4,7 +4,6 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 
 /** The options that make a subscription a push subscription. */
 final class PushSettings {
@@ -37,7 +36,7 @@ final class PushSettings {
     String audience = "";
 
     /** The push config as the API's JSON has it. It is empty for a pull subscription. */
-    Map<String, Object> toRequest(ServerOptions server) {
+    Map<String, Object> toRequest(Scope scope) {
         Map<String, Object> config = new LinkedHashMap<>();
         if (noWrapper || writeMetadata) {
             config.put("noWrapper", Map.of("writeMetadata", writeMetadata));
@@ -45,13 +44,13 @@ final class PushSettings {
         if (email != null) {
             config.put("oidcToken", Map.of("serviceAccountEmail", email, "audience", audience));
         } else if (!audience.isEmpty()) {
-            throw new ParameterException(server.spec.commandLine(), "--push-auth-audience needs --push-auth-email");
+            throw scope.misuse("--push-auth-audience needs --push-auth-email");
         }
         if (endpoint != null) {
             config.put("pushEndpoint", endpoint);
         }
         if (endpoint == null ? !config.isEmpty() : endpoint.isEmpty()) {
-            throw new ParameterException(server.spec.commandLine(), "Push needs a URL in --push-endpoint");
+            throw scope.misuse("Push needs a URL in --push-endpoint");
         }
         return config;
     }

@@ -27,7 +27,7 @@ final class Resources {
         this.options = options;
         this.noun = noun;
         this.collection = noun + "s";
-        this.client = new RestClient(options.server);
+        this.client = new RestClient(options.endpoint());
         this.out = options.spec.commandLine().getOut();
     }
 
@@ -123,7 +123,7 @@ final class Resources {
     }
 
     private String path(String name) {
-        return "/v1/" + options.fullName(collection, name);
+        return "/v1/" + options.scope().fullName(collection, name);
     }
 
     private String collectionOf(String name) {
@@ -153,7 +153,7 @@ final class Resources {
         }
         String text = value.isMissingNode() ? "-" : text(pointer, value);
         return Stream.of("topics", "subscriptions", "schemas")
-                .map(options::prefix)
+                .map(options.scope()::prefix)
                 .filter(text::startsWith)
                 .map(prefix -> text.substring(prefix.length()))
                 .findFirst()

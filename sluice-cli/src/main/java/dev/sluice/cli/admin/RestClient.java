@@ -7,9 +7,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.HttpURLConnection;
-import java.net.Proxy;
-import java.net.URI;
-import java.net.URISyntaxException;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /** Calls a server's REST API, and turns its errors into plain failures. */
@@ -18,15 +16,15 @@ final class RestClient {
     private static final int READ_TIMEOUT_MS = 60_000;
 
     private final ObjectMapper mapper = new ObjectMapper();
-    private final String server;
+    private final Endpoint server;
 
-    RestClient(String server) {
+    RestClient(Endpoint server) {
         this.server = server;
     }
 
     JsonNode call(String method, String path, @Nullable String query, @Nullable Object body) {
         try {
-            var connection = (HttpURLConnection) address(path, query).toURL().openConnection(Proxy.NO_PROXY);
+            var connection = server.open(path, query);
             connection.setConnectTimeout(CONNECT_TIMEOUT_MS);
             connection.setReadTimeout(READ_TIMEOUT_MS);
             connection.setRequestMethod(method);
@@ -38,10 +36,15 @@ final class RestClient {
                 }
             }
             return read(connection);
+        } catch (SSLException e) {
+            throw new CommandFailure(
+                    "Cannot set up TLS with " + server + ". If its certificate is not from a public authority, give"
+                            + " --ca-file. " + e.getMessage(),
+                    e);
         } catch (IOException e) {
             throw new CommandFailure(
                     "No Sluice server answers at " + server
-                            + ". Start one with 'sluice serve', or name one with --server.",
+                            + ". Start one with 'sluice serve', or name one with --server. One with TLS needs https://.",
                     e);
         }
     }
@@ -51,18 +54,14 @@ final class RestClient {
         boolean failed = status != HttpURLConnection.HTTP_OK;
         try (InputStream in = failed ? connection.getErrorStream() : connection.getInputStream()) {
             JsonNode reply = in == null ? mapper.missingNode() : mapper.readTree(in);
+            if (status == HttpURLConnection.HTTP_UNAUTHORIZED) {
+                throw new CommandFailure(server + (server.hasToken() ? " does not know this token" : " wants a token")
+                        + ". Give one in SLUICE_TOKEN or with --token-file.");
+            }
             if (failed) {
                 throw new CommandFailure(reply.at("/error/message").asText("The server answered " + status));
             }
             return reply;
-        }
-    }
-
-    private URI address(String path, @Nullable String query) {
-        try {
-            return new URI("http", server, path, query, null).parseServerAuthority();
-        } catch (URISyntaxException e) {
-            throw new CommandFailure("--server must be HOST:PORT, but is '" + server + "'", e);
         }
     }
 }

@@ -109,7 +109,7 @@ public final class SchemaCommand {
                     Encoding encoding,
             @Mixin ServerOptions server) {
         Map<String, Object> request =
-                Map.of("name", server.fullName("schemas", name), "encoding", encoding, "message", read(file));
+                Map.of("name", server.scope().fullName("schemas", name), "encoding", encoding, "message", read(file));
         server.schemas().actInProject(name, "validateMessage", request, "The message matches");
     }
 

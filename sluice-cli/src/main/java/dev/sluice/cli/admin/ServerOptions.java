@@ -1,20 +1,42 @@
 package dev.sluice.cli.admin;
 
+import dev.sluice.cli.terminal.Terminal;
+import dev.sluice.cli.terminal.TextFile;
+import java.nio.file.Path;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
 /** The options of a command that calls a running server. */
 final class ServerOptions {
+    static final String SERVER = "SLUICE_SERVER";
+
     @Spec(Spec.Target.MIXEE)
     CommandSpec spec;
 
     @Option(
             names = "--server",
-            paramLabel = "HOST:PORT",
-            defaultValue = "${env:PUBSUB_EMULATOR_HOST:-localhost:8085}",
-            description = "The server (default: PUBSUB_EMULATOR_HOST, or localhost:8085).")
-    String server = "";
+            paramLabel = "ADDRESS",
+            description = "The server, as HOST:PORT or https://HOST:PORT (default: SLUICE_SERVER, PUBSUB_EMULATOR_HOST"
+                    + " or localhost:8085).")
+    @Nullable
+    String server;
+
+    @Option(
+            names = "--token-file",
+            paramLabel = "FILE",
+            description = "A file with the bearer token (default: SLUICE_TOKEN_FILE, or the token in SLUICE_TOKEN).")
+    @Nullable
+    Path tokenFile;
+
+    @Option(
+            names = "--ca-file",
+            paramLabel = "FILE",
+            description = "Use TLS, and trust these PEM certificates in place of Java's (default: SLUICE_CA_FILE).")
+    @Nullable
+    Path caFile;
 
     @Option(
             names = "--project",
@@ -38,12 +60,23 @@ final class ServerOptions {
         return new Resources(this, "schema");
     }
 
-    /** {@code projects/PROJECT/COLLECTION/ID}, from an id or a name that is in full already. */
-    String fullName(String collection, String name) {
-        return name.startsWith("projects/") ? name : prefix(collection) + name;
+    Scope scope() {
+        return new Scope(project, spec.commandLine());
     }
 
-    String prefix(String collection) {
-        return "projects/" + project + "/" + collection + "/";
+    Endpoint endpoint() {
+        Terminal terminal = Terminal.of(spec);
+        String address = Optional.ofNullable(server)
+                .or(() -> terminal.variable(SERVER))
+                .or(() -> terminal.variable("PUBSUB_EMULATOR_HOST"))
+                .orElse("localhost:8085");
+        Optional<String> token = Optional.ofNullable(tokenFile)
+                .or(() -> terminal.variable("SLUICE_TOKEN_FILE").map(Path::of))
+                .map(TextFile::read)
+                .or(() -> terminal.variable("SLUICE_TOKEN"))
+                .map(String::strip);
+        Optional<Path> authorities = Optional.ofNullable(caFile)
+                .or(() -> terminal.variable("SLUICE_CA_FILE").map(Path::of));
+        return new Endpoint(address, token, authorities);
     }
 }

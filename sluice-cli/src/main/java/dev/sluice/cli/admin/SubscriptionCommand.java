@@ -49,7 +49,7 @@ public final class SubscriptionCommand {
 
         Map<String, String> toRequest(ServerOptions server) {
             if (snapshot != null) {
-                return Map.of("snapshot", server.fullName("snapshots", snapshot));
+                return Map.of("snapshot", server.scope().fullName("snapshots", snapshot));
             }
             // The server's clock may be ahead of this one, and a time in the future drops only what is there.
             Instant target = end
@@ -78,7 +78,7 @@ public final class SubscriptionCommand {
             @Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name,
             @Mixin SubscriptionSettings settings,
             @Mixin ServerOptions server) {
-        server.subscriptions().create(name, settings.toRequest(server));
+        server.subscriptions().create(name, settings.toRequest(server.scope()));
     }
 
     @Command(description = "Show a subscription's settings.")
@@ -102,7 +102,7 @@ public final class SubscriptionCommand {
             @Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name,
             @Mixin PushSettings push,
             @Mixin ServerOptions server) {
-        Map<String, Object> config = push.toRequest(server);
+        Map<String, Object> config = push.toRequest(server.scope());
         if (config.isEmpty()) {
             throw new ParameterException(
                     server.spec.commandLine(), "Give --push-endpoint, or stop pushing with 'sluice subscription pull'");

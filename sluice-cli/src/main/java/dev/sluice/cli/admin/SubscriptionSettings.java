@@ -8,10 +8,9 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 
 /** The options of {@code subscription create}. The server checks them and fills in the defaults. */
-final class SubscriptionSettings {
+final class SubscriptionSettings implements ResourceSettings {
     @Option(names = "--topic", required = true, paramLabel = "TOPIC", description = "The topic to subscribe to.")
     String topic = "";
 
@@ -76,9 +75,10 @@ final class SubscriptionSettings {
     @Option(
             names = "--expire-after",
             paramLabel = "TIME",
+            converter = Converters.ToLifetime.class,
             description = "Delete the subscription once it has been unused this long, or 'never' (default: 31d).")
     @Nullable
-    String expireAfter;
+    Duration expireAfter;
 
     @Option(names = "--label", paramLabel = "KEY=VALUE", description = "A label. May be repeated.")
     Map<String, String> labels = new LinkedHashMap<>();
@@ -89,18 +89,21 @@ final class SubscriptionSettings {
     @Mixin
     ExportSettings export = new ExportSettings();
 
-    /** The subscription as the API's JSON has it. */
-    Map<String, Object> toRequest(ServerOptions server) {
+    @Override
+    public Map<String, Object> toRequest(Scope scope) {
         Map<String, Object> request = new LinkedHashMap<>(Map.of(
-                "topic", server.fullName("topics", topic),
+                "topic", scope.fullName("topics", topic),
                 "enableMessageOrdering", ordered,
                 "enableExactlyOnceDelivery", exactlyOnce,
                 "filter", filter,
                 "ackDeadlineSeconds", ackDeadline.plusMillis(999).toSeconds(),
                 "retainAckedMessages", retainAcked,
                 "labels", labels));
-        request.put("pushConfig", push.toRequest(server));
-        request.putAll(export.toRequest(server));
+        Map<String, Object> pushConfig = push.toRequest(scope);
+        if (!pushConfig.isEmpty()) {
+            request.put("pushConfig", pushConfig);
+        }
+        request.putAll(export.toRequest(scope));
         putTime(request, "messageRetentionDuration", retention);
         if (minBackoff != null || maxBackoff != null) {
             Map<String, Object> retry = new LinkedHashMap<>();
@@ -113,18 +116,15 @@ final class SubscriptionSettings {
                     "deadLetterPolicy",
                     Map.of(
                             "deadLetterTopic",
-                            server.fullName("topics", deadLetter),
+                            scope.fullName("topics", deadLetter),
                             "maxDeliveryAttempts",
                             maxAttempts));
         } else if (maxAttempts != 0) {
-            throw new ParameterException(server.spec.commandLine(), "--max-attempts needs --dead-letter");
+            throw scope.misuse("--max-attempts needs --dead-letter");
         }
         if (expireAfter != null) {
             Map<String, Object> expiration = new LinkedHashMap<>();
-            putTime(
-                    expiration,
-                    "ttl",
-                    expireAfter.equals("never") ? null : new Converters.ToDuration().convert(expireAfter));
+            putTime(expiration, "ttl", expireAfter.equals(Converters.ToLifetime.NEVER) ? null : expireAfter);
             request.put("expirationPolicy", expiration);
         }
         return request;

@@ -1,14 +1,8 @@
 package dev.sluice.cli.admin;
 
 import dev.sluice.cli.admin.Resources.Column;
-import dev.sluice.cli.terminal.Converters;
-import java.time.Duration;
-import java.util.LinkedHashMap;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -32,26 +26,9 @@ public final class TopicCommand {
     @Command(description = "Create a topic.", sortOptions = false)
     void create(
             @Parameters(paramLabel = "TOPIC", description = NAME) String name,
-            @Option(
-                            names = "--retention",
-                            paramLabel = "TIME",
-                            converter = Converters.ToDuration.class,
-                            description = "Let every subscription seek this far back, from 10m to 31d.")
-                    @Nullable
-                    Duration retention,
-            @Option(names = "--label", paramLabel = "KEY=VALUE", description = "A label. May be repeated.") @Nullable
-                    Map<String, String> labels,
-            @Mixin TopicSchemaSettings schema,
+            @Mixin TopicSettings settings,
             @Mixin ServerOptions server) {
-        Map<String, Object> topic = new LinkedHashMap<>();
-        if (retention != null) {
-            topic.put("messageRetentionDuration", Resources.seconds(retention));
-        }
-        if (labels != null) {
-            topic.put("labels", labels);
-        }
-        topic.put("schemaSettings", schema.toRequest(server));
-        server.topics().create(name, topic);
+        server.topics().create(name, settings.toRequest(server.scope()));
     }
 
     @Command(description = "Show a topic's settings.")

@@ -1,12 +1,13 @@
 package dev.sluice.cli.kafka;
 
 import dev.sluice.cli.terminal.CommandFailure;
+import dev.sluice.cli.terminal.TextFile;
 import java.io.IOException;
 import java.io.StringReader;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Properties;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -21,18 +22,28 @@ public final class KafkaOptions {
             paramLabel = "HOST:PORT",
             description = "Kafka's bootstrap servers (default: " + DEFAULT_SERVERS + ").")
     @Nullable
-    public String servers;
+    String servers;
 
     @Option(
             names = "--kafka-config",
             paramLabel = "FILE",
             description = "A properties file of Kafka client settings, such as those for SASL and TLS.")
     @Nullable
-    public Path configFile;
+    Path configFile;
 
-    /** The client settings: the file's, with {@code --kafka} overriding its servers. */
+    public boolean isGiven() {
+        return servers != null || configFile != null;
+    }
+
     public Map<String, Object> settings() {
-        Map<String, Object> settings = configFile == null ? new HashMap<>() : read(configFile);
+        return settings(configFile, Map.of(), servers);
+    }
+
+    /** The client settings, with each argument overriding the earlier ones. */
+    public static Map<String, Object> settings(
+            @Nullable Path file, Map<String, String> more, @Nullable String servers) {
+        Map<String, Object> settings = file == null ? new HashMap<>() : read(file);
+        settings.putAll(more);
         if (servers != null) {
             settings.put(SERVERS, servers);
         }
@@ -43,11 +54,16 @@ public final class KafkaOptions {
     private static Map<String, Object> read(Path file) {
         Properties properties = new Properties();
         try {
-            properties.load(new StringReader(Files.readString(file).replace("\uFEFF", "")));
+            properties.load(new StringReader(TextFile.read(file)));
         } catch (IOException e) {
             throw CommandFailure.cannotRead(file, e);
         } catch (IllegalArgumentException e) {
             throw new CommandFailure("Cannot read " + file + ": write each backslash in a value twice", e);
+        }
+        try {
+            Optional.ofNullable(properties.getProperty("sasl.jaas.config")).ifPresent(ClientSettings::checkLogin);
+        } catch (IllegalArgumentException e) {
+            throw new CommandFailure(file + ": " + e.getMessage(), e);
         }
         Map<String, Object> settings = new HashMap<>();
         properties.forEach(

@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeParseException;
 import java.time.temporal.ChronoUnit;
+import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine.ITypeConverter;
@@ -14,6 +15,7 @@ import picocli.CommandLine.TypeConversionException;
 /** Reads the values of options. */
 public final class Converters {
     private static final Pattern DURATION = Pattern.compile("([0-9]{1,9})(ms|s|m|h|d)");
+    private static final Pattern SIZE = Pattern.compile("([1-9][0-9]{0,8}) ?([kmg])(i?b|i)?");
 
     private Converters() {}
 
@@ -34,6 +36,28 @@ public final class Converters {
                         default -> ChronoUnit.DAYS;
                     };
             return Duration.of(Long.parseLong(parts.group(1)), unit);
+        }
+    }
+
+    /** A duration, or {@code never}. */
+    public static final class ToLifetime implements ITypeConverter<Duration> {
+        public static final Duration NEVER = ChronoUnit.FOREVER.getDuration();
+
+        @Override
+        public Duration convert(String text) {
+            return text.equals("never") ? NEVER : new ToDuration().convert(text);
+        }
+    }
+
+    /** Such as 512MiB or 2GiB. As in Java's own options, 512m is the same. */
+    public static final class ToBytes implements ITypeConverter<Long> {
+        @Override
+        public Long convert(String text) {
+            Matcher parts = SIZE.matcher(text.toLowerCase(Locale.ROOT));
+            if (!parts.matches()) {
+                throw new TypeConversionException("'" + text + "' is not a size such as 512MiB or 2GiB");
+            }
+            return Long.parseLong(parts.group(1)) << (10 * (1 + "kmg".indexOf(parts.group(2))));
         }
     }
 

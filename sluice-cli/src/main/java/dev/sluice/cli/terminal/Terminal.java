@@ -5,16 +5,19 @@ import java.io.FileOutputStream;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.PrintStream;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import picocli.CommandLine.Model.CommandSpec;
 
-/** A command's view of the outside: its three streams, a status line, and the request to stop. Thread-safe. */
+/** A command's view of the outside: its three streams, its environment, a status line, and the request to stop. Thread-safe. */
 public final class Terminal {
     private static final String ERASE_LINE = "\r\033[K";
     private static final String WRAP_OFF = "\033[?7l";
     private static final String WRAP_ON = "\033[?7h";
-    private static final int STOP_SECONDS = 60;
+    private static final Duration STOP_TIME = Duration.ofSeconds(60);
 
     /** Where a standard stream leads. */
     public enum Target {
@@ -31,16 +34,25 @@ public final class Terminal {
     private final InputStream in;
     private final OutputStream out;
     private final PrintStream err;
+    private final Map<String, String> environment;
     private final Target outTarget;
     private final Target errTarget;
     private final CompletableFuture<Void> stop = new CompletableFuture<>();
     private volatile boolean stopIsAwaited;
+    private volatile Duration stopTime = STOP_TIME;
     private boolean statusShown;
 
-    public Terminal(InputStream in, OutputStream out, PrintStream err, Target outTarget, Target errTarget) {
+    public Terminal(
+            InputStream in,
+            OutputStream out,
+            PrintStream err,
+            Map<String, String> environment,
+            Target outTarget,
+            Target errTarget) {
         this.in = in;
         this.out = out;
         this.err = err;
+        this.environment = environment;
         this.outTarget = outTarget;
         this.errTarget = errTarget;
     }
@@ -48,7 +60,8 @@ public final class Terminal {
     public static Terminal system() {
         // System.out would swallow a failed write, and a message must not be acked after one.
         OutputStream out = new FileOutputStream(FileDescriptor.out);
-        return new Terminal(System.in, out, System.err, target("sluice.stdout"), target("sluice.stderr"));
+        return new Terminal(
+                System.in, out, System.err, System.getenv(), target("sluice.stdout"), target("sluice.stderr"));
     }
 
     /** The terminal of the run that a subcommand belongs to. */
@@ -72,6 +85,15 @@ public final class Terminal {
 
     public PrintStream err() {
         return err;
+    }
+
+    public Map<String, String> environment() {
+        return environment;
+    }
+
+    /** An empty variable counts as unset. */
+    public Optional<String> variable(String name) {
+        return Optional.ofNullable(environment.get(name)).filter(value -> !value.isEmpty());
     }
 
     /** Whether a person is watching standard error. */
@@ -110,6 +132,11 @@ public final class Terminal {
         return stop;
     }
 
+    /** Makes the process wait this much longer for the command to return. */
+    public void lengthenStop(Duration extra) {
+        stopTime = STOP_TIME.plus(extra);
+    }
+
     public void requestStop() {
         stop.complete(null);
     }
@@ -119,7 +146,7 @@ public final class Terminal {
         if (stopIsAwaited && !status.isDone()) {
             requestStop();
             Runtime.getRuntime()
-                    .halt(status.completeOnTimeout(ExitStatus.FAILED, STOP_SECONDS, TimeUnit.SECONDS)
+                    .halt(status.completeOnTimeout(ExitStatus.FAILED, stopTime.toSeconds(), TimeUnit.SECONDS)
                             .join());
         }
     }

@@ -1,0 +1,63 @@
+package dev.sluice.cli.admin;
+
+import dev.sluice.cli.terminal.Converters;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options of {@code topic create}. */
+final class TopicSettings implements ResourceSettings {
+    @Option(
+            names = "--retention",
+            paramLabel = "TIME",
+            converter = Converters.ToDuration.class,
+            description = "Let every subscription seek this far back, from 10m to 31d.")
+    @Nullable
+    Duration retention;
+
+    @Option(names = "--label", paramLabel = "KEY=VALUE", description = "A label. May be repeated.")
+    Map<String, String> labels = new LinkedHashMap<>();
+
+    @Option(names = "--schema", paramLabel = "SCHEMA", description = "Refuse messages that do not match this schema.")
+    @Nullable
+    String schema;
+
+    @Option(
+            names = "--encoding",
+            paramLabel = "ENCODING",
+            description = "Of the messages: json or binary (default: json).")
+    SchemaCommand.@Nullable Encoding encoding;
+
+    @Option(names = "--first-revision", paramLabel = "ID", description = "The oldest revision to accept.")
+    String first = "";
+
+    @Option(names = "--last-revision", paramLabel = "ID", description = "The newest revision to accept.")
+    String last = "";
+
+    @Override
+    public Map<String, Object> toRequest(Scope scope) {
+        Map<String, Object> request = new LinkedHashMap<>(Map.of("labels", labels));
+        if (retention != null) {
+            request.put("messageRetentionDuration", Resources.seconds(retention));
+        }
+        if (schema != null) {
+            request.put(
+                    "schemaSettings",
+                    Map.of(
+                            "schema",
+                            scope.fullName("schemas", schema),
+                            "encoding",
+                            Objects.requireNonNullElse(encoding, SchemaCommand.Encoding.JSON),
+                            "firstRevisionId",
+                            first,
+                            "lastRevisionId",
+                            last));
+        } else if (encoding != null || !first.isEmpty() || !last.isEmpty()) {
+            throw scope.misuse("--encoding, --first-revision and --last-revision need --schema");
+        }
+        return request;
+    }
+}

@@ -1,0 +1,109 @@
+package dev.sluice.cli.settings;
+
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.snakeyaml.engine.v2.nodes.MappingNode;
+import org.snakeyaml.engine.v2.nodes.Node;
+import org.snakeyaml.engine.v2.nodes.NodeTuple;
+import org.snakeyaml.engine.v2.nodes.ScalarNode;
+import org.snakeyaml.engine.v2.nodes.SequenceNode;
+
+/** A part of a YAML file. Its reader says which shape it expects, and any other is refused with the line. */
+public final class Section {
+    private static final Set<String> NOTHING = Set.of("", "~", "null", "Null", "NULL");
+
+    private final YamlFile file;
+    private final String name;
+    private final String place;
+    private final Node node;
+
+    Section(YamlFile file, String name, String place, Node node) {
+        this.file = file;
+        this.name = name;
+        this.place = place;
+        this.node = node;
+    }
+
+    /** The entries of a mapping whose keys the user chooses. */
+    public Map<String, Section> entries() {
+        if (isEmpty()) {
+            return Map.of();
+        }
+        if (!(node instanceof MappingNode mapping)) {
+            throw refuse(name + " must hold lines of the form 'key: value', with a space after the colon and no dash");
+        }
+        Map<String, Section> entries = new LinkedHashMap<>();
+        for (NodeTuple entry : mapping.getValue()) {
+            String at = file.place(entry.getKeyNode().getStartMark());
+            if (!(entry.getKeyNode() instanceof ScalarNode key)) {
+                throw new BadSetting(at, "a key must be a plain name");
+            }
+            Section earlier = entries.put(key.getValue(), new Section(file, key.getValue(), at, entry.getValueNode()));
+            if (earlier != null) {
+                throw new BadSetting(at, "the key '" + key.getValue() + "' is repeated from " + earlier.place);
+            }
+        }
+        return entries;
+    }
+
+    /** The entries of a mapping that may have only these keys. */
+    public Map<String, Section> entries(Collection<String> known) {
+        Map<String, Section> entries = entries();
+        entries.forEach((key, entry) -> {
+            if (!known.contains(key)) {
+                throw entry.refuse(Spelling.unknown(key, known));
+            }
+        });
+        return entries;
+    }
+
+    /** The value under a key that this mapping must have. */
+    public Value require(String key) {
+        Section entry = entries().get(key);
+        if (entry == null) {
+            throw refuse(name + " needs the key '" + key + "'");
+        }
+        return entry.value();
+    }
+
+    public List<Section> items() {
+        if (isEmpty()) {
+            return List.of();
+        }
+        if (!(node instanceof SequenceNode list)) {
+            throw refuse(name + " must be a list, with '- ' before each item");
+        }
+        return list.getValue().stream()
+                .map(item -> new Section(file, "an item of " + name, file.place(item.getStartMark()), item))
+                .toList();
+    }
+
+    public Value value() {
+        if (node.getTag().getValue().startsWith("!")) {
+            throw refuse("the value of " + name + " begins with '!', so it must be in quotes");
+        }
+        if (isEmpty()) {
+            throw refuse(name + " needs a value");
+        }
+        if (!(node instanceof ScalarNode scalar)) {
+            throw refuse(name + " takes one value, not a list or keys");
+        }
+        return file.expand(scalar.getValue(), place);
+    }
+
+    Value path() {
+        Value value = value();
+        return new Value(file.resolve(value.text()).toString(), value.written(), place);
+    }
+
+    public BadSetting refuse(String problem) {
+        return new BadSetting(place, problem);
+    }
+
+    private boolean isEmpty() {
+        return node instanceof ScalarNode scalar && scalar.isPlain() && NOTHING.contains(scalar.getValue());
+    }
+}
