@@ -93,7 +93,7 @@ final class Run {
         return new ProcessBuilder(command).redirectError(errors.toFile()).start();
     }
 
-    private static List<String> words(String line) {
+    static List<String> words(String line) {
         return WORD.matcher(line)
                 .results()
                 .map(word -> word.group(1) == null ? word.group(2) : word.group(1))

@@ -32,7 +32,7 @@ final class Declarations {
         this.server = server;
         this.project = project;
         Optional.ofNullable(sections.get("tokens")).ifPresent(all -> all.items().forEach(this::token));
-        Optional.ofNullable(sections.get("grants")).ifPresent(all -> all.items().forEach(this::grant));
+        Optional.ofNullable(sections.get("grants")).ifPresent(this::grants);
         Optional.ofNullable(sections.get("topics"))
                 .ifPresent(all -> all.entries().forEach(this::topic));
         Optional.ofNullable(sections.get("subscriptions"))
@@ -58,6 +58,15 @@ final class Declarations {
             throw (problem.startsWith("principal") ? token.require("principal") : secret).refuse(problem);
         }
         summary.add("token of " + principal);
+    }
+
+    private void grants(Section all) {
+        all.items().forEach(this::grant);
+        try {
+            server.check();
+        } catch (IllegalArgumentException e) {
+            throw all.refuse(String.valueOf(e.getMessage()));
+        }
     }
 
     private void grant(Section grant) {

@@ -37,6 +37,7 @@ final class Setup {
         try {
             applyOptions();
             declarations = new Declarations(server, options.project, sections);
+            // Last, so that an earlier check is not about the host.
             server.host(options.host).check();
         } catch (IllegalArgumentException e) {
             throw layers.refuse(String.valueOf(e.getMessage()));

@@ -41,9 +41,11 @@ public final class Section {
             if (!(entry.getKeyNode() instanceof ScalarNode key)) {
                 throw new BadSetting(at, "a key must be a plain name");
             }
-            Section earlier = entries.put(key.getValue(), new Section(file, key.getValue(), at, entry.getValueNode()));
+            // In {name=secret} all of that is the key.
+            String shown = key.getValue().matches("[^=:\\s]+") ? key.getValue() : "this key";
+            Section earlier = entries.put(key.getValue(), new Section(file, shown, at, entry.getValueNode()));
             if (earlier != null) {
-                throw new BadSetting(at, "the key '" + key.getValue() + "' is repeated from " + earlier.place);
+                throw new BadSetting(at, "'" + shown + "' is repeated from " + earlier.place);
             }
         }
         return entries;
