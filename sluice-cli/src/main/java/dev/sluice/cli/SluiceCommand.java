@@ -16,10 +16,12 @@ import dev.sluice.cli.terminal.Terminal;
 import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
@@ -30,7 +32,14 @@ import picocli.CommandLine.UnmatchedArgumentException;
         name = "sluice",
         description = "Pub/Sub subscriptions for Apache Kafka topics.",
         synopsisSubcommandLabel = "COMMAND",
-        subcommands = {
+        footerHeading = "%nExample:%n",
+        footer = {
+            "  sluice serve &",
+            "  sluice publish orders orders.jsonl --key customer",
+            "  sluice consume orders --subscription billing --exec ./charge.sh"
+        })
+public final class SluiceCommand implements Terminal.Owner {
+    private static final List<Class<?>> SUBCOMMANDS = List.of(
             DemoCommand.class,
             ServeCommand.class,
             PublishCommand.class,
@@ -40,15 +49,9 @@ import picocli.CommandLine.UnmatchedArgumentException;
             SchemaCommand.class,
             DoctorCommand.class,
             DeadLettersCommand.class,
-            CompletionCommand.class,
-        },
-        footerHeading = "%nExample:%n",
-        footer = {
-            "  sluice serve &",
-            "  sluice publish orders orders.jsonl --key customer",
-            "  sluice consume orders --subscription billing --exec ./charge.sh"
-        })
-public final class SluiceCommand implements Terminal.Owner {
+            PrepareCommand.class,
+            CompletionCommand.class);
+
     private final Terminal terminal;
 
     @Option(
@@ -83,7 +86,7 @@ public final class SluiceCommand implements Terminal.Owner {
 
     static int run(Terminal terminal, String... args) {
         SluiceCommand sluice = new SluiceCommand(terminal);
-        CommandLine commandLine = new CommandLine(sluice)
+        CommandLine commandLine = withSubcommands(new CommandLine(sluice), List.of(args))
                 .setOut(new PrintWriter(new OutputStreamWriter(terminal.out(), StandardCharsets.UTF_8), true))
                 .setErr(new PrintWriter(new OutputStreamWriter(terminal.err(), StandardCharsets.UTF_8), true))
                 .setExpandAtFiles(false)
@@ -97,6 +100,21 @@ public final class SluiceCommand implements Terminal.Owner {
         int status = commandLine.execute(args.length == 0 ? new String[] {"--help"} : args);
         commandLine.getOut().flush();
         return status;
+    }
+
+    /** Reading a subcommand's options takes long, so one that the arguments do not name gets only its line in the help. */
+    private static CommandLine withSubcommands(CommandLine root, List<String> args) {
+        for (Class<?> type : SUBCOMMANDS) {
+            Command command = type.getAnnotation(Command.class);
+            if (args.contains(command.name()) || args.contains("completion")) {
+                root.addSubcommand(type);
+            } else {
+                CommandSpec listed = CommandSpec.create();
+                listed.usageMessage().description(command.description());
+                root.addSubcommand(command.name(), listed);
+            }
+        }
+        return root;
     }
 
     @Override

@@ -32,7 +32,7 @@ class UsageTest {
 
     @Test
     void theHelpLoadsNoLibraryThatDoesTheWork(@TempDir Path folder) throws Exception {
-        Process help = Run.process("--help", folder.resolve("errors"), "-verbose:class");
+        Process help = Run.process("completion --help", folder.resolve("errors"), "-verbose:class");
         assertThat(help.inputReader(UTF_8).lines())
                 .anyMatch(line -> line.contains(" dev.sluice.cli.serve.ServeCommand "))
                 .noneMatch(line -> line.matches(

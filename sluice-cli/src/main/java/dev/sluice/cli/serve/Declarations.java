@@ -112,7 +112,7 @@ final class Declarations {
             JsonFormat.parser().merge(json.put("name", fullName).toString(), resource);
             add.accept(resource);
         } catch (InvalidProtocolBufferException | ParameterException | IllegalArgumentException e) {
-            throw layers.refuse(String.valueOf(e.getMessage()));
+            throw layers.refuse(String.valueOf(e.getMessage()).replaceFirst("^" + noun + " ", ""));
         }
         summary.add(noun + " " + fullName);
     }

@@ -42,6 +42,11 @@ public final class Terminal {
     private volatile Duration stopTime = STOP_TIME;
     private boolean statusShown;
 
+    /** With no variables. */
+    public Terminal(InputStream in, OutputStream out, PrintStream err, Target outTarget, Target errTarget) {
+        this(in, out, err, Map.of(), outTarget, errTarget);
+    }
+
     public Terminal(
             InputStream in,
             OutputStream out,

@@ -1,0 +1,17 @@
+package dev.sluice.cli;
+
+import dev.sluice.cli.terminal.CommandFailure;
+import picocli.CommandLine.Command;
+
+/** Only the help. The start script does the work, since it takes options of Java's own. */
+@Command(
+        name = "prepare",
+        description = "Make later starts quicker. Run it once after installing Sluice or Java.",
+        footerHeading = "%nExample:%n",
+        footer = "  sluice prepare")
+final class PrepareCommand implements Runnable {
+    @Override
+    public void run() {
+        throw new CommandFailure("Run it as 'bin/sluice prepare', with no options");
+    }
+}
