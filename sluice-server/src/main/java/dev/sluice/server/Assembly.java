@@ -17,6 +17,9 @@ import dev.sluice.server.kafka.Cluster;
 import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.kafka.LogWriter;
+import dev.sluice.server.peer.Membership;
+import dev.sluice.server.peer.PeerCalls;
+import dev.sluice.server.peer.Servers;
 import dev.sluice.server.push.PushCourier;
 import dev.sluice.server.push.TokenIssuer;
 import dev.sluice.server.schema.Schemas;
@@ -25,6 +28,9 @@ import dev.sluice.server.topic.Publishing;
 import dev.sluice.server.topic.TopicDirectory;
 import dev.sluice.server.transport.HttpFront;
 import dev.sluice.server.transport.PubsubApi;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -38,6 +44,8 @@ final class Assembly implements AutoCloseable {
     private final Cluster cluster;
     private final KafkaHealth health;
     private final Catalog catalog;
+    private final Servers servers;
+    private final Membership membership;
     private final LogWriter writer;
     private final TokenIssuer issuer;
     private final PushCourier push;
@@ -58,6 +66,8 @@ final class Assembly implements AutoCloseable {
         }
         health = new KafkaHealth(cluster);
         catalog = new Catalog(cluster);
+        servers = new Servers(catalog);
+        membership = new Membership(catalog, servers);
         LogNames names = new LogNames(options.project());
         TopicDirectory topics = new TopicDirectory(catalog, cluster, names);
         Schemas schemas = new Schemas(catalog);
@@ -71,21 +81,30 @@ final class Assembly implements AutoCloseable {
                 new FileCourier(options.exportRoot(), topicSchemas, options.clock())));
         Subscribers subscribers =
                 new Subscribers(options.kafka(), catalog, topics, publishing, couriers, options.clock());
-        feeds = new Feeds(catalog, subscribers, workers.subscribers(), options.messageMemory());
+        feeds = new Feeds(catalog, subscribers, servers, workers.subscribers(), options.messageMemory());
+        servers.onChange(feeds::letGoOfOthers);
         Logs logs = new Logs(catalog, cluster, writer, topics, names, options.partitions());
-        parts = new Parts(catalog, cluster, topics, logs, subscribers, feeds, options.clock());
+        parts = new Parts(catalog, cluster, topics, logs, subscribers, feeds, servers, options.clock());
+        catalog.watch(logs::forgetTopics);
         upkeep = new Upkeep(parts);
-        api = new PubsubApi(parts, publishing, health, workers.calls());
+        api = new PubsubApi(
+                parts,
+                publishing,
+                health,
+                servers,
+                new PeerCalls(catalog, servers, feeds, workers.peers()),
+                workers.calls());
     }
 
     /** Returns the port. */
     synchronized int start() {
         try {
             cluster.wakeCoordinator();
-            CompletableFuture<Void> opening = CompletableFuture.runAsync(catalog::open, workers.calls());
+            CompletableFuture<Void> opening = CompletableFuture.runAsync(this::open, workers.calls());
             front = Front.of(options, parts, api, issuer, workers);
             Failures.await(opening);
             int port = front.start();
+            join(port);
             issuer.servedAt(HostAndPort.fromParts(options.address().getHostString(), port));
             workers.every(Duration.ofSeconds(1), this::watchKafka);
             workers.every(Duration.ofSeconds(1), () -> ifKafkaIsUp(upkeep::often));
@@ -105,6 +124,14 @@ final class Assembly implements AutoCloseable {
         return parts;
     }
 
+    Servers servers() {
+        return servers;
+    }
+
+    Catalog catalog() {
+        return catalog;
+    }
+
     Feeds feeds() {
         return feeds;
     }
@@ -117,14 +144,56 @@ final class Assembly implements AutoCloseable {
         closed = true;
         try (cluster;
                 catalog;
+                servers;
                 workers;
                 writer;
                 push) {
-            feeds.close(options.drainTimeout(), health.isUp());
+            boolean kafkaIsUp = health.isUp();
+            api.stopForwarding();
+            // Other servers keep the positions alive, and are waiting to deliver.
+            feeds.close(kafkaIsUp ? options.drainTimeout() : Duration.ZERO, kafkaIsUp && servers.isAlone());
+            if (kafkaIsUp) {
+                membership.leave();
+            }
             workers.finishCalls();
             if (front != null) {
                 front.close();
             }
+        }
+    }
+
+    private void open() {
+        catalog.open(servers);
+        membership.prepare();
+    }
+
+    private void join(int port) {
+        boolean alone = membership.listenAt(
+                advertised(port),
+                options.tls().map(tls -> tls.certificateChain().get(0)));
+        workers.every(Duration.ofMillis(500), catalog::refresh);
+        workers.every(Membership.INTERVAL, membership::ping);
+        if (alone) {
+            workers.soon(membership::tend);
+        } else {
+            membership.join();
+        }
+        workers.every(Membership.INTERVAL, membership::tend);
+    }
+
+    private HostAndPort advertised(int port) {
+        InetSocketAddress address = options.address();
+        return options.advertised()
+                .orElseGet(() -> HostAndPort.fromParts(
+                        address.getAddress().isAnyLocalAddress() ? hostName() : address.getHostString(), port));
+    }
+
+    private static String hostName() {
+        try {
+            return InetAddress.getLocalHost().getHostName();
+        } catch (UnknownHostException e) {
+            throw new SluiceException(
+                    "This machine's name has no address. Say with --advertise where other servers reach this one.", e);
         }
     }
 
@@ -136,7 +205,7 @@ final class Assembly implements AutoCloseable {
     }
 
     private void ifKafkaIsUp(Runnable task) {
-        if (health.isUp()) {
+        if (health.isUp() && catalog.isCurrent()) {
             task.run();
         }
     }

@@ -21,7 +21,8 @@ final class Workers implements AutoCloseable {
 
     private final ThreadPoolExecutor calls = pool("sluice-admin-%d", QUEUED_CALLS);
     private final ThreadPoolExecutor subscribers = pool("sluice-starter-%d", Integer.MAX_VALUE);
-    private final ScheduledExecutorService timers = Executors.newScheduledThreadPool(3, named("sluice-upkeep-%d"));
+    private final ThreadPoolExecutor peers = pool("sluice-peer-%d", Integer.MAX_VALUE);
+    private final ScheduledExecutorService timers = Executors.newScheduledThreadPool(6, named("sluice-upkeep-%d"));
 
     /** For admin calls. It refuses work when too much is waiting. */
     Executor calls() {
@@ -31,6 +32,16 @@ final class Workers implements AutoCloseable {
     /** For starting and stopping subscribers, which admin calls may wait for. */
     Executor subscribers() {
         return subscribers;
+    }
+
+    /** For what other servers ask. Nothing here waits for them in turn. */
+    Executor peers() {
+        return peers;
+    }
+
+    /** Runs it once, at once, beside the timers. */
+    void soon(Runnable task) {
+        timers.execute(task);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The tasks log their own failures.
@@ -47,7 +58,7 @@ final class Workers implements AutoCloseable {
 
     @Override
     public void close() {
-        List<ExecutorService> all = List.of(timers, calls, subscribers);
+        List<ExecutorService> all = List.of(timers, calls, subscribers, peers);
         all.forEach(ExecutorService::shutdownNow);
         all.forEach(Workers::awaitEnd);
     }

@@ -3,7 +3,6 @@ package dev.sluice.server;
 import static dev.sluice.server.Pubsub.idOf;
 import static dev.sluice.server.Pubsub.text;
 import static dev.sluice.server.Pubsub.texts;
-import static dev.sluice.server.Refusals.assertRefused;
 import static io.grpc.Status.Code.UNAVAILABLE;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -31,7 +30,7 @@ import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /** One client's or one server's trouble stays its own. The server has little memory, and Kafka creates topics on demand. */
-@Execution(ExecutionMode.SAME_THREAD) // Servers on one cluster fence each other.
+@Execution(ExecutionMode.SAME_THREAD) // Servers on one cluster would share their subscriptions.
 class ContainmentTest {
     private static EmbeddedKafka kafka;
 
@@ -114,18 +113,6 @@ class ContainmentTest {
         Awaiting.patiently()
                 .ignoreExceptions()
                 .until(() -> texts(pubsub.pullNow(subscription)).contains("waiting"));
-    }
-
-    @Test
-    void aServerWithAStaleCatalogueDeletesNoLog() {
-        try (SluiceServer successor = SharedServer.on(kafka).start();
-                Pubsub current = new Pubsub(successor.endpoint())) {
-            String live = current.topic("projects/elsewhere/topics/" + Pubsub.unique("live"));
-            String subscription = current.subscription(live);
-            current.publish(live, "kept");
-            assertRefused(UNAVAILABLE, "", () -> pubsub.topic(live));
-            current.drain(subscription, "kept");
-        }
     }
 
     @Test

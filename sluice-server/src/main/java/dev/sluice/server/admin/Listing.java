@@ -26,11 +26,11 @@ final class Listing {
         if (catalog.find(kind, name.toString()).isPresent()) {
             throw ApiException.alreadyExists(name);
         }
-        checkRoom(catalog.withPrefix(kind, name.prefix()), most, "project", name.collection());
+        checkRoom(catalog.countBeside(kind, name), most, "project", name.collection());
     }
 
-    static void checkRoom(Stream<?> existing, int most, String owner, String collection) {
-        if (existing.limit(most).count() >= most) {
+    static void checkRoom(long existing, int most, String owner, String collection) {
+        if (existing >= most) {
             throw new ApiException(
                     Code.RESOURCE_EXHAUSTED, "A " + owner + " may have at most " + most + " " + collection + ".");
         }

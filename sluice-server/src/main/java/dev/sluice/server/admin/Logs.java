@@ -5,6 +5,7 @@ import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Change;
+import dev.sluice.server.catalog.Entry;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.LogEntry;
 import dev.sluice.server.catalog.Source;
@@ -23,13 +24,19 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.InvalidTopicException;
+import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.TopicExistsException;
 
-/** The life of the logs that Sluice creates. Every method is for use inside {@link Catalog#exclusively}. */
+/** The life of the logs that Sluice creates. Every method that is not public is for use inside {@link Catalog#exclusively}. */
 public final class Logs {
     /** What a snapshot may need, and what Kafka's own consumers expect. */
     private static final Duration LEAST_RETENTION = Duration.ofDays(7);
+
+    /** A value that nobody else would choose, of a setting that has no effect on a log that is not compacted. */
+    private static final Map.Entry<String, String> MARK = Map.entry("delete.retention.ms", "86400417");
 
     private final Catalog catalog;
     private final Cluster cluster;
@@ -54,6 +61,15 @@ public final class Logs {
         this.partitions = partitions;
     }
 
+    /** On every server, for what has left the catalogue, so that no producer brings a deleted topic's log back. */
+    public void forgetTopics(List<Entry> removed) {
+        for (Entry entry : removed) {
+            if (entry instanceof TopicEntry topic) {
+                writer.forget(topic.source().log());
+            }
+        }
+    }
+
     /** Finds a new topic its log: a fresh one, or the one that a deleted topic of that name has left. */
     Source open(ResourceName topic, Duration retention, Change change) {
         Optional<String> plain =
@@ -71,6 +87,23 @@ public final class Logs {
         return openEscaped(topic, retention, change);
     }
 
+    /** Settles what a creation of this topic that was cut short has left. */
+    void finishCreating(ResourceName topic) {
+        names.plain(topic).ifPresent(this::finishCreating);
+    }
+
+    /** A log counts as Sluice's only if it has the mark. Somebody else may have been quicker. */
+    private void finishCreating(String name) {
+        catalog.find(Kind.LOG, name).filter(LogEntry::isIntended).ifPresent(log -> {
+            Optional<Uuid> made = cluster.config(name)
+                    .map(config -> config.get(MARK.getKey()).value())
+                    .filter(MARK.getValue()::equals)
+                    .flatMap(same -> cluster.id(name));
+            catalog.change(change -> made.ifPresentOrElse(
+                    id -> change.put(new LogEntry(name, id, log.retention())), () -> change.remove(log)));
+        });
+    }
+
     /** Makes the log keep its records at least this long. Call it before promising that. */
     void keep(Source source, Duration retention) {
         catalog.find(Kind.LOG, source.log())
@@ -80,6 +113,7 @@ public final class Logs {
 
     /** Deletes the log if nothing needs it, and otherwise cuts its retention to the longest that is still promised. */
     void release(String name) {
+        finishCreating(name);
         catalog.find(Kind.LOG, name).ifPresent(log -> {
             seal(name);
             Optional<Duration> needed = Stream.of(
@@ -110,6 +144,7 @@ public final class Logs {
 
     private Source openEscaped(ResourceName topic, Duration retention, Change change) {
         String log = names.escaped(topic);
+        finishCreating(log);
         if (catalog.find(Kind.LOG, log).isEmpty()) {
             // Nobody else uses such a name, so a log that is there is the leftover of a creation that was cut short.
             cluster.id(log).ifPresent(id -> delete(new LogEntry(log, id, Duration.ZERO)));
@@ -128,11 +163,28 @@ public final class Logs {
         }
         Duration kept = Comparators.max(retention, LEAST_RETENTION);
         Map<String, String> config = Map.of(
-                "message.timestamp.type", "LogAppendTime",
-                "cleanup.policy", "delete",
-                "retention.bytes", "-1",
-                "retention.ms", String.valueOf(kept.toMillis()));
-        change.put(new LogEntry(log, cluster.create(log, partitions, config), kept));
+                "message.timestamp.type",
+                "LogAppendTime",
+                "cleanup.policy",
+                "delete",
+                "retention.bytes",
+                "-1",
+                MARK.getKey(),
+                MARK.getValue(),
+                "retention.ms",
+                String.valueOf(kept.toMillis()));
+        // Noted first, or a crash right after Kafka has made the log would leave one that passes for somebody else's.
+        LogEntry intended = LogEntry.intended(log, kept);
+        catalog.commit(new Change().put(intended));
+        try {
+            change.put(new LogEntry(log, cluster.create(log, partitions, config), kept));
+        } catch (TopicExistsException
+                | InvalidTopicException
+                | AuthorizationException
+                | PolicyViolationException refused) {
+            catalog.commit(new Change().remove(intended));
+            throw refused;
+        }
         return new Source(log, true, incarnation, Map.of());
     }
 

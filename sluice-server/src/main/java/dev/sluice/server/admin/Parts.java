@@ -2,6 +2,7 @@ package dev.sluice.server.admin;
 
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.delivery.Feeds;
+import dev.sluice.server.delivery.Ownership;
 import dev.sluice.server.delivery.Subscribers;
 import dev.sluice.server.kafka.Cluster;
 import dev.sluice.server.topic.TopicDirectory;
@@ -15,4 +16,5 @@ public record Parts(
         Logs logs,
         Subscribers subscribers,
         Feeds feeds,
+        Ownership ownership,
         Clock clock) {}

@@ -71,7 +71,9 @@ public final class SchemaAdmin {
             if (catalog.withPrefix(Kind.SCHEMA, name + "@").findAny().isPresent()) {
                 throw ApiException.alreadyExists(name);
             }
-            Listing.checkRoom(newest(name.prefix()).values().stream(), MOST_SCHEMAS, "project", name.collection());
+            if (catalog.countBeside(Kind.SCHEMA, name) >= MOST_SCHEMAS) {
+                Listing.checkRoom(newest(name.prefix()).size(), MOST_SCHEMAS, "project", name.collection());
+            }
             return add(name, request.getSchema(), List.of());
         });
     }
@@ -196,7 +198,7 @@ public final class SchemaAdmin {
     }
 
     private Schema add(ResourceName name, Schema content, List<SchemaEntry> revisions) {
-        Listing.checkRoom(revisions.stream(), MOST_REVISIONS, "schema", "revisions");
+        Listing.checkRoom(revisions.size(), MOST_REVISIONS, "schema", "revisions");
         String id = Stream.generate(() ->
                         HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt()))
                 .filter(unused -> catalog.find(Kind.SCHEMA, name + "@" + unused).isEmpty())

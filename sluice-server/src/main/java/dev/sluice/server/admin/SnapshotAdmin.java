@@ -67,7 +67,9 @@ public final class SnapshotAdmin {
         catalog.change(change -> {
             ResourceName topic = ResourceName.topic("topic", settings.getTopic());
             Listing.checkVacant(catalog, Kind.SNAPSHOT, name, MOST_SNAPSHOTS);
-            Listing.checkRoom(catalog.snapshotsOf(topic), MOST_SNAPSHOTS, "topic", name.collection());
+            if (catalog.count(Kind.SNAPSHOT) >= MOST_SNAPSHOTS) {
+                Listing.checkRoom(catalog.snapshotsOf(topic).count(), MOST_SNAPSHOTS, "topic", name.collection());
+            }
             if (!parts.topics().require(topic).source().equals(subscription.source())) {
                 throw topicDeleted();
             }
@@ -114,6 +116,15 @@ public final class SnapshotAdmin {
             parts.logs().release(snapshot.source().log());
             return Empty.getDefaultInstance();
         });
+    }
+
+    /** Deletes it, unless it is gone or another has taken its name. */
+    void expire(SnapshotEntry snapshot) {
+        catalog.exclusively(() -> catalog.find(Kind.SNAPSHOT, snapshot.name())
+                .filter(latest -> latest.expiresAt().equals(snapshot.expiresAt()))
+                .map(latest -> delete(DeleteSnapshotRequest.newBuilder()
+                        .setSnapshot(latest.name())
+                        .build())));
     }
 
     private dev.sluice.Snapshot withoutExpired(SubscriptionEntry subscription, dev.sluice.Snapshot unacked) {

@@ -80,7 +80,10 @@ public final class SubscriptionAdmin {
         SubscriptionEntry created = atEnd(settings, topic.source());
         catalog.change(change -> {
             Listing.checkVacant(catalog, Kind.SUBSCRIPTION, name, MOST_SUBSCRIPTIONS);
-            Listing.checkRoom(catalog.subscriptionsOf(topicName), MOST_SUBSCRIPTIONS, "topic", name.collection());
+            if (catalog.count(Kind.SUBSCRIPTION) >= MOST_SUBSCRIPTIONS) {
+                Listing.checkRoom(
+                        catalog.subscriptionsOf(topicName).count(), MOST_SUBSCRIPTIONS, "topic", name.collection());
+            }
             if (!topics.require(topicName).source().equals(topic.source())) {
                 throw ApiException.unavailable("The topic was replaced meanwhile. Try again.");
             }

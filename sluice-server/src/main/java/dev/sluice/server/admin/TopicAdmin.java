@@ -52,10 +52,11 @@ public final class TopicAdmin {
         ResourceName name = ResourceName.topic("name", request.getName());
         Topic settings = TopicRules.complete(request, Fields.LONGEST_RETENTION);
         catalog.change(change -> {
+            logs.finishCreating(name);
             if (topics.find(name).isPresent()) {
                 throw ApiException.alreadyExists(name);
             }
-            Listing.checkRoom(catalog.withPrefix(Kind.TOPIC, name.prefix()), MOST_TOPICS, "project", name.collection());
+            Listing.checkRoom(catalog.countBeside(Kind.TOPIC, name), MOST_TOPICS, "project", name.collection());
             schemas.checkSettings(settings, Topic.getDefaultInstance());
             // Somebody may have deleted a Kafka topic of this name from under its subscriptions.
             orphan(name, change);

@@ -1,9 +1,9 @@
 package dev.sluice.server.admin;
 
-import com.google.pubsub.v1.DeleteSnapshotRequest;
 import com.google.pubsub.v1.ExpirationPolicy;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Entry;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.kafka.Failures;
@@ -42,23 +42,19 @@ public final class Upkeep {
 
     /** To run every second. */
     public void often() {
-        attempt("reading the catalogue", catalog::recover);
+
         attempt("noting which subscriptions are in use", this::noteUse);
         attempt("tending subscribers", parts.feeds()::tend);
         Instant now = parts.clock().instant();
         catalog.all(Kind.SNAPSHOT)
-                .filter(snapshot -> snapshot.expiresAt().isBefore(now))
-                .forEach(snapshot -> attempt(
-                        "expiring " + snapshot.name(),
-                        () -> snapshots.delete(DeleteSnapshotRequest.newBuilder()
-                                .setSnapshot(snapshot.name())
-                                .build())));
+                .filter(snapshot -> snapshot.expiresAt().isBefore(now) && isMine(snapshot))
+                .forEach(snapshot -> attempt("expiring " + snapshot.name(), () -> snapshots.expire(snapshot)));
     }
 
     /** To run every minute. */
     public void seldom() {
         Instant now = parts.clock().instant();
-        catalog.all(Kind.SUBSCRIPTION).forEach(subscription -> {
+        catalog.all(Kind.SUBSCRIPTION).filter(this::isMine).forEach(subscription -> {
             if (isExpired(subscription)) {
                 attempt("expiring " + subscription.name(), () -> expire(subscription));
             } else if (!subscription.settings().getDetached()
@@ -71,10 +67,15 @@ public final class Upkeep {
         Set<String> live =
                 catalog.all(Kind.TOPIC).map(topic -> topic.source().log()).collect(Collectors.toSet());
         catalog.all(Kind.LOG)
-                .filter(log -> !live.contains(log.name()))
+                .filter(log -> !live.contains(log.name()) && isMine(log))
                 .forEach(log -> attempt(
                         "releasing " + log.name(),
                         () -> catalog.change(nothing -> parts.logs().release(log.name()))));
+    }
+
+    /** The work is divided as subscriptions are. Each step checks again as the writer, so doing one twice does no harm. */
+    private boolean isMine(Entry entry) {
+        return parts.ownership().owns(entry.name());
     }
 
     private void expire(SubscriptionEntry subscription) {

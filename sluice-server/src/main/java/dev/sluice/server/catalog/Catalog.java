@@ -8,39 +8,57 @@ import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.kafka.Cluster;
 import dev.sluice.server.kafka.KafkaSettings;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentNavigableMap;
-import java.util.concurrent.ConcurrentSkipListMap;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.errors.TopicExistsException;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * All resources. Thread-safe. Reads come from memory and never block. A change is stored in Kafka before it shows.
+ * All resources. Thread-safe. Reads come from memory and never block. A change is stored in Kafka before it shows, and shows
+ * on every server before it is confirmed.
  *
- * <p>Changes are decided and committed inside {@link #exclusively}, so that what was read there still holds when they are
- * stored: no other thread is in there, and the commit fails if another server has written since.
+ * <p>Changes are decided and committed inside {@link #exclusively}, on any server, so that what was read there still holds
+ * when they are stored: no other thread is in there, and the commit fails if another server has written since.
  */
 public final class Catalog implements AutoCloseable {
+    /** How long a server may answer from memory after it last read to the end of the log. */
+    public static final Duration LEASE = Duration.ofSeconds(5);
+
+    private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
+    private static final int TRIES = 8;
+    private static final long LEASE_NANOS = LEASE.toNanos();
+
     private final Cluster cluster;
-    private final ConcurrentNavigableMap<String, Entry> entries = new ConcurrentSkipListMap<>();
-    private final AtomicLong version = new AtomicLong();
+    private final Entries entries = new Entries();
+    private final Turns turns = new Turns();
+    private final Replica replica;
     private final ReentrantLock lock = new ReentrantLock(true);
+    private volatile @Nullable Others others;
     private volatile @Nullable CatalogLog log;
+    private volatile String whyBehind = "";
     private volatile boolean closed;
+    private boolean hasCommitted;
 
     public Catalog(Cluster cluster) {
         this.cluster = cluster;
+        this.replica = new Replica(cluster.settings(), entries, turns::lost);
     }
 
     /** Makes the catalogue's log if the cluster has none, and reads it. */
-    public void open() {
+    public void open(Others others) {
+        this.others = others;
         try {
             if (cluster.limits(CatalogLog.NAME).isEmpty()) {
                 cluster.create(
@@ -49,21 +67,72 @@ public final class Catalog implements AutoCloseable {
                         Map.of("cleanup.policy", "compact", "segment.bytes", String.valueOf(32 << 20)));
             }
         } catch (TopicExistsException raced) {
-            LoggerFactory.getLogger(Catalog.class).debug("Another server has just made the catalogue", raced);
+            LOG.debug("Another server has just made the catalogue", raced);
         }
-        recover();
+        replica.refresh();
     }
 
-    /** After a write whose outcome is unknown, reads what Kafka holds. Otherwise it does nothing. */
-    public void recover() {
-        if (log == null) {
-            exclusively(() -> true);
+    /** Reads what is new in Kafka, which renews the lease. To run several times in each {@link #LEASE}. */
+    public void refresh() {
+        try {
+            replica.refresh();
+            whyBehind = "";
+        } catch (RuntimeException e) {
+            String why = String.valueOf(e.getMessage());
+            if (whyBehind.isEmpty() && !Thread.currentThread().isInterrupted()) {
+                LOG.warn("Cannot read the catalogue, so calls get UNAVAILABLE until that works: {}", why);
+            }
+            whyBehind = why;
         }
+    }
+
+    /** False if a change that another server has confirmed may not show here: after a freeze, or without Kafka. */
+    public boolean isCurrent() {
+        return replica.isCurrentWithin(LEASE_NANOS);
+    }
+
+    public void requireCurrent() {
+        if (!isCurrent()) {
+            throw ApiException.unavailable(
+                    ("The server is behind with the catalogue in Kafka. Try again. " + whyBehind).strip());
+        }
+    }
+
+    /** Everything in the log before this offset shows. */
+    public long position() {
+        return replica.position();
+    }
+
+    /** Blocks until another server's {@link #position} shows here too. */
+    public void catchUp(long offset) {
+        if (replica.position() < offset) {
+            replica.refreshTo(offset);
+        }
+    }
+
+    /** Blocks until every server either shows what this one does, or is no longer {@linkplain #isCurrent current}. */
+    public void outwaitLease() {
+        replica.refreshTo(replica.position());
+        try {
+            Thread.sleep(LEASE.toMillis());
+        } catch (InterruptedException e) {
+            throw new InterruptException(e);
+        }
+    }
+
+    /** Completes when another server, which has this ticket, may write. */
+    public CompletableFuture<Void> yieldTo(long ticket) {
+        return turns.yieldTo(ticket);
+    }
+
+    /** The watcher is given the entries that each change removes, whichever server made it, before it is confirmed. */
+    public void watch(Consumer<List<Entry>> watcher) {
+        entries.watch(watcher);
     }
 
     /** Goes up after each change, for readers that keep something worked out from entries. */
     public long version() {
-        return version.get();
+        return entries.version();
     }
 
     public <T extends Entry> Optional<T> find(Kind<T> kind, String name) {
@@ -80,9 +149,17 @@ public final class Catalog implements AutoCloseable {
     }
 
     public <T extends Entry> Stream<T> withPrefix(Kind<T> kind, String prefix) {
-        String from = kind.key(prefix);
-        return entries.subMap(from, from + Character.MAX_VALUE).values().stream()
-                .map(kind.type()::cast);
+        return entries.withPrefix(kind.key(prefix)).map(kind.type()::cast);
+    }
+
+    /** How many there are in all, found without a scan. */
+    public int count(Kind<?> kind) {
+        return entries.count(kind.key(""));
+    }
+
+    /** How many there are in the name's project, found without a scan. */
+    public int countBeside(Kind<?> kind, ResourceName name) {
+        return entries.count(kind.key(name.prefix()));
     }
 
     /** The subscription's topic, unless that is deleted or has no entry. */
@@ -108,16 +185,13 @@ public final class Catalog implements AutoCloseable {
         return Comparators.max(subscription.retention(), ofTopic);
     }
 
-    /** Runs the work as the only writer. It may nest. */
+    /** Runs the work as the only writer. It may nest. If its first commit finds that another server was quicker, it runs again. */
     public <T> T exclusively(Supplier<T> work) {
         if (!Uninterruptibles.tryLockUninterruptibly(lock, KafkaSettings.PATIENCE)) {
             throw ApiException.unavailable("Earlier changes are still waiting for Kafka. Try again.");
         }
         try {
-            if (log == null && lock.getHoldCount() == 1) {
-                takeOver();
-            }
-            return work.get();
+            return lock.getHoldCount() == 1 ? inTurn(work) : work.get();
         } finally {
             lock.unlock();
         }
@@ -133,7 +207,7 @@ public final class Catalog implements AutoCloseable {
         });
     }
 
-    /** Stores the change and then shows it. Only for use inside {@link #exclusively}. */
+    /** Stores the change, and then shows it on every server. Only for use inside {@link #exclusively}. */
     public void commit(Change change) {
         Preconditions.checkState(lock.isHeldByCurrentThread(), "not the writer");
         CatalogLog writer = log;
@@ -143,42 +217,82 @@ public final class Catalog implements AutoCloseable {
         if (change.writes().isEmpty()) {
             return;
         }
+        long after;
         try {
-            writer.write(change);
+            after = replica.write(writer, change);
         } catch (RuntimeException e) {
-            log = null;
-            writer.close();
-            throw ApiException.unavailable("Kafka did not confirm the change: " + e.getMessage());
+            endTerm();
+            turns.lost();
+            throw e instanceof CatalogLog.Overtaken
+                    ? e
+                    : ApiException.unavailable("Kafka did not confirm the change: " + e.getMessage());
         }
-        change.writes()
-                .forEach(
-                        (key, entry) -> entry.ifPresentOrElse(put -> entries.put(key, put), () -> entries.remove(key)));
-        version.incrementAndGet();
+        hasCommitted = true;
+        Objects.requireNonNull(others).announce(after);
     }
 
     @Override
     public void close() {
         closed = true;
-        CatalogLog writer = log;
-        if (writer != null) {
-            writer.close();
+        endTerm();
+        replica.close();
+    }
+
+    /** Servers that have just started or woken may not know whom to ask for the turn, and then overtake each other. */
+    private <T> T inTurn(Supplier<T> work) {
+        hasCommitted = false;
+        for (int tries = 1; ; tries++) {
+            try {
+                takeTurn();
+                return work.get();
+            } catch (CatalogLog.Overtaken e) {
+                if (hasCommitted || tries == TRIES) {
+                    throw e;
+                }
+                turns.lost();
+            } finally {
+                turns.end();
+            }
+            Uninterruptibles.sleepUninterruptibly(
+                    Duration.ofMillis(ThreadLocalRandom.current().nextInt(50 * tries)));
+            replica.refresh();
         }
     }
 
-    private void takeOver() {
+    private void takeTurn() {
+        OptionalLong ticket = turns.begin();
+        if (ticket.isPresent()) {
+            endTerm();
+            Objects.requireNonNull(others).askForTurn(ticket.getAsLong());
+            turns.granted();
+        }
+        if (log == null) {
+            beginTerm();
+        }
+    }
+
+    private void beginTerm() {
         if (closed) {
             throw ApiException.unavailable("The server is stopping.");
         }
         CatalogLog writer = new CatalogLog(cluster.settings());
         try {
-            Map<String, Entry> stored = writer.takeOver();
-            entries.putAll(stored);
-            entries.keySet().retainAll(stored.keySet());
-            version.incrementAndGet();
+            writer.takeOver();
+            replica.refresh();
+            // What that has read is from before this term.
+            turns.granted();
             log = writer;
         } catch (RuntimeException e) {
             writer.close();
             throw e;
+        }
+    }
+
+    private void endTerm() {
+        CatalogLog writer = log;
+        log = null;
+        if (writer != null) {
+            writer.close();
         }
     }
 }

@@ -9,6 +9,15 @@ import org.apache.kafka.common.Uuid;
  * @param retention what its {@code retention.ms} was last set to
  */
 public record LogEntry(String name, Uuid id, Duration retention) implements Entry {
+    /** A log that Kafka is about to be asked for, and so has no id yet. */
+    public static LogEntry intended(String name, Duration retention) {
+        return new LogEntry(name, Uuid.ZERO_UUID, retention);
+    }
+
+    public boolean isIntended() {
+        return id.equals(Uuid.ZERO_UUID);
+    }
+
     static LogEntry read(EntryInput in) {
         return new LogEntry(in.text(), Uuid.fromString(in.text()), Duration.ofMillis(in.number()));
     }

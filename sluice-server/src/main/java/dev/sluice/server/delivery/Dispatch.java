@@ -25,6 +25,7 @@ final class Dispatch {
 
     private final Catalog catalog;
     private final Couriers couriers;
+    private final Ownership ownership;
     private final Function<ResourceName, Feed> feeds;
     private final Map<String, FailedStart> failedStarts = new ConcurrentHashMap<>();
     private final Map<String, String> logged = new ConcurrentHashMap<>();
@@ -35,9 +36,10 @@ final class Dispatch {
         }
     }
 
-    Dispatch(Catalog catalog, Couriers couriers, Function<ResourceName, Feed> feeds) {
+    Dispatch(Catalog catalog, Couriers couriers, Ownership ownership, Function<ResourceName, Feed> feeds) {
         this.catalog = catalog;
         this.couriers = couriers;
+        this.ownership = ownership;
         this.feeds = feeds;
     }
 
@@ -87,7 +89,8 @@ final class Dispatch {
 
     private boolean isDue(SubscriptionEntry subscription) {
         return !subscription.settings().getDetached()
-                && couriers.of(subscription.settings()).isPresent();
+                && couriers.of(subscription.settings()).isPresent()
+                && ownership.owns(subscription.name());
     }
 
     private Optional<FailedStart> failedStart(SubscriptionEntry subscription) {

@@ -22,6 +22,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -40,6 +41,7 @@ public final class Feeds {
 
     private final Catalog catalog;
     private final Subscribers subscribers;
+    private final Ownership ownership;
     private final Executor blocking;
     private final long memoryBudget;
     private final Dispatch dispatch;
@@ -55,12 +57,13 @@ public final class Feeds {
         void abort(ApiException reason);
     }
 
-    public Feeds(Catalog catalog, Subscribers subscribers, Executor blocking, long memoryBudget) {
+    public Feeds(Catalog catalog, Subscribers subscribers, Ownership ownership, Executor blocking, long memoryBudget) {
         this.catalog = catalog;
         this.subscribers = subscribers;
+        this.ownership = ownership;
         this.blocking = blocking;
         this.memoryBudget = memoryBudget;
-        this.dispatch = new Dispatch(catalog, subscribers.couriers(), this::feed);
+        this.dispatch = new Dispatch(catalog, subscribers.couriers(), ownership, this::feed);
     }
 
     /** For a change that no subscriber may outlive, such as a seek. Open streams carry on after it. Blocks. */
@@ -148,28 +151,46 @@ public final class Feeds {
         copyPositions(stopped);
     }
 
+    /** Commits and closes the subscriber, unless the subscription is this server's. Blocks. */
+    public void letGo(ResourceName name) {
+        Optional.ofNullable(feeds.get(name.toString()))
+                .ifPresent(feed -> feed.stopIf(run -> !ownership.owns(name.toString())));
+    }
+
+    /** Begins to close the subscribers of what now belongs to other servers. Their streams end, and clients come again. */
+    public void letGoOfOthers() {
+        active().stream()
+                .filter(subscription -> !ownership.owns(subscription.name()))
+                .forEach(subscription -> blocking.execute(() -> letGo(subscription.resource())));
+    }
+
+    /** Stops handing out these subscriptions' messages, and gives clients this long to settle what they hold. Blocks. */
+    public void drain(Predicate<ResourceName> which, Duration grace) {
+        List<Run> chosen =
+                runs().filter(run -> which.test(run.subscription().resource())).toList();
+        chosen.forEach(run -> run.pause(grace));
+        long deadline = System.nanoTime() + grace.toNanos();
+        while (System.nanoTime() - deadline < 0 && chosen.stream().anyMatch(Run::hasMessagesOut)) {
+            Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(20));
+        }
+    }
+
     /** Ends every stream and waiting pull. */
     public void abortAll(ApiException reason) {
         takers.forEach(taker -> taker.abort(reason));
     }
 
     /** Stops handing out messages, gives clients this long to settle what they hold, and commits. */
-    public void close(Duration grace, boolean kafkaIsUp) {
+    public void close(Duration grace, boolean copyPositions) {
         draining = true;
-        runs().forEach(run -> run.subscriber().pause());
-        long deadline = System.nanoTime() + grace.toNanos();
-        while (kafkaIsUp
-                && System.nanoTime() - deadline < 0
-                && runs().anyMatch(run -> run.subscriber().status().outstanding() > 0)) {
-            Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(20));
-        }
+        drain(any -> true, grace);
         abortAll(stopping());
         List<CompletableFuture<Optional<Run>>> closing = feeds.values().stream()
                 .map(feed -> CompletableFuture.supplyAsync(feed::retire, blocking))
                 .toList();
         List<Run> stopped =
                 closing.stream().flatMap(future -> future.join().stream()).toList();
-        if (kafkaIsUp) {
+        if (copyPositions) {
             copyPositions(stopped);
         }
     }
@@ -230,7 +251,7 @@ public final class Feeds {
         takers.stream().filter(taker -> taker.subscription().equals(name)).forEach(taker -> taker.abort(reason));
     }
 
-    private static ApiException stopping() {
+    public static ApiException stopping() {
         return ApiException.unavailable("The server is stopping.");
     }
 
@@ -242,6 +263,7 @@ public final class Feeds {
         if (draining) {
             throw stopping();
         }
+        ownership.claim(name);
         return new Run(subscribers, attached(name), shareMemory(1));
     }
 
@@ -253,9 +275,11 @@ public final class Feeds {
     }
 
     private boolean isOutdated(Run run) {
-        return catalog.find(Kind.SUBSCRIPTION, run.subscription().name())
-                .filter(latest -> subscribers.plan(latest).equals(run.plan()))
-                .isEmpty();
+        return !ownership.owns(run.subscription().name())
+                || run.isLeftPaused()
+                || catalog.find(Kind.SUBSCRIPTION, run.subscription().name())
+                        .filter(latest -> subscribers.plan(latest).equals(run.plan()))
+                        .isEmpty();
     }
 
     /** Kafka keeps the offsets of a group with no member for only a week. */

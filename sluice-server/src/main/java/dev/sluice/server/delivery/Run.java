@@ -26,6 +26,8 @@ final class Run {
     /** A key's batch takes at most this part of a client's flow control, so that a stuck key leaves room for the others. */
     private static final int KEY_SHARE = 10;
 
+    private static final Duration HANDOVER = Duration.ofSeconds(3);
+
     private final SubscriptionEntry subscription;
     private final Plan plan;
     private final AckIds ackIds;
@@ -39,6 +41,7 @@ final class Run {
     private volatile Share share;
     private volatile long usedAt = startedAt;
     private volatile long healthyAt = startedAt;
+    private volatile Optional<Long> pausedUntil = Optional.empty();
     private volatile boolean closed;
 
     Run(Subscribers subscribers, SubscriptionEntry subscription, long memory) {
@@ -198,6 +201,21 @@ final class Run {
                 && takers.get() == 0
                 && System.nanoTime() - usedAt >= duration.toNanos()
                 && subscriber.status().outstanding() == 0;
+    }
+
+    /** Hands out no more messages, because it is to be closed after this long. */
+    void pause(Duration grace) {
+        pausedUntil = Optional.of(System.nanoTime() + grace.plus(HANDOVER).toNanos());
+        subscriber.pause();
+    }
+
+    /** It was paused for a server that did not come after all. */
+    boolean isLeftPaused() {
+        return pausedUntil.filter(until -> System.nanoTime() - until > 0).isPresent();
+    }
+
+    boolean hasMessagesOut() {
+        return !closed && subscriber.status().outstanding() > 0;
     }
 
     /** If so, a failed poll means only that its caller should move to the next run. */

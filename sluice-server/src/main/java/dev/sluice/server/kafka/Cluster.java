@@ -74,21 +74,28 @@ public final class Cluster implements AutoCloseable {
     }
 
     /** Empty if there is no such log. */
-    public Optional<Limits> limits(String log) {
-        Config config;
+    public Optional<Config> config(String log) {
         try {
             ConfigResource resource = resource(log);
-            config = Failures.await(admin.describeConfigs(List.of(resource)).all())
-                    .get(resource);
+            return Optional.ofNullable(
+                    Failures.await(admin.describeConfigs(List.of(resource)).all())
+                            .get(resource));
         } catch (UnknownTopicOrPartitionException missing) {
             return Optional.empty();
         }
-        Objects.requireNonNull(config);
+    }
+
+    /** Empty if there is no such log. */
+    public Optional<Limits> limits(String log) {
+        return config(log).map(Cluster::limits);
+    }
+
+    private static Limits limits(Config config) {
         long millis = Long.parseLong(config.get("retention.ms").value());
         boolean expires = config.get("cleanup.policy").value().contains("delete");
-        return Optional.of(new Limits(
+        return new Limits(
                 expires && millis >= 0 && millis < FOR_EVER.toMillis() ? Duration.ofMillis(millis) : FOR_EVER,
-                Integer.parseInt(config.get("max.message.bytes").value())));
+                Integer.parseInt(config.get("max.message.bytes").value()));
     }
 
     /** Empty if there is no such log. */
@@ -233,7 +240,8 @@ public final class Cluster implements AutoCloseable {
                         .get(log));
     }
 
-    private static void awaitTrue(String what, BooleanSupplier condition) {
+    /** Asks again and again, for as long as a call waits for Kafka. */
+    public static void awaitTrue(String what, BooleanSupplier condition) {
         long deadline = System.nanoTime() + KafkaSettings.PATIENCE.toNanos();
         while (!condition.getAsBoolean()) {
             if (System.nanoTime() - deadline > 0) {

@@ -62,6 +62,9 @@ final class Metrics {
         Gauge.builder("sluice.kafka.up", () -> kafka.isUp() ? 1 : 0)
                 .description("1 while Kafka answers")
                 .register(registry);
+        Gauge.builder("sluice.servers", () -> parts.catalog().count(Kind.SERVER))
+                .description("The servers that make up the service")
+                .register(registry);
         List.of(new JvmMemoryMetrics(), new JvmThreadMetrics(), new UptimeMetrics())
                 .forEach(binder -> binder.bindTo(registry));
     }
@@ -69,15 +72,16 @@ final class Metrics {
     synchronized String scrape() {
         List<SubscriptionEntry> subscriptions = parts.catalog()
                 .all(Kind.SUBSCRIPTION)
+                .filter(subscription -> parts.ownership().owns(subscription.name()))
                 .sorted(Comparator.comparingLong(this::takenAt))
                 .toList();
         Set<String> names = subscriptions.stream().map(SubscriptionEntry::name).collect(Collectors.toSet());
         series.entrySet().removeIf(entry -> {
-            boolean deleted = !names.contains(entry.getKey());
-            if (deleted) {
+            boolean gone = !names.contains(entry.getKey());
+            if (gone) {
                 entry.getValue().meters.close();
             }
-            return deleted;
+            return gone;
         });
         long deadline = System.nanoTime() + LOOKUP_TIME.toNanos();
         for (SubscriptionEntry subscription : subscriptions) {

@@ -13,13 +13,14 @@ import dev.sluice.server.admin.Seeks;
 import dev.sluice.server.admin.SnapshotAdmin;
 import dev.sluice.server.admin.SubscriptionAdmin;
 import dev.sluice.server.admin.TopicAdmin;
-import dev.sluice.server.api.Caller;
 import dev.sluice.server.api.TraceContext;
 import dev.sluice.server.delivery.Acks;
 import dev.sluice.server.delivery.Feeds;
 import dev.sluice.server.delivery.PullStream;
 import dev.sluice.server.delivery.WaitingPull;
 import dev.sluice.server.kafka.KafkaHealth;
+import dev.sluice.server.peer.PeerCalls;
+import dev.sluice.server.peer.Servers;
 import dev.sluice.server.topic.Publishing;
 import io.grpc.MethodDescriptor;
 import io.grpc.ServerCall;
@@ -36,10 +37,20 @@ public final class PubsubApi {
     private final Feeds feeds;
     private final Acks acks;
     private final KafkaHealth kafka;
+    private final Servers servers;
+    private final Forwarding forwarding;
     private final Executor blocking;
 
     /** @param blocking runs the admin calls */
-    public PubsubApi(Parts parts, Publishing publishing, KafkaHealth kafka, Executor blocking) {
+    public PubsubApi(
+            Parts parts,
+            Publishing publishing,
+            KafkaHealth kafka,
+            Servers servers,
+            PeerCalls peers,
+            Executor blocking) {
+        this.servers = servers;
+        this.forwarding = new Forwarding(servers);
         this.feeds = parts.feeds();
         this.acks = new Acks(parts.catalog(), feeds, kafka);
         this.kafka = kafka;
@@ -93,8 +104,15 @@ public final class PubsubApi {
         admin(SchemaServiceGrpc.getValidateSchemaMethod(), schemas::validate);
         admin(SchemaServiceGrpc.getValidateMessageMethod(), schemas::validateMessage);
 
-        operations = new OperationsApi(parts, kafka, blocking);
+        operations = new OperationsApi(parts, kafka, servers, blocking);
         rpcs.addAll(operations.rpcs);
+        rpcs.replaceAll(rpc -> forwarding.route(rpc));
+        peers.forEach((method, call) -> rpcs.add(new Rpc<>(method, (request, caller) -> call.apply(request))));
+    }
+
+    /** Ends the streams that pass through to other servers. */
+    public void stopForwarding() {
+        forwarding.stop();
     }
 
     List<Rpc<?, ?>> rpcs() {
@@ -106,9 +124,14 @@ public final class PubsubApi {
         return new StreamCall(this, call);
     }
 
-    PullStream streamingPull(StreamingPullRequest first, Caller caller, PullStream.Outlet outlet) {
+    StreamCall.Target streamingPull(
+            StreamingPullRequest first, ServiceRequestContext context, PullStream.Outlet outlet) {
         kafka.requireUp();
-        return PullStream.start(feeds, acks, first, caller, outlet);
+        servers.requireServing();
+        return forwarding
+                .relay(first, context, outlet)
+                .orElseGet(() ->
+                        new StreamCall.Local(PullStream.start(feeds, acks, first, Rpc.callerOf(context), outlet)));
     }
 
     private <Q extends Message, R extends Message> void admin(MethodDescriptor<Q, R> method, Function<Q, R> call) {
@@ -120,6 +143,7 @@ public final class PubsubApi {
             MethodDescriptor<Q, R> method, Rpc.Handler<Q, R> handler) {
         rpcs.add(new Rpc<>(method, (request, caller) -> {
             kafka.requireUp();
+            servers.requireServing();
             return handler.handle(request, caller);
         }));
     }

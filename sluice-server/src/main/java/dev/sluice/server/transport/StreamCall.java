@@ -4,22 +4,56 @@ import com.google.pubsub.v1.StreamingPullRequest;
 import com.google.pubsub.v1.StreamingPullResponse;
 import com.linecorp.armeria.server.ServiceRequestContext;
 import dev.sluice.server.api.ApiException;
-import dev.sluice.server.api.Caller;
 import dev.sluice.server.delivery.PullStream;
 import dev.sluice.server.kafka.Failures;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
 import io.grpc.Status;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Joins a gRPC call to its {@link PullStream}. Everything here runs on the call's event loop. */
+/** Joins a gRPC call to its {@link PullStream}, or to the server that has that. Everything here runs on the call's event loop. */
 final class StreamCall extends ServerCall.Listener<StreamingPullRequest> implements PullStream.Outlet {
     private final PubsubApi api;
     private final ServerCall<StreamingPullRequest, StreamingPullResponse> call;
-    private final Caller caller = Rpc.callerOf(ServiceRequestContext.current());
-    private @Nullable PullStream stream;
+    private final ServiceRequestContext context = ServiceRequestContext.current();
+    private final Executor loop = context.eventLoop().withoutContext();
+    private @Nullable Target stream;
     private boolean closed;
+
+    /** What serves the call after its first request. */
+    interface Target {
+        void onRequest(StreamingPullRequest request);
+
+        void onReady();
+
+        void onHalfClose();
+
+        void onClosed();
+    }
+
+    record Local(PullStream stream) implements Target {
+        @Override
+        public void onRequest(StreamingPullRequest request) {
+            stream.onRequest(request);
+        }
+
+        @Override
+        public void onReady() {
+            stream.onReady();
+        }
+
+        @Override
+        public void onHalfClose() {
+            stream.onHalfClose();
+        }
+
+        @Override
+        public void onClosed() {
+            stream.onClosed();
+        }
+    }
 
     StreamCall(PubsubApi api, ServerCall<StreamingPullRequest, StreamingPullResponse> call) {
         this.api = api;
@@ -35,7 +69,7 @@ final class StreamCall extends ServerCall.Listener<StreamingPullRequest> impleme
             return;
         }
         try {
-            stream = api.streamingPull(request, caller, this);
+            stream = api.streamingPull(request, context, this);
         } catch (RuntimeException e) {
             fail(Failures.explain(e));
         }
@@ -43,7 +77,7 @@ final class StreamCall extends ServerCall.Listener<StreamingPullRequest> impleme
 
     @Override
     public void onReady() {
-        later(PullStream::onReady);
+        later(Target::onReady);
     }
 
     @Override
@@ -51,7 +85,7 @@ final class StreamCall extends ServerCall.Listener<StreamingPullRequest> impleme
         if (stream == null) {
             complete();
         }
-        later(PullStream::onHalfClose);
+        later(Target::onHalfClose);
     }
 
     @Override
@@ -74,12 +108,18 @@ final class StreamCall extends ServerCall.Listener<StreamingPullRequest> impleme
 
     @Override
     public void send(StreamingPullResponse response) {
-        call.sendMessage(response);
+        if (!closed) {
+            call.sendMessage(response);
+        }
     }
 
     @Override
     public void request(int count) {
-        caller.executor().execute(() -> call.request(count));
+        loop.execute(() -> {
+            if (!closed) {
+                call.request(count);
+            }
+        });
     }
 
     @Override
@@ -99,10 +139,10 @@ final class StreamCall extends ServerCall.Listener<StreamingPullRequest> impleme
     }
 
     /** The transport calls back from inside a send or a request, and the stream is not re-entrant. */
-    private void later(Consumer<PullStream> event) {
-        PullStream current = stream;
+    private void later(Consumer<Target> event) {
+        Target current = stream;
         if (current != null) {
-            caller.executor().execute(() -> event.accept(current));
+            loop.execute(() -> event.accept(current));
         }
     }
 }

@@ -1,0 +1,152 @@
+package dev.sluice.server.catalog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.server.api.ApiException;
+import dev.sluice.server.kafka.Cluster;
+import dev.sluice.server.kafka.KafkaSettings;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.locks.ReentrantLock;
+import org.apache.kafka.clients.consumer.CloseOptions;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.TimeoutException;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps the entries in step with the catalogue's log, and knows when they last were. Thread-safe, and blocks. */
+final class Replica implements AutoCloseable {
+    private static final TopicPartition PARTITION = new TopicPartition(CatalogLog.NAME, 0);
+
+    /** Kafka drops the record of a removal after a day, so a replica that is far behind reads everything again. */
+    private static final long FAR_BEHIND = Duration.ofHours(1).toNanos();
+
+    private final KafkaSettings settings;
+    private final Entries entries;
+    private final Runnable onOthersChange;
+    private final ReentrantLock lock = new ReentrantLock(true);
+    private @Nullable Consumer<byte[], byte[]> reader;
+    private boolean closed;
+    private volatile long position;
+    private volatile long currentAt = System.nanoTime() - FAR_BEHIND;
+
+    Replica(KafkaSettings settings, Entries entries, Runnable onOthersChange) {
+        this.settings = settings;
+        this.entries = entries;
+        this.onOthersChange = onOthersChange;
+    }
+
+    /** Everything before this offset shows. */
+    long position() {
+        return position;
+    }
+
+    /** Whether all that Kafka showed this long ago shows here. Never blocks. */
+    boolean isCurrentWithin(long nanos) {
+        return System.nanoTime() - currentAt < nanos;
+    }
+
+    /** Reads to the end of the log, and returns that offset. */
+    long refresh() {
+        lock.lock();
+        try {
+            long began = System.nanoTime();
+            Consumer<byte[], byte[]> log = reader();
+            long end = Objects.requireNonNull(log.endOffsets(List.of(PARTITION)).get(PARTITION));
+            boolean anew = !isCurrentWithin(FAR_BEHIND);
+            if (anew || end > position) {
+                Map<String, Optional<Entry>> writes = read(log, anew ? 0 : position, end);
+                if (anew) {
+                    entries.keys().forEach(key -> writes.putIfAbsent(key, Optional.empty()));
+                }
+                if (!writes.isEmpty()) {
+                    onOthersChange.run();
+                    entries.apply(writes);
+                }
+                position = end;
+            }
+            currentAt = began;
+            return end;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Reads until Kafka shows this offset, which it does a moment after it has confirmed the write. */
+    void refreshTo(long offset) {
+        Cluster.awaitTrue("a change to the catalogue", () -> refresh() >= offset);
+    }
+
+    /** Stores the change and shows it, with no reading between. Returns the offset after it. */
+    long write(CatalogLog log, Change change) {
+        lock.lock();
+        try {
+            long after = log.write(change);
+            entries.apply(change.writes());
+            position = after;
+            return after;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Call it once the threads that read have been interrupted. */
+    @Override
+    public void close() {
+        lock.lock();
+        try {
+            closed = true;
+            if (reader != null) {
+                reader.close(CloseOptions.timeout(Duration.ZERO));
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private Consumer<byte[], byte[]> reader() {
+        if (closed) {
+            throw ApiException.unavailable("The server is stopping.");
+        }
+        if (reader == null) {
+            reader = settings.newReader();
+            reader.assign(List.of(PARTITION));
+        }
+        return reader;
+    }
+
+    /** The end lies between two changes, so none is read in part. */
+    private static Map<String, Optional<Entry>> read(Consumer<byte[], byte[]> log, long from, long end) {
+        Map<String, Optional<byte[]>> values = new LinkedHashMap<>();
+        log.seek(PARTITION, from);
+        while (log.position(PARTITION) < end) {
+            for (ConsumerRecord<byte[], byte[]> record : readSome(log)) {
+                if (record.offset() < end) {
+                    values.put(new String(record.key(), UTF_8), Optional.ofNullable(record.value()));
+                }
+            }
+        }
+        Map<String, Optional<Entry>> writes = new LinkedHashMap<>();
+        values.forEach((key, value) -> writes.put(key, value.map(bytes -> Kind.decode(key, bytes))));
+        return writes;
+    }
+
+    /** The position may move with no record to show for it, over transaction markers. */
+    private static ConsumerRecords<byte[], byte[]> readSome(Consumer<byte[], byte[]> log) {
+        long from = log.position(PARTITION);
+        long deadline = System.nanoTime() + KafkaSettings.PATIENCE.toNanos();
+        while (System.nanoTime() - deadline < 0) {
+            ConsumerRecords<byte[], byte[]> records = log.poll(Duration.ofMillis(10));
+            if (log.position(PARTITION) > from) {
+                return records;
+            }
+        }
+        throw new TimeoutException("Timed out reading " + CatalogLog.NAME);
+    }
+}

@@ -1,0 +1,348 @@
+package dev.sluice.server;
+
+import static dev.sluice.server.Pubsub.idOf;
+import static dev.sluice.server.Pubsub.texts;
+import static dev.sluice.server.Refusals.assertRefused;
+import static io.grpc.Status.Code.ALREADY_EXISTS;
+import static io.grpc.Status.Code.INVALID_ARGUMENT;
+import static io.grpc.Status.Code.NOT_FOUND;
+import static io.grpc.Status.Code.OK;
+import static io.grpc.Status.Code.UNAUTHENTICATED;
+import static io.grpc.Status.Code.UNAVAILABLE;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.Timestamp;
+import com.google.pubsub.v1.PullRequest;
+import com.google.pubsub.v1.ReceivedMessage;
+import dev.sluice.embedded.EmbeddedKafka;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Kind;
+import dev.sluice.server.catalog.LogEntry;
+import dev.sluice.server.catalog.ServerEntry;
+import dev.sluice.server.proto.PeerRequest;
+import dev.sluice.server.proto.PeersGrpc;
+import io.grpc.Metadata;
+import io.grpc.Status;
+import io.grpc.StatusRuntimeException;
+import io.grpc.stub.MetadataUtils;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+
+/** Three servers on one Kafka. They have a broker to themselves, or they would take over other tests' subscriptions. */
+@Execution(ExecutionMode.SAME_THREAD)
+@Timeout(60)
+class SeveralServersTest {
+    private static EmbeddedKafka kafka;
+    private static List<Node> nodes;
+
+    private final Pubsub first = nodes.get(0).pubsub();
+    private final String topic = first.topic();
+
+    private record Node(SluiceServer server, Pubsub pubsub) implements AutoCloseable {
+        static Node start() {
+            SluiceServer server = SharedServer.on(kafka)
+                    .kafka(Map.of("metadata.max.age.ms", 200))
+                    .partitions(1)
+                    .drainTimeout(Duration.ofSeconds(1))
+                    .start();
+            return new Node(server, new Pubsub(server.endpoint()));
+        }
+
+        boolean owns(String name) {
+            return server.assembly().servers().owns(name);
+        }
+
+        String ownName() {
+            return Stream.generate(() -> Pubsub.newName("subscriptions"))
+                    .filter(this::owns)
+                    .findFirst()
+                    .orElseThrow();
+        }
+
+        HttpResponse<String> get(String path) throws Exception {
+            return HttpClient.newHttpClient()
+                    .send(
+                            HttpRequest.newBuilder(URI.create("http://" + server.endpoint() + path))
+                                    .build(),
+                            HttpResponse.BodyHandlers.ofString());
+        }
+
+        @Override
+        public void close() {
+            server.close();
+            pubsub.close();
+        }
+    }
+
+    @BeforeAll
+    static void startTogether() {
+        kafka = EmbeddedKafka.builder()
+                .setting("auto.create.topics.enable", "true")
+                .start();
+        nodes = atOnce(List.of(Node::start, Node::start, Node::start));
+        Awaiting.until(() -> nodes.stream()
+                .allMatch(node -> node.server().assembly().catalog().count(Kind.SERVER) == 3));
+    }
+
+    @AfterAll
+    static void stop() {
+        atOnce(nodes.stream()
+                .<Supplier<Node>>map(node -> () -> {
+                    node.close();
+                    return node;
+                })
+                .toList());
+        kafka.close();
+    }
+
+    @Test
+    void racingCreatesHaveOneWinner() {
+        for (int round = 0; round < 5; round++) {
+            String name = Pubsub.newName("topics");
+            List<Status.Code> results = atOnce(nodes.stream()
+                    .<Supplier<Status.Code>>map(node -> () -> {
+                        try {
+                            node.pubsub().topic(name);
+                            return OK;
+                        } catch (StatusRuntimeException e) {
+                            return e.getStatus().getCode();
+                        }
+                    })
+                    .toList());
+            assertThat(results).containsExactlyInAnyOrder(OK, ALREADY_EXISTS, ALREADY_EXISTS);
+        }
+    }
+
+    @Test
+    void whatOneServerConfirmedTheNextCallSeesOnAnother() {
+        String name = "";
+        for (int round = 0; round < 6; round++) {
+            Pubsub writer = nodes.get(round % 3).pubsub();
+            Pubsub reader = nodes.get((round + 1) % 3).pubsub();
+            String made = writer.topic();
+            assertThat(reader.publish(made, "seen")).hasSize(1);
+            writer.deleteTopic(made);
+            assertRefused(NOT_FOUND, idOf(made), () -> reader.publish(made, "too late"));
+            name = idOf(made);
+        }
+        // This Kafka makes a topic for any producer that still asks for it.
+        String last = name;
+        Awaiting.patiently()
+                .during(Duration.ofMillis(600))
+                .until(() -> !StockKafka.topics(kafka).contains(last));
+    }
+
+    @Test
+    void anyServerTakesAnyCallOnASubscription() throws Exception {
+        Node owner = nodes.get(2);
+        Pubsub second = nodes.get(1).pubsub();
+        String subscription = first.subscription(
+                topic,
+                s -> s.setName(owner.ownName())
+                        .setEnableExactlyOnceDelivery(true)
+                        .setRetainAckedMessages(true));
+        second.publish(topic, "one", "two");
+
+        List<ReceivedMessage> pulled = first.pull(subscription, 2);
+        second.ack(subscription, pulled.get(0));
+        second.nack(subscription, pulled.get(1));
+        try (TestStream stream = second.stream(subscription)) {
+            List<ReceivedMessage> again = stream.take(1);
+            assertThat(texts(again)).containsExactly(Pubsub.text(pulled.get(1)));
+            assertThat(ExactlyOnceTest.failures(() -> first.ack(subscription, pulled.get(1))))
+                    .containsOnlyKeys(pulled.get(1).getAckId());
+            assertThat(nodes.get(0).get("/v1/" + subscription + ":status").body())
+                    .containsPattern("\"outstanding\": ?\"1\"");
+            stream.ack(again);
+            assertThat(stream.next().getAcknowledgeConfirmation().getAckIdsList())
+                    .isEqualTo(Pubsub.ackIds(again));
+
+            first.seek(subscription, Timestamp.getDefaultInstance());
+            assertThat(texts(stream.take(2))).containsExactlyInAnyOrder("one", "two");
+            stream.halfClose();
+            assertThat(stream.end().getCode()).isEqualTo(OK);
+        }
+        for (Node node : nodes) {
+            assertThat(node.get("/metrics").body().contains('"' + idOf(subscription) + '"'))
+                    .isEqualTo(node.equals(owner));
+        }
+        first.stream(subscription, request -> request.setStreamAckDeadlineSeconds(1))
+                .assertEnds(INVALID_ARGUMENT, "stream_ack_deadline_seconds");
+        TestStream open = first.stream(subscription);
+        second.delete(subscription);
+        open.assertEnds(NOT_FOUND, idOf(subscription));
+    }
+
+    @Test
+    void aForwardedStreamThatIsNotReadHoldsLittleAndHoldsUpNoOther() {
+        Node owner = nodes.get(1);
+        String subscription = first.subscription(topic, s -> s.setName(owner.ownName()));
+        try (Pubsub own = new Pubsub(first.endpoint);
+                TestStream deaf = new TestStream(own.channel, false)) {
+            deaf.send(TestStream.opening(subscription));
+            for (int i = 0; i < 30; i++) {
+                first.publish(topic, "x".repeat(1 << 20));
+            }
+            try (TestStream reading = first.stream(subscription)) {
+                for (int i = 0; i < 20; i++) {
+                    reading.ack(reading.take(1));
+                }
+            }
+        }
+        first.delete(subscription);
+    }
+
+    @Test
+    void pushesSpreadAndFollowServersThatComeAndGo() throws IOException {
+        try (PushEndpoint endpoint = new PushEndpoint()) {
+            List<String> subscriptions;
+            try (Node fourth = Node.start()) {
+                subscriptions = Stream.concat(nodes.stream(), Stream.of(fourth))
+                        .map(node -> endpoint.subscribe(first, topic, s -> s.setName(node.ownName())))
+                        .toList();
+                first.publish(topic, "before");
+                endpoint.await(4);
+                assertThat(fourth.server().assembly().feeds().active())
+                        .anyMatch(active -> active.name().equals(subscriptions.get(3)))
+                        .noneMatch(active -> subscriptions.subList(0, 3).contains(active.name()));
+            }
+            first.publish(topic, "after");
+            endpoint.await(8);
+            subscriptions.forEach(first::delete);
+            assertThat(endpoint.texts()).filteredOn("before"::equals).hasSize(4);
+            assertThat(endpoint.texts()).filteredOn("after"::equals).hasSize(4);
+        }
+    }
+
+    @Test
+    void aSubscriptionMovesToANewcomerAndBackWithNoAckUndone() {
+        int port;
+        String name;
+        try (Node probe = Node.start()) {
+            port = probe.server().port();
+            name = probe.ownName();
+        }
+        String subscription = first.subscription(topic, s -> s.setName(name));
+        first.publish(topic, "acked before the move");
+        TestStream before = first.stream(subscription);
+        first.ack(subscription, before.take(1));
+
+        TestStream through;
+        try (SluiceServer newcomer = SharedServer.on(kafka).port(port).start()) {
+            before.assertEnds(UNAVAILABLE, "");
+            through = first.stream(subscription);
+            first.publish(topic, "acked after it");
+            List<ReceivedMessage> received = through.take(1);
+            assertThat(texts(received)).containsExactly("acked after it");
+            assertThat(newcomer.assembly().feeds().active())
+                    .anyMatch(active -> active.name().equals(name));
+            first.ack(subscription, received);
+        }
+        through.assertEnds(UNAVAILABLE, "");
+        first.publish(topic, "last");
+        first.drain(subscription, "last");
+    }
+
+    @Test
+    void aServerThatHasDiedOrDoesNotAnswerIsLeftOut() throws IOException {
+        Catalog catalog = nodes.get(0).server().assembly().catalog();
+        ServerEntry entry;
+        try (ServerSocket frozen = new ServerSocket(0, 50, InetAddress.getLoopbackAddress())) {
+            entry = new ServerEntry("127.0.0.1:" + frozen.getLocalPort(), "unknown", "");
+            long began = System.nanoTime();
+            catalog.change(change -> change.put(entry));
+            assertThat(Duration.ofNanos(System.nanoTime() - began))
+                    .as("the wait until it can no longer answer from an old catalogue")
+                    .isGreaterThan(Catalog.LEASE);
+            assertThat(catalog.find(Kind.SERVER, entry.name())).isEmpty();
+        }
+        catalog.change(change -> change.put(entry));
+        assertThat(catalog.find(Kind.SERVER, entry.name())).isEmpty();
+    }
+
+    @Test
+    void aServerThatWasLeftOutJoinsAgain() {
+        Catalog catalog = nodes.get(0).server().assembly().catalog();
+        String address = nodes.get(1).server().endpoint();
+        catalog.change(
+                change -> change.remove(catalog.find(Kind.SERVER, address).orElseThrow()));
+        Awaiting.until(() -> nodes.stream()
+                .allMatch(node -> node.server().assembly().catalog().count(Kind.SERVER) == 3));
+        assertThat(nodes.get(1).pubsub().publish(topic, "back")).hasSize(1);
+    }
+
+    @Test
+    void usersCannotActAsServers() {
+        assertRefused(
+                UNAUTHENTICATED,
+                "servers",
+                () -> PeersGrpc.newBlockingStub(first.channel).yield(PeerRequest.getDefaultInstance()));
+
+        String subscription =
+                first.subscription(topic, s -> s.setName(nodes.get(1).ownName()));
+        Metadata marked = new Metadata();
+        marked.put(Metadata.Key.of("sluice-forwarded", Metadata.ASCII_STRING_MARSHALLER), "true");
+        assertRefused(
+                UNAVAILABLE,
+                "another server",
+                () -> first.subscriber
+                        .withInterceptors(MetadataUtils.newAttachHeadersInterceptor(marked))
+                        .pull(PullRequest.newBuilder()
+                                .setSubscription(subscription)
+                                .setMaxMessages(1)
+                                .build()));
+    }
+
+    @Test
+    void aCreationThatACrashCutShortLeavesNoForeignTopicAndTakesNobodyElses() {
+        String ours = Pubsub.newName("topics");
+        String theirs = Pubsub.newName("topics");
+        Duration week = Duration.ofDays(7);
+        nodes.get(0)
+                .server()
+                .assembly()
+                .catalog()
+                .change(change ->
+                        change.put(LogEntry.intended(idOf(ours), week)).put(LogEntry.intended(idOf(theirs), week)));
+        StockKafka.admin(
+                kafka,
+                admin -> admin.createTopics(List.of(
+                                new NewTopic(idOf(ours), 1, (short) 1)
+                                        .configs(Map.of("delete.retention.ms", "86400417")),
+                                new NewTopic(idOf(theirs), 1, (short) 1)))
+                        .all());
+        Awaiting.until(() -> StockKafka.topics(kafka).containsAll(List.of(idOf(ours), idOf(theirs))));
+
+        assertRefused(NOT_FOUND, idOf(ours), () -> first.publish(ours, "early"));
+        first.deleteTopic(first.topic(ours));
+        nodes.forEach(node -> node.server().assembly().upkeep().seldom());
+
+        assertThat(StockKafka.topics(kafka)).contains(idOf(theirs)).doesNotContain(idOf(ours));
+        assertRefused(ALREADY_EXISTS, idOf(theirs), () -> first.topic(theirs));
+    }
+
+    private static <T> List<T> atOnce(List<Supplier<T>> tasks) {
+        List<CompletableFuture<T>> running = tasks.stream()
+                .map(task -> CompletableFuture.supplyAsync(task, work -> new Thread(work).start()))
+                .toList();
+        return running.stream().map(CompletableFuture::join).toList();
+    }
+}
