@@ -13,12 +13,13 @@ import java.util.Set;
 final class Checker {
     private static final int EXAMPLES = 5;
 
-    private final String subscription;
+    final String subscription;
     private final boolean transactional;
     private final Messages sent = new Messages();
     private final Messages done = new Messages();
     private final Messages output = new Messages();
     private final Set<Call> running = new HashSet<>();
+    private final Set<String> confirmed = new HashSet<>();
     private final List<String> evidence = new ArrayList<>();
     private Messages sentBeforeCalm = new Messages();
     private long misordered;
@@ -32,6 +33,7 @@ final class Checker {
      * @param misordered calls begun before the key's previous message had ever been handled successfully or beside a call
      *     of the key in the same process, and outputs before the previous message's
      * @param stalls calms that ended with earlier messages unfinished
+     * @param outputRepeats outputs that came twice, and messages that came again after a confirmed ack
      * @param repeats successful calls beyond a message's first, which a fault may cause
      */
     record Verdict(
@@ -63,6 +65,7 @@ final class Checker {
             case BEGAN -> began(event);
             case DONE, THREW -> ended(event);
             case OUTPUT -> output(event);
+            case CONFIRMED -> confirmed.add(event.note());
             case CALM -> sentBeforeCalm = sent.copy();
             case CALM_ENDED -> {
                 if (!isCaughtUp()) {
@@ -91,6 +94,9 @@ final class Checker {
 
     // Going back to a message that was done before is no fault: that is what a redelivery looks like.
     private void began(Event event) {
+        if (confirmed.contains(event.note())) {
+            note(++outputRepeats, "came again after its ack was confirmed", event);
+        }
         boolean alone = running.add(new Call(event.process(), event.key()));
         if (!done.hasPrevious(event)) {
             note(++misordered, "began before its key's previous message was done", event);

@@ -26,8 +26,8 @@ final class Cluster implements AutoCloseable {
     final String address;
     private final Admin admin;
 
-    Cluster(Jvm jvm, Path scratch, Path logs) throws IOException {
-        List<String> free = freeAddresses(2 * Fleet.SIZE);
+    /** @param free two addresses for each node */
+    Cluster(Jvm jvm, Path scratch, Path logs, List<String> free) {
         List<String> brokers = List.copyOf(free.subList(0, Fleet.SIZE));
         List<String> controllers = List.copyOf(free.subList(Fleet.SIZE, free.size()));
         String id = Uuid.randomUuid().toString();
@@ -83,7 +83,7 @@ final class Cluster implements AutoCloseable {
     }
 
     // Below the ports that the system hands out, so that no connection takes one while its node is down.
-    private static List<String> freeAddresses(int count) throws IOException {
+    static List<String> freeAddresses(int count) throws IOException {
         List<String> addresses = new ArrayList<>();
         for (int port = ThreadLocalRandom.current().nextInt(20_000, 30_000); addresses.size() < count; port++) {
             try (var socket = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {

@@ -10,7 +10,7 @@ record Event(long millis, Kind kind, String subscription, String process, int ke
     static final String NONE = "-";
 
     enum Kind {
-        /** Kafka confirmed the message's write. */
+        /** Kafka or a server confirmed the message's write. */
         SENT,
         BEGAN,
         /** The handler is about to return. */
@@ -19,6 +19,8 @@ record Event(long millis, Kind kind, String subscription, String process, int ke
         THREW,
         /** A read_committed reader found the message's output. */
         OUTPUT,
+        /** The server confirmed the ack, under exactly-once. The note is the message's id, as it is of a call. */
+        CONFIRMED,
         /** Every fault so far has been undone. */
         CALM,
         /** The calm is over: all that was sent before it should be finished. */

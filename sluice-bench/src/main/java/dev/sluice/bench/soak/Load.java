@@ -6,6 +6,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.function.BiConsumer;
+import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
@@ -40,21 +42,27 @@ final class Load {
                 "max.in.flight.requests.per.connection",
                 1);
         return Threads.run(running -> {
-            var random = new Random(seed);
-            int[] next = new int[KEYS];
             var producer = new KafkaProducer<>(settings, new IntegerSerializer(), new IntegerSerializer());
             try {
-                long start = System.nanoTime();
-                for (long sent = 0; running.getAsBoolean(); Thread.sleep(TICK_MILLIS)) {
-                    for (long due = (System.nanoTime() - start) / 1_000_000 * rate / 1000; sent < due; sent++) {
-                        int key = random.nextInt(5) == 0 ? HOT_KEY : random.nextInt(1, KEYS);
-                        send(producer, key, next[key]++, history);
-                    }
-                }
+                pace(rate, seed, running, (key, sequence) -> send(producer, key, sequence, history));
             } finally {
                 producer.close(Duration.ofMinutes(1));
             }
         });
+    }
+
+    /** Gives the sender each message's key and sequence when it is due. */
+    static void pace(int rate, long seed, BooleanSupplier running, BiConsumer<Integer, Integer> sender)
+            throws InterruptedException {
+        var random = new Random(seed);
+        int[] next = new int[KEYS];
+        long start = System.nanoTime();
+        for (long sent = 0; running.getAsBoolean(); Thread.sleep(TICK_MILLIS)) {
+            for (long due = (System.nanoTime() - start) / 1_000_000 * rate / 1000; sent < due; sent++) {
+                int key = random.nextInt(5) == 0 ? HOT_KEY : random.nextInt(1, KEYS);
+                sender.accept(key, next[key]++);
+            }
+        }
     }
 
     static AutoCloseable readOutput(String kafka, List<String> topics, History history) {

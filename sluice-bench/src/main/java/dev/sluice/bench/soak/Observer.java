@@ -13,33 +13,35 @@ import java.util.function.BooleanSupplier;
 final class Observer {
     private final History history;
     private final List<Checker> checkers;
-    private final List<Group> groups;
+    private final Silences silences = new Silences();
     private final Map<List<String>, Long> lastCall = new HashMap<>();
 
-    Observer(History history, List<Group> groups) {
+    Observer(History history, List<Checker> checkers) {
         this.history = history;
-        this.groups = groups;
-        checkers = groups.stream()
-                .map(group -> new Checker(group.name(), group.transactional()))
-                .toList();
+        this.checkers = checkers;
     }
 
     boolean awaitCaughtUp(Duration limit) throws Exception {
         return await(() -> checkers.stream().allMatch(Checker::isCaughtUp), limit);
     }
 
-    /** Waits until the process has begun another call in every group, or the time is up. */
+    /** Waits until the process has begun another call in every subscription, or the time is up. */
     void awaitWorking(String process, Duration limit) throws Exception {
         long since = System.currentTimeMillis();
         await(
-                () -> groups.stream()
-                        .allMatch(group -> lastCall.getOrDefault(List.of(process, group.name()), 0L) >= since),
+                () -> checkers.stream()
+                        .allMatch(
+                                checker -> lastCall.getOrDefault(List.of(process, checker.subscription), 0L) >= since),
                 limit);
     }
 
     synchronized List<Verdict> verdicts() throws IOException {
         history.readNew(this::accept);
         return checkers.stream().map(Checker::verdict).toList();
+    }
+
+    synchronized Map<String, Silences.Longest> silences() {
+        return silences.byFault();
     }
 
     private boolean await(BooleanSupplier condition, Duration limit) throws Exception {
@@ -62,6 +64,7 @@ final class Observer {
         if (event.kind() == Kind.BEGAN) {
             lastCall.put(List.of(event.process(), event.subscription()), event.millis());
         }
+        silences.accept(event);
         checkers.forEach(checker -> checker.accept(event));
     }
 }

@@ -24,6 +24,19 @@ record Round(List<Fault> brokers, List<Fault> subscribers) {
         return rounds;
     }
 
+    /** For three servers: whole rounds of a kill, a freeze and a rolling restart. A freeze outlasts the clients' leases. */
+    static List<Fault> forServers(int faults, long seed) {
+        var random = new Random(seed);
+        List<Fault> planned = new ArrayList<>();
+        while (planned.size() < faults) {
+            for (Fault fault : series(List.of(Kind.KILL, Kind.FREEZE, Kind.RESTART), random)) {
+                int longer = fault.kind() == Kind.FREEZE ? (int) Clients.LEASE.toMillis() : 0;
+                planned.add(new Fault(fault.kind(), fault.victim(), 0, longer + fault.downMillis()));
+            }
+        }
+        return planned;
+    }
+
     /** A restart rolls through the whole fleet. */
     private static List<Fault> series(List<Kind> kinds, Random random) {
         List<Kind> shuffled = new ArrayList<>(kinds);

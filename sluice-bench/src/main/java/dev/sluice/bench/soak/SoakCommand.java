@@ -1,10 +1,11 @@
 package dev.sluice.bench.soak;
 
 import dev.sluice.bench.soak.Group.Protocol;
-import dev.sluice.bench.soak.Soak.Outcome;
+import dev.sluice.bench.soak.Referee.Outcome;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ThreadLocalRandom;
@@ -22,8 +23,14 @@ import picocli.CommandLine.Option;
 public final class SoakCommand implements Callable<Integer> {
     private static final int HIGHEST_RATE = 10_000;
 
-    @Option(names = "--faults", paramLabel = "N", description = "Rounded up to whole rounds. Default: 200.")
-    int faults = 200;
+    @Option(names = "--servers", description = "Strikes three servers instead, with Google's Java client.")
+    boolean servers;
+
+    @Option(
+            names = "--faults",
+            paramLabel = "N",
+            description = "Rounded up to whole rounds. Default: 200, or 50 with --servers.")
+    Optional<Integer> faults = Optional.empty();
 
     @Option(names = "--seed", paramLabel = "N", description = "Fixes the faults and the keys. Default: a random one.")
     long seed = ThreadLocalRandom.current().nextInt(1_000_000);
@@ -58,15 +65,25 @@ public final class SoakCommand implements Callable<Integer> {
         }
         Path logs = Files.createTempDirectory("sluice-soak-logs-");
         System.err.println("Seed " + seed + ". The history and the logs are in " + logs);
-        Outcome outcome;
-        try (var soak = new Soak(Group.under(protocols), logs)) {
-            try {
-                outcome = soak.run(Round.plan(faults, seed), rate, seed);
-            } catch (IllegalStateException | ExecutionException e) {
-                report(soak.outcome());
-                System.out.println("CUT SHORT, so messages under way count as lost: " + e.getMessage());
-                return 1;
+        if (servers) {
+            try (var soak = new ServerSoak(logs)) {
+                return judge(
+                        () -> soak.run(Round.forServers(faults.orElse(50), seed), rate, seed), soak::outcome, logs);
             }
+        }
+        try (var soak = new Soak(Group.under(protocols), logs)) {
+            return judge(() -> soak.run(Round.plan(faults.orElse(200), seed), rate, seed), soak::outcome, logs);
+        }
+    }
+
+    private int judge(Callable<Outcome> run, Callable<Outcome> soFar, Path logs) throws Exception {
+        Outcome outcome;
+        try {
+            outcome = run.call();
+        } catch (IllegalStateException | ExecutionException e) {
+            report(soFar.call());
+            System.out.println("CUT SHORT, so messages under way count as lost: " + e.getMessage());
+            return 1;
         }
         report(outcome);
         System.out.println(outcome.passed() ? "PASSED" : "FAILED");
@@ -77,8 +94,8 @@ public final class SoakCommand implements Callable<Integer> {
     }
 
     private void report(Outcome outcome) {
-        System.out.println(
-                "| Subscription | Messages | Lost | Misordered | Stalls | Repeated output | Breakdowns | Repeated calls |");
+        System.out.println("| Subscription | Messages | Lost | Misordered | Stalls | "
+                + (servers ? "After a confirmed ack" : "Repeated output") + " | Breakdowns | Repeated calls |");
         System.out.println("|---|--:|--:|--:|--:|--:|--:|--:|");
         for (var each : outcome.verdicts()) {
             System.out.printf(
@@ -95,6 +112,12 @@ public final class SoakCommand implements Callable<Integer> {
         System.out.printf("%nSeed %d. Faults: %s.%n", seed, outcome.faults());
         System.out.printf(
                 "Longest time to catch up: %.1f s.%n", outcome.longestCalm().toMillis() / 1e3);
+        if (servers) {
+            outcome.silences()
+                    .forEach((fault, longest) -> System.out.printf(
+                            "Longest time until delivery resumed after a %s: %.1f s, on %s.%n",
+                            fault, longest.millis() / 1e3, longest.subscription()));
+        }
         for (var each : outcome.verdicts()) {
             each.evidence().forEach(line -> System.out.println(each.subscription() + ": " + line));
         }

@@ -45,6 +45,12 @@ class CheckerTest {
     }
 
     @Test
+    void aMessageMayNotComeAgainAfterItsAckWasConfirmed() {
+        assertThat(plain(HANDLED + "CONFIRMED 0, BEGAN 1, DONE 1").passed()).isTrue();
+        assertFails(plain(HANDLED + "CONFIRMED 1, BEGAN 1, DONE 1"), Verdict::outputRepeats);
+    }
+
+    @Test
     void aHandledMessageWithNoOutputIsLost() {
         assertFails(transactional(HANDLED + "OUTPUT 0"), Verdict::lost);
     }
@@ -115,7 +121,8 @@ class CheckerTest {
             Kind kind = Kind.valueOf(words[0]);
             int sequence = words.length > 1 ? Integer.parseInt(words[1]) : 0;
             String process = words.length > 2 ? words[2] : "a";
-            checker.accept(new Event(0, kind, kind == Kind.SENT ? Event.NONE : "group", process, 7, sequence, ""));
+            checker.accept(new Event(
+                    0, kind, kind == Kind.SENT ? Event.NONE : "group", process, 7, sequence, "id" + sequence));
         }
         return checker.verdict();
     }

@@ -1,0 +1,77 @@
+package dev.sluice.bench.server;
+
+import static dev.sluice.bench.harness.Figure.RATE;
+import static dev.sluice.bench.harness.Target.atLeast;
+
+import dev.sluice.bench.harness.Figures;
+import dev.sluice.bench.harness.Trial;
+import dev.sluice.bench.harness.Workload;
+import dev.sluice.bench.library.Dataset;
+import dev.sluice.server.SluiceServer;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.URI;
+import java.nio.charset.StandardCharsets;
+
+/** Drains a backlog from the server that owns the subscription, and through one that forwards to it. Both servers run for both. */
+public final class Forwarding {
+    private static final String DIRECT = "direct";
+    private static final String FORWARDED = "forwarded";
+    private static final int MESSAGES = 3_000_000;
+
+    private Forwarding() {}
+
+    public static Workload workload() {
+        return new Workload("forwarding", "A gRPC stub acks every message of a backlog, with two servers")
+                .stayingWarm()
+                .contender(FORWARDED, draining(true))
+                .contender(DIRECT, draining(false))
+                .target(atLeast(FORWARDED, RATE, 0.6).times(DIRECT));
+    }
+
+    private static Trial draining(boolean forwarded) {
+        return lab -> {
+            Dataset.Filled topic = new Dataset(MESSAGES).in(lab);
+            Rig rig = Rig.sluice(lab);
+            String kafka = lab.kafka();
+            String second = lab.standing("forwarder", Rig.SERVER_HEAP, parent -> {
+                        try (var server =
+                                SluiceServer.builder().kafka(kafka).port(0).start()) {
+                            parent.send(server.endpoint());
+                            parent.awaitStop();
+                        }
+                    })
+                    .greeting();
+            return rig.warmAndMeasure((owner, time) -> {
+                try (Api api = new Api(forwarded ? second : owner.endpoint())) {
+                    String subscription = ownedBy(owner, api, Api.topicName(topic.topic()));
+                    Inbox inbox = new Inbox(topic.messages(), false);
+                    Figures figures;
+                    try (Api receiving = new Api(forwarded ? second : owner.endpoint());
+                            var running = Receivers.stub(receiving, subscription, inbox)) {
+                        figures = Draining.watch(owner, inbox, topic.messages(), time);
+                    }
+                    api.delete(subscription);
+                    // The other figures would leave out the forwarder's share.
+                    return Figures.of(RATE, figures.get(RATE));
+                }
+            });
+        };
+    }
+
+    /** A server's meters name only the subscriptions that it owns. */
+    private static String ownedBy(Rig.Address owner, Api api, String topic) throws IOException {
+        while (true) {
+            String name = api.createAtStart(Api.subscription(topic));
+            try (InputStream meters = URI.create("http://" + owner.endpoint() + "/metrics")
+                    .toURL()
+                    .openStream()) {
+                if (new String(meters.readAllBytes(), StandardCharsets.UTF_8)
+                        .contains(name.substring(name.lastIndexOf('/') + 1))) {
+                    return name;
+                }
+            }
+            api.delete(name);
+        }
+    }
+}

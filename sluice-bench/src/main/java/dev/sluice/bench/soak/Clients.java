@@ -1,0 +1,181 @@
+package dev.sluice.bench.soak;
+
+import com.google.api.core.ApiFuture;
+import com.google.api.core.ApiFutureCallback;
+import com.google.api.core.ApiFutures;
+import com.google.api.core.ApiService;
+import com.google.api.gax.core.ExecutorProvider;
+import com.google.api.gax.core.FixedExecutorProvider;
+import com.google.api.gax.core.NoCredentialsProvider;
+import com.google.api.gax.grpc.GrpcTransportChannel;
+import com.google.api.gax.retrying.RetrySettings;
+import com.google.api.gax.rpc.FixedTransportChannelProvider;
+import com.google.api.gax.rpc.TransportChannelProvider;
+import com.google.cloud.pubsub.v1.AckResponse;
+import com.google.cloud.pubsub.v1.MessageReceiverWithAckResponse;
+import com.google.cloud.pubsub.v1.Publisher;
+import com.google.cloud.pubsub.v1.Subscriber;
+import com.google.protobuf.ByteString;
+import com.google.pubsub.v1.PublisherGrpc;
+import com.google.pubsub.v1.PubsubMessage;
+import com.google.pubsub.v1.SubscriberGrpc;
+import com.google.pubsub.v1.Subscription;
+import com.google.pubsub.v1.Topic;
+import dev.sluice.bench.process.Parent;
+import dev.sluice.bench.process.Task;
+import dev.sluice.bench.process.Threads;
+import dev.sluice.bench.soak.Event.Kind;
+import io.grpc.Grpc;
+import io.grpc.InsecureChannelCredentials;
+import io.grpc.ManagedChannel;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Executors;
+import java.util.function.Consumer;
+
+/**
+ * Google's Java client. Each server has a publisher and, for every subscription, a subscriber that know no other server. So
+ * two thirds of them are forwarded, and a fault always hits some.
+ */
+record Clients(List<String> servers, String file, int rate, long seed) implements Task {
+    /** All are ordered. */
+    static final List<String> SUBSCRIPTIONS =
+            List.of("plain-a", "plain-b", "plain-c", "exactly-once-a", "exactly-once-b", "exactly-once-c");
+
+    /** The shortest that Google's client takes. Under exactly-once, a crash holds messages up for that long. */
+    static final Duration LEASE = Duration.ofSeconds(10);
+
+    private static final String TOPIC = "projects/local/topics/" + Load.TOPIC;
+
+    static String name(int server) {
+        return "client" + server;
+    }
+
+    @Override
+    public void run(Parent parent) throws Exception {
+        ExecutorProvider threads = FixedExecutorProvider.create(Executors.newScheduledThreadPool(8));
+        List<History> histories = new ArrayList<>();
+        List<Publisher> publishers = new ArrayList<>();
+        for (String server : servers) {
+            ManagedChannel channel = Grpc.newChannelBuilder(server, InsecureChannelCredentials.create())
+                    .build();
+            if (histories.isEmpty()) {
+                create(channel);
+            }
+            var history = new History(Path.of(file), name(histories.size()));
+            histories.add(history);
+            var transport = FixedTransportChannelProvider.create(GrpcTransportChannel.create(channel));
+            SUBSCRIPTIONS.forEach(subscription -> subscribe(subscription, transport, threads, history));
+            publishers.add(publisher(transport, threads));
+        }
+        try (var publishing = Threads.run(running -> Load.pace(
+                rate,
+                seed,
+                running,
+                (key, sequence) -> publish(publishers.get(key % Fleet.SIZE), key, sequence, histories.get(0))))) {
+            parent.send("started");
+            parent.awaitStop();
+        }
+        publishers.forEach(Publisher::shutdown);
+        parent.send("all is published");
+        Thread.sleep(Long.MAX_VALUE);
+    }
+
+    private static void create(ManagedChannel channel) {
+        PublisherGrpc.newBlockingStub(channel)
+                .createTopic(Topic.newBuilder().setName(TOPIC).build());
+        SUBSCRIPTIONS.forEach(id -> SubscriberGrpc.newBlockingStub(channel)
+                .createSubscription(Subscription.newBuilder()
+                        .setName(fullName(id))
+                        .setTopic(TOPIC)
+                        .setEnableMessageOrdering(true)
+                        .setEnableExactlyOnceDelivery(isExactlyOnce(id))
+                        .build()));
+    }
+
+    private static Publisher publisher(TransportChannelProvider transport, ExecutorProvider threads)
+            throws IOException {
+        return Publisher.newBuilder(TOPIC)
+                .setChannelProvider(transport)
+                .setCredentialsProvider(NoCredentialsProvider.create())
+                .setExecutorProvider(threads)
+                .setEnableMessageOrdering(true)
+                .setRetrySettings(RetrySettings.newBuilder()
+                        .setInitialRetryDelayDuration(Duration.ofMillis(100))
+                        .setRetryDelayMultiplier(2)
+                        .setMaxRetryDelayDuration(Duration.ofSeconds(1))
+                        .setInitialRpcTimeoutDuration(Duration.ofSeconds(30))
+                        .setMaxRpcTimeoutDuration(Duration.ofSeconds(30))
+                        .setTotalTimeoutDuration(Fleet.PATIENCE)
+                        .build())
+                .build();
+    }
+
+    private static void publish(Publisher publisher, int key, int sequence, History history) {
+        ApiFuture<String> id = publisher.publish(PubsubMessage.newBuilder()
+                .setOrderingKey(String.valueOf(key))
+                .setData(ByteString.copyFromUtf8(String.valueOf(sequence)))
+                .build());
+        whenDone(id, history, confirmed -> history.add(Kind.SENT, Event.NONE, key, sequence, confirmed));
+    }
+
+    private static void subscribe(
+            String subscription, TransportChannelProvider transport, ExecutorProvider threads, History history) {
+        MessageReceiverWithAckResponse receiver = (message, reply) -> {
+            int key = Integer.parseInt(message.getOrderingKey());
+            int sequence = Integer.parseInt(message.getData().toStringUtf8());
+            history.add(Kind.BEGAN, subscription, key, sequence, message.getMessageId());
+            history.add(Kind.DONE, subscription, key, sequence, message.getMessageId());
+            whenDone(reply.ack(), history, response -> {
+                if (isExactlyOnce(subscription) && response == AckResponse.SUCCESSFUL) {
+                    history.add(Kind.CONFIRMED, subscription, key, sequence, message.getMessageId());
+                }
+            });
+        };
+        Subscriber subscriber = Subscriber.newBuilder(fullName(subscription), receiver)
+                .setChannelProvider(transport)
+                .setCredentialsProvider(NoCredentialsProvider.create())
+                .setExecutorProvider(threads)
+                .setSystemExecutorProvider(threads)
+                .setMinDurationPerAckExtensionDuration(LEASE.minusSeconds(1))
+                .setMaxDurationPerAckExtensionDuration(LEASE)
+                .build();
+        subscriber.addListener(
+                new ApiService.Listener() {
+                    @Override
+                    public void failed(ApiService.State from, Throwable failure) {
+                        history.add(Kind.BROKE, subscription, "the subscriber gave up: " + failure);
+                    }
+                },
+                Runnable::run);
+        subscriber.startAsync().awaitRunning();
+    }
+
+    private static <T> void whenDone(ApiFuture<T> future, History history, Consumer<T> action) {
+        ApiFutures.addCallback(
+                future,
+                new ApiFutureCallback<T>() {
+                    @Override
+                    public void onSuccess(T result) {
+                        action.accept(result);
+                    }
+
+                    @Override
+                    public void onFailure(Throwable failure) {
+                        history.add(Kind.BROKE, Event.NONE, "a call failed for good: " + failure);
+                    }
+                },
+                Runnable::run);
+    }
+
+    private static boolean isExactlyOnce(String id) {
+        return id.startsWith("exactly-once");
+    }
+
+    private static String fullName(String id) {
+        return "projects/local/subscriptions/" + id;
+    }
+}
