@@ -22,8 +22,11 @@
     <module>sluice-core</module>
     <module>sluice-server</module>
     <module>sluice-cli</module>
+    <module>sluice-spring-boot-starter</module>
+    <module>sluice-compatibility</module>
     <module>sluice-bench</module>
     <module>examples</module>
+    <module>examples/spring</module>
   </modules>
 
   <properties>
@@ -32,6 +35,9 @@
     <kafka.version>4.4.0</kafka.version>
     <pubsub.version>1.160.0</pubsub.version>
     <slf4j.version>2.0.17</slf4j.version>
+    <spring-boot.version>4.2.0</spring-boot.version>
+    <!-- Only sluice-cli makes an image. -->
+    <jib.skip>true</jib.skip>
     <errorprone.args>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</errorprone.args>
   </properties>
 
@@ -66,6 +72,11 @@
       <dependency>
         <groupId>dev.sluice</groupId>
         <artifactId>sluice-embedded</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.sluice</groupId>
+        <artifactId>sluice-spring-boot-starter</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -165,6 +176,13 @@
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
           <version>3.4.2</version>
+          <configuration>
+            <archive>
+              <manifestEntries>
+                <Automatic-Module-Name>${module.name}</Automatic-Module-Name>
+              </manifestEntries>
+            </archive>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-dependency-plugin</artifactId>
@@ -188,6 +206,11 @@
           </configuration>
         </plugin>
         <plugin>
+          <groupId>com.google.cloud.tools</groupId>
+          <artifactId>jib-maven-plugin</artifactId>
+          <version>3.5.2</version>
+        </plugin>
+        <plugin>
           <groupId>com.diffplug.spotless</groupId>
           <artifactId>spotless-maven-plugin</artifactId>
           <version>3.10.0</version>
@@ -201,6 +224,40 @@
         </plugin>
       </plugins>
     </pluginManagement>
+    <!-- After "package", so that the launcher's build does not wait for them. -->
+    <plugins>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <version>3.3.1</version>
+        <executions>
+          <execution>
+            <phase>verify</phase>
+            <goals>
+              <goal>jar-no-fork</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <version>3.12.0</version>
+        <configuration>
+          <excludePackageNames>dev.sluice.internal:dev.sluice.internal.*</excludePackageNames>
+          <doclint>none</doclint>
+          <quiet>true</quiet>
+          <legacyMode>true</legacyMode>
+          <detectOfflineLinks>false</detectOfflineLinks>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>verify</phase>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
   </build>
 
   <profiles>

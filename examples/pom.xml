@@ -11,6 +11,13 @@
   <artifactId>examples</artifactId>
   <description>The programs that the docs show</description>
 
+  <properties>
+    <module.name>dev.sluice.examples</module.name>
+    <maven.install.skip>true</maven.install.skip>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+    <maven.source.skip>true</maven.source.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.sluice</groupId>

@@ -12,6 +12,10 @@
   <description>The benchmarks with their peers, and the soak test</description>
 
   <properties>
+    <module.name>dev.sluice.bench</module.name>
+    <maven.install.skip>true</maven.install.skip>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+    <maven.source.skip>true</maven.source.skip>
     <maven.install.skip>true</maven.install.skip>
   </properties>
 

@@ -12,6 +12,10 @@
   <description>The sluice command</description>
 
   <properties>
+    <module.name>dev.sluice.cli</module.name>
+    <image>sluice:${project.version}</image>
+    <image.base>eclipse-temurin:25-jre</image.base>
+    <jib.skip>false</jib.skip>
     <!-- The launcher in the project's root asks for "dir" and saves the packing. -->
     <dist.format>tar.gz</dist.format>
     <!-- Tells NullAway which fields picocli fills. -->
@@ -122,6 +126,59 @@
             </configuration>
           </execution>
         </executions>
+      </plugin>
+      <plugin>
+        <groupId>com.google.cloud.tools</groupId>
+        <artifactId>jib-maven-plugin</artifactId>
+        <configuration>
+          <from>
+            <image>${image.base}</image>
+          </from>
+          <to>
+            <image>${image}</image>
+          </to>
+          <containerizingMode>packaged</containerizingMode>
+          <container>
+            <!-- Those of bin/sluice, which needs a shell that a base image may lack, and a heap that suits a container. -->
+            <jvmFlags>
+              <flag>-Xlog:disable</flag>
+              <flag>-Xlog:all=warning:stderr</flag>
+              <flag>-XX:+DisplayVMOutputToStderr</flag>
+              <flag>-XX:+ExitOnOutOfMemoryError</flag>
+              <flag>-XX:MaxRAMPercentage=60</flag>
+              <flag>--enable-native-access=ALL-UNNAMED</flag>
+              <flag>-Dsun.misc.unsafe.memory.access=allow</flag>
+            </jvmFlags>
+            <mainClass>dev.sluice.cli.SluiceCommand</mainClass>
+            <args>serve</args>
+            <environment>
+              <LC_CTYPE>C.UTF-8</LC_CTYPE>
+              <SLUICE_HOST>0.0.0.0</SLUICE_HOST>
+            </environment>
+            <ports>
+              <port>8085</port>
+            </ports>
+            <user>10001:0</user>
+            <workingDirectory>/data</workingDirectory>
+            <volumes>
+              <volume>/data</volume>
+            </volumes>
+          </container>
+          <!-- Jib gives every file to root, so the user writes to the volume as a member of root's group. -->
+          <extraDirectories>
+            <paths>
+              <path>
+                <from>src/main/image</from>
+              </path>
+            </paths>
+            <permissions>
+              <permission>
+                <file>/data</file>
+                <mode>775</mode>
+              </permission>
+            </permissions>
+          </extraDirectories>
+        </configuration>
       </plugin>
     </plugins>
   </build>

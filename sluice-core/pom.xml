@@ -11,6 +11,10 @@
   <artifactId>sluice-core</artifactId>
   <description>The subscriber library and its engine</description>
 
+  <properties>
+    <module.name>dev.sluice</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.apache.kafka</groupId>

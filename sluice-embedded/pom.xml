@@ -11,6 +11,10 @@
   <artifactId>sluice-embedded</artifactId>
   <description>The real Kafka broker in process, and a JUnit extension</description>
 
+  <properties>
+    <module.name>dev.sluice.embedded</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.apache.kafka</groupId>
@@ -38,4 +42,25 @@
       <scope>provided</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <!-- For sluice-compatibility, whose own class path has too old a client for this broker. -->
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>process-test-classes</phase>
+            <goals>
+              <goal>build-classpath</goal>
+            </goals>
+            <configuration>
+              <includeScope>runtime</includeScope>
+              <outputFile>${project.build.directory}/broker-class-path</outputFile>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -24,7 +24,6 @@ import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
-import org.apache.kafka.common.GroupState;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.Node;
@@ -162,10 +161,11 @@ final class Cluster implements AutoCloseable {
     }
 
     /** What all members but this one hold. Empty while the group is rebalancing. */
+    @SuppressWarnings({"deprecation", "removal"}) // The replacement of state() needs kafka-clients 4.0.
     Set<TopicPartition> heldByOthers(String group, String memberId) {
         Set<TopicPartition> held = new HashSet<>();
         await(admin.describeConsumerGroups(List.of(group)).all()).values().stream()
-                .filter(description -> description.groupState() == GroupState.STABLE)
+                .filter(description -> description.state().name().equals("STABLE"))
                 .flatMap(description -> description.members().stream())
                 .filter(member -> !member.consumerId().equals(memberId))
                 .forEach(member -> held.addAll(member.assignment().topicPartitions()));
@@ -209,7 +209,10 @@ final class Cluster implements AutoCloseable {
                     .forEach(folder ->
                             folder.replicaInfos().forEach((id, replica) -> sizes.merge(id, replica.size(), Math::max)));
             return sizes;
-        } catch (AuthorizationException | UnsupportedVersionException e) {
+        } catch (AuthorizationException e) {
+            return Map.of();
+        } catch (UnsupportedVersionException e) {
+            // Caught apart, since the superclass that the two share is not theirs in kafka-clients 3.9.
             return Map.of();
         }
     }

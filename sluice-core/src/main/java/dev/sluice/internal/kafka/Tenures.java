@@ -113,7 +113,10 @@ final class Tenures {
         try {
             Set<TopicPartition> granted = granted();
             loaded = loader.load(granted, committed(granted));
-        } catch (GroupAuthorizationException | TransactionalIdAuthorizationException | AuthenticationException e) {
+        } catch (GroupAuthorizationException | TransactionalIdAuthorizationException e) {
+            throw e;
+        } catch (AuthenticationException e) {
+            // Caught apart, since the superclass that it shares with those is not theirs in kafka-clients 3.9.
             throw e;
         } catch (WakeupException closing) {
             return;

@@ -1,0 +1,4 @@
+<configuration>
+  <statusListener class="ch.qos.logback.core.status.NopStatusListener"/>
+  <root level="off"/>
+</configuration>

@@ -1,0 +1,64 @@
+package dev.sluice.spring;
+
+import java.lang.reflect.Method;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
+import org.springframework.aop.scope.ScopedProxyUtils;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.core.MethodIntrospector;
+import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.core.env.Environment;
+import org.springframework.kafka.core.ConsumerFactory;
+import org.springframework.util.ClassUtils;
+
+/** Finds the annotated methods. It asks for finished beans, so it gets their proxies, and lazy ones too. */
+record Listeners(ConfigurableListableBeanFactory beans, Environment environment) {
+    List<Listener> find() {
+        Map<String, Listener> found = new LinkedHashMap<>();
+        for (String bean : beans.getBeanNamesForType(Object.class)) {
+            Class<?> type =
+                    ScopedProxyUtils.isScopedTarget(bean) ? null : AutoProxyUtils.determineTargetClass(beans, bean);
+            if (type == null) {
+                continue;
+            }
+            annotated(type).forEach((method, annotation) -> {
+                Listener listener = listener(bean, type, method, annotation);
+                Listener rival = found.put(listener.name, listener);
+                if (rival != null) {
+                    throw new IllegalStateException("@SluiceListener " + rival.place + " and " + listener.place
+                            + " share the subscription '" + listener.name + "'. Give each its own");
+                }
+            });
+        }
+        return List.copyOf(found.values());
+    }
+
+    private static Map<Method, SluiceListener> annotated(Class<?> type) {
+        // Spring's own beans have none, and some have methods that name absent classes.
+        if (type.getName().startsWith("org.springframework.")) {
+            return Map.of();
+        }
+        MethodIntrospector.MetadataLookup<SluiceListener> lookup =
+                method -> AnnotatedElementUtils.findMergedAnnotation(method, SluiceListener.class);
+        return MethodIntrospector.selectMethods(type, lookup);
+    }
+
+    private Listener listener(String bean, Class<?> type, Method method, SluiceListener annotation) {
+        String place = ClassUtils.getUserClass(type).getName() + "." + method.getName();
+        return Listener.at(place, () -> {
+            var factory = beans.getBeanProvider(ConsumerFactory.class).getIfUnique();
+            if (factory == null) {
+                throw new IllegalStateException(
+                        "it needs one ConsumerFactory bean, or a @Primary one. Boot makes it from spring.kafka.*");
+            }
+            return new Listener(
+                    place,
+                    new ListenerMethod(beans.getBean(bean), type, method),
+                    annotation,
+                    environment::resolveRequiredPlaceholders,
+                    new SpringKafka(factory, environment));
+        });
+    }
+}

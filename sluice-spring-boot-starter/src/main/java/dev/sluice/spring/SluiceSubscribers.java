@@ -1,0 +1,104 @@
+package dev.sluice.spring;
+
+import dev.sluice.Subscriber;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.context.SmartLifecycle;
+
+/** The subscribers of the application's {@link SluiceListener} methods. They start and stop with it. Thread-safe. */
+public final class SluiceSubscribers implements SmartInitializingSingleton, SmartLifecycle {
+    /** Told of each subscriber that has started. */
+    interface Watcher {
+        void started(Subscriber subscriber);
+    }
+
+    private final Listeners finder;
+    private final ObjectProvider<SubscriptionCustomizer> customizers;
+    private final ObjectProvider<Watcher> watchers;
+    private List<Listener> listeners = List.of();
+    private volatile Map<String, Subscriber> running = Map.of();
+
+    SluiceSubscribers(
+            Listeners finder, ObjectProvider<SubscriptionCustomizer> customizers, ObjectProvider<Watcher> watchers) {
+        this.finder = finder;
+        this.customizers = customizers;
+        this.watchers = watchers;
+    }
+
+    /** Those that are started, by the name of their subscription. */
+    public Map<String, Subscriber> all() {
+        return running;
+    }
+
+    /**
+     * The subscriber of this subscription, to pause it, seek or read its status.
+     *
+     * @throws IllegalArgumentException if none is started
+     */
+    public Subscriber get(String subscription) {
+        Subscriber subscriber = running.get(subscription);
+        if (subscriber == null) {
+            throw new IllegalArgumentException(
+                    "No subscriber of '" + subscription + "' is started, only those of " + running.keySet());
+        }
+        return subscriber;
+    }
+
+    @Override
+    public synchronized void afterSingletonsInstantiated() {
+        listeners = finder.find();
+    }
+
+    /** Starts all of them, or none. */
+    @Override
+    public synchronized void start() {
+        if (isRunning()) {
+            return;
+        }
+        List<SubscriptionCustomizer> ordered = customizers.orderedStream().toList();
+        try {
+            for (Listener listener : listeners) {
+                Subscriber subscriber = Listener.at(listener.place, () -> listener.start(ordered));
+                Map<String, Subscriber> more = new TreeMap<>(running);
+                more.put(listener.name, subscriber);
+                running = Collections.unmodifiableMap(more);
+                watchers.forEach(watcher -> watcher.started(subscriber));
+            }
+        } catch (RuntimeException | Error e) {
+            stop();
+            throw e;
+        }
+    }
+
+    /** Closes all of them at once, so that it takes no longer than the slowest. */
+    @Override
+    public synchronized void stop() {
+        CompletableFuture.allOf(running.values().stream()
+                        .map(subscriber -> CompletableFuture.runAsync(
+                                subscriber::close, task -> new Thread(task, "sluice-closer").start()))
+                        .toArray(CompletableFuture[]::new))
+                .join();
+        running = Map.of();
+    }
+
+    @Override
+    public boolean isRunning() {
+        return !running.isEmpty();
+    }
+
+    @Override
+    public boolean isAutoStartup() {
+        return finder.environment().getProperty("sluice.auto-startup", Boolean.class, true);
+    }
+
+    /** That of spring-kafka's listeners: after what handlers use has started, and before it stops. */
+    @Override
+    public int getPhase() {
+        return DEFAULT_PHASE - 100;
+    }
+}

@@ -1,0 +1,103 @@
+package dev.sluice.spring;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
+
+import dev.sluice.Batch;
+import dev.sluice.Message;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.springframework.messaging.handler.annotation.Header;
+import org.springframework.scheduling.annotation.Async;
+
+/** Mistakes stop the start with the method's name, before Kafka is asked anything. */
+@SuppressWarnings({"UnusedMethod", "UnusedVariable"}) // Listeners are found by reflection.
+class MistakesTest {
+    static Stream<Arguments> mistakes() {
+        return Stream.of(
+                arguments("one parameter", new Object() {
+                    @SluiceListener(topics = "t")
+                    void wrong(String value, String key) {}
+                }),
+                arguments("not a java.util.List", new Object() {
+                    @SluiceListener(topics = "t")
+                    void wrong(List<String> values) {}
+                }),
+                arguments("cannot be a header", new Object() {
+                    @SluiceListener(topics = "t")
+                    void wrong(@Header("id") String id) {}
+                }),
+                arguments("void or a CompletionStage, not java.util.concurrent.Future", new Object() {
+                    @SluiceListener(topics = "t")
+                    Future<?> wrong(String value) {
+                        return new CompletableFuture<>();
+                    }
+                }),
+                arguments("must return void, not", new Object() {
+                    @SluiceListener(topics = "t")
+                    CompletableFuture<?> wrong(Batch<?, ?> batch) {
+                        return new CompletableFuture<>();
+                    }
+                }),
+                arguments("acked before", new Object() {
+                    @Async
+                    @SluiceListener(topics = "t")
+                    void wrong(String value) {}
+                }),
+                arguments("private", new Object() {
+                    @SluiceListener(topics = "t")
+                    private void wrong(String value) {}
+                }),
+                arguments("value of type byte[], but StringDeserializer gives java.lang.String", new Object() {
+                    @SluiceListener(topics = "t")
+                    void wrong(byte[] value) {}
+                }),
+                arguments("key of type java.lang.Long", new Object() {
+                    @SluiceListener(topics = "t")
+                    void wrong(Message<Long, String> message) {}
+                }),
+                arguments("either topics or", new Object() {
+                    @SluiceListener
+                    void wrong(String value) {}
+                }),
+                arguments("placeholder 'unset'", new Object() {
+                    @SluiceListener(topics = "${unset}")
+                    void wrong(String value) {}
+                }),
+                arguments("concurrency cannot be 'many'", new Object() {
+                    @SluiceListener(topics = "t", concurrency = "many")
+                    void wrong(String value) {}
+                }),
+                arguments("needs a deadLetterTopic", new Object() {
+                    @SluiceListener(topics = "t", maxAttempts = "3")
+                    void wrong(String value) {}
+                }),
+                arguments("takes a Batch", new Object() {
+                    @SluiceListener(topics = "t", batchSize = "3")
+                    void wrong(String value) {}
+                }),
+                arguments("share the subscription 'group'", new Object() {
+                    @SluiceListener(topics = "t")
+                    void wrong(String value) {}
+
+                    @SluiceListener(topics = "u")
+                    void other(String value) {}
+                }));
+    }
+
+    @ParameterizedTest(name = "{0}")
+    @MethodSource("mistakes")
+    void isRefused(String reason, Object bean) {
+        OnSpring.UNCONNECTED
+                .withBean("listener", Object.class, () -> bean)
+                .withPropertyValues("spring.kafka.consumer.group-id=group", "sluice.auto-startup=false")
+                .run(context -> assertThat(context)
+                        .getFailure()
+                        .hasMessageContainingAll(bean.getClass().getName() + ".wrong", reason));
+    }
+}
