@@ -66,7 +66,7 @@ class ExportLayoutTest {
     @TempDir
     static Path folder;
 
-    private static volatile Instant now = Instant.now().truncatedTo(ChronoUnit.SECONDS);
+    private static volatile Instant now;
     private static EmbeddedKafka kafka;
     private static SluiceServer server;
     private static Pubsub pubsub;
@@ -76,6 +76,7 @@ class ExportLayoutTest {
     @BeforeAll
     static void start() {
         kafka = EmbeddedKafka.start();
+        now = Instant.now().truncatedTo(ChronoUnit.SECONDS);
         InstantSource clock = () -> now;
         server = SharedServer.on(kafka)
                 .clock(clock.withZone(ZoneOffset.UTC))
