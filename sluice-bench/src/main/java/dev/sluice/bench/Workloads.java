@@ -6,6 +6,7 @@ import dev.sluice.bench.library.IsolationWorkloads;
 import dev.sluice.bench.library.SpeedWorkloads;
 import dev.sluice.bench.library.UntunedWorkloads;
 import dev.sluice.bench.push.PushWorkloads;
+import dev.sluice.bench.server.Doors;
 import dev.sluice.bench.server.ServerWorkloads;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -25,7 +26,7 @@ final class Workloads {
         groups.put("server", ServerWorkloads.all());
         groups.put("push", PushWorkloads.all());
         groups.put("export", ExportWorkloads.all());
-        groups.put(OPT_IN, UntunedWorkloads.all());
+        groups.put(OPT_IN, UntunedWorkloads.all(Doors::addTo));
         return groups;
     }
 }

@@ -1,7 +1,5 @@
 package dev.sluice.bench.export;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.sluice.bench.harness.Figure;
 import dev.sluice.bench.harness.Figures;
 import dev.sluice.bench.harness.Lab;
@@ -17,13 +15,10 @@ import dev.sluice.bench.library.Dataset;
 import dev.sluice.bench.library.Dataset.Filled;
 import dev.sluice.bench.library.Job;
 import dev.sluice.bench.library.Progress;
-import dev.sluice.bench.process.Checkout;
+import dev.sluice.bench.process.Postgres;
 import java.io.Serializable;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.LongSupplier;
 
 /** Export of a filled topic of 100-byte values, to a table of one column and to text files. */
@@ -65,28 +60,10 @@ public final class ExportWorkloads {
     private static Trial toTable(Writer writer) {
         return lab -> {
             Filled topic = TOPIC.in(lab);
-            Process postgres = startPostgres();
-            try {
-                return measure(
-                        lab,
-                        topic,
-                        Objects.requireNonNull(postgres.inputReader(UTF_8).readLine()),
-                        writer);
-            } finally {
-                postgres.getOutputStream().close();
-                postgres.waitFor();
+            try (var postgres = new Postgres()) {
+                return measure(lab, topic, postgres.url, writer);
             }
         };
-    }
-
-    private static Process startPostgres() throws Exception {
-        int port;
-        try (var free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            port = free.getLocalPort();
-        }
-        return new ProcessBuilder(Checkout.file("scripts/postgres").toString(), "" + port)
-                .redirectError(ProcessBuilder.Redirect.INHERIT)
-                .start();
     }
 
     private static Figures measure(Lab lab, Filled topic, String place, Writer writer) throws Exception {

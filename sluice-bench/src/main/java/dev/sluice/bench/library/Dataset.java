@@ -27,6 +27,9 @@ import org.apache.kafka.common.header.internals.RecordHeader;
  * 8 partitions, 100-byte values and 100,000 keys drawn evenly. Key n lies in partition n modulo their number.
  */
 public final class Dataset {
+    /** The header that marked messages have in a {@linkplain #labelled labelled} topic. */
+    public static final String MARK = "mark";
+
     private static final int MESSAGES_PER_TRANSACTION = 10_000;
 
     private final int fullSize;
@@ -39,6 +42,7 @@ public final class Dataset {
     private String compression = "none";
     private boolean transactional;
     private int headers;
+    private boolean labelled;
 
     /** A topic that is ready to read. */
     public record Filled(String kafka, String topic, int messages, int marked) implements Serializable {}
@@ -92,11 +96,16 @@ public final class Dataset {
         return this;
     }
 
+    public Dataset labelled() {
+        labelled = true;
+        return this;
+    }
+
     /** Fills the topic, unless the lab's data folder already has it. */
     public Filled in(Lab lab) throws Exception {
         int messages = lab.pace().count(fullSize);
         String topic = Lab.KEPT
-                + "n%d-p%d-v%d-k%d-z%b-m%dx%d-%s-t%b-h%d"
+                + "n%d-p%d-v%d-k%d-z%b-m%dx%d-%s-t%b-h%d%s"
                         .formatted(
                                 messages,
                                 partitions,
@@ -107,7 +116,8 @@ public final class Dataset {
                                 markedEvery,
                                 compression,
                                 transactional,
-                                headers);
+                                headers,
+                                labelled ? "-labelled" : "");
         // Written last, so that an interrupted fill is done again.
         Path receipt = lab.data().resolve(topic + ".marked");
         if (!Files.exists(receipt)) {
@@ -134,6 +144,7 @@ public final class Dataset {
         List<Header> extra = IntStream.range(0, headers)
                 .<Header>mapToObj(n -> new RecordHeader("header-" + n, ("value-" + n).getBytes(UTF_8)))
                 .toList();
+        List<Header> mark = labelled ? List.of(new RecordHeader(MARK, new byte[] {'1'})) : extra;
         var failure = new AtomicReference<Exception>();
         Callback noteFailure = (written, error) -> failure.compareAndSet(null, error);
         int marked = 0;
@@ -155,7 +166,8 @@ public final class Dataset {
                     keyBytes = Clients.key(key);
                 }
                 var unused = producer.send(
-                        new ProducerRecord<>(topic, key % partitions, keyBytes, value, extra), noteFailure);
+                        new ProducerRecord<>(topic, key % partitions, keyBytes, value, key < markedKeys ? mark : extra),
+                        noteFailure);
                 if (transactional && (number + 1) % MESSAGES_PER_TRANSACTION == 0) {
                     producer.commitTransaction();
                     producer.beginTransaction();

@@ -11,11 +11,27 @@ import java.util.List;
 /** The no-op handler on inputs that nothing was tuned to, each beside the plain poll loop. */
 public final class UntunedWorkloads {
     private static final int MESSAGES = 4_000_000;
+    private static final Dataset USUAL = new Dataset(MESSAGES);
 
-    private UntunedWorkloads() {}
+    private final Others others;
 
-    public static List<Workload> all() {
+    private UntunedWorkloads(Others others) {
+        this.others = others;
+    }
+
+    /** Adds the server's contenders for an input. */
+    public interface Others {
+        /** @param first no earlier workload has warmed the server */
+        void addTo(Workload workload, Input input, boolean first);
+    }
+
+    public static List<Workload> all(Others others) {
+        return new UntunedWorkloads(others).all();
+    }
+
+    private List<Workload> all() {
         return List.of(
+                noOp("usual", "100-byte values and 100,000 keys, to compare with", USUAL),
                 noOp("values-10b", "10-byte values", new Dataset(MESSAGES).valueBytes(10)),
                 noOp("values-10kb", "10 KB values", new Dataset(150_000).valueBytes(10 << 10)),
                 noOp("values-1mb", "1 MB values", new Dataset(1_500).valueBytes(1 << 20)),
@@ -31,25 +47,28 @@ public final class UntunedWorkloads {
                 beside(
                         "filter",
                         "A filter that passes 1%",
-                        new Dataset(MESSAGES).marking(1_000, 100),
+                        new Input(new Dataset(MESSAGES).marking(1_000, 100).labelled(), true, 0),
                         Job.NO_OP.marked(Job.Marked.ALONE),
                         Sluices.FILTERING),
                 beside(
                         "failures",
                         "10% of attempts fail, and wait 1 to 10 ms",
-                        SpeedWorkloads.TOPIC,
+                        new Input(USUAL, false, 10),
                         Job.NO_OP.failing(10),
                         Sluices.QUICK_RETRIES));
     }
 
-    private static Workload noOp(String name, String description, Dataset topic) {
-        return beside(name, description, topic, Job.NO_OP, Sluices.BLOCKING);
+    private Workload noOp(String name, String description, Dataset topic) {
+        return beside(name, description, new Input(topic, false, 0), Job.NO_OP, Sluices.BLOCKING);
     }
 
-    private static Workload beside(String name, String description, Dataset topic, Job job, Contender sluice) {
-        return new Workload(name, description)
+    private Workload beside(String name, String description, Input input, Job job, Contender sluice) {
+        Dataset topic = input.topic();
+        Workload workload = new Workload(name, description)
                 .contender(LOOP, Backlog.trial(topic, Job.NO_OP, Ceilings.LOOP))
                 .contender(SLUICE, Backlog.trial(topic, job, sluice))
                 .target(Target.atLeast(SLUICE, RATE, 0.65).times(LOOP));
+        others.addTo(workload, input, name.equals("usual"));
+        return workload;
     }
 }

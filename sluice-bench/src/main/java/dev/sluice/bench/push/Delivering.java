@@ -29,7 +29,7 @@ record Delivering(Dataset.Filled topic, boolean ordered, int port) implements Se
             Dataset.Filled topic = new Dataset(MESSAGES).in(lab);
             Pace pace = lab.pace();
             try (Child endpoint = lab.jvm(HEAP_MEGABYTES).start(parent -> {
-                parent.send(new Endpoint(topic.messages(), ordered, endpointMillis).listen());
+                parent.send(new Endpoint(topic.messages(), ordered, endpointMillis, 0).listen());
                 parent.awaitStop();
             })) {
                 Delivering job = new Delivering(topic, ordered, endpoint.receive(Integer.class, Lab.PATIENCE));

@@ -9,6 +9,7 @@ import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInitializer;
+import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.nio.NioIoHandler;
@@ -24,40 +25,49 @@ import io.netty.handler.codec.http.HttpVersion;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.Base64;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 
 /**
  * A push endpoint on bare Netty, so that it takes little of the machine from the sender. It checks each wrapped message's
  * stamp. A GET gives the count, or what went wrong.
  */
-final class Endpoint {
+public final class Endpoint implements AutoCloseable {
     static final String DATA = "\"data\":\"";
     static final int STAMP_CHARACTERS = Stamp.BYTES / 3 * 4;
 
     private final Tally tally;
     private final int delayMillis;
+    private final int failingPercent;
+    private final EventLoopGroup loop = new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
 
-    Endpoint(int messages, boolean ordered, int delayMillis) {
+    public Endpoint(int messages, boolean ordered, int delayMillis, int failingPercent) {
+        this.failingPercent = failingPercent;
         this.tally = Tally.inMemory(messages, ordered);
         this.delayMillis = delayMillis;
     }
 
-    /** Returns the port. It serves until the JVM ends. */
-    int listen() throws InterruptedException {
+    /** Returns the port. */
+    public int listen() throws InterruptedException {
         Channel server = new ServerBootstrap()
-                .group(new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory()))
+                .group(loop)
                 .channel(NioServerSocketChannel.class)
                 .childHandler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel channel) {
                         channel.pipeline()
-                                .addLast(new HttpServerCodec(), new HttpObjectAggregator(1 << 20), new Handler());
+                                .addLast(new HttpServerCodec(), new HttpObjectAggregator(2 << 20), new Handler());
                     }
                 })
                 .bind(InetAddress.getLoopbackAddress(), 0)
                 .sync()
                 .channel();
         return ((InetSocketAddress) server.localAddress()).getPort();
+    }
+
+    @Override
+    public void close() {
+        loop.shutdownGracefully(0, 1, TimeUnit.SECONDS).syncUninterruptibly();
     }
 
     private String report() {
@@ -77,6 +87,12 @@ final class Endpoint {
                 var response = new DefaultFullHttpResponse(
                         HttpVersion.HTTP_1_1, HttpResponseStatus.OK, Unpooled.copiedBuffer(report(), US_ASCII));
                 HttpUtil.setContentLength(response, response.content().readableBytes());
+                context.writeAndFlush(response);
+                return;
+            }
+            if (ThreadLocalRandom.current().nextInt(100) < failingPercent) {
+                var response = new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.BAD_REQUEST);
+                HttpUtil.setContentLength(response, 0);
                 context.writeAndFlush(response);
                 return;
             }

@@ -10,7 +10,10 @@ import com.google.pubsub.v1.AcknowledgeRequest;
 import com.google.pubsub.v1.ReceivedMessage;
 import com.google.pubsub.v1.StreamingPullRequest;
 import com.google.pubsub.v1.SubscriberGrpc;
+import io.grpc.stub.StreamObserver;
 import java.io.Serializable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
@@ -50,11 +53,34 @@ final class Receivers {
                         acks.clearAckIds();
                     }
                 }))
-                .onNext(StreamingPullRequest.newBuilder()
-                        .setSubscription(subscription)
-                        .setStreamAckDeadlineSeconds(DEADLINE_SECONDS)
-                        .setMaxOutstandingMessages(outstanding)
-                        .build());
+                .onNext(opening(subscription, outstanding));
+    }
+
+    /** Answers on the stream, and nacks a share of the messages. It counts nothing, and ends with its connection. */
+    static AutoCloseable failing(Api api, String subscription, int percent) {
+        var requests = new CompletableFuture<StreamObserver<StreamingPullRequest>>();
+        var stream = SubscriberGrpc.newStub(api.channel).streamingPull(new Inbox(0, false).observer(response -> {
+                    var reply = StreamingPullRequest.newBuilder();
+                    for (ReceivedMessage message : response.getReceivedMessagesList()) {
+                        if (ThreadLocalRandom.current().nextInt(100) < percent) {
+                            reply.addModifyDeadlineAckIds(message.getAckId()).addModifyDeadlineSeconds(0);
+                        } else {
+                            reply.addAckIds(message.getAckId());
+                        }
+                    }
+                    requests.join().onNext(reply.build());
+                }));
+        stream.onNext(opening(subscription, OUTSTANDING));
+        requests.complete(stream);
+        return () -> {};
+    }
+
+    private static StreamingPullRequest opening(String subscription, int outstanding) {
+        return StreamingPullRequest.newBuilder()
+                .setSubscription(subscription)
+                .setStreamAckDeadlineSeconds(DEADLINE_SECONDS)
+                .setMaxOutstandingMessages(outstanding)
+                .build();
     }
 
     static AutoCloseable google(Api api, String subscription, Inbox inbox) {

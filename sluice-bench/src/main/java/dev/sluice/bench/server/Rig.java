@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongFunction;
+import java.util.function.UnaryOperator;
 
 /** A server and its client, each in a process of its own. The lab keeps their JVMs warm from trial to trial. */
 final class Rig {
@@ -75,10 +76,17 @@ final class Rig {
         compiling.addAll(List.of(servers));
     }
 
+    /** Adds to a server's settings. */
+    interface Tuning extends UnaryOperator<SluiceServer.Builder>, Serializable {}
+
     static Rig sluice(Lab lab) throws Exception {
+        return sluice(lab, server -> server);
+    }
+
+    static Rig sluice(Lab lab, Tuning tuning) throws Exception {
         String kafka = lab.kafka();
         return inJvm(lab, "sluice", lab.isStanding("sluice") ? 1 : SLOW_TO_WARM, parent -> {
-            try (var server = SluiceServer.builder()
+            try (var server = tuning.apply(SluiceServer.builder())
                     .kafka(kafka)
                     .port(0)
                     .partitions(Traffic.PARTITIONS)
