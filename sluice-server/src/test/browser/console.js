@@ -77,12 +77,6 @@ try {
   await tab('Peek');
   await shows('#peek td', 'héllo ✓');
 
-  await click('Use a token', 'aside');
-  await page.getByLabel('Bearer token').fill('secret');
-  const authorised = page.waitForRequest((request) => request.headers().authorization === 'Bearer secret');
-  await click('Use it', 'dialog');
-  await authorised;
-
   assert.deepEqual(faults, []);
 } finally {
   await browser.close();

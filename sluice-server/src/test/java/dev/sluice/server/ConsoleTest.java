@@ -1,16 +1,10 @@
 package dev.sluice.server;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.google.pubsub.v1.DeadLetterPolicy;
 import com.google.pubsub.v1.PubsubMessage;
-import java.io.File;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Optional;
-import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
@@ -18,18 +12,11 @@ import org.junit.jupiter.api.io.TempDir;
 /** Runs {@code src/test/browser/console.js} in headless Chromium. */
 @ExtendWith(SharedServer.class)
 class ConsoleTest {
-    private static final Path FOLDER = Path.of("src/test/browser");
     private static final String MARKUP = "<img src=x onerror=alert(1)>";
 
     @Test
     void anOperatorFindsAPoisonMessageAndDealsWithIt(Pubsub pubsub, @TempDir Path temp) throws Exception {
-        Optional<Path> chromium = Stream.of(System.getenv("PATH").split(File.pathSeparator))
-                .map(folder -> Path.of(folder, "chromium"))
-                .filter(Files::isExecutable)
-                .findFirst();
-        assumeTrue(
-                chromium.isPresent() && Files.isDirectory(FOLDER.resolve("node_modules")),
-                "scripts/test installs the browser");
+        Browser browser = Browser.find();
         String topic = pubsub.topic("projects/console/topics/orders");
         DeadLetterPolicy policy = DeadLetterPolicy.newBuilder()
                 .setDeadLetterTopic(pubsub.topic("projects/console/topics/dead"))
@@ -48,20 +35,7 @@ class ConsoleTest {
         // Its lease keeps the subscription active for as long as the browser takes.
         pubsub.pullOne(billing);
 
-        File output = temp.resolve("output").toFile();
-        Process node = new ProcessBuilder(
-                        "node", "console.js", chromium.orElseThrow().toString(), "http://" + pubsub.endpoint, MARKUP)
-                .directory(FOLDER.toFile())
-                .redirectErrorStream(true)
-                .redirectOutput(output)
-                .start();
-        try {
-            assertThat(node.waitFor(2, TimeUnit.MINUTES) && node.exitValue() == 0)
-                    .as(Files.readString(output.toPath()))
-                    .isTrue();
-        } finally {
-            node.destroy();
-        }
+        browser.run(temp, "console.js", "http://" + pubsub.endpoint, MARKUP);
 
         pubsub.drain(billing, MARKUP, "second", "third", "héllo ✓");
         PubsubMessage published = pubsub.pullOne(audit).getMessage();

@@ -2,11 +2,18 @@ package dev.sluice.server;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.iam.v1.Binding;
+import com.google.iam.v1.GetIamPolicyRequest;
+import com.google.iam.v1.IAMPolicyGrpc;
+import com.google.iam.v1.Policy;
+import com.google.iam.v1.SetIamPolicyRequest;
+import com.google.iam.v1.TestIamPermissionsRequest;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.FieldMask;
 import com.google.protobuf.Timestamp;
 import com.google.protobuf.util.Durations;
 import com.google.pubsub.v1.AcknowledgeRequest;
+import com.google.pubsub.v1.CreateSchemaRequest;
 import com.google.pubsub.v1.CreateSnapshotRequest;
 import com.google.pubsub.v1.DeleteSubscriptionRequest;
 import com.google.pubsub.v1.DeleteTopicRequest;
@@ -18,6 +25,8 @@ import com.google.pubsub.v1.PublisherGrpc;
 import com.google.pubsub.v1.PubsubMessage;
 import com.google.pubsub.v1.PullRequest;
 import com.google.pubsub.v1.ReceivedMessage;
+import com.google.pubsub.v1.Schema;
+import com.google.pubsub.v1.SchemaServiceGrpc;
 import com.google.pubsub.v1.SeekRequest;
 import com.google.pubsub.v1.Snapshot;
 import com.google.pubsub.v1.StreamingPullRequest;
@@ -25,8 +34,12 @@ import com.google.pubsub.v1.SubscriberGrpc;
 import com.google.pubsub.v1.Subscription;
 import com.google.pubsub.v1.Topic;
 import com.google.pubsub.v1.UpdateSubscriptionRequest;
+import io.grpc.Grpc;
 import io.grpc.ManagedChannel;
 import io.grpc.ManagedChannelBuilder;
+import io.grpc.Metadata;
+import io.grpc.TlsChannelCredentials;
+import io.grpc.stub.MetadataUtils;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -44,15 +57,40 @@ final class Pubsub implements AutoCloseable {
     final ManagedChannel channel;
     final PublisherGrpc.PublisherBlockingStub publisher;
     final SubscriberGrpc.SubscriberBlockingStub subscriber;
+    final SchemaServiceGrpc.SchemaServiceBlockingStub schemas;
+    final IAMPolicyGrpc.IAMPolicyBlockingStub iam;
 
     Pubsub(String endpoint) {
+        this(endpoint, ManagedChannelBuilder.forTarget(endpoint).usePlaintext());
+    }
+
+    /** Over TLS, with a token unless it is empty. */
+    Pubsub(String endpoint, TestCertificate certificate, String token) {
+        this(
+                endpoint,
+                Grpc.newChannelBuilder(
+                                endpoint,
+                                TlsChannelCredentials.newBuilder()
+                                        .trustManager(certificate.trustManagers())
+                                        .build())
+                        .intercept(MetadataUtils.newAttachHeadersInterceptor(bearer(token))));
+    }
+
+    private Pubsub(String endpoint, ManagedChannelBuilder<?> builder) {
         this.endpoint = endpoint;
-        channel = ManagedChannelBuilder.forTarget(endpoint)
-                .usePlaintext()
-                .maxInboundMessageSize(20 << 20)
-                .build();
+        channel = builder.maxInboundMessageSize(20 << 20).build();
+        iam = IAMPolicyGrpc.newBlockingStub(channel);
+        schemas = SchemaServiceGrpc.newBlockingStub(channel);
         publisher = PublisherGrpc.newBlockingStub(channel);
         subscriber = SubscriberGrpc.newBlockingStub(channel);
+    }
+
+    private static Metadata bearer(String token) {
+        Metadata headers = new Metadata();
+        if (!token.isEmpty()) {
+            headers.put(Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER), "Bearer " + token);
+        }
+        return headers;
     }
 
     static String unique(String id) {
@@ -255,6 +293,46 @@ final class Pubsub implements AutoCloseable {
                 .setName(newName("snapshots"))
                 .setSubscription(subscription)
                 .build());
+    }
+
+    String schema(String name) {
+        return schemas.createSchema(CreateSchemaRequest.newBuilder()
+                        .setParent(name.substring(0, name.indexOf("/schemas/")))
+                        .setSchemaId(idOf(name))
+                        .setSchema(
+                                Schema.newBuilder().setType(Schema.Type.AVRO).setDefinition("{\"type\": \"string\"}"))
+                        .build())
+                .getName();
+    }
+
+    Policy policy(String resource) {
+        return iam.getIamPolicy(
+                GetIamPolicyRequest.newBuilder().setResource(resource).build());
+    }
+
+    Policy setPolicy(String resource, Policy.Builder policy) {
+        return iam.setIamPolicy(SetIamPolicyRequest.newBuilder()
+                .setResource(resource)
+                .setPolicy(policy)
+                .build());
+    }
+
+    /** Replaces the policy with one binding, of a role such as {@code viewer}. */
+    Policy bind(String resource, String role, String... members) {
+        return setPolicy(
+                resource,
+                Policy.newBuilder()
+                        .addBindings(Binding.newBuilder()
+                                .setRole("roles/pubsub." + role)
+                                .addAllMembers(List.of(members))));
+    }
+
+    List<String> permitted(String resource, String... permissions) {
+        return iam.testIamPermissions(TestIamPermissionsRequest.newBuilder()
+                        .setResource(resource)
+                        .addAllPermissions(List.of(permissions))
+                        .build())
+                .getPermissionsList();
     }
 
     TestStream stream(String subscription) {

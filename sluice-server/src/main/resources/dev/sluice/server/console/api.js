@@ -4,6 +4,8 @@ const TOKEN = 'sluice.token';
 
 export const useToken = (token) => sessionStorage.setItem(TOKEN, token.trim());
 
+export const hasToken = () => Boolean(sessionStorage.getItem(TOKEN));
+
 /** Gets a resource, or with a body posts to it. The suffix is a verb or a query. */
 export async function call(name, suffix = '', body) {
   const token = sessionStorage.getItem(TOKEN);
@@ -18,7 +20,8 @@ export async function call(name, suffix = '', body) {
   const reply = await response.json().catch(() => ({}));
   if (!response.ok) {
     const hint = response.status === 401 ? ' Choose "Use a token".' : '';
-    throw new Error((reply.error?.message ?? `The server answered ${response.status}.`) + hint);
+    const message = (reply.error?.message ?? `The server answered ${response.status}.`) + hint;
+    throw Object.assign(new Error(message), { status: response.status });
   }
   return reply;
 }

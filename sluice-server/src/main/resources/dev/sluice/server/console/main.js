@@ -1,6 +1,6 @@
 // The list of subscriptions, and which one is open. The address holds it, as #PROJECT/SUBSCRIPTION.
 
-import { call, healthOf, list, useToken } from './api.js';
+import { call, hasToken, healthOf, list, useToken } from './api.js';
 import { open } from './detail.js';
 import { $, compact, confirmThen, el, idOf, patch, repeat } from './dom.js';
 
@@ -11,6 +11,7 @@ const home = await (await fetch('home.json')).json();
 const statuses = new Map();
 let subscriptions = [];
 let opened;
+let asked = hasToken();
 
 function place() {
   const [project, id] = location.hash.slice(1).split('/');
@@ -48,10 +49,36 @@ function show() {
   $('#list-note').textContent = matches.length > MOST_LISTED ? `${matches.length - MOST_LISTED} more. Filter to see them.` : '';
 }
 
+/** Someone who may not list a project can still open the one subscription that the address names. */
+async function visible({ project, id }) {
+  try {
+    return await list(project, 'subscriptions');
+  } catch (error) {
+    if (error.status !== 403) throw error;
+    if (id) return [await call(`projects/${project}/subscriptions/${id}`)];
+    error.message += ` To open one subscription, add #${project}/NAME to the address.`;
+    throw error;
+  }
+}
+
+/** Loads the page anew, so that nothing stays on it that only the last token could see. */
+function switchTo(token) {
+  useToken(token);
+  location.reload();
+  return '';
+}
+
+function askForToken() {
+  asked = true;
+  const consequence = 'The console can do what the token may. It is kept in this tab only.';
+  const fields = [['Bearer token', el('input', { type: 'password', autocomplete: 'off', required: true })]];
+  confirmThen({ title: 'Use a token', consequence, verb: 'Use it', fields }, switchTo);
+}
+
 async function refresh() {
   const { project } = place();
   try {
-    const found = await list(project, 'subscriptions');
+    const found = await visible(place());
     if (project !== place().project) return;
     subscriptions = found;
     show();
@@ -59,6 +86,7 @@ async function refresh() {
     $('#welcome').hidden = Boolean(opened);
   } catch (error) {
     Object.assign($('#outage'), { textContent: error.message, hidden: false });
+    if (error.status === 401 && !asked) askForToken();
     return;
   }
   for (const { name } of listed().slice(0, MOST_LISTED)) {
@@ -70,23 +98,13 @@ async function refresh() {
 $('#project').value = place().project;
 $('#project').onchange = () => (location.hash = $('#project').value.trim());
 $('#filter').oninput = show;
-$('#sign-in').onclick = () => confirmThen(
-  {
-    title: 'Use a token',
-    consequence: 'The console can do what the token may. It is kept in this tab only.',
-    verb: 'Use it',
-    fields: [['Bearer token', el('input', { type: 'password', autocomplete: 'off' })]],
-  },
-  (token) => {
-    useToken(token);
-    refresh();
-    return 'The token is in use.';
-  },
-);
+$('#sign-in').onclick = askForToken;
+$('#sign-out').onclick = () => switchTo('');
+$('#sign-out').hidden = !hasToken();
 window.onhashchange = () => {
-  const { project } = place();
+  const { project, id } = place();
   $('#project').value = project;
-  if (!subscriptions[0]?.name.startsWith(`projects/${project}/`)) {
+  if (!subscriptions.some(({ name }) => name.startsWith(`projects/${project}/`) && (!id || idOf(name) === id))) {
     subscriptions = [];
     refresh();
   }

@@ -1,0 +1,165 @@
+package dev.sluice.server;
+
+import static dev.sluice.server.Secured.token;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.api.gax.core.CredentialsProvider;
+import com.google.api.gax.core.FixedCredentialsProvider;
+import com.google.api.gax.grpc.GrpcTransportChannel;
+import com.google.api.gax.rpc.FixedTransportChannelProvider;
+import com.google.api.gax.rpc.TransportChannelProvider;
+import com.google.auth.oauth2.AccessToken;
+import com.google.auth.oauth2.OAuth2Credentials;
+import com.google.cloud.pubsub.v1.MessageReceiver;
+import com.google.cloud.pubsub.v1.Publisher;
+import com.google.cloud.pubsub.v1.Subscriber;
+import com.google.cloud.pubsub.v1.TopicAdminClient;
+import com.google.cloud.pubsub.v1.TopicAdminSettings;
+import com.google.common.hash.Hashing;
+import com.google.iam.v1.Binding;
+import com.google.iam.v1.GetIamPolicyRequest;
+import com.google.iam.v1.Policy;
+import com.google.iam.v1.SetIamPolicyRequest;
+import java.net.http.HttpResponse;
+import java.nio.file.Path;
+import java.util.Base64;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Google's Java client, plain HTTPS and a browser, against a server with TLS and tokens. */
+@ExtendWith(Secured.Shared.class)
+class TlsClientsTest {
+    private final Secured secured;
+    private final Pubsub root;
+
+    TlsClientsTest(Secured secured) {
+        this.secured = secured;
+        root = secured.as("root");
+    }
+
+    @Test
+    void googlesJavaClientSendsItsCredentials() throws Exception {
+        TransportChannelProvider channel =
+                FixedTransportChannelProvider.create(GrpcTransportChannel.create(secured.as("").channel));
+        String topic = Pubsub.newName("topics");
+        try (TopicAdminClient topics = TopicAdminClient.create(TopicAdminSettings.newBuilder()
+                .setTransportChannelProvider(channel)
+                .setCredentialsProvider(credentials("admin"))
+                .build())) {
+            topics.createTopic(topic);
+            Policy policy = topics.getIamPolicy(
+                    GetIamPolicyRequest.newBuilder().setResource(topic).build());
+            topics.setIamPolicy(SetIamPolicyRequest.newBuilder()
+                    .setResource(topic)
+                    .setPolicy(policy.toBuilder()
+                            .addBindings(Binding.newBuilder()
+                                    .setRole("roles/pubsub.publisher")
+                                    .addMembers("user:ann")))
+                    .build());
+        }
+        String subscription = root.subscription(topic, s -> s.setEnableExactlyOnceDelivery(true));
+        root.bind(subscription, "subscriber", "user:bob");
+
+        CompletableFuture<String> received = new CompletableFuture<>();
+        MessageReceiver receiver = (message, reply) -> {
+            reply.ack();
+            received.complete(message.getMessageId());
+        };
+        Publisher publisher = Publisher.newBuilder(topic)
+                .setChannelProvider(channel)
+                .setCredentialsProvider(credentials("ann"))
+                .build();
+        Subscriber subscriber = Subscriber.newBuilder(subscription, receiver)
+                .setChannelProvider(channel)
+                .setCredentialsProvider(credentials("bob"))
+                .build();
+        try {
+            subscriber.startAsync().awaitRunning();
+            String id = publisher.publish(Pubsub.message("m").build()).get();
+            assertThat(received).succeedsWithin(Pubsub.PATIENCE).isEqualTo(id);
+
+            root.bind(subscription, "subscriber");
+            Awaiting.until(() -> subscriber.state() == Subscriber.State.FAILED);
+            assertThat(subscriber.failureCause()).hasStackTraceContaining("lacks pubsub.subscriptions.consume");
+        } finally {
+            subscriber.stopAsync();
+            publisher.shutdown();
+        }
+    }
+
+    @Test
+    void restTakesTheSameTokensAndPolicies() throws Exception {
+        String topic = "/v1/" + root.topic();
+        String messages = "{\"messages\": [{\"data\": \"bQ==\"}]}";
+        HttpResponse<String> anonymous = secured.https("", "POST", topic + ":publish", messages);
+        assertThat(anonymous.statusCode()).isEqualTo(401);
+        assertThat(anonymous.headers().firstValue("WWW-Authenticate")).hasValue("Bearer");
+        assertThat(status("ann", "POST", topic + ":publish", messages)).isEqualTo(403);
+        assertThat(secured.https("viewer", "GET", topic, "", "x-http-method-override", "DELETE")
+                        .statusCode())
+                .isEqualTo(403);
+
+        assertThat(secured.https("admin", "GET", topic + ":getIamPolicy?options.requestedPolicyVersion=3", "")
+                        .body())
+                .isEqualToIgnoringWhitespace("{\"etag\": \"ACAB\"}");
+        String policy = """
+                {"policy": {"etag": "ACAB", "bindings": [{"role": "roles/pubsub.publisher", "members": ["user:ann"]}]}}
+                """;
+        assertThat(status("admin", "POST", topic + ":setIamPolicy", policy)).isEqualTo(200);
+        assertThat(status("admin", "POST", topic + ":setIamPolicy", policy)).isEqualTo(409);
+        assertThat(status("ann", "POST", topic + ":publish", messages)).isEqualTo(200);
+        String asked = "{\"permissions\": [\"pubsub.topics.publish\", \"pubsub.topics.get\"]}";
+        assertThat(secured.https("ann", "POST", topic + ":testIamPermissions", asked)
+                        .body())
+                .isEqualToIgnoringWhitespace("{\"permissions\": [\"pubsub.topics.publish\"]}");
+    }
+
+    @Test
+    void onlyTheProbesTheKeysAndTheConsolesFilesArePublic() throws Exception {
+        for (String path : List.of("/", "/livez", "/readyz", "/console/", "/.well-known/jwks.json")) {
+            assertThat(status("", "GET", path, "")).as(path).isEqualTo(200);
+        }
+        for (String path : List.of("/metrics", "/v1/projects/local/topics", "/unknown")) {
+            assertThat(status("", "GET", path, "")).as(path).isEqualTo(401);
+        }
+        assertThat(status("admin", "GET", "/metrics", "")).isEqualTo(403);
+        assertThat(status("monitor", "GET", "/metrics", "")).isEqualTo(200);
+        try (Pubsub plaintext = new Pubsub(secured.server.endpoint())) {
+            assertThatThrownBy(plaintext::topic).hasMessageContaining("UNAVAILABLE");
+        }
+    }
+
+    @Test
+    void theConsoleAsksForATokenAndDoesWhatItMay(@TempDir Path temp) throws Exception {
+        Browser browser = Browser.find();
+        String topic = root.topic("projects/guarded/topics/orders");
+        String billing = root.subscription(topic, s -> s.setName("projects/guarded/subscriptions/billing"));
+        root.bind(topic, "publisher", "user:ann");
+        root.bind(billing, "editor", "user:ann");
+        root.publish(topic, "card number");
+        byte[] key = secured.certificate.certificate().getPublicKey().getEncoded();
+
+        browser.run(
+                temp,
+                "token.js",
+                "https://localhost:" + secured.server.port(),
+                Base64.getEncoder()
+                        .encodeToString(Hashing.sha256().hashBytes(key).asBytes()),
+                token("monitor"),
+                token("ann"));
+        root.drain(billing, "card number", "from the console");
+    }
+
+    private int status(String user, String method, String path, String body) throws Exception {
+        return secured.https(user, method, path, body).statusCode();
+    }
+
+    private static CredentialsProvider credentials(String user) {
+        return FixedCredentialsProvider.create(OAuth2Credentials.create(
+                AccessToken.newBuilder().setTokenValue(token(user)).build()));
+    }
+}
