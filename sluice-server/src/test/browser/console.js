@@ -31,6 +31,7 @@ try {
   };
 
   await page.goto(`${origin}/console`);
+  await page.waitForFunction(() => document.querySelector('#project').value === 'local');
   await page.getByLabel('Project').fill('console');
   await page.keyboard.press('Enter');
   await shows('nav a', /audit\s*No subscriber\s*3 unacked/);

@@ -106,6 +106,7 @@ public final class SluiceServer implements AutoCloseable {
             require(
                     !settings.containsKey(SPILL_TOPIC) || !ResourceName.isId(String.valueOf(settings.get(SPILL_TOPIC))),
                     "kafka setting " + SPILL_TOPIC + " must open with _, or the API would take it for a user's topic");
+            Secrets.checkKafka(settings);
             kafka.putAll(settings);
             return this;
         }
@@ -245,6 +246,7 @@ public final class SluiceServer implements AutoCloseable {
 
         /** Exports the tables of a {@code DATASET} or {@code PROJECT.DATASET} to this PostgreSQL or SQLite database. */
         public Builder dataset(String name, String jdbcUrl) {
+            Secrets.checkJdbc(jdbcUrl);
             datasets = datasets.with(name, jdbcUrl);
             return this;
         }

@@ -8,6 +8,13 @@ import com.google.protobuf.TextFormat;
 import com.google.pubsub.v1.PublisherGrpc;
 import com.google.pubsub.v1.SchemaServiceGrpc;
 import com.google.pubsub.v1.SubscriberGrpc;
+import com.google.pubsub.v1.Topic;
+import dev.sluice.server.access.AccessOptions;
+import dev.sluice.server.access.Policies;
+import dev.sluice.server.access.Principal;
+import dev.sluice.server.access.Rights;
+import dev.sluice.server.access.Rules;
+import dev.sluice.server.admin.Parts;
 import dev.sluice.server.proto.OperationsGrpc;
 import io.grpc.CallOptions;
 import io.grpc.MethodDescriptor;
@@ -105,6 +112,21 @@ class RolesTest {
                                         : List.of(Code.PERMISSION_DENIED));
             }
         }
+    }
+
+    @Test
+    void aCallThatHasNoRuleIsRefusedToEverybody(Secured secured) {
+        Parts parts = secured.server.assembly().parts();
+        AccessOptions access =
+                AccessOptions.NONE.withToken("root", Secured.token("root")).withGrant("root", "admin", "*");
+        Rules rules = new Rules(
+                new Rights(access, new Policies(parts.catalog(), parts.cluster()), parts.catalog()), parts.catalog());
+        Rules.Rule<Topic> rule = rules.of(PublisherGrpc.getCreateTopicMethod().toBuilder()
+                .setFullMethodName("google.pubsub.v1.Publisher/Unlisted")
+                .build());
+        Principal root = access.holderOf(Secured.token("root")).orElseThrow();
+        Refusals.assertRefused(
+                Code.PERMISSION_DENIED, "No role allows", () -> rule.admit(root, Topic.getDefaultInstance()));
     }
 
     @SuppressWarnings("unchecked")

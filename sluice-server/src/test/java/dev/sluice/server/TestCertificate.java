@@ -16,16 +16,21 @@ import javax.net.ssl.TrustManagerFactory;
 
 /** A new self-signed certificate for localhost and 127.0.0.1, as PEM files. */
 record TestCertificate(Path chain, Path key, Certificate certificate, List<TrustManager> trust) {
+    private static final String PASSWORD = "password";
+
     static TestCertificate makeIn(Path folder) throws Exception {
         Path store = Files.createTempDirectory(folder, "tls").resolve("store.p12");
-        String password = "password";
         List<String> command = new ArrayList<>(List.of(Programs.ofJdk("keytool"), "-keystore", store.toString()));
         command.addAll(List.of(("-genkeypair -alias own -keyalg EC -dname CN=localhost -validity 2 -startdate -1d"
-                        + " -ext SAN=dns:localhost,ip:127.0.0.1 -storepass " + password)
+                        + " -ext SAN=dns:localhost,ip:127.0.0.1 -storepass " + PASSWORD)
                 .split(" ")));
         Programs.run(new ProcessBuilder(command), folder);
+        return read(store);
+    }
 
-        KeyStore keys = KeyStore.getInstance(store.toFile(), password.toCharArray());
+    /** From the key store that lies beside the PEM files. */
+    static TestCertificate read(Path store) throws Exception {
+        KeyStore keys = KeyStore.getInstance(store.toFile(), PASSWORD.toCharArray());
         TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");
         trust.init(keys);
         Certificate certificate = keys.getCertificate("own");
@@ -34,7 +39,7 @@ record TestCertificate(Path chain, Path key, Certificate certificate, List<Trust
                 pem(
                         store.resolveSibling("key.pem"),
                         "PRIVATE KEY",
-                        keys.getKey("own", password.toCharArray()).getEncoded()),
+                        keys.getKey("own", PASSWORD.toCharArray()).getEncoded()),
                 certificate,
                 List.of(trust.getTrustManagers()));
     }

@@ -2,7 +2,6 @@ package dev.sluice.server;
 
 import static dev.sluice.server.Secured.token;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.api.gax.core.CredentialsProvider;
 import com.google.api.gax.core.FixedCredentialsProvider;
@@ -11,7 +10,8 @@ import com.google.api.gax.rpc.FixedTransportChannelProvider;
 import com.google.api.gax.rpc.TransportChannelProvider;
 import com.google.auth.oauth2.AccessToken;
 import com.google.auth.oauth2.OAuth2Credentials;
-import com.google.cloud.pubsub.v1.MessageReceiver;
+import com.google.cloud.pubsub.v1.AckResponse;
+import com.google.cloud.pubsub.v1.MessageReceiverWithAckResponse;
 import com.google.cloud.pubsub.v1.Publisher;
 import com.google.cloud.pubsub.v1.Subscriber;
 import com.google.cloud.pubsub.v1.TopicAdminClient;
@@ -21,11 +21,13 @@ import com.google.iam.v1.Binding;
 import com.google.iam.v1.GetIamPolicyRequest;
 import com.google.iam.v1.Policy;
 import com.google.iam.v1.SetIamPolicyRequest;
+import io.grpc.Status.Code;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.util.Base64;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
@@ -64,11 +66,8 @@ class TlsClientsTest {
         String subscription = root.subscription(topic, s -> s.setEnableExactlyOnceDelivery(true));
         root.bind(subscription, "subscriber", "user:bob");
 
-        CompletableFuture<String> received = new CompletableFuture<>();
-        MessageReceiver receiver = (message, reply) -> {
-            reply.ack();
-            received.complete(message.getMessageId());
-        };
+        CompletableFuture<Future<AckResponse>> acked = new CompletableFuture<>();
+        MessageReceiverWithAckResponse receiver = (message, reply) -> acked.complete(reply.ack());
         Publisher publisher = Publisher.newBuilder(topic)
                 .setChannelProvider(channel)
                 .setCredentialsProvider(credentials("ann"))
@@ -79,8 +78,8 @@ class TlsClientsTest {
                 .build();
         try {
             subscriber.startAsync().awaitRunning();
-            String id = publisher.publish(Pubsub.message("m").build()).get();
-            assertThat(received).succeedsWithin(Pubsub.PATIENCE).isEqualTo(id);
+            publisher.publish(Pubsub.message("m").build()).get();
+            assertThat(acked.get()).succeedsWithin(Pubsub.PATIENCE).isEqualTo(AckResponse.SUCCESSFUL);
 
             root.bind(subscription, "subscriber");
             Awaiting.until(() -> subscriber.state() == Subscriber.State.FAILED);
@@ -129,7 +128,7 @@ class TlsClientsTest {
         assertThat(status("admin", "GET", "/metrics", "")).isEqualTo(403);
         assertThat(status("monitor", "GET", "/metrics", "")).isEqualTo(200);
         try (Pubsub plaintext = new Pubsub(secured.server.endpoint())) {
-            assertThatThrownBy(plaintext::topic).hasMessageContaining("UNAVAILABLE");
+            Refusals.assertRefused(Code.FAILED_PRECONDITION, "only over TLS", plaintext::topic);
         }
     }
 

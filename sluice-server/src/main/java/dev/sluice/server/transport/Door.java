@@ -42,6 +42,9 @@ public final class Door implements DecoratingHttpServiceFunction {
     @Override
     public HttpResponse serve(HttpService next, ServiceRequestContext context, HttpRequest request) throws Exception {
         try {
+            if (browsers.tls() && !context.sessionProtocol().isTls()) {
+                throw ApiException.precondition("This server takes calls only over TLS.");
+            }
             browsers.check(
                     Objects.requireNonNullElse(request.authority(), ""),
                     request.headers().get(HttpHeaderNames.ORIGIN),

@@ -3,6 +3,7 @@ package dev.sluice.server.transport;
 import com.google.common.base.Throwables;
 import com.google.pubsub.v1.SubscriberGrpc;
 import com.linecorp.armeria.common.HttpResponse;
+import com.linecorp.armeria.common.SessionProtocol;
 import com.linecorp.armeria.common.grpc.GrpcSerializationFormats;
 import com.linecorp.armeria.common.util.EventLoopGroups;
 import com.linecorp.armeria.server.HttpService;
@@ -48,7 +49,11 @@ public final class HttpFront implements AutoCloseable {
                 .service(GrpcEndpoint.of(api))
                 .serviceUnder("/.well-known/", wellKnown)
                 .service("/", (context, request) -> HttpResponse.of("Ok\n"));
-        tls.ifPresentOrElse(keys -> builder.https(address).tls(keys.pair()), () -> builder.http(address));
+        // A client without TLS is let in far enough to be told so. Cut off, it would retry for ever.
+        tls.ifPresentOrElse(
+                keys -> builder.port(address, SessionProtocol.HTTPS, SessionProtocol.HTTP)
+                        .tls(keys.pair()),
+                () -> builder.http(address));
         builder.route()
                 .pathPrefix("/v1/")
                 .maxRequestLength(RestEndpoint.MAX_REQUEST_BYTES)
