@@ -104,8 +104,10 @@ final class Assembly implements AutoCloseable {
             front = Front.of(options, parts, api, issuer, workers);
             Failures.await(opening);
             int port = front.start();
-            join(port);
-            issuer.servedAt(HostAndPort.fromParts(options.address().getHostString(), port));
+            HostAndPort address = advertised(port);
+            issuer.servedAt((options.tls().isPresent() ? "https://" : "http://") + address);
+            join(address);
+
             workers.every(Duration.ofSeconds(1), this::watchKafka);
             workers.every(Duration.ofSeconds(1), () -> ifKafkaIsUp(upkeep::often));
             workers.every(Duration.ofMinutes(1), () -> ifKafkaIsUp(upkeep::seldom));
@@ -155,6 +157,7 @@ final class Assembly implements AutoCloseable {
             if (kafkaIsUp) {
                 membership.leave();
             }
+            feeds.sendClientsAway();
             workers.finishCalls();
             if (front != null) {
                 front.close();
@@ -167,10 +170,9 @@ final class Assembly implements AutoCloseable {
         membership.prepare();
     }
 
-    private void join(int port) {
+    private void join(HostAndPort address) {
         boolean alone = membership.listenAt(
-                advertised(port),
-                options.tls().map(tls -> tls.certificateChain().get(0)));
+                address, options.tls().map(tls -> tls.certificateChain().get(0)));
         workers.every(Duration.ofMillis(500), catalog::refresh);
         workers.every(Membership.INTERVAL, membership::ping);
         if (alone) {

@@ -61,6 +61,7 @@ record Clients(List<String> servers, String file, int rate, long seed) implement
         List<Publisher> publishers = new ArrayList<>();
         for (String server : servers) {
             ManagedChannel channel = Grpc.newChannelBuilder(server, InsecureChannelCredentials.create())
+                    .maxInboundMetadataSize(4 << 20)
                     .build();
             if (histories.isEmpty()) {
                 create(channel);

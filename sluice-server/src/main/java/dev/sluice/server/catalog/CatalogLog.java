@@ -14,6 +14,7 @@ import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.InvalidProducerEpochException;
 import org.apache.kafka.common.errors.ProducerFencedException;
 
@@ -41,6 +42,8 @@ final class CatalogLog implements AutoCloseable {
     void takeOver() {
         try {
             producer.initTransactions();
+        } catch (AuthorizationException e) {
+            throw new AuthorizationException("Not authorized to Write transactional id " + NAME);
         } catch (KafkaException e) {
             throw overtakenOr(e);
         }

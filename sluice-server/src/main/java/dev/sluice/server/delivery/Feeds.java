@@ -47,7 +47,9 @@ public final class Feeds {
     private final Dispatch dispatch;
     private final Map<String, Feed> feeds = new ConcurrentHashMap<>();
     private final Set<Taker> takers = ConcurrentHashMap.newKeySet();
+    private final CompletableFuture<Run> refusal = new CompletableFuture<>();
     private volatile boolean draining;
+    private volatile boolean drained;
 
     /** A stream or a waiting pull. */
     interface Taker {
@@ -184,7 +186,7 @@ public final class Feeds {
     public void close(Duration grace, boolean copyPositions) {
         draining = true;
         drain(any -> true, grace);
-        abortAll(stopping());
+        drained = true;
         List<CompletableFuture<Optional<Run>>> closing = feeds.values().stream()
                 .map(feed -> CompletableFuture.supplyAsync(feed::retire, blocking))
                 .toList();
@@ -193,6 +195,12 @@ public final class Feeds {
         if (copyPositions) {
             copyPositions(stopped);
         }
+    }
+
+    /** After {@link #close}. Clients are kept waiting until now, so that they find the next owner at their first try. */
+    public void sendClientsAway() {
+        abortAll(stopping());
+        refusal.completeExceptionally(stopping());
     }
 
     /** The subscription, unless it is detached. */
@@ -218,8 +226,7 @@ public final class Feeds {
     /** Completes with a run that has its partitions or is closed already. */
     CompletableFuture<Run> open(ResourceName name) {
         attached(name);
-        return feed(name)
-                .open()
+        return (drained ? refusal : feed(name).open())
                 .thenCompose(Run::assigned)
                 .orTimeout(2 * KafkaSettings.PATIENCE.toSeconds(), TimeUnit.SECONDS);
     }

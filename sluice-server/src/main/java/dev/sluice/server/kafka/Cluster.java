@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.Future;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.apache.kafka.clients.admin.Admin;
@@ -34,6 +35,7 @@ import org.apache.kafka.common.TopicCollection;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.errors.UnknownTopicIdException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
@@ -77,9 +79,11 @@ public final class Cluster implements AutoCloseable {
     public Optional<Config> config(String log) {
         try {
             ConfigResource resource = resource(log);
-            return Optional.ofNullable(
-                    Failures.await(admin.describeConfigs(List.of(resource)).all())
-                            .get(resource));
+            return Optional.ofNullable(await(
+                            "DescribeConfigs",
+                            log,
+                            admin.describeConfigs(List.of(resource)).all())
+                    .get(resource));
         } catch (UnknownTopicOrPartitionException missing) {
             return Optional.empty();
         }
@@ -114,7 +118,7 @@ public final class Cluster implements AutoCloseable {
         full.put("max.message.bytes", String.valueOf(KafkaSettings.MAX_RECORD_BYTES));
         CreateTopicsResult result =
                 admin.createTopics(List.of(new NewTopic(log, partitions, Optional.of(replicas)).configs(full)));
-        Uuid id = Failures.await(result.topicId(log));
+        Uuid id = await("Create", log, result.topicId(log));
         awaitLeaders(log);
         return id;
     }
@@ -122,7 +126,9 @@ public final class Cluster implements AutoCloseable {
     /** By id, so that a log that somebody else has made under the same name is safe. */
     public void delete(String log, Uuid id) {
         try {
-            Failures.await(
+            await(
+                    "Delete",
+                    log,
                     admin.deleteTopics(TopicCollection.ofTopicIds(List.of(id))).all());
         } catch (UnknownTopicIdException gone) {
             LOG.debug("{} was deleted already", log);
@@ -135,8 +141,11 @@ public final class Cluster implements AutoCloseable {
     public void setRetention(String log, Duration retention) {
         AlterConfigOp change = new AlterConfigOp(
                 new ConfigEntry("retention.ms", String.valueOf(retention.toMillis())), AlterConfigOp.OpType.SET);
-        Failures.await(admin.incrementalAlterConfigs(Map.of(resource(log), List.of(change)))
-                .all());
+        await(
+                "AlterConfigs",
+                log,
+                admin.incrementalAlterConfigs(Map.of(resource(log), List.of(change)))
+                        .all());
     }
 
     public Map<TopicPartition, Long> endOffsets(String log) {
@@ -236,7 +245,7 @@ public final class Cluster implements AutoCloseable {
 
     private TopicDescription describe(String log) {
         return Objects.requireNonNull(
-                Failures.await(admin.describeTopics(List.of(log)).allTopicNames())
+                await("Describe", log, admin.describeTopics(List.of(log)).allTopicNames())
                         .get(log));
     }
 
@@ -248,6 +257,15 @@ public final class Cluster implements AutoCloseable {
                 throw new TimeoutException("Timed out waiting for " + what);
             }
             LockSupport.parkNanos(Duration.ofMillis(3).toNanos());
+        }
+    }
+
+    /** Kafka's refusal names neither the operation nor the topic, which an operator needs to add the ACL. */
+    private static <T> T await(String operation, String log, Future<T> call) {
+        try {
+            return Failures.await(call);
+        } catch (AuthorizationException e) {
+            throw new AuthorizationException("Not authorized to " + operation + " topic " + log);
         }
     }
 

@@ -1,6 +1,5 @@
 package dev.sluice.server.push;
 
-import com.google.common.net.HostAndPort;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Change;
 import dev.sluice.server.catalog.Kind;
@@ -23,8 +22,8 @@ public final class TokenIssuer {
     }
 
     /** The server's own address is the issuer's, unless the operator gave another. */
-    public void servedAt(HostAndPort address) {
-        url.complete("http://" + address);
+    public void servedAt(String ownUrl) {
+        url.complete(ownUrl);
     }
 
     String url() {

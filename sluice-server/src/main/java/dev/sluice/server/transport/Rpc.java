@@ -1,6 +1,7 @@
 package dev.sluice.server.transport;
 
 import com.google.protobuf.Message;
+import com.google.pubsub.v1.ModifyAckDeadlineRequest;
 import com.linecorp.armeria.server.ServiceRequestContext;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Caller;
@@ -11,6 +12,7 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
 /** A call with one request and one response. gRPC and REST both come through here. */
@@ -30,6 +32,9 @@ public record Rpc<Q extends Message, R extends Message>(MethodDescriptor<Q, R> m
 
     /** Calls back once, on the call's event loop. */
     void serve(Q request, ServiceRequestContext context, Consumer<R> onResponse, Consumer<ApiException> onError) {
+        Consumer<R> respond = request instanceof ModifyAckDeadlineRequest extension
+                ? unlessLapsed(extension, onResponse)
+                : onResponse;
         CompletableFuture<R> response;
         try {
             response = handler.handle(request, callerOf(context));
@@ -43,6 +48,20 @@ public record Rpc<Q extends Message, R extends Message>(MethodDescriptor<Q, R> m
         } else {
             Futures.whenDone(context.log().whenComplete(), Runnable::run, log -> response.cancel(false), failure -> {});
         }
-        Futures.whenDone(response, loop, onResponse, failure -> onError.accept(Failures.explain(failure)));
+        Futures.whenDone(response, loop, respond, failure -> onError.accept(Failures.explain(failure)));
+    }
+
+    /**
+     * Under exactly-once, clients hand a message to the application when its extension is confirmed. A confirmation that a
+     * frozen server has held up would make them repeat a message that another client has acked by now.
+     */
+    private static <R> Consumer<R> unlessLapsed(ModifyAckDeadlineRequest extension, Consumer<R> onResponse) {
+        long lapsesAt = System.nanoTime() + TimeUnit.SECONDS.toNanos(extension.getAckDeadlineSeconds());
+        return response -> {
+            if (extension.getAckDeadlineSeconds() > 0 && System.nanoTime() - lapsesAt > 0) {
+                throw ApiException.unavailable("The new deadline has passed already. Try again.");
+            }
+            onResponse.accept(response);
+        };
     }
 }
