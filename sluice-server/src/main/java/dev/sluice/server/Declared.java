@@ -118,7 +118,7 @@ record Declared(List<Topic> topics, List<Subscription> subscriptions) {
 
     /** The only lists here are the entries of maps, whose order means nothing. */
     private static boolean same(Object one, Object other) {
-        return one instanceof List<?> ones && other instanceof List<?> others
+        return (one instanceof List<?> ones && other instanceof List<?> others)
                 ? Set.copyOf(ones).equals(Set.copyOf(others))
                 : one.equals(other);
     }

@@ -113,8 +113,9 @@ public final class SluiceServer implements AutoCloseable {
 
         /** The address to listen on. Any but loopback needs {@link #tls} and a {@link #token}. Default: 127.0.0.1. */
         public Builder host(String host) {
+            resolve(host);
             this.host = host;
-            return check();
+            return this;
         }
 
         /** 0 picks a free one. Default: 8085. */

@@ -31,7 +31,7 @@ final class Secured implements AutoCloseable {
     final Path folder = Files.createTempDirectory("sluice-secured");
     final TestCertificate certificate = TestCertificate.makeIn(folder);
     final EmbeddedKafka kafka = EmbeddedKafka.start();
-    final SluiceServer server = builder().start();
+    final SluiceServer server = builder(kafka).start();
 
     private final HttpClient http = certificate.httpClient();
     private final Map<String, Pubsub> clients = new ConcurrentHashMap<>();
@@ -65,8 +65,8 @@ final class Secured implements AutoCloseable {
         Refusals.assertRefused(Code.PERMISSION_DENIED, "lacks " + permission + " on", call);
     }
 
-    SluiceServer.Builder builder() {
-        SluiceServer.Builder builder = SharedServer.on(kafka)
+    SluiceServer.Builder builder(EmbeddedKafka broker) {
+        SluiceServer.Builder builder = SharedServer.on(broker)
                 .tls(certificate.chain(), certificate.key())
                 .exportRoot(folder)
                 .embeddedDatasets(folder)

@@ -36,6 +36,8 @@ public final class Rights {
     void require(Principal who, List<Need> needs) {
         for (Need need : needs) {
             if (!allows(who, need.permission(), need.resource())) {
+                // Clients do not retry a refusal, and another server may just have given the right.
+                catalog.requireCurrent();
                 throw new ApiException(
                         Code.PERMISSION_DENIED,
                         "User not authorized to perform this action: " + who.name() + " lacks " + need.permission()

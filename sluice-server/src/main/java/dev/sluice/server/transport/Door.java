@@ -21,6 +21,7 @@ public final class Door implements DecoratingHttpServiceFunction {
     private static final AttributeKey<Principal> PRINCIPAL = AttributeKey.valueOf(Door.class, "PRINCIPAL");
     private static final Set<String> PUBLIC = Set.of("/", "/livez", "/readyz", "/console");
     private static final String BEARER = "Bearer ";
+    private static final int MAX_PEER_BYTES = 16 << 10;
 
     private final AccessOptions access;
     private final BrowserGuard browsers;
@@ -50,8 +51,8 @@ public final class Door implements DecoratingHttpServiceFunction {
                     request.headers().get(HttpHeaderNames.ORIGIN),
                     context.sessionProtocol().isMultiplex());
             if (context.path().startsWith("/" + Gate.PEERS + "/")) {
-                // Its secret is in the body.
-                context.setMaxRequestLength(GrpcEndpoint.MAX_REQUEST_BYTES);
+                // The secret is in the body, so that much is read from anybody.
+                context.setMaxRequestLength(MAX_PEER_BYTES);
             } else if (access.enforced() && !isPublic(context.path())) {
                 context.setAttr(PRINCIPAL, authenticate(request.headers().get(HttpHeaderNames.AUTHORIZATION)));
             }

@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 /** The API over gRPC. */
 final class GrpcEndpoint {
     /** Above the API's limits, so that those can be refused by name. */
-    static final int MAX_REQUEST_BYTES = 16 << 20;
+    private static final int MAX_REQUEST_BYTES = 16 << 20;
 
     private static final String CONTENT_TYPE = "application/grpc";
     private static final PercentEscaper ESCAPER = new PercentEscaper(" .,:/'", false);

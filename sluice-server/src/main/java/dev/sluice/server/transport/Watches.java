@@ -19,13 +19,16 @@ final class Watches {
     }
 
     void recheck() {
-        for (Watch watch : open) {
-            try {
-                watch.check().run();
-            } catch (ApiException refusal) {
-                open.remove(watch);
-                watch.end().accept(refusal);
-            }
+        open.removeIf(Watches::endIfRefused);
+    }
+
+    private static boolean endIfRefused(Watch watch) {
+        try {
+            watch.check().run();
+            return false;
+        } catch (ApiException refusal) {
+            watch.end().accept(refusal);
+            return true;
         }
     }
 }
