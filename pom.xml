@@ -242,7 +242,7 @@
         <artifactId>maven-javadoc-plugin</artifactId>
         <version>3.12.0</version>
         <configuration>
-          <excludePackageNames>dev.sluice.internal:dev.sluice.internal.*</excludePackageNames>
+          <excludePackageNames>dev.sluice.internal:dev.sluice.internal.*:dev.sluice.server.*</excludePackageNames>
           <doclint>none</doclint>
           <quiet>true</quiet>
           <legacyMode>true</legacyMode>
