@@ -49,6 +49,7 @@ public final class ServerWorkloads {
                         .contender(LOOP, Latency.LOOP)
                         .contender(SLUICE, RoundTrips::sluice)
                         .target(atMost(SLUICE, Figure.MEDIAN_LATENCY, 3).times(LOOP)),
+                Forwarding.workload(),
                 new Workload("first-message", "Create a topic and a subscription, publish, receive")
                         .contender(SLUICE, Starts::firstMessage)
                         .target(under(SLUICE, Starts.FIRST_ROUND, 500))

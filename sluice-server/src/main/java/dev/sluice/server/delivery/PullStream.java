@@ -1,6 +1,5 @@
 package dev.sluice.server.delivery;
 
-import com.google.pubsub.v1.ReceivedMessage;
 import com.google.pubsub.v1.StreamingPullRequest;
 import com.google.pubsub.v1.StreamingPullResponse;
 import com.google.pubsub.v1.StreamingPullResponse.SubscriptionProperties;
@@ -125,8 +124,8 @@ public final class PullStream extends Tap {
     }
 
     @Override
-    void deliver(Run from, List<ReceivedMessage> messages) {
-        send(StreamingPullResponse.newBuilder().addAllReceivedMessages(messages), from.subscription());
+    void deliver(Run from, Shipment messages) {
+        send(messages.forStream(), from.subscription());
     }
 
     @Override

@@ -1,6 +1,5 @@
 package dev.sluice.server.delivery;
 
-import com.google.pubsub.v1.ReceivedMessage;
 import dev.sluice.Delivery;
 import dev.sluice.PartitionListener;
 import dev.sluice.Poller;
@@ -11,9 +10,7 @@ import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Futures;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.kafka.KafkaSettings;
-import dev.sluice.server.kafka.Messages;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -160,17 +157,8 @@ final class Run {
         return subscriber.newPoller(messages, Math.min(maxBytes, now.streamBytes()), lease, perKey);
     }
 
-    List<ReceivedMessage> toReceived(List<Delivery<byte[], byte[]>> deliveries) {
-
-        List<ReceivedMessage> received = new ArrayList<>(deliveries.size());
-        for (Delivery<byte[], byte[]> delivery : deliveries) {
-            received.add(ReceivedMessage.newBuilder()
-                    .setAckIdBytes(ackIds.encode(plan.epoch(), delivery.receipt()))
-                    .setMessage(Messages.toMessage(delivery.record()))
-                    .setDeliveryAttempt(plan.countsAttempts() ? delivery.attempt() : 0)
-                    .build());
-        }
-        return received;
+    Shipment pack(List<Delivery<byte[], byte[]>> deliveries) {
+        return Shipment.of(ackIds, plan, deliveries);
     }
 
     /** For deliveries whose client left before they were sent. */

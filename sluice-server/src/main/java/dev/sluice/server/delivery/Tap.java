@@ -1,6 +1,5 @@
 package dev.sluice.server.delivery;
 
-import com.google.pubsub.v1.ReceivedMessage;
 import dev.sluice.Delivery;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Futures;
@@ -36,7 +35,7 @@ abstract class Tap implements Feeds.Taker {
     /** Asks this run for messages. */
     abstract CompletableFuture<List<Delivery<byte[], byte[]>>> poll(Run from);
 
-    abstract void deliver(Run from, List<ReceivedMessage> messages);
+    abstract void deliver(Run from, Shipment messages);
 
     abstract void fail(ApiException reason);
 
@@ -138,7 +137,7 @@ abstract class Tap implements Feeds.Taker {
         } else if (from.isClosed() || deliveries.isEmpty()) {
             draw();
         } else {
-            deliver(from, from.toReceived(deliveries));
+            deliver(from, from.pack(deliveries));
         }
     }
 

@@ -5,7 +5,6 @@ import static dev.sluice.server.api.ApiException.invalid;
 import com.google.common.collect.Comparators;
 import com.google.pubsub.v1.PullRequest;
 import com.google.pubsub.v1.PullResponse;
-import com.google.pubsub.v1.ReceivedMessage;
 import dev.sluice.Delivery;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Caller;
@@ -66,9 +65,8 @@ public final class WaitingPull extends Tap {
     }
 
     @Override
-    void deliver(Run from, List<ReceivedMessage> messages) {
-        reply.complete(
-                PullResponse.newBuilder().addAllReceivedMessages(messages).build());
+    void deliver(Run from, Shipment messages) {
+        reply.complete(messages.forPull());
     }
 
     @Override

@@ -1,6 +1,7 @@
 package dev.sluice.server.export;
 
 import dev.sluice.server.kafka.Messages;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -29,7 +30,7 @@ public final class Metadata {
         if (record.serializedKeySize() > 0) {
             attributes.put(
                     attributes.containsKey("ordering_key") ? "sluice_ordering_key" : "ordering_key",
-                    Messages.toMessage(record).getOrderingKey());
+                    new String(Messages.orderingKey(record), StandardCharsets.UTF_8));
         }
         return attributes;
     }

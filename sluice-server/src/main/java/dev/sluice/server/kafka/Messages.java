@@ -3,15 +3,20 @@ package dev.sluice.server.kafka;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Utf8;
-import com.google.protobuf.UnsafeByteOperations;
+import com.google.common.collect.Sets;
+import com.google.protobuf.CodedOutputStream;
 import com.google.protobuf.util.Timestamps;
 import com.google.pubsub.v1.PubsubMessage;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.URLEncoder;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.StringJoiner;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.header.Header;
@@ -32,6 +37,7 @@ public final class Messages {
     /** Every header in order, present when the other attributes do not tell them exactly. */
     private static final String HEADERS = "sluice_headers";
 
+    private static final byte[] NO_KEY = {};
     private static final long PARTITIONS_PER_OFFSET = 100_000;
     private static final long LAST_MILLI = Timestamps.toMillis(Timestamps.MAX_VALUE);
 
@@ -54,25 +60,45 @@ public final class Messages {
         return new RecordHeader(key, value.getBytes(UTF_8));
     }
 
-    /** The message shares the record's arrays. */
     public static PubsubMessage toMessage(ConsumerRecord<byte[], byte[]> record) {
-        PubsubMessage.Builder message = PubsubMessage.newBuilder()
-                .setMessageId(id(record.partition(), record.offset()))
-                .setPublishTime(Timestamps.fromMillis(publishMillis(record)));
-        if (record.value() != null) {
-            message.setData(UnsafeByteOperations.unsafeWrap(record.value()));
+        WireMessage message = new WireMessage(record);
+        byte[] bytes = new byte[message.size()];
+        try {
+            message.writeTo(CodedOutputStream.newInstance(bytes));
+            return PubsubMessage.parseFrom(bytes);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
-        byte[] key = record.key();
-        boolean binaryKey = key != null && !isText(key);
-        if (binaryKey) {
-            message.setOrderingKey(base64(key));
-        } else if (key != null) {
-            message.setOrderingKeyBytes(UnsafeByteOperations.unsafeWrap(key));
+    }
+
+    /** In UTF-8. Empty if there is none. */
+    public static byte[] orderingKey(ConsumerRecord<byte[], byte[]> record) {
+        byte[] key = Objects.requireNonNullElse(record.key(), NO_KEY);
+        return isText(key) ? key : Base64.getEncoder().encode(key);
+    }
+
+    /** The attributes, with their values in UTF-8. Mostly they are the record's own headers. */
+    static Header[] textHeaders(ConsumerRecord<byte[], byte[]> record) {
+        Header[] headers = record.headers().toArray();
+        if (record.value() != null && (record.key() == null || isText(record.key())) && areAttributes(headers)) {
+            return headers;
         }
-        if (binaryKey || record.value() == null || record.headers().toArray().length > 0) {
-            message.putAllAttributes(attributes(record));
+        return attributes(record).entrySet().stream()
+                .map(attribute -> header(attribute.getKey(), attribute.getValue()))
+                .toArray(Header[]::new);
+    }
+
+    private static boolean areAttributes(Header[] headers) {
+        if (headers.length == 0) {
+            return true;
         }
-        return message.build();
+        Set<String> names = Sets.newHashSetWithExpectedSize(headers.length);
+        for (Header header : headers) {
+            if (header.value() == null || !isText(header.value()) || !names.add(header.key())) {
+                return false;
+            }
+        }
+        return true;
     }
 
     /** A Kafka producer may set any time, or none. */
