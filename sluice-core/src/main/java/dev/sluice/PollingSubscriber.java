@@ -21,6 +21,12 @@ public interface PollingSubscriber<K, V> extends Subscriber, Poller<K, V> {
      */
     Poller<K, V> newPoller(int maxMessages, long maxBytes, Duration lease, int perKey);
 
+    /**
+     * Makes a poller for one thread that handles messages in the order given and acks many polls' worth together, as a
+     * writer of files does. It may get more of a key while it holds some. Only {@link #limitLeased} bounds what it holds.
+     */
+    Poller<K, V> newSequentialPoller(Duration lease);
+
     /** Limits the memory of all pollers' outstanding messages together, counted as for {@link Subscription#readAhead}. */
     void limitLeased(long bytes);
 

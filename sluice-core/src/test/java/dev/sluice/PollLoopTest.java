@@ -81,6 +81,21 @@ class PollLoopTest extends OnKafka {
     }
 
     @Test
+    void aSequentialPollerGetsMoreOfAKeyThatItHolds() {
+        var subscriber = open(topicOf("a", "a", "a").quick().startPolling());
+        var poller = subscriber.newSequentialPoller(ofHours(1));
+
+        var first = poller.pollAsync(1, 1_000).join().get(0);
+        assertThat(subscriber.poll(ofMillis(50))).isEmpty();
+        var second = poller.pollAsync(1, 1_000).join().get(0);
+        assertThat(second.offset()).isEqualTo(first.offset() + 1);
+
+        first.release();
+        assertThat(second.isStale()).isTrue();
+        assertThat(poller.poll(SOON).get(0).offset()).isEqualTo(first.offset());
+    }
+
+    @Test
     void eachPollerHasItsOwnLeaseTime() {
         var subscriber = open(topicOf("a", "b").quick().startPolling());
         var patient = subscriber.newPoller(1, 1_000, ofHours(1), 1).poll(SOON).get(0);

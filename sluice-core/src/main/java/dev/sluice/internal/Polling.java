@@ -51,6 +51,14 @@ final class Polling<K, V> extends Running implements PollingSubscriber<K, V> {
     }
 
     @Override
+    public Poller<K, V> newSequentialPoller(Duration lease) {
+        long nanos = Checks.positive("lease", lease).toNanos();
+        Taker taker = new Taker(Integer.MAX_VALUE, Long.MAX_VALUE, nanos, Integer.MAX_VALUE);
+        taker.sequential = true;
+        return poller(taker);
+    }
+
+    @Override
     public void limitLeased(long bytes) {
         atLeast("limitLeased", bytes, 1);
         hub.run(() -> engine.leases.limitCost(bytes));

@@ -33,7 +33,7 @@ public final class BatchWork<K, V> extends Work {
 
     @Override
     boolean isReady() {
-        return desk.leases.isBatchDue(taker, maxMessages, maxBytes, longestWait);
+        return desk.hub.engine.runs.isBatchDue(taker, maxMessages, maxBytes, longestWait);
     }
 
     @Override
@@ -47,7 +47,7 @@ public final class BatchWork<K, V> extends Work {
         if (!isReady()) {
             return null;
         }
-        desk.leases.take(taker, maxMessages, maxBytes, true, taken);
+        desk.hub.engine.runs.take(taker, maxMessages, maxBytes, true, taken);
         Bisection job = new Bisection(taken);
         taken.clear();
         return job;

@@ -74,7 +74,7 @@ public final class Polls<K, V> implements Dispatcher {
         }
         for (Iterator<Poll<K, V>> polls = waiting.iterator(); polls.hasNext() && desk.leases.mayHaveWork(); ) {
             Poll<K, V> poll = polls.next();
-            desk.leases.take(poll.taker, poll.maxMessages, poll.maxBytes, false, taken);
+            desk.hub.engine.runs.take(poll.taker, poll.maxMessages, poll.maxBytes, false, taken);
             if (!taken.isEmpty()) {
                 polls.remove();
                 List<Handle<K, V>> handles = new ArrayList<>(taken.size());

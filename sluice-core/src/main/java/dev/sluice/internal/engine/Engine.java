@@ -33,6 +33,7 @@ public final class Engine {
     final KillerHunt hunt;
     public final Intake intake;
     public final Leases leases;
+    public final Runs runs;
     public final Burials burials;
     public final Commits commits;
     public final Parking parking;
@@ -59,6 +60,7 @@ public final class Engine {
         hunt = new KillerHunt(this);
         intake = new Intake(this, readAhead);
         leases = new Leases(this, 1 + random.nextLong(1L << 48));
+        runs = new Runs(this);
         burials = new Burials(this);
         commits = new Commits(this);
         parking = new Parking(this);

@@ -66,6 +66,10 @@ final class KillerHunt {
         return entry.mark != Mark.NONE || entry.lane.partition.careful;
     }
 
+    boolean isOnTrial() {
+        return accused != null;
+    }
+
     Verdict judge(Entry head) {
         if (accused != null && (accused != head || head.mark != Mark.ALONE)) {
             if (!endTrial(accused)) {

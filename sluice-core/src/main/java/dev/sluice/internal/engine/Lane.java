@@ -51,7 +51,7 @@ final class Lane {
     int size;
     long cost;
 
-    /** Entries on lease. They are among the first, and all went out together. */
+    /** Entries on lease. They are among the first, and all are with one taker. */
     int leased;
 
     @Nullable

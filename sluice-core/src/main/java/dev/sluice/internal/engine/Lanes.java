@@ -59,6 +59,7 @@ final class Lanes {
             lane.head = entry;
         } else {
             lane.tail.next = entry;
+            engine.runs.waitsBehind(lane.tail);
         }
         lane.tail = entry;
         account(lane, 1, entry.cost);

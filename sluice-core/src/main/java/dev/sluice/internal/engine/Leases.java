@@ -4,8 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.internal.checkpoint.Ledger.Mark;
 import dev.sluice.internal.engine.Entry.State;
-import java.util.List;
-import java.util.Objects;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -35,7 +33,8 @@ public final class Leases {
 
     /** A cheap guess at whether a take could succeed. It may be wrong only by saying yes. */
     public boolean mayHaveWork() {
-        return !engine.paused && (!engine.lanes.ready.isEmpty() || engine.intake.isWaiting());
+        return !engine.paused
+                && (!engine.lanes.ready.isEmpty() || engine.intake.isWaiting() || engine.runs.mayContinue());
     }
 
     /** How many lanes are ready, not counting what is still to be admitted. */
@@ -57,7 +56,7 @@ public final class Leases {
         maxCost = bytes;
     }
 
-    private boolean fits(Entry entry, Taker taker) {
+    boolean fits(Entry entry, Taker taker) {
         return taker.fits(entry) && outstandingCost < maxCost;
     }
 
@@ -76,83 +75,7 @@ public final class Leases {
         return entry;
     }
 
-    /**
-     * Leases runs of messages, key by key, into an empty list.
-     *
-     * @param together they are for one call, which the rate limit must not break up and which lapses as one
-     */
-    public void take(Taker taker, int maxMessages, long maxBytes, boolean together, List<Entry> into) {
-        long bytes = 0;
-        boolean open = mayGrant();
-        while (open && into.size() < maxMessages) {
-            Entry entry = next(taker);
-            if (entry == null || (!into.isEmpty() && (entry.solo || bytes + entry.bytes > maxBytes))) {
-                break;
-            }
-            Lane lane = engine.lanes.removeFirst();
-            int room = engine.hunt.isWatching(entry) ? 1 : Math.min(taker.perKey, maxMessages - into.size());
-            do {
-                grant(entry, taker);
-                into.add(entry);
-                bytes += entry.bytes;
-                open = !entry.solo && (together || engine.rate.allows(engine.now));
-                entry = entry.next;
-            } while (open && lane.leased < room && entry != null && mayFollow(entry, taker, maxBytes - bytes));
-        }
-        if (together && into.size() > 1) {
-            into.forEach(entry -> entry.inCompany = true);
-        }
-    }
-
-    private boolean mayFollow(Entry entry, Taker taker, long bytesLeft) {
-        return entry.bytes <= bytesLeft
-                && fits(entry, taker)
-                && entry.state == State.WAITING
-                && entry.mark == Mark.NONE
-                && !entry.solo
-                && entry.attempts < engine.rules.maxAttempts();
-    }
-
-    /** Whether a batch should leave now: a full one is ready, or its first message has waited long enough. */
-    public boolean isBatchDue(Taker taker, int messages, long bytes, long longestWait) {
-        if (!hasWork(taker) || taker.room() < Math.min(messages, taker.maxMessages)) {
-            return false;
-        }
-        boolean full = isReady(messages, bytes);
-        while (!full && engine.intake.admit()) {
-            full = isReady(messages, bytes);
-        }
-        if (full || engine.intake.isFull() || engine.hunt.isWatching(firstReady())) {
-            return true;
-        }
-        long dueAt = Engine.NEVER;
-        for (Lane lane : engine.lanes.ready) {
-            dueAt = Math.min(dueAt, lane.movedAt + longestWait);
-        }
-        if (engine.now < dueAt) {
-            engine.wakeBy(dueAt);
-        }
-        return engine.now >= dueAt;
-    }
-
-    private Entry firstReady() {
-        return Objects.requireNonNull(engine.lanes.ready.getFirst().head);
-    }
-
-    private boolean isReady(int messages, long bytes) {
-        long readyMessages = 0;
-        long readyBytes = 0;
-        for (Lane lane : engine.lanes.ready) {
-            readyMessages += lane.size;
-            readyBytes += lane.cost - (long) lane.size * Entry.OVERHEAD;
-            if (readyMessages >= messages || readyBytes >= bytes) {
-                return true;
-            }
-        }
-        return false;
-    }
-
-    private boolean mayGrant() {
+    boolean mayGrant() {
         if (!engine.rate.allows(engine.now)) {
             engine.wakeBy(engine.rate.nextAt());
             return false;
@@ -161,7 +84,8 @@ public final class Leases {
     }
 
     /** Brings a lane that can go out to the front of the queue, and returns its head. */
-    private @Nullable Entry next(Taker taker) {
+    @Nullable
+    Entry next(Taker taker) {
         if (taker.outstanding >= taker.maxMessages) {
             return null;
         }
@@ -191,7 +115,7 @@ public final class Leases {
         }
     }
 
-    private void grant(Entry entry, Taker taker) {
+    void grant(Entry entry, Taker taker) {
         entry.state = State.LEASED;
         entry.token = nextToken++;
         entry.taker = taker;

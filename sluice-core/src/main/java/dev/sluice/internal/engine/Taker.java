@@ -9,6 +9,9 @@ public final class Taker {
     /** The most messages of one key that go out together. */
     final int perKey;
 
+    /** It handles messages in the order that it got them, so it may get more of a key while it holds some. */
+    public boolean sequential;
+
     int outstanding;
     long outstandingBytes;
 

@@ -71,7 +71,7 @@ class EngineStoriesTest {
 
     private List<Entry> takeAll() {
         List<Entry> taken = new ArrayList<>();
-        engine.leases.take(taker, 10, Long.MAX_VALUE, false, taken);
+        engine.runs.take(taker, 10, Long.MAX_VALUE, false, taken);
         return taken;
     }
 

@@ -13,6 +13,7 @@ import dev.sluice.internal.history.Sent;
 import dev.sluice.internal.sim.Log.Nature;
 import dev.sluice.internal.sim.Scenario.Feature;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -62,7 +63,7 @@ final class Deliveries {
             Sent sent = lease.message.sent;
             world.trace("deliver", node, lease.message, entry.failedAttempts());
             P2_KEY_ORDER.require(node.member.speaksFor(lease.tenure), "it came from a former owner", sent);
-            world.history.delivered(sent, leases);
+            world.history.delivered(sent, taker.sequential ? taker : leases);
             checkAttempts(lease.message, entry.failedAttempts());
             if (world.scenario.rules.leaseHorizon()) {
                 world.exactlyOnce.granted(sent, world.now, lease.until);
@@ -70,6 +71,14 @@ final class Deliveries {
             if (last != null && last.message.sent.lane() == sent.lane()) {
                 world.reach(Path.RUN);
                 last.later = lease;
+            } else if (taker.sequential) {
+                out.values().stream()
+                        .filter(held -> held.message.sent.lane() == sent.lane())
+                        .max(Comparator.comparingLong(held -> held.entry.record.offset()))
+                        .ifPresent(held -> {
+                            world.reach(Path.RUN_CONTINUED);
+                            held.later = lease;
+                        });
             }
             last = lease;
             out.put(sent, lease);

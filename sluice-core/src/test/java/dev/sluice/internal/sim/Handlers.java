@@ -39,11 +39,13 @@ final class Handlers implements Application {
     public void dispatch() {
         while (busy < world.scenario.concurrency && engine.mayHaveWork()) {
             List<Entry> taken = new ArrayList<>();
-            if (batches ? !engine.isBatchDue(taker, BATCH, BATCH_BYTES, 30 * World.MS) : !engine.hasWork(taker)) {
+            if (batches
+                    ? !node.engine.runs.isBatchDue(taker, BATCH, BATCH_BYTES, 30 * World.MS)
+                    : !engine.hasWork(taker)) {
                 return;
             }
             if (batches) {
-                engine.take(taker, BATCH, BATCH_BYTES, true, taken);
+                node.engine.runs.take(taker, BATCH, BATCH_BYTES, true, taken);
                 world.reachIf(taken.size() > 1, Path.BATCH);
             } else {
                 taken.add(engine.take(taker));

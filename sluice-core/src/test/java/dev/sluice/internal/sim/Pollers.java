@@ -31,6 +31,7 @@ final class Pollers implements Application {
         for (int left = world.oneOf(1, 2, 3); left > 0; left--) {
             waiting.add(node.bounded.taker(world.scenario.concurrency, left * world.scenario.lease, world.oneOf(1, 4)));
         }
+        waiting.get(0).sequential = world.chance(0.3);
     }
 
     @Override
@@ -38,7 +39,7 @@ final class Pollers implements Application {
         for (int i = 0; i < waiting.size() && engine.leases.mayHaveWork(); i++) {
             Taker taker = waiting.get(i);
             List<Entry> taken = new ArrayList<>();
-            engine.leases.take(taker, 5, Long.MAX_VALUE, false, taken);
+            engine.runs.take(taker, 5, Long.MAX_VALUE, false, taken);
             if (!taken.isEmpty()) {
                 waiting.remove(i--);
                 world.reachIf(

@@ -51,7 +51,7 @@ public abstract class Exporter implements Courier.Round {
                 : LONGEST_RETRY;
         name = settings.getName();
         subscriber = described.retry(first, Comparators.max(first, longest)).startPolling();
-        poller = subscriber.newPoller(Integer.MAX_VALUE, Long.MAX_VALUE, LEASE, Integer.MAX_VALUE);
+        poller = subscriber.newSequentialPoller(LEASE);
     }
 
     /** Does a bounded amount of work. Before it throws {@link Trouble}, it gives back the messages that it holds. */

@@ -115,7 +115,7 @@ final class FileExporter extends Exporter {
         }
     }
 
-    /** Leased messages take memory, and a key gives no more until its last ones are acked. */
+    /** Leased messages take memory, and a key that has failed gives no more until its last ones are acked. */
     private boolean holdsUpOthers() {
         Status status = subscriber().status();
         return status.intakePaused().isPresent()
