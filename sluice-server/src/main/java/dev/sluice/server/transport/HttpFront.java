@@ -38,7 +38,8 @@ public final class HttpFront implements AutoCloseable {
                 .requestTimeoutMillis(0)
                 .maxRequestLength(0)
                 .idleTimeout(Duration.ofMinutes(30))
-                .pingInterval(Duration.ofMinutes(1))
+                // Armeria gives these milliseconds to TCP_KEEPINTVL, where Linux takes at most 32,767.
+                .pingInterval(Duration.ofSeconds(30))
                 // A client may cancel all of its streams and pulls at once.
                 .http2MaxResetFramesPerWindow(100_000, 60)
                 .gracefulShutdownTimeout(Duration.ofMillis(50), Duration.ofSeconds(2))
