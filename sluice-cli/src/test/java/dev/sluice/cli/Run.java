@@ -105,6 +105,10 @@ final class Run {
         return status.copy().orTimeout(PATIENCE.toSeconds(), TimeUnit.SECONDS).join();
     }
 
+    boolean hasEnded() {
+        return status.isDone();
+    }
+
     /** Presses Ctrl-C and waits for the end. */
     int stop() {
         terminal.requestStop();

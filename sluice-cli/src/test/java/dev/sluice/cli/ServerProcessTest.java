@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.sluice.embedded.EmbeddedKafka;
+import dev.sluice.embedded.KafkaExtension;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -16,12 +18,12 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Real signals to a server and its broker, in a process of their own. Their successor runs in this one. */
+/** Real signals to a server in a process of its own. Its successor runs in this one. */
 @Timeout(value = 120, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class ServerProcessTest {
     private static final int KEYS = 8;
@@ -34,19 +36,16 @@ class ServerProcessTest {
     private Api api;
     private Run successor;
 
-    @BeforeEach
-    void start() throws Exception {
+    private void start(String kafka) throws Exception {
         Path config = Files.writeString(folder.resolve("sluice.yaml"), """
                 port: 0
-                kafka-port: 0
-                data: data
                 drain-timeout: 90s
                 topics: {payments: }
                 subscriptions:
                   once: {topic: payments, ordered: true, exactly-once: true, ack-deadline: 10s}
                   plain: {topic: payments}
                 """);
-        serve = "serve --config " + config;
+        serve = "serve --config " + config + " " + kafka;
         first = Run.process(serve, folder.resolve("errors"));
         api = Api.announcedIn(first.inputReader(UTF_8).readLine());
     }
@@ -61,6 +60,7 @@ class ServerProcessTest {
 
     @Test
     void exactlyOnceAndOrderHoldThroughAKill() throws Exception {
+        start("--kafka-port 0 --data " + folder.resolve("data"));
         Payments payments = new Payments();
         payments.publish(api, "held");
         assertThat(payments.pull(api)).isNotEmpty();
@@ -82,7 +82,9 @@ class ServerProcessTest {
     }
 
     @Test
-    void sigtermWaitsForTheAcksAndCommitsThem() throws Exception {
+    @ExtendWith(KafkaExtension.class)
+    void sigtermWaitsForTheAcksAndCommitsThem(EmbeddedKafka kafka) throws Exception {
+        start("--kafka " + kafka.bootstrapServers());
         api.publish("payments", "", IntStream.range(0, 15).boxed().toList());
         JsonNode held = api.pull("plain", 10);
         assertThat(held).isNotEmpty();
