@@ -1,4 +1,6 @@
 <configuration>
-  <statusListener class="ch.qos.logback.core.status.NopStatusListener"/>
-  <root level="off"/>
+  <appender name="none" class="ch.qos.logback.core.helpers.NOPAppender"/>
+  <root level="off">
+    <appender-ref ref="none"/>
+  </root>
 </configuration>
