@@ -7,12 +7,14 @@ import static dev.sluice.internal.config.Checks.positive;
 import dev.sluice.internal.Subscribers;
 import dev.sluice.internal.config.Checks;
 import dev.sluice.internal.config.Decoding;
+import dev.sluice.internal.config.Logins;
 import dev.sluice.internal.config.Settings;
 import dev.sluice.internal.kafka.Examination;
 import dev.sluice.internal.kafka.Offline;
 import dev.sluice.internal.kafka.Redrives;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
@@ -46,15 +48,17 @@ public final class Subscription<K, V> {
 
     /** Any Kafka consumer settings, in Kafka's spelling or Spring's. They add to earlier ones. */
     public Subscription<K, V> kafka(Map<String, ?> properties) {
+        properties.forEach(Logins::check);
         settings.kafka.putAll(properties);
         return this;
     }
 
     /** As {@link #kafka(Map)}. */
     public Subscription<K, V> kafka(Properties properties) {
-        properties.stringPropertyNames().forEach(name -> settings.kafka.put(name, properties.getProperty(name)));
-        properties.forEach((name, value) -> settings.kafka.put(name.toString(), value));
-        return this;
+        Map<String, Object> all = new HashMap<>();
+        properties.stringPropertyNames().forEach(name -> all.put(name, properties.getProperty(name)));
+        properties.forEach((name, value) -> all.put(name.toString(), value));
+        return kafka(all);
     }
 
     public Subscription<K, V> topics(String... topics) {

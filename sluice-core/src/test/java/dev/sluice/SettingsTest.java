@@ -73,6 +73,9 @@ class SettingsTest extends OnKafka {
                 wrong(
                         "missing.p12",
                         s -> s.kafka(Map.of("security.protocol", "SSL", "ssl.truststore.location", "missing.p12"))),
+                wrong(
+                        "sasl.jaas.config must be a login module",
+                        s -> s.kafka(Map.of("sasl.jaas.config", "Module required password=two words;"))),
                 property("group.id", "another"),
                 property("max.poll.records", "many"),
                 property("auto.offset.reset", "smallest"),

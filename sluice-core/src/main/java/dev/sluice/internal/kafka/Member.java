@@ -103,11 +103,7 @@ final class Member implements ConsumerRebalanceListener {
         try {
             consumer.poll(Duration.ZERO);
             // A member that is fenced while it is being given a partition hears of the gift, but not of the loss.
-            Set<TopicPartition> gone = tenures.owned();
-            gone.removeAll(consumer.assignment());
-            if (!gone.isEmpty()) {
-                tenures.lose(gone);
-            }
+            tenures.retain(consumer.assignment());
         } catch (WakeupException closing) {
             return;
         } catch (RetriableException | TopicAuthorizationException e) {
@@ -265,9 +261,7 @@ final class Member implements ConsumerRebalanceListener {
     void assignStandalone(Set<TopicPartition> partitions) {
         post(() -> {
             if (closeBy == 0) {
-                Set<TopicPartition> gone = tenures.owned();
-                gone.removeAll(partitions);
-                tenures.lose(gone);
+                tenures.retain(partitions);
                 tenures.assign(partitions);
                 tenures.load();
             }

@@ -282,6 +282,15 @@ final class Tenures {
         listeners.revoked(partitions);
     }
 
+    /** Loses all others. */
+    void retain(Set<TopicPartition> partitions) {
+        if (!partitions.containsAll(owned)) {
+            Set<TopicPartition> gone = owned();
+            gone.removeAll(partitions);
+            lose(gone);
+        }
+    }
+
     void lose(Set<TopicPartition> partitions) {
         hub.run(() -> inEngine(partitions).forEach(partition -> engine.drop(partition, true)));
         forget(partitions);
