@@ -2,11 +2,9 @@ package dev.sluice.server;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
+import dev.sluice.Sluice;
 import java.util.Map;
 import java.util.regex.Pattern;
-import org.apache.kafka.common.config.SaslConfigs;
-import org.apache.kafka.common.config.types.Password;
-import org.apache.kafka.common.security.JaasContext;
 
 /** Refuses malformed settings that hold a password, before they reach a library that would quote them. */
 final class Secrets {
@@ -16,15 +14,12 @@ final class Secrets {
 
     private Secrets() {}
 
+    /** The library checks a login as it is given. */
     static void checkKafka(Map<String, ?> settings) {
-        if (settings.get(SaslConfigs.SASL_JAAS_CONFIG) instanceof String login) {
-            try {
-                JaasContext.loadClientContext(Map.of(SaslConfigs.SASL_JAAS_CONFIG, new Password(login)));
-            } catch (RuntimeException quotesIt) {
-                throw new IllegalArgumentException(
-                        "kafka setting sasl.jaas.config must name one login module that Kafka"
-                                + " allows, in the form: MODULE required username=\"NAME\" password=\"SECRET\";");
-            }
+        try {
+            Sluice.withoutGroup().kafka(settings);
+        } catch (IllegalArgumentException e) {
+            throw new IllegalArgumentException("kafka setting " + e.getMessage(), e);
         }
     }
 

@@ -26,7 +26,7 @@ final class Idle {
                         traffic.open();
                         tally.awaitExactly(traffic.sent());
                     }
-                    Thread.sleep(pace.seconds(2).toMillis());
+                    Thread.sleep(pace.seconds(8).toMillis());
                     Usage start = Usage.now();
                     Thread.sleep(pace.seconds(10).toMillis());
                     Usage end = Usage.now();

@@ -60,15 +60,20 @@ final class Crowd {
                 Receivers.stream(api, subscription, inbox, OUTSTANDING, 1, inbox::receive);
             }
         }
-        var stopwatch = server.stopwatch();
-        long start = System.nanoTime();
         for (Inbox inbox : inboxes) {
             inbox.check();
             Progress.awaitFirst(inbox::acked);
         }
+        // The first stretch warms the server up.
+        Thread.sleep(time.multipliedBy(3).toMillis());
+        long[] before = inboxes.stream().mapToLong(Inbox::acked).toArray();
+        var stopwatch = server.stopwatch();
+        long start = System.nanoTime();
         Thread.sleep(time.toMillis());
         inboxes.forEach(Inbox::check);
-        var acked = inboxes.stream().mapToLong(Inbox::acked).summaryStatistics();
+        var acked = IntStream.range(0, busy)
+                .mapToLong(n -> inboxes.get(n).acked() - before[n])
+                .summaryStatistics();
         return stopwatch.apply(acked.getSum()).and(SLOWEST, acked.getMin() * 1e9 / (System.nanoTime() - start));
     }
 }

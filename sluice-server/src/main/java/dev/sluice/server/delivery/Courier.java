@@ -30,6 +30,12 @@ public interface Courier {
      */
     Round start(SubscriptionEntry subscription, dev.sluice.Subscription<byte[], byte[]> described);
 
+    /**
+     * Throws unless Kafka's checkpoint is what the next round starts from, so that a change to it would count. Call it
+     * while no round runs. It may block.
+     */
+    default void requirePositionInKafka(SubscriptionEntry subscription) {}
+
     /** Fills in the output-only fields of this courier's part of the settings. */
     default void explain(Subscription.Builder view, Optional<String> trouble) {}
 

@@ -4,6 +4,7 @@ import static dev.sluice.server.api.ApiException.invalid;
 
 import com.google.pubsub.v1.PushConfig;
 import com.google.pubsub.v1.Subscription;
+import dev.sluice.server.catalog.SubscriptionEntry;
 import java.util.List;
 import java.util.Optional;
 
@@ -41,6 +42,11 @@ public final class Couriers {
             courier.complete(completed, before);
         }
         return completed.build();
+    }
+
+    /** See {@link Courier#requirePositionInKafka}. */
+    public void requirePositionInKafka(SubscriptionEntry subscription) {
+        of(subscription.settings()).ifPresent(courier -> courier.requirePositionInKafka(subscription));
     }
 
     /** Empty for a pull subscription. */

@@ -31,10 +31,11 @@ public final class Subscribers {
 
     /**
      * What Kafka's consumer has fetched lies outside the read-ahead budget, and one poll may overshoot it, so both are small.
-     * From 512 KB up, the default collector would give a buffer a whole megabyte.
+     * From 512 KB up, the default collector would give a buffer a whole megabyte. A member's heartbeat thread wakes once
+     * each retry backoff, and a server may have hundreds.
      */
-    private static final Map<String, Object> SMALL_FETCHES =
-            Map.of("fetch.max.bytes", 384 << 10, "max.poll.records", 1000);
+    private static final Map<String, Object> FRUGAL =
+            Map.of("fetch.max.bytes", 384 << 10, "max.poll.records", 1000, "retry.backoff.ms", 100);
 
     private static final Map<String, Object> STATIC_MEMBER =
             Map.of("group.protocol", "classic", "group.instance.id", Cluster.INSTANCE_ID);
@@ -143,7 +144,7 @@ public final class Subscribers {
     }
 
     private Subscription<byte[], byte[]> reading(Subscription<byte[], byte[]> blank, SubscriptionEntry subscription) {
-        return blank.kafka(kafka.forConsumer(SMALL_FETCHES, Map.of()))
+        return blank.kafka(kafka.forConsumer(FRUGAL, Map.of()))
                 .topics(subscription.source().log())
                 .ordering(subscription.settings().getEnableMessageOrdering() ? BY_ORDERING_KEY : Ordering.NONE);
     }

@@ -69,6 +69,7 @@ public final class DeadLetterAdmin {
         deadLetterLog(before);
         DeadLetterQueue.Outcome outcome = parts.feeds().whileStopped(before.resource(), () -> {
             SubscriptionEntry subscription = attached(request.getSubscription());
+            parts.subscribers().couriers().requirePositionInKafka(subscription);
             parts.cluster().vacate(subscription.group());
             DeadLetterQueue queue = queue(subscription);
             DeadLetterQueue.Outcome done = request.getAgain() ? queue.redriveAgain(chosen) : queue.redrive(chosen);

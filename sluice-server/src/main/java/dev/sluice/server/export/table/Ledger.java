@@ -2,6 +2,7 @@ package dev.sluice.server.export.table;
 
 import dev.sluice.SluiceException;
 import dev.sluice.Snapshot;
+import dev.sluice.server.catalog.SubscriptionEntry;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
@@ -31,6 +32,17 @@ final class Ledger {
         this.version = version;
         this.found = found;
         this.foundAhead = foundAhead;
+    }
+
+    /** Claims a subscription's row, on a connection of its own. */
+    static Ledger claim(Datasets datasets, SubscriptionEntry subscription) {
+        TableName name =
+                TableName.parse(subscription.settings().getBigqueryConfig().getTable());
+        try (Session session = datasets.connect(name)) {
+            return claim(session, subscription.group(), subscription.bookmark().epoch());
+        } catch (SQLException e) {
+            throw Session.trouble(name, e);
+        }
     }
 
     /**

@@ -49,6 +49,21 @@ public record TableCourier(Datasets datasets, TopicSchemas schemas) implements C
         return TableExporter.resume(subscription, described, datasets, () -> source(subscription));
     }
 
+    @Override
+    public void requirePositionInKafka(SubscriptionEntry subscription) {
+        String why;
+        try {
+            if (!Ledger.claim(datasets, subscription).foundAhead()) {
+                return;
+            }
+            why = "it did not stop in order";
+        } catch (Trouble e) {
+            why = e.getMessage();
+        }
+        throw ApiException.precondition(
+                "The export's position is in its database (" + why + "). Try again once the export is running.");
+    }
+
     private Optional<Layout.Source> source(SubscriptionEntry subscription) {
         BigQueryConfig config = subscription.settings().getBigqueryConfig();
         if (config.getUseTopicSchema()) {

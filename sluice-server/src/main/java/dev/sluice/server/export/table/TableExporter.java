@@ -58,15 +58,8 @@ final class TableExporter extends Exporter {
             dev.sluice.Subscription<byte[], byte[]> described,
             Datasets datasets,
             Supplier<Optional<Layout.Source>> source) {
-        TableName name =
-                TableName.parse(subscription.settings().getBigqueryConfig().getTable());
         long epoch = subscription.bookmark().epoch();
-        Ledger ledger;
-        try (Session session = datasets.connect(name)) {
-            ledger = Ledger.claim(session, subscription.group(), epoch);
-        } catch (SQLException e) {
-            throw Session.trouble(name, e);
-        }
+        Ledger ledger = Ledger.claim(datasets, subscription);
         ledger.found().ifPresent(found -> described.resumeFrom(found, epoch));
         Snapshot start =
                 ledger.foundAhead() ? described.snapshotAt(ledger.found().orElseThrow()) : described.snapshot();
