@@ -26,6 +26,7 @@ final class Bucket {
     private final String name;
     private final Path drafts;
     private final String draftPrefix;
+    private boolean swept;
 
     Bucket(Path root, String name, String subscription) {
         this.root = root;
@@ -34,16 +35,23 @@ final class Bucket {
         draftPrefix = Hashing.sha256().hashString(subscription, UTF_8) + "-";
     }
 
-    /** Makes the folders, and deletes the drafts of earlier writers. One that still runs then fails, and acks nothing. */
+    /**
+     * Makes the folders. The first time, it deletes the drafts of earlier writers. One that still runs then fails, and acks
+     * nothing. Later it must not, since this writer may be the one that was replaced.
+     */
     void prepare() throws IOException {
         if (!Files.isDirectory(root)) {
             throw new Trouble(Trouble.Kind.NOT_FOUND, "the export root " + root + " is not a folder");
         }
         enter(root, name);
-        try (DirectoryStream<Path> left = Files.newDirectoryStream(enter(root, ".partial"), draftPrefix + "*")) {
-            for (Path draft : left) {
-                Files.deleteIfExists(draft);
+        enter(root, ".partial");
+        if (!swept) {
+            try (DirectoryStream<Path> left = Files.newDirectoryStream(drafts, draftPrefix + "*")) {
+                for (Path draft : left) {
+                    Files.deleteIfExists(draft);
+                }
             }
+            swept = true;
         }
     }
 
