@@ -48,14 +48,19 @@ final class ListedAcls {
         assertThat(ungranted).isNotEmpty();
     }
 
-    /** Before each operation is granted, the step must fail and say that Kafka has denied it. */
+    /** Before each operation is granted, the step must fail and say what Kafka has denied. */
     void neededBy(ThrowingCallable step, Row row, String... operations) throws Exception {
         for (String operation : operations) {
             String acl = operation + " on " + row.heading();
             assertThat(ungranted.remove(acl)).as("the manual lists %s", acl).isTrue();
             Throwable failure = catchThrowable(step);
             assertThat(failure).as("without %s", acl).isNotNull();
-            assertThat(CommandFailure.describe(failure)).as("without %s", acl).containsIgnoringCase("authoriz");
+            String said = CommandFailure.describe(failure);
+            assertThat(said).as("without %s", acl).containsIgnoringCase("authoriz");
+            // Kafka's own answers name neither a topic that may not be made nor a transactional id.
+            if (!operation.equals("Create") && row.type() != ResourceType.TRANSACTIONAL_ID) {
+                assertThat(said).as("without %s", acl).contains(row.stem());
+            }
             var pattern = row.name().endsWith("*") ? PatternType.PREFIXED : PatternType.LITERAL;
             kafka.allow(
                     user,
