@@ -50,6 +50,7 @@ public final class Hub implements Effects {
     private final ReentrantLock lock = new ReentrantLock();
     private final Bell timer = new Bell();
     private volatile long timerSetFor;
+    private volatile @Nullable Thread timerThread;
     private volatile boolean stopped;
     private @Nullable List<Runnable> later;
 
@@ -115,7 +116,10 @@ public final class Hub implements Effects {
             dispatcher.run();
             if (engine.wakeAt() < timerSetFor) {
                 timerSetFor = engine.wakeAt();
-                timer.ring();
+                // The timer's own step ends here too, and ringing for itself would keep it from ever waiting.
+                if (Thread.currentThread() != timerThread) {
+                    timer.ring();
+                }
             }
         } finally {
             actions = later;
@@ -156,6 +160,7 @@ public final class Hub implements Effects {
 
     public void startTimer() {
         threads.start("timer", () -> {
+            timerThread = Thread.currentThread();
             while (!stopped) {
                 // Closing interrupts every thread. Left standing, that would turn this one's waiting into spinning.
                 Thread.interrupted();
