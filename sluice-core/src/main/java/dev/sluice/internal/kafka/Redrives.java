@@ -11,6 +11,7 @@ import dev.sluice.internal.checkpoint.Ranges;
 import dev.sluice.internal.config.Settings;
 import dev.sluice.internal.engine.KeyHash;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -157,9 +158,12 @@ public final class Redrives implements DeadLetterQueue {
         /** Those that the log still holds, and that the subscription would hand out. */
         private Set<Original> present(Set<Original> wanted) {
             Map<TopicPartition, Ranges> offsets = offsets(wanted);
+            Collection<String> named = settings.namedTopics();
             Map<String, TopicDescription> topics = kafka.cluster.describe(offsets.keySet().stream()
                     .map(TopicPartition::topic)
                     .filter(name -> name.matches("[\\w.-]{1,249}"))
+                    // Whoever may write a letter can make it name any topic.
+                    .filter(name -> named.isEmpty() || named.contains(name))
                     .distinct()
                     .toList());
             Set<Original> present = new HashSet<>();
