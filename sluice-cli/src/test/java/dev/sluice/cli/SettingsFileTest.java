@@ -40,7 +40,7 @@ class SettingsFileTest {
 
     @Test
     void theManualsExampleIsValidHoweverItIsSaved() throws Exception {
-        String example = Files.readString(Path.of("../docs/operations.md")).split("```(yaml\n)?")[3];
+        String example = Files.readString(Path.of("../docs/operations.md")).split("```(yaml\n)?", -1)[3];
         environment.putAll(Map.of("POD_IP", "127.0.0.1", "KAFKA_PASSWORD", SECRET, "DB_PASSWORD", SECRET));
         Run clean = check(example, "");
         assertThat(clean.out())

@@ -65,7 +65,8 @@ final class ExportSettings {
             paramLabel = "TIME",
             converter = Converters.ToDuration.class,
             description = "End a file after this long, from 1m to 10m (default: 5m).")
-    Duration maxDuration = Duration.ofMinutes(5);
+    @Nullable
+    Duration maxDuration;
 
     @Option(names = "--file-max-bytes", paramLabel = "N", description = "End a file at this size, 1000 or more.")
     long maxBytes;
@@ -95,9 +96,11 @@ final class ExportSettings {
                     "filenamePrefix", prefix,
                     "filenameSuffix", suffix,
                     "filenameDatetimeFormat", timeFormat,
-                    "maxDuration", Resources.seconds(maxDuration),
                     "maxBytes", maxBytes,
                     "maxMessages", maxMessages));
+            if (maxDuration != null) {
+                config.put("maxDuration", Resources.seconds(maxDuration));
+            }
             if (avro) {
                 config.put("avroConfig", Map.of("writeMetadata", writeMetadata, "useTopicSchema", useTopicSchema));
             }

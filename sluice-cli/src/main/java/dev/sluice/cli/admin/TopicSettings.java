@@ -4,7 +4,6 @@ import dev.sluice.cli.terminal.Converters;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -44,17 +43,12 @@ final class TopicSettings implements ResourceSettings {
             request.put("messageRetentionDuration", Resources.seconds(retention));
         }
         if (schema != null) {
-            request.put(
-                    "schemaSettings",
-                    Map.of(
-                            "schema",
-                            scope.fullName("schemas", schema),
-                            "encoding",
-                            Objects.requireNonNullElse(encoding, SchemaCommand.Encoding.JSON),
-                            "firstRevisionId",
-                            first,
-                            "lastRevisionId",
-                            last));
+            Map<String, Object> settings = new LinkedHashMap<>(Map.of(
+                    "schema", scope.fullName("schemas", schema), "firstRevisionId", first, "lastRevisionId", last));
+            if (encoding != null) {
+                settings.put("encoding", encoding);
+            }
+            request.put("schemaSettings", settings);
         } else if (encoding != null || !first.isEmpty() || !last.isEmpty()) {
             throw scope.misuse("--encoding, --first-revision and --last-revision need --schema");
         }

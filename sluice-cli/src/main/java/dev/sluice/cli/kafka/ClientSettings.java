@@ -18,6 +18,8 @@ public final class ClientSettings {
     private ClientSettings() {}
 
     /**
+     * Refuses an unknown name or a bad value.
+     *
      * @param all the names of all settings that are given. If one loads a plug-in, unknown names may be meant for that.
      * @throws IllegalArgumentException with a message that shows no password
      */
