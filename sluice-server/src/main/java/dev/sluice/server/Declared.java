@@ -1,8 +1,5 @@
 package dev.sluice.server;
 
-import com.google.protobuf.Descriptors.FieldDescriptor;
-import com.google.protobuf.FieldMask;
-import com.google.protobuf.Message;
 import com.google.pubsub.v1.GetSubscriptionRequest;
 import com.google.pubsub.v1.GetTopicRequest;
 import com.google.pubsub.v1.Subscription;
@@ -17,32 +14,27 @@ import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.api.SubscriptionRules;
+import dev.sluice.server.delivery.Couriers;
+import dev.sluice.server.delivery.Destination;
+import dev.sluice.server.export.files.FileCourier;
+import dev.sluice.server.export.table.TableCourier;
 import dev.sluice.server.kafka.Failures;
+import dev.sluice.server.push.PushCourier;
 import io.grpc.Status.Code;
 import java.util.List;
-import java.util.Set;
-import java.util.function.Consumer;
-import java.util.function.Supplier;
-import org.slf4j.LoggerFactory;
 
 /** The topics and subscriptions that a server makes when it starts. Other servers may be making them at the same time. */
 record Declared(List<Topic> topics, List<Subscription> subscriptions) {
     private static final int ATTEMPTS = 5;
-    private static final List<String> FIXED = List.of("topic", "enable_message_ordering", "filter");
-
-    /** Every subscription has these, declared or not. */
-    private static final Set<String> FILLED_IN = Set.of(
-            "ack_deadline_seconds",
-            "message_retention_duration",
-            "expiration_policy",
-            "state",
-            "topic_message_retention_duration");
+    private static final List<Destination> DESTINATIONS =
+            List.of(PushCourier.RULES, TableCourier.RULES, FileCourier.RULES);
 
     /** Refuses what is wrong whatever the cluster holds. */
     static void check(Subscription subscription) {
         ResourceName.subscription("name", subscription.getName());
         ResourceName.topic("topic", subscription.getTopic());
-        SubscriptionRules.complete(subscription, Subscription.getDefaultInstance(), Fields.LONGEST_RETENTION);
+        Subscription none = Subscription.getDefaultInstance();
+        Couriers.complete(DESTINATIONS, SubscriptionRules.complete(subscription, none, Fields.LONGEST_RETENTION), none);
     }
 
     void makeIn(Parts parts) {
@@ -52,75 +44,49 @@ record Declared(List<Topic> topics, List<Subscription> subscriptions) {
     }
 
     private static void make(TopicAdmin admin, Topic topic) {
-        make(
-                topic,
-                () -> admin.create(topic),
-                () -> admin.get(
-                        GetTopicRequest.newBuilder().setTopic(topic.getName()).build()),
-                mask -> admin.update(UpdateTopicRequest.newBuilder()
-                        .setTopic(topic)
-                        .setUpdateMask(mask)
-                        .build()));
+        if (exists(() -> admin.create(topic))) {
+            Topic found = admin.get(
+                    GetTopicRequest.newBuilder().setTopic(topic.getName()).build());
+            Topic wanted = topic.toBuilder()
+                    .putAllLabels(found.getLabelsMap())
+                    .putAllLabels(topic.getLabelsMap())
+                    .build();
+            Outdated.fields(topic.getName(), wanted, found)
+                    .ifPresent(mask -> admin.update(UpdateTopicRequest.newBuilder()
+                            .setTopic(wanted)
+                            .setUpdateMask(mask)
+                            .build()));
+        }
     }
 
     private static void make(SubscriptionAdmin admin, Subscription subscription) {
-        make(
-                subscription,
-                () -> admin.create(subscription),
-                () -> admin.get(GetSubscriptionRequest.newBuilder()
-                        .setSubscription(subscription.getName())
-                        .build()),
-                mask -> admin.update(UpdateSubscriptionRequest.newBuilder()
-                        .setSubscription(subscription)
-                        .setUpdateMask(mask)
-                        .build()));
+        if (exists(() -> admin.create(subscription))) {
+            String name = subscription.getName();
+            Subscription found = admin.get(
+                    GetSubscriptionRequest.newBuilder().setSubscription(name).build());
+            Subscription wanted = subscription.toBuilder()
+                    .putAllLabels(found.getLabelsMap())
+                    .putAllLabels(subscription.getLabelsMap())
+                    .build();
+            Outdated.fields(name, wanted, found)
+                    .ifPresent(mask -> admin.update(UpdateSubscriptionRequest.newBuilder()
+                            .setSubscription(wanted)
+                            .setUpdateMask(mask)
+                            .build()));
+        }
     }
 
-    private static void make(Message declared, Runnable create, Supplier<Message> get, Consumer<FieldMask> update) {
+    /** True if it was there already. */
+    private static boolean exists(Runnable create) {
         try {
             create.run();
+            return false;
         } catch (ApiException e) {
             if (e.code() != Code.ALREADY_EXISTS) {
                 throw e;
             }
-            FieldMask outdated = outdated(declared, get.get());
-            if (outdated.getPathsCount() > 0) {
-                update.accept(outdated);
-            }
+            return true;
         }
-    }
-
-    /** What the declaration leaves out stays as it is: putting a longer retention back to the default would lose messages. */
-    private static FieldMask outdated(Message declared, Message found) {
-        FieldMask.Builder outdated = FieldMask.newBuilder();
-        for (FieldDescriptor field : declared.getDescriptorForType().getFields()) {
-            Object wanted = declared.getField(field);
-            Object actual = found.getField(field);
-            if (same(wanted, actual)) {
-                continue;
-            }
-            if (FIXED.contains(field.getName())) {
-                throw ApiException.precondition("its " + field.getName() + " is '" + actual + "', is declared as '"
-                        + wanted + "', and cannot be changed. Delete the subscription, or declare it as it is.");
-            }
-            if (declared.getAllFields().containsKey(field)) {
-                outdated.addPaths(field.getName());
-            } else if (!(declared instanceof Subscription && FILLED_IN.contains(field.getName()))) {
-                LoggerFactory.getLogger(Declared.class)
-                        .warn(
-                                "{} keeps its {}, which the declaration leaves out. Use the API to clear it.",
-                                found.getField(found.getDescriptorForType().findFieldByName("name")),
-                                field.getName());
-            }
-        }
-        return outdated.build();
-    }
-
-    /** The only lists here are the entries of maps, whose order means nothing. */
-    private static boolean same(Object one, Object other) {
-        return (one instanceof List<?> ones && other instanceof List<?> others)
-                ? Set.copyOf(ones).equals(Set.copyOf(others))
-                : one.equals(other);
     }
 
     private static void persist(String name, Runnable step) {

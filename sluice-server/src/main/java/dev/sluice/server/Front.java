@@ -37,7 +37,7 @@ final class Front {
         HttpFront front = new HttpFront(
                 options.address(),
                 options.tls(),
-                new Door(options.access(), browserGuard(options)),
+                new Door(options.access(), browserGuard(options), options.declared()),
                 gate,
                 new IssuerPages(issuer, workers.calls()),
                 options.project());

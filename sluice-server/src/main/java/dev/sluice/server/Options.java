@@ -11,8 +11,13 @@ import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 
-/** What {@link SluiceServer.Builder} has collected. */
+/**
+ * What {@link SluiceServer.Builder} has collected.
+ *
+ * @param declared whether the declared resources have been made yet
+ */
 record Options(
         KafkaSettings kafka,
         InetSocketAddress address,
@@ -26,4 +31,5 @@ record Options(
         Clock clock,
         Optional<HostAndPort> advertised,
         Optional<Tls> tls,
-        AccessOptions access) {}
+        AccessOptions access,
+        BooleanSupplier declared) {}

@@ -12,6 +12,11 @@ final class Secrets {
     private static final Pattern POSTGRES =
             Pattern.compile("jdbc:postgresql://(" + HOST + "(," + HOST + ")*/[^/?]*)?(\\?.*)?");
 
+    /** PostgreSQL quotes the name of a database or a user that it does not know, and a setting's value that it refuses. */
+    private static final Pattern MISPLACED = Pattern.compile(
+            "^[^?]*[;&=@]|(^[^?]*\\?|&)(user=[^&]*[;=]|(?!(ssl)?password=)[^&=]*=[^&]*(password|pwd)\\s*=)",
+            Pattern.CASE_INSENSITIVE);
+
     private Secrets() {}
 
     /** The library checks a login as it is given. */
@@ -25,8 +30,13 @@ final class Secrets {
 
     static void checkJdbc(String url) {
         checkArgument(
-                !url.matches("(?s)jdbc:postgresql:/[^?].*")
-                        || POSTGRES.matcher(url).matches(),
+                !url.startsWith("jdbc:postgresql:") || isWellFormed(url),
                 "dataset needs a URL such as jdbc:postgresql://HOST/DATABASE?user=NAME&password=SECRET");
+    }
+
+    private static boolean isWellFormed(String url) {
+        return (!url.matches("(?s)jdbc:postgresql:/[^?].*")
+                        || POSTGRES.matcher(url).matches())
+                && !MISPLACED.matcher(url).find();
     }
 }

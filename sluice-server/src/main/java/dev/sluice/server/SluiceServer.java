@@ -25,6 +25,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * The Pub/Sub v1 API on a Kafka cluster, over gRPC and REST on one port. It keeps all of its state in Kafka. Thread-safe.
@@ -289,6 +290,7 @@ public final class SluiceServer implements AutoCloseable {
         public SluiceServer start() {
             require(kafka.containsKey("bootstrap.servers"), "kafka must name the bootstrap.servers");
             check();
+            AtomicBoolean declared = new AtomicBoolean();
             Assembly assembly = new Assembly(new Options(
                     new KafkaSettings(kafka),
                     new InetSocketAddress(resolve(host), port),
@@ -302,7 +304,8 @@ public final class SluiceServer implements AutoCloseable {
                     clock,
                     advertised,
                     tls,
-                    access));
+                    access,
+                    declared::get));
             int bound = assembly.start();
             try {
                 new Declared(topics, subscriptions).makeIn(assembly.parts());
@@ -310,6 +313,7 @@ public final class SluiceServer implements AutoCloseable {
                 assembly.close();
                 throw e;
             }
+            declared.set(true);
             return new SluiceServer(assembly, HostAndPort.fromParts(host, bound));
         }
 

@@ -66,6 +66,26 @@ class BuilderTest {
     }
 
     @Test
+    void aPasswordThatPostgresWouldQuoteAsPartOfSomethingElse() {
+        for (String start : List.of(
+                "//h/sales;user=u;",
+                "//h/sales&",
+                "//h/sales ",
+                "sales;",
+                "//h/sales?user=u;",
+                "//h/sales?user=u?",
+                "//h/sales?user=u&sslmode=require;")) {
+            assertRefused(
+                    "dataset needs a URL", b -> b.dataset("sales", "jdbc:postgresql:" + start + "password=" + SECRET));
+        }
+        for (String query :
+                List.of("user=u@corp&password=a;b=?user=c;password=", "options=-c%20search_path=x&sslpassword=a=")) {
+            assertThatCode(() -> SluiceServer.builder().dataset("sales", "jdbc:postgresql://h/sales?" + query))
+                    .doesNotThrowAnyException();
+        }
+    }
+
+    @Test
     void otherWrongChoices() {
         assertRefused("advertise must be", b -> b.advertise("no-port"));
         assertRefused("must open with _", b -> b.kafka(Map.of("sluice.spill.topic", "spills")));

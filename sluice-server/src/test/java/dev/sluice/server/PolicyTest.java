@@ -4,15 +4,26 @@ import static dev.sluice.server.Pubsub.newName;
 import static dev.sluice.server.Refusals.assertRefused;
 import static dev.sluice.server.Secured.assertLacks;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.iam.v1.AuditConfig;
 import com.google.iam.v1.Binding;
 import com.google.iam.v1.Policy;
+import com.google.pubsub.v1.AcknowledgeRequest;
 import com.google.pubsub.v1.CreateSnapshotRequest;
 import com.google.pubsub.v1.DeleteSchemaRequest;
 import com.google.pubsub.v1.DeleteSnapshotRequest;
 import com.google.pubsub.v1.ReceivedMessage;
+import com.google.pubsub.v1.SubscriberGrpc;
 import com.google.type.Expr;
+import dev.sluice.server.access.AccessOptions;
+import dev.sluice.server.access.Policies;
+import dev.sluice.server.access.Rights;
+import dev.sluice.server.access.Rules;
+import dev.sluice.server.admin.Parts;
+import dev.sluice.server.api.ApiException;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.PolicyEntry;
 import io.grpc.Status.Code;
 import java.util.List;
 import java.util.Map;
@@ -138,6 +149,10 @@ class PolicyTest {
 
     @Test
     void norDoesATopicThatKafkasOwnToolsReplaced() throws Exception {
+        // Kafka refuses every question about this name, as it does about a topic whose ACL is missing.
+        PolicyEntry unanswered =
+                new PolicyEntry("projects/local/topics/not~in~kafka", Policy.getDefaultInstance(), "id");
+        secured.server.assembly().catalog().change(change -> change.put(unanswered));
         String topic = newName("topics");
         List<NewTopic> log = List.of(new NewTopic(Pubsub.idOf(topic), 1, (short) 1));
         try (Admin kafka = Admin.create(Map.of("bootstrap.servers", secured.kafka.bootstrapServers()))) {
@@ -156,6 +171,30 @@ class PolicyTest {
         assertLacks(PUBLISH, () -> ann.publish(topic, "m"));
         root.bind(topic, "publisher", "user:ann");
         assertThat(ann.permitted(topic, PUBLISH)).containsExactly(PUBLISH);
+    }
+
+    @Test
+    void aServerThatIsBehindTrustsGrantsButNoPolicy() {
+        String subscription = root.subscription(root.topic());
+        root.bind(subscription, "subscriber", "user:ann");
+        AccessOptions access = AccessOptions.NONE
+                .withToken("ann", Secured.token("ann"))
+                .withToken("bob", Secured.token("bob"))
+                .withGrant("bob", "subscriber", subscription);
+        Parts parts = secured.server.assembly().parts();
+        try (Catalog behind = new Catalog(parts.cluster())) {
+            Rights rights = new Rights(access, new Policies(parts.catalog(), parts.cluster()), behind);
+            Rules.Rule<AcknowledgeRequest> rule = new Rules(rights, behind).of(SubscriberGrpc.getAcknowledgeMethod());
+            AcknowledgeRequest ack = AcknowledgeRequest.newBuilder()
+                    .setSubscription(subscription)
+                    .build();
+            assertThat(rule.admit(access.holderOf(Secured.token("bob")).orElseThrow(), ack))
+                    .isEqualTo(ack);
+            assertThatThrownBy(() ->
+                            rule.admit(access.holderOf(Secured.token("ann")).orElseThrow(), ack))
+                    .isInstanceOfSatisfying(
+                            ApiException.class, e -> assertThat(e.code()).isEqualTo(Code.UNAVAILABLE));
+        }
     }
 
     @Test

@@ -10,38 +10,59 @@ import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.server.proto.PeerRequest;
 import dev.sluice.server.proto.PeersGrpc;
 import io.grpc.Status.Code;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
 
-/** Access control across two servers. One owns the subscription, so the other forwards. */
+/** Access control across two servers, each with a self-signed certificate. One owns the subscription, so the other forwards. */
+@Timeout(60)
 @ExtendWith(Secured.Shared.class)
 class SecuredServersTest {
     private static final String TOPIC = "projects/local/topics/orders";
     private static final String BILLING = "projects/local/subscriptions/billing";
 
     @Test
-    void whatOneServerConfirmedHoldsAtOnceOnTheOther(Secured secured) {
+    void whatOneServerConfirmedHoldsAtOnceOnTheOther(Secured secured, @TempDir Path folder) throws Exception {
+        TestCertificate second = TestCertificate.makeIn(folder);
         try (EmbeddedKafka kafka = EmbeddedKafka.start();
-                SluiceServer one = declaring(secured.builder(kafka), 500).start();
-                SluiceServer other = declaring(secured.builder(kafka), 600).start()) {
+                SluiceServer one = startWhileAsked(declaring(secured.builder(kafka), 500), secured.certificate);
+                SluiceServer other = declaring(secured.builder(kafka), 600)
+                        .tls(second.chain(), second.key())
+                        .token("stranger", Secured.token("stranger"))
+                        .grant("stranger", "admin", "*")
+                        .start()) {
+            BiFunction<SluiceServer, String, Pubsub> client = (server, user) ->
+                    new Pubsub(server.endpoint(), server == one ? secured.certificate : second, Secured.token(user));
             for (List<SluiceServer> pair : List.of(List.of(one, other), List.of(other, one))) {
-                try (Pubsub root = new Pubsub(pair.get(0).endpoint(), secured.certificate, Secured.token("root"));
-                        Pubsub ann = new Pubsub(pair.get(1).endpoint(), secured.certificate, Secured.token("ann"))) {
+                try (Pubsub root = client.apply(pair.get(0), "root");
+                        Pubsub ann = client.apply(pair.get(1), "ann")) {
                     assertThat(root.get(BILLING).getAckDeadlineSeconds()).isEqualTo(600);
-                    root.bind(TOPIC, "publisher", "user:ann");
-                    ann.publish(TOPIC, "m");
-                    root.bind(TOPIC, "publisher");
-                    assertLacks("pubsub.topics.publish", () -> ann.publish(TOPIC, "m"));
-
-                    root.bind(BILLING, "subscriber", "user:ann");
-                    try (TestStream stream = ann.stream(BILLING)) {
-                        ann.ack(BILLING, stream.take(1));
-                        root.bind(BILLING, "subscriber");
-                        assertLacks("pubsub.subscriptions.consume", () -> ann.pullNow(BILLING));
-                        stream.assertEnds(Code.PERMISSION_DENIED, "user:ann lacks");
-                    }
+                    assertRightsComeAndGo(root, ann);
                 }
+            }
+
+            // The owner checks the caller again.
+            String owned = Stream.generate(() -> Pubsub.newName("subscriptions"))
+                    .filter(one.assembly().servers()::owns)
+                    .findFirst()
+                    .orElseThrow();
+            try (Pubsub stranger = client.apply(other, "stranger")) {
+                stranger.publish(TOPIC, "m");
+                assertRefused(Code.UNAUTHENTICATED, "not know that token", () -> stranger.pullNow(owned));
             }
         }
     }
@@ -52,6 +73,53 @@ class SecuredServersTest {
         assertRefused(Code.UNAUTHENTICATED, "servers", () -> peers.ping(PeerRequest.getDefaultInstance()));
         assertThat(secured.https("root", "POST", "/sluice.v1.Peers/Ping", "{}").statusCode())
                 .isEqualTo(415);
+    }
+
+    private static void assertRightsComeAndGo(Pubsub root, Pubsub ann) {
+        root.bind(TOPIC, "publisher", "user:ann");
+        ann.publish(TOPIC, "m");
+        root.bind(TOPIC, "publisher");
+        assertLacks("pubsub.topics.publish", () -> ann.publish(TOPIC, "m"));
+
+        root.bind(BILLING, "subscriber", "user:ann");
+        try (TestStream stream = ann.stream(BILLING)) {
+            ann.ack(BILLING, stream.take(1));
+            root.bind(BILLING, "subscriber");
+            assertLacks("pubsub.subscriptions.consume", () -> ann.pullNow(BILLING));
+            stream.assertEnds(Code.PERMISSION_DENIED, "user:ann lacks");
+        }
+    }
+
+    /** Whoever gets an answer from a starting server, on a probe or a call, finds what it declares. */
+    private static SluiceServer startWhileAsked(SluiceServer.Builder builder, TestCertificate certificate)
+            throws Exception {
+        int port;
+        try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            port = free.getLocalPort();
+        }
+        HttpClient http = certificate.httpClient();
+        CompletableFuture<SluiceServer> starting = CompletableFuture.supplyAsync(builder.port(port)::start);
+        try {
+            Awaiting.until(() -> starting.isDone()
+                    || status(http, port, "/readyz") == 200
+                    || status(http, port, "/v1/" + BILLING) != 503);
+            assertThat(status(http, port, "/v1/" + BILLING)).isEqualTo(200);
+        } catch (Exception | AssertionError e) {
+            starting.join().close();
+            throw e;
+        }
+        return starting.join();
+    }
+
+    private static int status(HttpClient http, int port, String path) throws IOException, InterruptedException {
+        HttpRequest request = HttpRequest.newBuilder(URI.create("https://127.0.0.1:" + port + path))
+                .header("Authorization", "Bearer " + Secured.token("root"))
+                .build();
+        try {
+            return http.send(request, HttpResponse.BodyHandlers.discarding()).statusCode();
+        } catch (ConnectException notYetListening) {
+            return 503;
+        }
     }
 
     private static SluiceServer.Builder declaring(SluiceServer.Builder server, int ackDeadline) {

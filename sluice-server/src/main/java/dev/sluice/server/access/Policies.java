@@ -37,15 +37,24 @@ public final class Policies {
         try {
             goneLogIds = catalog.all(Kind.POLICY)
                     .filter(entry -> !entry.foreignLogId().isEmpty())
-                    .filter(entry ->
-                            !logId(ResourceName.topic("name", entry.name())).equals(Optional.of(entry.foreignLogId())))
+                    .filter(this::isReplaced)
                     .map(PolicyEntry::foreignLogId)
                     .collect(Collectors.toUnmodifiableSet());
-        } catch (RuntimeException e) {
-            LoggerFactory.getLogger(Policies.class).debug("Could not ask Kafka for the ids of topics", e);
         } finally {
             looking.set(false);
         }
+    }
+
+    /** Where Kafka will not say, the last answer stands. In an outage each question would wait for its own timeout. */
+    private boolean isReplaced(PolicyEntry entry) {
+        try {
+            if (catalog.isCurrent()) {
+                return !logId(ResourceName.topic("name", entry.name())).equals(Optional.of(entry.foreignLogId()));
+            }
+        } catch (RuntimeException e) {
+            LoggerFactory.getLogger(Policies.class).debug("Could not ask Kafka for the id of {}", entry.name(), e);
+        }
+        return goneLogIds.contains(entry.foreignLogId());
     }
 
     /** Never blocks. */

@@ -22,22 +22,24 @@ public final class Rights {
         this.catalog = catalog;
     }
 
+    /** Throws UNAVAILABLE if it turns on a policy that another server may have changed, whichever way. */
     boolean allows(Principal who, Permission permission, String resource) {
-        return granted(who, permission, EVERYTHING)
+        if (granted(who, permission, EVERYTHING)
                 || granted(who, permission, parent(resource))
-                || granted(who, permission, resource)
-                // A policy goes with its resource, so it cannot allow making another of that name.
-                || (!permission.creates()
-                        && policies.of(resource)
-                                .filter(policy -> bound(who, permission, policy))
-                                .isPresent());
+                || granted(who, permission, resource)) {
+            return true;
+        }
+        catalog.requireCurrent();
+        // A policy goes with its resource, so it cannot allow making another of that name.
+        return !permission.creates()
+                && policies.of(resource)
+                        .filter(policy -> bound(who, permission, policy))
+                        .isPresent();
     }
 
     void require(Principal who, List<Need> needs) {
         for (Need need : needs) {
             if (!allows(who, need.permission(), need.resource())) {
-                // Clients do not retry a refusal, and another server may just have given the right.
-                catalog.requireCurrent();
                 throw new ApiException(
                         Code.PERMISSION_DENIED,
                         "User not authorized to perform this action: " + who.name() + " lacks " + need.permission()

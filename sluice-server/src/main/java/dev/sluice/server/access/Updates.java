@@ -27,6 +27,7 @@ record Updates(Rights rights, Catalog catalog) {
         String name = request.getTopic().getName();
         rights.require(who, List.of(new Need(Permission.TOPICS_UPDATE, name)));
         FieldMask mask = Masks.check(request.getUpdateMask(), Topic.getDescriptor(), TopicRules.FIXED);
+        catalog.requireCurrent();
         Topic before = catalog.find(Kind.TOPIC, name).map(TopicEntry::settings).orElse(Topic.getDefaultInstance());
         Topic touched = touched(mask, request.getTopic(), before);
         rights.require(who, Needs.toAttach(touched));
@@ -40,6 +41,7 @@ record Updates(Rights rights, Catalog catalog) {
         String name = request.getSubscription().getName();
         rights.require(who, List.of(new Need(Permission.SUBSCRIPTIONS_UPDATE, name)));
         FieldMask mask = Masks.check(request.getUpdateMask(), Subscription.getDescriptor(), SubscriptionRules.FIXED);
+        catalog.requireCurrent();
         Subscription before = catalog.find(Kind.SUBSCRIPTION, name)
                 .map(SubscriptionEntry::settings)
                 .orElse(Subscription.getDefaultInstance());

@@ -22,8 +22,19 @@ public final class Couriers {
      * @param before the settings that these replace, or the default instance
      */
     public Subscription complete(Subscription settings, Subscription before) {
-        List<Courier> serving =
-                all.stream().filter(courier -> courier.serves(settings)).toList();
+        return complete(
+                all.stream()
+                        .map(courier -> new Destination(courier::serves, courier::complete))
+                        .toList(),
+                settings,
+                before);
+    }
+
+    /** The same, by these destinations' rules. */
+    public static Subscription complete(List<Destination> destinations, Subscription settings, Subscription before) {
+        List<Destination> serving = destinations.stream()
+                .filter(destination -> destination.serves().test(settings))
+                .toList();
         if (serving.size() > 1) {
             throw invalid("Only one of push_config, bigquery_config and cloud_storage_config", "may be set");
         }
@@ -35,11 +46,11 @@ public final class Couriers {
             }
             completed.setPushConfig(PushConfig.getDefaultInstance());
         }
-        for (Courier courier : serving) {
+        for (Destination destination : serving) {
             if (settings.getEnableExactlyOnceDelivery()) {
                 throw invalid("enable_exactly_once_delivery", "is for pull subscriptions only");
             }
-            courier.complete(completed, before);
+            destination.complete().accept(completed, before);
         }
         return completed.build();
     }

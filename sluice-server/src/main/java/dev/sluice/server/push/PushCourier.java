@@ -6,6 +6,7 @@ import com.google.pubsub.v1.Subscription;
 import com.linecorp.armeria.common.util.EventLoopGroups;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.delivery.Courier;
+import dev.sluice.server.delivery.Destination;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import java.net.InetAddress;
@@ -19,6 +20,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Delivers the subscriptions that have a push endpoint. It has no thread until the first one starts. */
 public final class PushCourier implements Courier, AutoCloseable {
+    /** The rules that hold on every server. */
+    public static final Destination RULES = new Destination(
+            settings -> !settings.getPushConfig().getPushEndpoint().isEmpty(),
+            (settings, before) ->
+                    settings.setPushConfig(PushRules.complete(settings.getPushConfig(), before.getPushConfig())));
+
     private final TokenIssuer issuer;
     private final int concurrency;
     /** A look-up that hangs must not hold up another host's. */
@@ -36,12 +43,12 @@ public final class PushCourier implements Courier, AutoCloseable {
 
     @Override
     public boolean serves(Subscription settings) {
-        return !settings.getPushConfig().getPushEndpoint().isEmpty();
+        return RULES.serves().test(settings);
     }
 
     @Override
     public void complete(Subscription.Builder settings, Subscription before) {
-        settings.setPushConfig(PushRules.complete(settings.getPushConfig(), before.getPushConfig()));
+        RULES.complete().accept(settings, before);
     }
 
     @Override

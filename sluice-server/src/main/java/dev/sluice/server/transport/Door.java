@@ -14,6 +14,7 @@ import io.netty.util.AttributeKey;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Finds out who is calling, from the headers alone, so that a stranger's body is never read. */
@@ -25,8 +26,11 @@ public final class Door implements DecoratingHttpServiceFunction {
 
     private final AccessOptions access;
     private final BrowserGuard browsers;
+    private final BooleanSupplier started;
 
-    public Door(AccessOptions access, BrowserGuard browsers) {
+    /** @param started false while a call could get NOT_FOUND, which clients do not retry, for a resource about to be made */
+    public Door(AccessOptions access, BrowserGuard browsers, BooleanSupplier started) {
+        this.started = started;
         this.access = access;
         this.browsers = browsers;
     }
@@ -53,6 +57,8 @@ public final class Door implements DecoratingHttpServiceFunction {
             if (context.path().startsWith("/" + Gate.PEERS + "/")) {
                 // The secret is in the body, so that much is read from anybody.
                 context.setMaxRequestLength(MAX_PEER_BYTES);
+            } else if (!started.getAsBoolean() && needsResources(context.path())) {
+                throw ApiException.unavailable("The server is starting. Try again.");
             } else if (access.enforced() && !isPublic(context.path())) {
                 context.setAttr(PRINCIPAL, authenticate(request.headers().get(HttpHeaderNames.AUTHORIZATION)));
             }
@@ -68,6 +74,11 @@ public final class Door implements DecoratingHttpServiceFunction {
         }
         return access.holderOf(authorization.substring(BEARER.length()).strip())
                 .orElseThrow(() -> new ApiException(Code.UNAUTHENTICATED, "This server does not know that token."));
+    }
+
+    /** Scripts wait for {@code /}, as they do for the emulator's. */
+    private static boolean needsResources(String path) {
+        return !path.equals("/livez") && !path.startsWith("/.well-known/");
     }
 
     private static boolean isPublic(String path) {

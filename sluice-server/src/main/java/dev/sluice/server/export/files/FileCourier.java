@@ -8,6 +8,7 @@ import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.delivery.Courier;
+import dev.sluice.server.delivery.Destination;
 import dev.sluice.server.export.TopicSchemas;
 import dev.sluice.server.export.Trouble;
 import java.nio.file.Path;
@@ -22,6 +23,11 @@ import java.util.Set;
  * @param root the folder whose folders are the buckets
  */
 public record FileCourier(Optional<Path> root, TopicSchemas schemas, Clock clock) implements Courier {
+    /** The rules that hold on every server. */
+    public static final Destination RULES = new Destination(
+            settings -> settings.getCloudStorageConfig().getSerializedSize() > 0,
+            (settings, before) -> completeAnywhere(settings));
+
     private static final String FIELD = "cloud_storage_config.";
     private static final String NO_ROOT = "The server exports no files: start it with --export-root FOLDER.";
     private static final Set<String> ACTED_ON = Set.of(
@@ -38,11 +44,25 @@ public record FileCourier(Optional<Path> root, TopicSchemas schemas, Clock clock
 
     @Override
     public boolean serves(Subscription settings) {
-        return settings.getCloudStorageConfig().getSerializedSize() > 0;
+        return RULES.serves().test(settings);
     }
 
     @Override
     public void complete(Subscription.Builder settings, Subscription before) {
+        completeAnywhere(settings);
+        CloudStorageConfig config = settings.getCloudStorageConfig();
+        if (config.equals(before.getCloudStorageConfig())) {
+            return;
+        }
+        if (config.getAvroConfig().getUseTopicSchema()) {
+            schemas.require(FIELD + "avro_config.use_topic_schema", settings.getTopic());
+        }
+        if (root.isEmpty()) {
+            throw ApiException.precondition(NO_ROOT);
+        }
+    }
+
+    private static void completeAnywhere(Subscription.Builder settings) {
         CloudStorageConfig.Builder config =
                 settings.getCloudStorageConfigBuilder().clearState();
         Fields.only(config.build(), ACTED_ON);
@@ -54,15 +74,6 @@ public record FileCourier(Optional<Path> root, TopicSchemas schemas, Clock clock
             throw invalid(FIELD + "max_messages", "must be at least 1000, but is " + config.getMaxMessages());
         }
         completeDuration(settings, config);
-        if (config.build().equals(before.getCloudStorageConfig())) {
-            return;
-        }
-        if (config.getAvroConfig().getUseTopicSchema()) {
-            schemas.require(FIELD + "avro_config.use_topic_schema", settings.getTopic());
-        }
-        if (root.isEmpty()) {
-            throw ApiException.precondition(NO_ROOT);
-        }
     }
 
     private static void completeDuration(Subscription.Builder settings, CloudStorageConfig.Builder config) {

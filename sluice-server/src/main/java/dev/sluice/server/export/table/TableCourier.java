@@ -8,6 +8,7 @@ import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.delivery.Courier;
+import dev.sluice.server.delivery.Destination;
 import dev.sluice.server.export.Metadata;
 import dev.sluice.server.export.TopicSchemas;
 import dev.sluice.server.export.Trouble;
@@ -17,12 +18,17 @@ import java.util.Set;
 
 /** Delivers the subscriptions that have a {@code bigquery_config}. */
 public record TableCourier(Datasets datasets, TopicSchemas schemas) implements Courier {
+    /** The rules that hold on every server. */
+    public static final Destination RULES = new Destination(
+            settings -> settings.getBigqueryConfig().getSerializedSize() > 0,
+            (settings, before) -> check(settings.getBigqueryConfig()));
+
     private static final Set<String> ACTED_ON =
             Set.of("table", "use_topic_schema", "use_table_schema", "write_metadata", "drop_unknown_fields", "state");
 
     @Override
     public boolean serves(Subscription settings) {
-        return settings.getBigqueryConfig().getSerializedSize() > 0;
+        return RULES.serves().test(settings);
     }
 
     @Override
@@ -31,17 +37,22 @@ public record TableCourier(Datasets datasets, TopicSchemas schemas) implements C
         if (config.equals(before.getBigqueryConfig())) {
             return;
         }
-        Fields.only(config, ACTED_ON);
-        TableName name = TableName.parse(config.getTable());
-        if (config.getUseTopicSchema() && config.getUseTableSchema()) {
-            throw invalid("bigquery_config.use_topic_schema", "cannot be set with use_table_schema");
-        }
+        TableName name = check(config);
         if (config.getUseTopicSchema()) {
             schemas.require("bigquery_config.use_topic_schema", settings.getTopic());
         }
         if (datasets.url(name).isEmpty()) {
             throw ApiException.precondition("The " + Datasets.unmapped(name));
         }
+    }
+
+    private static TableName check(BigQueryConfig config) {
+        Fields.only(config, ACTED_ON);
+        TableName name = TableName.parse(config.getTable());
+        if (config.getUseTopicSchema() && config.getUseTableSchema()) {
+            throw invalid("bigquery_config.use_topic_schema", "cannot be set with use_table_schema");
+        }
+        return name;
     }
 
     @Override
