@@ -1,6 +1,7 @@
 package dev.sluice;
 
 import static dev.sluice.internal.config.Checks.given;
+import static dev.sluice.internal.config.Checks.require;
 
 import java.util.function.Function;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -9,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Says which messages of a partition must be handled one after another: those with the same ordering key. */
 public final class Ordering {
+    private static final String HEADER = "header:";
     private static final byte[] WHOLE_PARTITION = {};
 
     /** By the record's key. Records with no key are independent. The default. */
@@ -30,7 +32,8 @@ public final class Ordering {
 
     /** By the last header of this name. Records without it are independent. */
     public static Ordering byHeader(String header) {
-        return new Ordering("header:" + given("the ordering's header", header), record -> {
+        require(!given("the ordering's header", header).isEmpty(), "the ordering's header needs a name");
+        return new Ordering(HEADER + header, record -> {
             Header found = record.headers().lastHeader(header);
             return found == null ? null : found.value();
         });
@@ -42,6 +45,19 @@ public final class Ordering {
      */
     public static Ordering by(String name, Function<ConsumerRecord<byte[], byte[]>, byte @Nullable []> key) {
         return new Ordering("function:" + name, given("the ordering's function", key));
+    }
+
+    /** Reads {@code key}, {@code partition}, {@code header:NAME} or {@code none}, as {@link #toString} writes them. */
+    public static Ordering parse(String text) {
+        return switch (given("ordering", text)) {
+            case "key" -> KEY;
+            case "partition" -> PARTITION;
+            case "none" -> NONE;
+            default -> {
+                require(text.startsWith(HEADER), "the ordering must be key, partition, header:NAME or none");
+                yield byHeader(text.substring(HEADER.length()));
+            }
+        };
     }
 
     /** The record's ordering key, or null if it is independent. */

@@ -57,7 +57,7 @@ class OrderingTest extends OnKafka {
         records.get(2).headers().add("account", new byte[] {2});
         topic.publish(records);
 
-        assertOutTogether(topic.quick().ordering(Ordering.byHeader("account")), "0", "2", "3", "4");
+        assertOutTogether(topic.quick().ordering(Ordering.parse("header:account")), "0", "2", "3", "4");
     }
 
     @Test

@@ -93,7 +93,7 @@ final class Listener {
         isTrue(topics.isEmpty() == pattern.isPresent(), "it needs either topics or a topicPattern");
         pattern.ifPresentOrElse(subscription::topics, () -> subscription.topics(topics));
         read("concurrency", annotation.concurrency(), Integer::valueOf).ifPresent(subscription::concurrency);
-        read("ordering", annotation.ordering(), Listener::ordering).ifPresent(subscription::ordering);
+        read("ordering", annotation.ordering(), Ordering::parse).ifPresent(subscription::ordering);
         time("lease", annotation.lease()).ifPresent(subscription::lease);
         List<Duration> retry = list(annotation.retry()).stream()
                 .flatMap(wait -> time("retry", wait).stream())
@@ -108,18 +108,6 @@ final class Listener {
                         topic -> subscription.deadLetter(topic, attempts.orElse(5)),
                         () -> isTrue(attempts.isEmpty(), "maxAttempts needs a deadLetterTopic"));
         return subscription;
-    }
-
-    private static Ordering ordering(String text) {
-        return switch (text) {
-            case "key" -> Ordering.KEY;
-            case "partition" -> Ordering.PARTITION;
-            case "none" -> Ordering.NONE;
-            default -> {
-                isTrue(text.startsWith("header:"), "it must be key, partition, header:NAME or none");
-                yield Ordering.byHeader(text.substring("header:".length()));
-            }
-        };
     }
 
     private Map<String, Object> overrides() {

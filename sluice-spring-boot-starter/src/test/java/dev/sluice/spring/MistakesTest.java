@@ -73,6 +73,10 @@ class MistakesTest {
                     @SluiceListener(topics = "t", concurrency = "many")
                     void wrong(String value) {}
                 }),
+                arguments("ordering cannot be 'header:'", new Object() {
+                    @SluiceListener(topics = "t", ordering = "header:")
+                    void wrong(String value) {}
+                }),
                 arguments("needs a deadLetterTopic", new Object() {
                     @SluiceListener(topics = "t", maxAttempts = "3")
                     void wrong(String value) {}
