@@ -93,7 +93,7 @@ public final class Entry {
         this.cost = payload + overhead;
     }
 
-    public static int length(byte @Nullable [] bytes) {
+    static int length(byte @Nullable [] bytes) {
         return bytes == null ? 0 : bytes.length;
     }
 

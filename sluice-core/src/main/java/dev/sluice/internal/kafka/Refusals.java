@@ -1,6 +1,5 @@
 package dev.sluice.internal.kafka;
 
-import dev.sluice.internal.engine.Entry;
 import dev.sluice.internal.engine.Output;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -13,7 +12,6 @@ import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.RecordBatchTooLargeException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
-import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -67,10 +65,10 @@ final class Refusals {
         long cause = refused.cause();
         Likeness sameMessage = (source, output) -> output.cause() == cause && source.equals(partition);
         if (isTooLarge(failure)) {
-            long size = size(refused.record());
+            long size = refused.size();
             return (source, output) -> sameMessage.test(source, output)
-                    ? size(output.record()) >= JITTER * size
-                    : !compressing && size(output.record()) >= size;
+                    ? output.size() >= JITTER * size
+                    : !compressing && output.size() >= size;
         }
         // When a batch has several bad records, only the text tells what is wrong with each.
         String text = String.valueOf(failure.getMessage());
@@ -86,14 +84,6 @@ final class Refusals {
                     : sameMessage;
         }
         return (source, output) -> true;
-    }
-
-    static long size(ProducerRecord<byte[], byte[]> record) {
-        long size = (long) Entry.length(record.key()) + Entry.length(record.value());
-        for (Header header : record.headers()) {
-            size += header.key().length() + Entry.length(header.value());
-        }
-        return size;
     }
 
     private static long time(ProducerRecord<byte[], byte[]> record) {

@@ -123,7 +123,7 @@ final class Transactions {
             // A record that may be too large goes alone. With a small one beside it, Kafka's client splits the batch
             // for ever.
             String topic = output.record().topic();
-            long size = Refusals.size(output.record());
+            long size = output.size();
             boolean alone = size > SURELY_SMALL && size > largestTaken.getOrDefault(topic, 0L);
             if (alone) {
                 flush();
