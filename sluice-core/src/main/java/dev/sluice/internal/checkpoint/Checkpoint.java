@@ -27,7 +27,11 @@ public record Checkpoint(
      * @param epoch see {@code Subscription.resumeFrom}
      * @param ordering a hash of the ordering's name
      */
-    public record Basis(Uuid topicId, long epoch, int ordering) {}
+    public record Basis(Uuid topicId, long epoch, int ordering) {
+        public static int hashOf(String orderingName) {
+            return orderingName.hashCode();
+        }
+    }
 
     /** Messages below an offset may be on lease until a wall-clock time, in milliseconds. */
     public record Horizon(long below, long until) {

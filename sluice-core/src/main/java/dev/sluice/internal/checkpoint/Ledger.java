@@ -41,7 +41,7 @@ public record Ledger(long frontier, Ranges unacked, List<Parked> parked, List<No
     }
 
     /** The oldest offset that a parked key covers, or else the frontier. */
-    public long parkedFloor() {
+    long parkedFloor() {
         long floor = frontier;
         for (Parked key : parked) {
             floor = Math.min(floor, key.from());

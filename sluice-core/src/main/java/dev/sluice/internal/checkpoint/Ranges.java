@@ -32,7 +32,7 @@ public final class Ranges {
     }
 
     /** The first range that ends after the offset, or {@link #count()}. */
-    public int rangeFrom(long offset) {
+    int rangeFrom(long offset) {
         int found = Arrays.binarySearch(bounds, offset);
         return (found >= 0 ? found + 1 : -found - 1) / 2;
     }

@@ -190,7 +190,8 @@ public final class ClientConfig {
         return properties;
     }
 
-    public Map<String, Object> spillReader() {
+    /** For reading spills, and for the doctor and redrives. */
+    public Map<String, Object> lookupReader() {
         Map<String, Object> properties = catchUpReader();
         properties.put("client.id", clientId + "-spills");
         properties.remove("interceptor.classes");

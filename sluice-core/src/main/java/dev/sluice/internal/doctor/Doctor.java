@@ -157,8 +157,7 @@ public final class Doctor {
             Checkpoint checkpoint = chart.checkpoints().get(partition);
             // Under this ordering a partition is one key by choice.
             if (checkpoint == null
-                    || checkpoint.basis().ordering()
-                            == Ordering.PARTITION.toString().hashCode()) {
+                    || checkpoint.basis().ordering() == Checkpoint.Basis.hashOf(Ordering.PARTITION.toString())) {
                 return;
             }
             Set<Long> stuck = new HashSet<>();

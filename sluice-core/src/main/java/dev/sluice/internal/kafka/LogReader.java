@@ -75,7 +75,7 @@ final class LogReader implements AutoCloseable {
 
     private Consumer<byte[], byte[]> consumer() {
         if (opened == null) {
-            Map<String, Object> properties = kafka.config.spillReader();
+            Map<String, Object> properties = kafka.config.lookupReader();
             properties.put("auto.offset.reset", "earliest");
             properties.put("max.partition.fetch.bytes", 256 << 10);
             opened = Cluster.open(() -> new KafkaConsumer<>(properties));

@@ -100,10 +100,7 @@ final class Positions {
             if (topic != null && partition.partition() < topic.partitions().size()) {
                 bases.put(
                         partition,
-                        new Basis(
-                                topic.topicId(),
-                                settings.epoch,
-                                settings.ordering.toString().hashCode()));
+                        new Basis(topic.topicId(), settings.epoch, Basis.hashOf(settings.ordering.toString())));
             }
         }
         return bases;

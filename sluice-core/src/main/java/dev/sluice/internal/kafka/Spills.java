@@ -122,7 +122,8 @@ final class Spills {
                 return bytes.toByteArray();
             }
             if (consumer == null) {
-                consumer = new KafkaConsumer<>(config.spillReader());
+                // Not by Cluster.open, whose IllegalArgumentException would pass for a damaged spill.
+                consumer = new KafkaConsumer<>(config.lookupReader());
             }
             TopicPartition partition = new TopicPartition(config.spillTopic, spill.partition());
             consumer.assign(List.of(partition));
