@@ -11,6 +11,7 @@ import static io.grpc.Status.Code.UNAUTHENTICATED;
 import static io.grpc.Status.Code.UNAVAILABLE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Lists;
 import com.google.protobuf.Timestamp;
 import com.google.pubsub.v1.PullRequest;
 import com.google.pubsub.v1.ReceivedMessage;
@@ -33,6 +34,7 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -118,17 +120,25 @@ class SeveralServersTest {
         for (int round = 0; round < 5; round++) {
             String name = Pubsub.newName("topics");
             List<Status.Code> results = atOnce(nodes.stream()
-                    .<Supplier<Status.Code>>map(node -> () -> {
-                        try {
-                            node.pubsub().topic(name);
-                            return OK;
-                        } catch (StatusRuntimeException e) {
-                            return e.getStatus().getCode();
-                        }
-                    })
+                    .<Supplier<Status.Code>>map(
+                            node -> () -> codeOf(() -> node.pubsub().topic(name)))
                     .toList());
             assertThat(results).containsExactlyInAnyOrder(OK, ALREADY_EXISTS, ALREADY_EXISTS);
         }
+    }
+
+    @Test
+    void ofManySubscriptionsThatAreCreatedAtOnceEachNameHasOneWinner() {
+        List<String> names =
+                Stream.generate(() -> Pubsub.newName("subscriptions")).limit(12).toList();
+        List<Supplier<Status.Code>> creates = new ArrayList<>();
+        names.forEach(name -> nodes.forEach(node ->
+                creates.add(() -> codeOf(() -> node.pubsub().subscription(topic, s -> s.setName(name))))));
+
+        assertThat(Lists.partition(atOnce(creates), nodes.size()))
+                .allSatisfy(
+                        results -> assertThat(results).containsExactlyInAnyOrder(OK, ALREADY_EXISTS, ALREADY_EXISTS));
+        names.forEach(name -> assertThat(first.get(name).getTopic()).isEqualTo(topic));
     }
 
     @Test
@@ -337,6 +347,15 @@ class SeveralServersTest {
 
         assertThat(StockKafka.topics(kafka)).contains(idOf(theirs)).doesNotContain(idOf(ours));
         assertRefused(ALREADY_EXISTS, idOf(theirs), () -> first.topic(theirs));
+    }
+
+    private static Status.Code codeOf(Runnable call) {
+        try {
+            call.run();
+            return OK;
+        } catch (StatusRuntimeException e) {
+            return e.getStatus().getCode();
+        }
     }
 
     private static <T> List<T> atOnce(List<Supplier<T>> tasks) {

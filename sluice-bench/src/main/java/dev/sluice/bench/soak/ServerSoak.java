@@ -58,7 +58,7 @@ final class ServerSoak implements AutoCloseable {
         try (Child clients = clientJvm.start(new Clients(addresses, referee.file.toString(), rate, seed))) {
             clients.receive(String.class, Fleet.PATIENCE);
             boolean moving = settle();
-            servers.shareClasses();
+
             for (int i = 0; i < faults.size() && moving; i++) {
                 referee.strike(faults.get(i), servers, "server");
                 moving = settle();

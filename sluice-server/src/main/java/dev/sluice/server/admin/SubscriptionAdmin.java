@@ -50,6 +50,7 @@ public final class SubscriptionAdmin {
     private final Subscribers subscribers;
     private final Feeds feeds;
     private final Clock clock;
+    private final Arrivals arrivals;
 
     public SubscriptionAdmin(Parts parts) {
         this.catalog = parts.catalog();
@@ -59,6 +60,7 @@ public final class SubscriptionAdmin {
         this.subscribers = parts.subscribers();
         this.feeds = parts.feeds();
         this.clock = parts.clock();
+        this.arrivals = new Arrivals(catalog, MOST_SUBSCRIPTIONS);
     }
 
     public Subscription create(Subscription request) {
@@ -78,7 +80,7 @@ public final class SubscriptionAdmin {
         Subscription settings = complete(named, none, topic.limits().retention());
         SubscriptionRules.deadLetterTopic(settings).ifPresent(topics::require);
         SubscriptionEntry created = atEnd(settings, topic.source());
-        catalog.change(change -> {
+        arrivals.store(created, () -> {
             Listing.checkVacant(catalog, Kind.SUBSCRIPTION, name, MOST_SUBSCRIPTIONS);
             if (catalog.count(Kind.SUBSCRIPTION) >= MOST_SUBSCRIPTIONS) {
                 Listing.checkRoom(
@@ -88,7 +90,6 @@ public final class SubscriptionAdmin {
                 throw ApiException.unavailable("The topic was replaced meanwhile. Try again.");
             }
             logs.keep(created.source(), created.retention());
-            change.put(created);
         });
         feeds.follow(name);
         return view(created);
