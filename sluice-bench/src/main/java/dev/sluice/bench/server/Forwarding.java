@@ -4,7 +4,9 @@ import static dev.sluice.bench.harness.Figure.RATE;
 import static dev.sluice.bench.harness.Target.atLeast;
 
 import dev.sluice.bench.harness.Figures;
+import dev.sluice.bench.harness.Lab;
 import dev.sluice.bench.harness.Trial;
+import dev.sluice.bench.harness.WarmUp;
 import dev.sluice.bench.harness.Workload;
 import dev.sluice.bench.library.Dataset;
 import dev.sluice.server.SluiceServer;
@@ -12,6 +14,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 
 /** Drains a backlog from the server that owns the subscription, and through one that forwards to it. Both servers run for both. */
 public final class Forwarding {
@@ -34,29 +37,40 @@ public final class Forwarding {
             Dataset.Filled topic = new Dataset(MESSAGES).in(lab);
             Rig rig = Rig.sluice(lab);
             String kafka = lab.kafka();
-            String second = lab.standing("forwarder", Rig.SERVER_HEAP, parent -> {
-                        try (var server =
-                                SluiceServer.builder().kafka(kafka).port(0).start()) {
-                            parent.send(server.endpoint());
-                            parent.awaitStop();
-                        }
-                    })
-                    .greeting();
-            return rig.warmAndMeasure((owner, time) -> {
-                try (Api api = new Api(forwarded ? second : owner.endpoint())) {
-                    String subscription = ownedBy(owner, api, Api.topicName(topic.topic()));
-                    Inbox inbox = new Inbox(topic.messages(), false);
-                    Figures figures;
-                    try (Api receiving = new Api(forwarded ? second : owner.endpoint());
-                            var running = Receivers.stub(receiving, subscription, inbox)) {
-                        figures = Draining.watch(owner, inbox, topic.messages(), time);
-                    }
-                    api.delete(subscription);
-                    // The other figures would leave out the forwarder's share.
-                    return Figures.of(RATE, figures.get(RATE));
+            boolean cold = !lab.isStanding(FORWARDED);
+            Lab.Standing forwarder = lab.standing(FORWARDED, Rig.SERVER_HEAP, parent -> {
+                try (var server = SluiceServer.builder().kafka(kafka).port(0).start()) {
+                    parent.send(server.endpoint());
+                    parent.awaitStop();
                 }
             });
+            String second = forwarder.greeting();
+            Rig.Pass pass = (owner, time) -> drain(owner, forwarded ? second : owner.endpoint(), topic, time);
+            // The rig watches only its own compilers.
+            if (cold && forwarded) {
+                WarmUp.run(
+                        lab.pace().warmUp().multipliedBy(2 * Rig.SLOW_TO_WARM),
+                        () -> lab.compileMillis(forwarder.jvm()),
+                        () -> rig.run(pass, 2));
+            }
+            return rig.warmAndMeasure(pass);
         };
+    }
+
+    private static Figures drain(Rig.Address owner, String endpoint, Dataset.Filled topic, Duration time)
+            throws Exception {
+        try (Api api = new Api(endpoint)) {
+            String subscription = ownedBy(owner, api, Api.topicName(topic.topic()));
+            Inbox inbox = new Inbox(topic.messages(), false);
+            Figures figures;
+            try (Api receiving = new Api(endpoint);
+                    var running = Receivers.stub(receiving, subscription, inbox)) {
+                figures = Draining.watch(owner, inbox, topic.messages(), time);
+            }
+            api.delete(subscription);
+            // The other figures would leave out the forwarder's share.
+            return Figures.of(RATE, figures.get(RATE));
+        }
     }
 
     /** A server's meters name only the subscriptions that it owns. */

@@ -23,7 +23,8 @@ record Fault(Kind kind, int victim, int delayMillis, int downMillis) {
         RESTART
     }
 
-    void inflict(Fleet fleet) throws Exception {
+    /** @param starting is told when a new process is about to replace the victim */
+    void inflict(Fleet fleet, Runnable starting) throws Exception {
         var process = fleet.get(victim);
         if (kind == Kind.FREEZE) {
             process.signal("STOP");
@@ -37,6 +38,7 @@ record Fault(Kind kind, int victim, int delayMillis, int downMillis) {
         }
         process.close();
         Thread.sleep(downMillis);
+        starting.run();
         fleet.start(victim);
     }
 }

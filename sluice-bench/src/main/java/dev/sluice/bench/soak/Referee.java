@@ -50,7 +50,7 @@ final class Referee implements Closeable {
         String name = fleet.name(fault.victim());
         history.add(Kind.FAULT, Event.NONE, kind + " " + name);
         try {
-            fault.inflict(fleet);
+            fault.inflict(fleet, () -> history.add(Kind.FAULT, Event.NONE, "start after " + name));
         } catch (IllegalStateException e) {
             throw new IllegalStateException(kind + " " + name + ": " + e.getMessage(), e);
         }

@@ -3,6 +3,8 @@ package dev.sluice.bench.soak;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.function.BinaryOperator;
 
@@ -10,17 +12,21 @@ import java.util.function.BinaryOperator;
 final class Silences {
     private final Map<String, Long> lastCall = new HashMap<>();
     private final Map<String, Longest> byFault = new TreeMap<>();
-    private String fault = "";
+    private final NavigableMap<Long, String> faults = new TreeMap<>();
 
     /** The longest time in which one subscription handed out nothing. */
     record Longest(long millis, String subscription) {}
 
     void accept(Event event) {
         if (event.kind() == Event.Kind.FAULT) {
-            fault = event.note().substring(0, event.note().indexOf(' '));
+            faults.putIfAbsent(
+                    event.millis(), event.note().substring(0, event.note().indexOf(' ')));
         } else if (event.kind() == Event.Kind.BEGAN) {
             Long before = lastCall.put(event.subscription(), event.millis());
-            if (before != null && !fault.isEmpty()) {
+            if (before != null && !faults.isEmpty()) {
+                // A silence is the doing of the first fault in it, or else of the last one before it.
+                String fault = Objects.requireNonNullElse(faults.ceilingEntry(before), faults.lastEntry())
+                        .getValue();
                 byFault.merge(
                         fault,
                         new Longest(event.millis() - before, event.subscription()),

@@ -116,7 +116,7 @@ public final class SoakCommand implements Callable<Integer> {
             outcome.silences()
                     .forEach((fault, longest) -> System.out.printf(
                             "Longest time until delivery resumed after a %s: %.1f s, on %s.%n",
-                            fault, longest.millis() / 1e3, longest.subscription()));
+                            fault.replace("restart", "clean stop"), longest.millis() / 1e3, longest.subscription()));
         }
         for (var each : outcome.verdicts()) {
             each.evidence().forEach(line -> System.out.println(each.subscription() + ": " + line));
