@@ -8,9 +8,11 @@ import dev.sluice.bench.library.UntunedWorkloads;
 import dev.sluice.bench.push.PushWorkloads;
 import dev.sluice.bench.server.Doors;
 import dev.sluice.bench.server.ServerWorkloads;
+import dev.sluice.bench.server.UntunedPublishing;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** Every workload, by group. */
 final class Workloads {
@@ -26,7 +28,10 @@ final class Workloads {
         groups.put("server", ServerWorkloads.all());
         groups.put("push", PushWorkloads.all());
         groups.put("export", ExportWorkloads.all());
-        groups.put(OPT_IN, UntunedWorkloads.all(Doors::addTo));
+        groups.put(
+                OPT_IN,
+                Stream.concat(UntunedWorkloads.all(Doors::addTo).stream(), UntunedPublishing.all().stream())
+                        .toList());
         return groups;
     }
 }

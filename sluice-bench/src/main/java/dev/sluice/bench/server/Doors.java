@@ -59,11 +59,7 @@ public final class Doors {
         String root = Files.createDirectories(lab.data().resolve("buckets")).toString();
         Rig rig = Rig.sluice(lab, server -> server.dataset("bench", database).exportRoot(Path.of(root)));
         var trip = new Trip(door, input.topic().in(lab), input.filtered(), input.failingPercent(), database, root);
-        if (first) {
-            return rig.warmAndMeasure(3, trip::run);
-        }
-        rig.run(trip::run, 0.5);
-        return rig.run(trip::run, 2);
+        return rig.measureBriefly(first, trip::run);
     }
 
     /** One subscription's life, in the client's JVM. */

@@ -42,13 +42,17 @@ final class RestPuller {
         });
     }
 
+    private static JsonNode post(String url, Map<String, ?> body) throws IOException {
+        return post(url, JSON.writeValueAsBytes(body));
+    }
+
     /** Empty once the subscription is deleted, which is how a waiting pull is ended. */
-    private static JsonNode post(String url, Object body) throws IOException {
+    static JsonNode post(String url, byte[] body) throws IOException {
         var call = (HttpURLConnection) URI.create(url).toURL().openConnection(Proxy.NO_PROXY);
         call.setDoOutput(true);
         call.setRequestProperty("Content-Type", "application/json");
         try (OutputStream out = call.getOutputStream()) {
-            JSON.writeValue(out, body);
+            out.write(body);
         }
         if (call.getResponseCode() == HttpURLConnection.HTTP_NOT_FOUND) {
             return JSON.missingNode();

@@ -127,6 +127,15 @@ final class Rig {
         return run(pass, 3).and(COMPILING, (compileMillis() - compiled) * 1e8 / (System.nanoTime() - start));
     }
 
+    /** For one of many trials on a server that stays warm. Only the first of a kind waits for the compilers. */
+    Figures measureBriefly(boolean first, Pass pass) throws Exception {
+        if (first) {
+            return warmAndMeasure(2, pass);
+        }
+        run(pass, 0.5);
+        return run(pass, 2);
+    }
+
     private long compileMillis() throws Exception {
         return lab.compileMillis(compiling.toArray(Child[]::new));
     }
