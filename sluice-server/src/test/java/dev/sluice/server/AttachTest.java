@@ -16,9 +16,18 @@ import com.google.pubsub.v1.ModifyPushConfigRequest;
 import com.google.pubsub.v1.PushConfig;
 import com.google.pubsub.v1.SchemaSettings;
 import com.google.pubsub.v1.Snapshot;
+import com.google.pubsub.v1.SubscriberGrpc;
 import com.google.pubsub.v1.Subscription;
 import com.google.pubsub.v1.Topic;
+import com.google.pubsub.v1.UpdateSubscriptionRequest;
 import com.google.pubsub.v1.UpdateTopicRequest;
+import dev.sluice.server.access.AccessOptions;
+import dev.sluice.server.access.Policies;
+import dev.sluice.server.access.Rights;
+import dev.sluice.server.access.Rules;
+import dev.sluice.server.admin.Parts;
+import dev.sluice.server.admin.SubscriptionAdmin;
+import dev.sluice.server.api.ApiException;
 import io.grpc.Status.Code;
 import java.util.List;
 import java.util.Map;
@@ -90,6 +99,42 @@ class AttachTest {
         assertThat(updated.getDeadLetterPolicy().getDeadLetterTopic()).isEqualTo(dead);
         assertThat(updated.getDeadLetterPolicy().getMaxDeliveryAttempts()).isEqualTo(9);
         assertThat(updated.getAckDeadlineSeconds()).isEqualTo(600);
+    }
+
+    @Test
+    void anUpdateOfOnePartUndoesNoChangeSinceItsCheck() {
+        String first = root.topic();
+        String second = root.topic();
+        String name = root.subscription(
+                first, s -> s.setDeadLetterPolicy(DeadLetterPolicy.newBuilder().setDeadLetterTopic(root.topic())));
+        AccessOptions access =
+                AccessOptions.NONE.withToken("root", Secured.token("root")).withGrant("root", "admin", "*");
+        Parts parts = secured.server.assembly().parts();
+        Rights rights = new Rights(access, new Policies(parts.catalog(), parts.cluster()), parts.catalog());
+        UnaryOperator<UpdateSubscriptionRequest> check = request -> new Rules(rights, parts.catalog())
+                .of(SubscriberGrpc.getUpdateSubscriptionMethod())
+                .admit(access.holderOf(Secured.token("root")).orElseThrow(), request);
+        UpdateSubscriptionRequest checked = check.apply(UpdateSubscriptionRequest.newBuilder()
+                .setSubscription(Subscription.newBuilder()
+                        .setName(name)
+                        .setDeadLetterPolicy(DeadLetterPolicy.newBuilder().setMaxDeliveryAttempts(9)))
+                .setUpdateMask(Pubsub.mask("dead_letter_policy.max_delivery_attempts"))
+                .build());
+
+        root.update(
+                name,
+                s -> s.setDeadLetterPolicy(DeadLetterPolicy.newBuilder().setDeadLetterTopic(second)),
+                "dead_letter_policy.dead_letter_topic");
+        SubscriptionAdmin admin = new SubscriptionAdmin(parts);
+        assertThatThrownBy(() -> admin.update(checked))
+                .isInstanceOfSatisfying(
+                        ApiException.class, e -> assertThat(e.code()).isEqualTo(Code.ABORTED));
+        // The owner checks a forwarded call again, by what it knows itself.
+        assertThat(admin.update(check.apply(checked)).getDeadLetterPolicy())
+                .isEqualTo(DeadLetterPolicy.newBuilder()
+                        .setDeadLetterTopic(second)
+                        .setMaxDeliveryAttempts(9)
+                        .build());
     }
 
     @Test

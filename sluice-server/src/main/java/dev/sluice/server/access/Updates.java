@@ -2,7 +2,6 @@ package dev.sluice.server.access;
 
 import com.google.protobuf.FieldMask;
 import com.google.protobuf.Message;
-import com.google.protobuf.util.FieldMaskUtil;
 import com.google.pubsub.v1.Subscription;
 import com.google.pubsub.v1.Topic;
 import com.google.pubsub.v1.UpdateSubscriptionRequest;
@@ -20,7 +19,7 @@ import java.util.List;
  * The rules for updates. Changing any part of a field needs the right to all that the field then names: a new endpoint
  * alone would be sent the tokens of the identity that is there already.
  *
- * <p>The request is widened to whole fields, so that what is stored is what was checked, whatever changes meanwhile.
+ * <p>The update is aborted if the rest of such a field changes meanwhile, so that what is stored is what was checked.
  */
 record Updates(Rights rights, Catalog catalog) {
     UpdateTopicRequest ofTopic(Principal who, UpdateTopicRequest request) {
@@ -29,11 +28,9 @@ record Updates(Rights rights, Catalog catalog) {
         FieldMask mask = Masks.check(request.getUpdateMask(), Topic.getDescriptor(), TopicRules.FIXED);
         catalog.requireCurrent();
         Topic before = catalog.find(Kind.TOPIC, name).map(TopicEntry::settings).orElse(Topic.getDefaultInstance());
-        Topic touched = touched(mask, request.getTopic(), before);
-        rights.require(who, Needs.toAttach(touched));
+        rights.require(who, Needs.toAttach(touched(mask, request.getTopic(), before)));
         return request.toBuilder()
-                .setTopic(touched.toBuilder().setName(name))
-                .setUpdateMask(wholeFields(mask))
+                .setTopic(Masks.onlyOver(before, mask, request.getTopic()))
                 .build();
     }
 
@@ -45,25 +42,17 @@ record Updates(Rights rights, Catalog catalog) {
         Subscription before = catalog.find(Kind.SUBSCRIPTION, name)
                 .map(SubscriptionEntry::settings)
                 .orElse(Subscription.getDefaultInstance());
-        Subscription touched = touched(mask, request.getSubscription(), before);
-        rights.require(who, Needs.toAttach(touched));
+        rights.require(who, Needs.toAttach(touched(mask, request.getSubscription(), before)));
         return request.toBuilder()
-                .setSubscription(touched.toBuilder().setName(name))
-                .setUpdateMask(wholeFields(mask))
+                .setSubscription(Masks.onlyOver(before, mask, request.getSubscription()))
                 .build();
     }
 
     /** The fields that the update touches, as they will be after it. */
     @SuppressWarnings("unchecked") // A message's builder builds its own type.
     private static <M extends Message> M touched(FieldMask mask, M update, M before) {
-        return FieldMaskUtil.trim(wholeFields(mask), (M)
-                Masks.apply(mask, update, before.toBuilder()).build());
-    }
-
-    private static FieldMask wholeFields(FieldMask mask) {
-        return FieldMaskUtil.fromStringList(mask.getPathsList().stream()
-                .map(path -> path.split("\\.", 2)[0])
-                .distinct()
-                .toList());
+        return Masks.wholeFields(mask.getPathsList().stream(), (M)
+                Masks.apply(mask, Masks.onlyOver(before, mask, update), before.toBuilder())
+                        .build());
     }
 }
