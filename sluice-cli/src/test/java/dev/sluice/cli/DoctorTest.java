@@ -46,6 +46,10 @@ class DoctorTest {
         String letters = " patient --topic ailing.dead" + on;
         String row = expect(0, "dead-letters list" + letters).lines().get(1);
         assertThat(row).contains("waiting", "{\"k\":");
+        // It asks no server, so a server's settings cannot fail it.
+        assertThat(expect(0, "dead-letters list" + letters + " --token-file missing")
+                        .lines())
+                .contains(row);
         String id = row.substring(0, row.indexOf(' '));
         assertThat(expect(0, "dead-letters redrive" + letters + " " + id).out())
                 .isEqualTo("Sent 1 again to patient.\n");

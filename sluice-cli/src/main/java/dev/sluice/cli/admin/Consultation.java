@@ -67,13 +67,13 @@ final class Consultation {
             out.printf(Locale.ROOT, "The oldest is %,d minutes old.%n", minutes);
         }
         if (diagnosis.has("problem")) {
-            out.printf("%n! %s%n", Resources.plain(diagnosis.path("problem").asText()));
+            out.printf("%n! %s%n", Tables.plain(diagnosis.path("problem").asText()));
         }
         for (JsonNode finding : diagnosis.path("findings")) {
             out.printf(
                     "%n%s %s%n  %s%n",
                     finding.path("needsAction").asBoolean() ? "!" : "-",
-                    Resources.plain(finding.path("what").asText()),
+                    Tables.plain(finding.path("what").asText()),
                     finding.path("advice").asText());
         }
     }

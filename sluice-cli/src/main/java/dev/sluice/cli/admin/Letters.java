@@ -73,16 +73,16 @@ final class Letters {
                     cell(message.path("orderingKey").asText("-")),
                     cell(new String(
                             Base64.getDecoder().decode(message.path("data").asText()), UTF_8)),
-                    Resources.plain(letter.path("error").asText())));
+                    Tables.plain(letter.path("error").asText())));
         }
-        server.subscriptions().printTable(rows);
+        Tables.print(rows, out);
         Terminal.of(server.spec)
                 .note(reply.path("total").asLong() + " in all, "
                         + reply.path("waiting").asLong() + " waiting.");
     }
 
     private static String cell(String text) {
-        return Resources.plain(text.length() > CELL ? text.substring(0, CELL - 3) + "..." : text);
+        return Tables.plain(text.length() > CELL ? text.substring(0, CELL - 3) + "..." : text);
     }
 
     private static JsonNode newest(DeadLetterQueue queue, int limit) {

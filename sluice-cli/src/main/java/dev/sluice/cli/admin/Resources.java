@@ -12,7 +12,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A server's topics or subscriptions, as the verbs of a command see and show them. */
+/** A server's topics, subscriptions or schemas, as the verbs of a command see and show them. */
 final class Resources {
     private final ServerOptions options;
     private final String noun;
@@ -60,9 +60,9 @@ final class Resources {
         List<List<String>> rows = new ArrayList<>();
         rows.add(Stream.of(columns).map(Column::heading).toList());
         all.forEach(resource -> rows.add(Stream.of(columns)
-                .map(column -> cell(column.pointer(), resource.at(column.pointer())))
+                .map(column -> Tables.cell(column.pointer(), resource.at(column.pointer()), options.scope()::prefix))
                 .toList()));
-        printTable(rows);
+        Tables.print(rows, out);
     }
 
     void create(String name, Map<String, Object> settings) {
@@ -90,8 +90,8 @@ final class Resources {
             return;
         }
         List<List<String>> rows = new ArrayList<>();
-        flatten("", resource, rows);
-        printTable(rows);
+        Tables.flatten("", resource, rows);
+        Tables.print(rows, out);
     }
 
     /** @param done opens the sentence that reports it */
@@ -132,75 +132,5 @@ final class Resources {
 
     private void report(JsonNode reply, String forPeople) {
         out.println(options.json ? reply.toPrettyString() : forPeople);
-    }
-
-    private static void flatten(String path, JsonNode value, List<List<String>> rows) {
-        if (value.isObject()) {
-            value.properties()
-                    .forEach(field -> flatten(
-                            path.isEmpty() ? field.getKey() : path + "." + field.getKey(), field.getValue(), rows));
-        } else {
-            rows.add(List.of(path, text(path, value)));
-        }
-    }
-
-    private String cell(String pointer, JsonNode value) {
-        if (value.isObject()) {
-            List<List<String>> entries = new ArrayList<>();
-            flatten("", value, entries);
-            return String.join(
-                    ",", entries.stream().map(entry -> String.join("=", entry)).toList());
-        }
-        String text = value.isMissingNode() ? "-" : text(pointer, value);
-        return Stream.of("topics", "subscriptions", "schemas")
-                .map(options.scope()::prefix)
-                .filter(text::startsWith)
-                .map(prefix -> text.substring(prefix.length()))
-                .findFirst()
-                .orElse(text);
-    }
-
-    private static String text(String path, JsonNode value) {
-        if (value.isBoolean()) {
-            return value.asBoolean() ? "yes" : "no";
-        }
-        if (path.endsWith("Seconds")) {
-            return value.asText() + "s";
-        }
-        if (path.matches(".*(Duration|Backoff|\\.ttl)") && value.asText().matches("\\d+s")) {
-            return inLargestUnit(Duration.parse("PT" + value.asText()));
-        }
-        return plain(value.asText());
-    }
-
-    /** A filter or a key is anybody's text, and must not steer the terminal. */
-    static String plain(String text) {
-        return text.replaceAll("\\p{Cc}", " ");
-    }
-
-    private static String inLargestUnit(Duration duration) {
-        if (duration.isZero() || duration.toSecondsPart() != 0) {
-            return duration.toSeconds() + "s";
-        }
-        if (duration.toMinutesPart() != 0) {
-            return duration.toMinutes() + "m";
-        }
-        return duration.toHoursPart() != 0 ? duration.toHours() + "h" : duration.toDays() + "d";
-    }
-
-    void printTable(List<List<String>> rows) {
-        int[] widths = new int[rows.get(0).size()];
-        for (List<String> row : rows) {
-            for (int i = 0; i < widths.length; i++) {
-                widths[i] = Math.max(widths[i], row.get(i).length());
-            }
-        }
-        for (List<String> row : rows) {
-            StringBuilder line = new StringBuilder();
-            for (int i = 0; i < widths.length; i++) {
-                line.append(row.get(i)).append(" ".repeat(widths[i] - row.get(i).length() + 2));
-            }
-            out.println(line.toString().stripTrailing());
-        }
     }
 }
