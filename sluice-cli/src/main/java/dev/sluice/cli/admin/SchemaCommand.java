@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -126,9 +125,7 @@ public final class SchemaCommand {
             }
             return bytes;
         } catch (IOException e) {
-            throw new CommandFailure(
-                    "Cannot read " + file + ": " + (e instanceof NoSuchFileException ? "no such file" : e.getMessage()),
-                    e);
+            throw CommandFailure.cannotRead(file, e);
         }
     }
 }

@@ -2,12 +2,10 @@ package dev.sluice.cli.consume;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
+import com.google.common.base.Utf8;
 import dev.sluice.Message;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
-import java.nio.charset.StandardCharsets;
 import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
 
@@ -42,20 +40,11 @@ final class MessageJson {
     private static void writeBytes(JsonGenerator json, String field, byte @Nullable [] bytes) throws IOException {
         if (bytes == null) {
             json.writeNullField(field);
-        } else if (isUtf8(bytes)) {
+        } else if (Utf8.isWellFormed(bytes)) {
             json.writeFieldName(field);
             json.writeUTF8String(bytes, 0, bytes.length);
         } else {
             json.writeBinaryField(field + "Base64", bytes);
-        }
-    }
-
-    private static boolean isUtf8(byte[] bytes) {
-        try {
-            StandardCharsets.UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes));
-            return true;
-        } catch (CharacterCodingException e) {
-            return false;
         }
     }
 }

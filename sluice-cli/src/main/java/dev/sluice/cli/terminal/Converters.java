@@ -88,20 +88,13 @@ public final class Converters {
     }
 
     public static final class ToOrdering implements ITypeConverter<Ordering> {
-        private static final String HEADER = "header:";
-
         @Override
         public Ordering convert(String text) {
-            if (text.startsWith(HEADER) && !text.equals(HEADER)) {
-                return Ordering.byHeader(text.substring(HEADER.length()));
+            try {
+                return Ordering.parse(text);
+            } catch (IllegalArgumentException e) {
+                throw new TypeConversionException("'" + text + "' is not key, partition, none or header:NAME");
             }
-            return switch (text) {
-                case "key" -> Ordering.KEY;
-                case "partition" -> Ordering.PARTITION;
-                case "none" -> Ordering.NONE;
-                default ->
-                    throw new TypeConversionException("'" + text + "' is not key, partition, none or header:NAME");
-            };
         }
     }
 }
