@@ -16,6 +16,7 @@ import dev.sluice.embedded.EmbeddedKafka;
 import io.grpc.Status;
 import io.grpc.Status.Code;
 import io.grpc.protobuf.StatusProto;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -47,6 +48,17 @@ class ExactlyOnceTest {
         pubsub.ack(subscription, message);
         assertThat(failures(() -> pubsub.modifyDeadline(subscription, 10, message)))
                 .containsExactly(entry(message.getAckId(), INVALID));
+    }
+
+    @Test
+    void failuresThatDoNotFitTheClientsHeadersFailTheWholeCall() throws Exception {
+        pubsub.publish(topic, Collections.nCopies(300, "stale").toArray(String[]::new));
+        List<ReceivedMessage> held = pubsub.pull(subscription, 300);
+        pubsub.nack(subscription, held.toArray(ReceivedMessage[]::new));
+
+        assertThat(failures(() -> pubsub.ack(subscription, held.subList(0, 50))))
+                .hasSize(50);
+        Refusals.assertRefused(Code.INVALID_ARGUMENT, "maxInboundMetadataSize", () -> pubsub.ack(subscription, held));
     }
 
     @Test

@@ -115,7 +115,7 @@ final class GrpcEndpoint {
         public void onMessage(Q request) {
             rpc.serve(request, context, this::respond, reason -> {
                 if (!closed) {
-                    fail(call, reason);
+                    fail(call, HeaderRoom.fit(reason, context));
                 }
             });
         }

@@ -1,0 +1,35 @@
+package dev.sluice.server.transport;
+
+import com.linecorp.armeria.server.ServiceRequestContext;
+import dev.sluice.server.api.ApiException;
+import io.netty.channel.Channel;
+import io.netty.handler.codec.http2.Http2ConnectionHandler;
+import java.util.Optional;
+
+/** gRPC sends an error's details in a header. One that is too long for the client resets the call, which it repeats for ever. */
+final class HeaderRoom {
+    /** For the other headers. */
+    private static final int SPARE = 1024;
+
+    private HeaderRoom() {}
+
+    /** Details cannot be cut, because clients take an ack id that they leave out for a success. With none, all fail. */
+    static ApiException fit(ApiException reason, ServiceRequestContext context) {
+        com.google.rpc.Status status = reason.toStatus();
+        if (status.getDetailsCount() == 0) {
+            return reason;
+        }
+        long room = Optional.ofNullable(context.log().partial().channel())
+                .map(Channel::pipeline)
+                .map(pipeline -> pipeline.get(Http2ConnectionHandler.class))
+                .map(http2 ->
+                        http2.encoder().configuration().headersConfiguration().maxHeaderListSize())
+                .orElse(Long.MAX_VALUE);
+        return status.getSerializedSize() * 4L / 3 + SPARE <= room
+                ? reason
+                : new ApiException(
+                        reason.code(),
+                        "Some ack_ids are expired, superseded or out of order: too many to list in the " + room
+                                + " bytes of metadata that this client takes. Raise its maxInboundMetadataSize.");
+    }
+}
