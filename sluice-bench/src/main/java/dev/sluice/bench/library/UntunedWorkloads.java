@@ -21,7 +21,7 @@ public final class UntunedWorkloads {
 
     /** Adds the server's contenders for an input. */
     public interface Others {
-        /** @param first no earlier workload has warmed the server */
+        /** The first workload is the one that has to warm the server up. */
         void addTo(Workload workload, Input input, boolean first);
     }
 
