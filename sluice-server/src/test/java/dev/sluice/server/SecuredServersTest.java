@@ -10,8 +10,6 @@ import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.server.proto.PeerRequest;
 import dev.sluice.server.proto.PeersGrpc;
 import io.grpc.Status.Code;
-import java.io.IOException;
-import java.net.ConnectException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.URI;
@@ -19,8 +17,11 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -90,7 +91,7 @@ class SecuredServersTest {
         }
     }
 
-    /** Whoever gets an answer from a starting server, on a probe or a call, finds what it declares. */
+    /** A server that is still making what it declares is alive, but takes no call. */
     private static SluiceServer startWhileAsked(SluiceServer.Builder builder, TestCertificate certificate)
             throws Exception {
         int port;
@@ -98,28 +99,29 @@ class SecuredServersTest {
             port = free.getLocalPort();
         }
         HttpClient http = certificate.httpClient();
-        CompletableFuture<SluiceServer> starting = CompletableFuture.supplyAsync(builder.port(port)::start);
-        try {
-            Awaiting.until(() -> starting.isDone()
-                    || status(http, port, "/readyz") == 200
-                    || status(http, port, "/v1/" + BILLING) != 503);
-            assertThat(status(http, port, "/v1/" + BILLING)).isEqualTo(200);
-        } catch (Exception | AssertionError e) {
-            starting.join().close();
-            throw e;
-        }
-        return starting.join();
+        List<Integer> statuses = new ArrayList<>();
+        // Making a subscription reads the clock, which holds the start up at that point.
+        InstantSource asking = () -> {
+            if (StackWalker.getInstance()
+                    .walk(frames ->
+                            frames.anyMatch(frame -> frame.getClassName().equals(Declared.class.getName())))) {
+                List.of("/readyz", "/v1/" + BILLING, "/livez").forEach(path -> statuses.add(status(http, port, path)));
+            }
+            return Instant.now();
+        };
+        SluiceServer server =
+                builder.port(port).clock(asking.withZone(ZoneOffset.UTC)).start();
+        assertThat(statuses).startsWith(503, 503, 200);
+        return server;
     }
 
-    private static int status(HttpClient http, int port, String path) throws IOException, InterruptedException {
+    private static int status(HttpClient http, int port, String path) {
         HttpRequest request = HttpRequest.newBuilder(URI.create("https://127.0.0.1:" + port + path))
                 .header("Authorization", "Bearer " + Secured.token("root"))
                 .build();
-        try {
-            return http.send(request, HttpResponse.BodyHandlers.discarding()).statusCode();
-        } catch (ConnectException notYetListening) {
-            return 503;
-        }
+        return http.sendAsync(request, HttpResponse.BodyHandlers.discarding())
+                .join()
+                .statusCode();
     }
 
     private static SluiceServer.Builder declaring(SluiceServer.Builder server, int ackDeadline) {
