@@ -88,9 +88,9 @@ class KafkaAclsTest {
         var writer = new Row("Transactional id `_sluice-catalog`", TRANSACTIONAL_ID, "_sluice-catalog");
         acls.neededBy(this::start, catalogue, "DescribeConfigs", "Create", "Read");
         acls.neededBy(this::start, writer, "Write");
+        acls.neededBy(this::start, catalogue, "Write");
         start();
         try {
-            acls.neededBy(this::throwFirstWarning, catalogue, "Write");
             await().atMost(Run.PATIENCE).until(api::isReady);
             useEveryFeature(acls);
         } finally {
@@ -174,11 +174,6 @@ class KafkaAclsTest {
                     .orElseThrow());
         }
         api = Api.announcedIn(serve.out());
-    }
-
-    private void throwFirstWarning() {
-        await().atMost(Run.PATIENCE).until(() -> serve.err().contains("WARNING dev.sluice"));
-        throw new IllegalStateException(serve.err().replaceAll("(?s).*?WARNING dev.sluice([^\\n]*).*", "$1"));
     }
 
     private void subscribe(String name, String topic, Map<String, Object> settings) throws Exception {

@@ -171,15 +171,11 @@ final class Assembly implements AutoCloseable {
     }
 
     private void join(HostAndPort address) {
-        boolean alone = membership.listenAt(
+        membership.listenAt(
                 address, options.tls().map(tls -> tls.certificateChain().get(0)));
         workers.every(Duration.ofMillis(500), catalog::refresh);
         workers.every(Membership.INTERVAL, membership::ping);
-        if (alone) {
-            workers.soon(membership::tend);
-        } else {
-            membership.join();
-        }
+        membership.join();
         workers.every(Membership.INTERVAL, membership::tend);
     }
 

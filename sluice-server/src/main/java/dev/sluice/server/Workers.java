@@ -39,11 +39,6 @@ final class Workers implements AutoCloseable {
         return peers;
     }
 
-    /** Runs it once, at once, beside the timers. */
-    void soon(Runnable task) {
-        timers.execute(task);
-    }
-
     @SuppressWarnings("FutureReturnValueIgnored") // The tasks log their own failures.
     void every(Duration interval, Runnable task) {
         timers.scheduleWithFixedDelay(task, interval.toMillis(), interval.toMillis(), TimeUnit.MILLISECONDS);

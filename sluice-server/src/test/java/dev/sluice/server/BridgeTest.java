@@ -116,7 +116,7 @@ class BridgeTest {
         pubsub.drain(subscription, "a", "b");
         Awaiting.until(() -> StockKafka.committed(kafka, group) == 3);
         pubsub.seek(subscription, Timestamps.EPOCH);
-        assertThat(StockKafka.committed(kafka, group)).isZero();
+        Awaiting.until(() -> StockKafka.committed(kafka, group) == 0);
         pubsub.delete(subscription);
         Collection<GroupListing> groups =
                 StockKafka.admin(kafka, admin -> admin.listGroups().all());

@@ -135,7 +135,7 @@ public final class Logs {
 
     private void delete(LogEntry log) {
         // This write fails if another server has taken over, which may have put the log to use unseen.
-        catalog.commit(new Change().put(log));
+        catalog.commit(new Change().put(log.doomed()));
         writer.forget(log.name());
         cluster.delete(log.name(), log.id());
         topics.forget(log.name());
@@ -154,6 +154,7 @@ public final class Logs {
 
     private Source open(String log, Duration retention, Change change) {
         long incarnation = ThreadLocalRandom.current().nextLong();
+        catalog.find(Kind.LOG, log).filter(LogEntry::isDoomed).ifPresent(this::delete);
         Optional<LogEntry> left = catalog.find(Kind.LOG, log);
         if (left.isPresent() && left.map(LogEntry::id).equals(cluster.id(log))) {
             seal(log);

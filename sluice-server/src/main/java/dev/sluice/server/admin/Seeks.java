@@ -95,7 +95,7 @@ public final class Seeks {
             Bookmark moved = new Bookmark(latest.bookmark().epoch() + 1, target.unacked(), now, target.heldUntil());
             change.put(latest.withBookmark(moved).usedAt(now));
         });
-        parts.cluster().vacate(subscription.group());
-        parts.cluster().showOffsets(subscription.group(), target.unacked().offsets());
+        // So that Kafka's tools show the new lag. Only a member may commit it: nothing fences a commit from outside.
+        parts.feeds().startSoon(subscription.resource());
     }
 }

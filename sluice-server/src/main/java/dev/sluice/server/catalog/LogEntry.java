@@ -18,6 +18,15 @@ public record LogEntry(String name, Uuid id, Duration retention) implements Entr
         return id.equals(Uuid.ZERO_UUID);
     }
 
+    /** Kafka may be asked to delete it at any time from now on, so it must never be used again. */
+    public LogEntry doomed() {
+        return new LogEntry(name, id, Duration.ZERO);
+    }
+
+    public boolean isDoomed() {
+        return retention.isZero();
+    }
+
     static LogEntry read(EntryInput in) {
         return new LogEntry(in.text(), Uuid.fromString(in.text()), Duration.ofMillis(in.number()));
     }

@@ -33,6 +33,7 @@ final class Replica implements AutoCloseable {
     private final ReentrantLock lock = new ReentrantLock(true);
     private @Nullable Consumer<byte[], byte[]> reader;
     private boolean closed;
+    private volatile boolean writing;
     private volatile long position;
     private volatile long currentAt = System.nanoTime() - FAR_BEHIND;
 
@@ -52,13 +53,17 @@ final class Replica implements AutoCloseable {
         return System.nanoTime() - currentAt < nanos;
     }
 
-    /** Reads to the end of the log, and returns that offset. */
+    /** Reads to the end of the log, and returns the {@link #position}. */
     long refresh() {
         lock.lock();
         try {
             long began = System.nanoTime();
             Consumer<byte[], byte[]> log = reader();
             long end = Objects.requireNonNull(log.endOffsets(List.of(PARTITION)).get(PARTITION));
+            if (writing && end > position) {
+                // That is this server's own change, which is about to show, or else the write is about to fail.
+                return position;
+            }
             boolean anew = !isCurrentWithin(FAR_BEHIND);
             if (anew || end > position) {
                 Map<String, Optional<Entry>> writes = read(log, anew ? 0 : position, end);
@@ -72,7 +77,7 @@ final class Replica implements AutoCloseable {
                 position = end;
             }
             currentAt = began;
-            return end;
+            return position;
         } finally {
             lock.unlock();
         }
@@ -83,14 +88,25 @@ final class Replica implements AutoCloseable {
         Cluster.awaitTrue("a change to the catalogue", () -> refresh() >= offset);
     }
 
-    /** Stores the change and shows it, with no reading between. Returns the offset after it. */
+    /** Stores the change and shows it. Returns the offset after it. One that Kafka is slow to take lets the lease be renewed. */
     long write(CatalogLog log, Change change) {
-        lock.lock();
+        locked(() -> writing = true);
         try {
             long after = log.write(change);
-            entries.apply(change.writes());
-            position = after;
+            locked(() -> {
+                entries.apply(change.writes());
+                position = after;
+            });
             return after;
+        } finally {
+            writing = false;
+        }
+    }
+
+    private void locked(Runnable step) {
+        lock.lock();
+        try {
+            step.run();
         } finally {
             lock.unlock();
         }
@@ -99,15 +115,12 @@ final class Replica implements AutoCloseable {
     /** Call it once the threads that read have been interrupted. */
     @Override
     public void close() {
-        lock.lock();
-        try {
+        locked(() -> {
             closed = true;
             if (reader != null) {
                 reader.close(CloseOptions.timeout(Duration.ZERO));
             }
-        } finally {
-            lock.unlock();
-        }
+        });
     }
 
     private Consumer<byte[], byte[]> reader() {

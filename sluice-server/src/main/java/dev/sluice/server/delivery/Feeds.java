@@ -72,10 +72,19 @@ public final class Feeds {
     public <T> T whileStopped(ResourceName name, Supplier<T> work) {
         catalog.require(Kind.SUBSCRIPTION, name);
         try {
-            return feed(name).whileStopped(work);
+            return feed(name).whileStopped(() -> {
+                // Another server may have joined while the call waited.
+                ownership.claim(name);
+                return work.get();
+            });
         } finally {
             dispatch.start(name);
         }
+    }
+
+    /** Has a subscriber start, which commits its position. Never blocks, and nobody hears of a failure. */
+    public void startSoon(ResourceName name) {
+        var unused = feed(name).open();
     }
 
     /** Stores the acks that count so far. Blocks. */

@@ -32,6 +32,7 @@ public final class Membership {
     private final Servers servers;
     private volatile @Nullable ServerEntry self;
     private boolean left;
+    private boolean askedForRoom;
     private String lastFailure = "";
 
     public Membership(Catalog catalog, Servers servers) {
@@ -47,21 +48,14 @@ public final class Membership {
         }
     }
 
-    /**
-     * Says where this server listens. If it is alone, it takes calls from now on, and {@link #tend} writes its entry.
-     *
-     * @return false if it has to {@link #join} first
-     */
-    public synchronized boolean listenAt(HostAndPort address, Optional<X509Certificate> certificate) {
+    /** Says where this server listens. It takes no calls before it has {@linkplain #join joined}. */
+    public synchronized void listenAt(HostAndPort address, Optional<X509Certificate> certificate) {
         String name = address.toString();
         self = new ServerEntry(
                 name, servers.secret(), certificate.map(Membership::fingerprint).orElse(""));
         others().stream()
                 .filter(this::hasThisAddress)
                 .forEach(link -> link.markGone("this server has taken its place"));
-        boolean alone = others().stream().allMatch(Link::isGone);
-        servers.presume(Optional.of(name).filter(any -> alone));
-        return alone;
     }
 
     public synchronized void join() {
@@ -117,16 +111,17 @@ public final class Membership {
 
     private void enrol() {
         ServerEntry entry = Objects.requireNonNull(self);
-        try {
-            requireVacant(entry);
+        requireVacant(entry);
+        // The others pause what is to move, so a server that keeps failing to join must not keep asking.
+        if (!askedForRoom) {
+            askedForRoom = true;
             servers.ask(PeersGrpc::getMakeRoomMethod, request -> request.setNewcomer(entry.name()), Catalog.LEASE);
-            asWriter(() -> {
-                requireVacant(entry);
-                servers.strikeOff(lost(), entry);
-            });
-        } finally {
-            servers.presume(Optional.empty());
         }
+        asWriter(() -> {
+            requireVacant(entry);
+            servers.strikeOff(lost(), entry);
+        });
+        askedForRoom = false;
         if (!servers.isAlone()) {
             LOG.info(
                     "Serving as {}, with {}",

@@ -52,7 +52,6 @@ public final class Servers implements Others, Ownership, AutoCloseable {
     private final String secret = UUID.randomUUID().toString();
     private volatile Roster roster = Roster.EMPTY;
     private volatile Runnable onChange = () -> {};
-    private volatile Optional<String> presumed = Optional.empty();
 
     public Servers(Catalog catalog) {
         this.catalog = catalog;
@@ -124,12 +123,6 @@ public final class Servers implements Others, Ownership, AutoCloseable {
 
     boolean isSecret(String shown) {
         return MessageDigest.isEqual(shown.getBytes(UTF_8), secret.getBytes(UTF_8));
-    }
-
-    /** Counts this server as listed, alone and at this address, while it writes its entry. Empty ends that. */
-    synchronized void presume(Optional<String> address) {
-        presumed = address;
-        readRoster();
     }
 
     /**
@@ -219,9 +212,7 @@ public final class Servers implements Others, Ownership, AutoCloseable {
                 others.add(Objects.requireNonNullElseGet(unused.remove(server), () -> new Link(server)));
             }
         }
-        Roster after = self.isEmpty() && presumed.isPresent() && others.stream().allMatch(Link::isGone)
-                ? new Roster(presumed, List.copyOf(others))
-                : new Roster(self, List.copyOf(others));
+        Roster after = new Roster(self, List.copyOf(others));
         if (!after.equals(before)) {
             roster = after;
             unused.values().forEach(Link::close);

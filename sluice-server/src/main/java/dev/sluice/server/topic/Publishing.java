@@ -113,10 +113,7 @@ public final class Publishing {
         Source source = topic.source();
         return writer.append(source.log(), key, payloads, bytes).thenApply(written -> {
             // A topic that was deleted meanwhile may have ended before these records, and then nobody gets them.
-            if (source.owned()
-                    && topics.known(name)
-                            .filter(now -> now.source().equals(source))
-                            .isEmpty()) {
+            if (source.owned() && !topics.isStill(name, source)) {
                 throw ApiException.notFound(name);
             }
             return written;

@@ -84,6 +84,12 @@ public final class TopicDirectory {
         return topics;
     }
 
+    /** Whether the topic is on this source. A server that may have missed its deletion throws. Never blocks. */
+    boolean isStill(ResourceName name, Source source) {
+        catalog.requireCurrent();
+        return known(name).filter(now -> now.source().equals(source)).isPresent();
+    }
+
     /** For a log that was deleted, so that it is not taken for somebody else's. */
     public void forget(String log) {
         foreignLogs.invalidate(log);

@@ -1,5 +1,6 @@
 package dev.sluice.server.transport;
 
+import com.google.protobuf.Empty;
 import com.google.protobuf.Message;
 import com.google.pubsub.v1.PublisherGrpc;
 import com.google.pubsub.v1.SchemaServiceGrpc;
@@ -61,10 +62,8 @@ public final class PubsubApi {
                 (request, caller) -> publishing.publish(TraceContext.stamp(
                         request, ServiceRequestContext.current().request().headers()::get)));
         needingKafka(SubscriberGrpc.getPullMethod(), (request, caller) -> WaitingPull.start(feeds, request, caller));
-        // An ack is worth taking during an outage: it is stored when Kafka is back.
-        rpcs.add(new Rpc<>(SubscriberGrpc.getAcknowledgeMethod(), (request, caller) -> acks.acknowledge(request)));
-        rpcs.add(new Rpc<>(
-                SubscriberGrpc.getModifyAckDeadlineMethod(), (request, caller) -> acks.modifyAckDeadline(request)));
+        settling(SubscriberGrpc.getAcknowledgeMethod(), acks::acknowledge);
+        settling(SubscriberGrpc.getModifyAckDeadlineMethod(), acks::modifyAckDeadline);
 
         TopicAdmin topics = new TopicAdmin(parts);
         admin(PublisherGrpc.getCreateTopicMethod(), topics::create);
@@ -132,6 +131,17 @@ public final class PubsubApi {
                 .relay(first, context, outlet)
                 .orElseGet(() ->
                         new StreamCall.Local(PullStream.start(feeds, acks, first, Rpc.callerOf(context), outlet)));
+    }
+
+    /** An ack is worth taking during an outage, and is stored when Kafka is back, unless another server may have taken over. */
+    private <Q extends Message> void settling(
+            MethodDescriptor<Q, Empty> method, Function<Q, CompletableFuture<Empty>> call) {
+        rpcs.add(new Rpc<>(method, (request, caller) -> {
+            if (!servers.isAlone()) {
+                servers.requireServing();
+            }
+            return call.apply(request);
+        }));
     }
 
     private <Q extends Message, R extends Message> void admin(MethodDescriptor<Q, R> method, Function<Q, R> call) {
