@@ -1,5 +1,6 @@
 package dev.sluice.cli.kafka;
 
+import dev.sluice.Sluice;
 import dev.sluice.cli.settings.Spelling;
 import java.util.HashMap;
 import java.util.Map;
@@ -10,8 +11,6 @@ import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.config.SaslConfigs;
-import org.apache.kafka.common.config.types.Password;
-import org.apache.kafka.common.security.JaasContext;
 
 /** Checks Kafka's client settings one at a time, so that the caller can say where a bad one stands. */
 public final class ClientSettings {
@@ -48,18 +47,9 @@ public final class ClientSettings {
         }
     }
 
-    /** Kafka's own complaint quotes the word at which it stopped, which is often a part of the password. */
-    @SuppressWarnings("UnusedException")
+    /** The library refuses a malformed login without quoting it. */
     static void checkLogin(String jaas) {
-        try {
-            if (!isForProvider(jaas)) {
-                JaasContext.loadClientContext(Map.of(SaslConfigs.SASL_JAAS_CONFIG, new Password(jaas)));
-            }
-        } catch (IllegalArgumentException e) {
-            throw new IllegalArgumentException(
-                    SaslConfigs.SASL_JAAS_CONFIG + " must be a login module that Kafka allows,"
-                            + " then: required username=\"NAME\" password=\"SECRET\"; with \\ before each \" and \\ in those");
-        }
+        Sluice.withoutGroup().kafka(Map.of(SaslConfigs.SASL_JAAS_CONFIG, jaas));
     }
 
     private static boolean isForProvider(String value) {
