@@ -1,4 +1,4 @@
-/** The Pub/Sub v1 API on Kafka. {@link dev.sluice.server.SluiceServer} is the only public API; the packages below it are layers, each using only those after it: transport, monitor, admin, delivery, topic, catalog, kafka, api, filter. */
+/** The Pub/Sub v1 API on Kafka. {@link dev.sluice.server.SluiceServer} is the only public API. The packages below it are layers, which {@code docs/architecture.md} lists. */
 @NullMarked
 package dev.sluice.server;
 

@@ -1,4 +1,4 @@
-/** Pull, StreamingPull and acks, as calls on the library's subscribers. */
+/** Pull, StreamingPull, acks and the couriers that push and export, as calls on the library's subscribers. */
 @NullMarked
 package dev.sluice.server.delivery;
 
