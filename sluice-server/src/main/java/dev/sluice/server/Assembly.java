@@ -84,7 +84,7 @@ final class Assembly implements AutoCloseable {
         feeds = new Feeds(catalog, subscribers, servers, workers.subscribers(), options.messageMemory());
         servers.onChange(feeds::letGoOfOthers);
         Logs logs = new Logs(catalog, cluster, writer, topics, names, options.partitions());
-        parts = new Parts(catalog, cluster, topics, logs, subscribers, feeds, servers, options.clock());
+        parts = new Parts(catalog, cluster, topics, schemas, logs, subscribers, feeds, servers, options.clock());
         catalog.watch(logs::forgetTopics);
         upkeep = new Upkeep(parts);
         api = new PubsubApi(
@@ -128,14 +128,6 @@ final class Assembly implements AutoCloseable {
 
     Servers servers() {
         return servers;
-    }
-
-    Catalog catalog() {
-        return catalog;
-    }
-
-    Feeds feeds() {
-        return feeds;
     }
 
     @Override

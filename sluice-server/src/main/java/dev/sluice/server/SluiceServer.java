@@ -1,5 +1,7 @@
 package dev.sluice.server;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 import com.google.common.net.HostAndPort;
 import com.google.pubsub.v1.Subscription;
 import com.google.pubsub.v1.Topic;
@@ -104,7 +106,7 @@ public final class SluiceServer implements AutoCloseable {
 
         /** Settings for all of the server's Kafka clients, such as those for TLS and SASL. They add to earlier ones. */
         public Builder kafka(Map<String, ?> settings) {
-            require(
+            checkArgument(
                     !settings.containsKey(SPILL_TOPIC) || !ResourceName.isId(String.valueOf(settings.get(SPILL_TOPIC))),
                     "kafka setting " + SPILL_TOPIC + " must open with _, or the API would take it for a user's topic");
             Secrets.checkKafka(settings);
@@ -121,7 +123,7 @@ public final class SluiceServer implements AutoCloseable {
 
         /** 0 picks a free one. Default: 8085. */
         public Builder port(int port) {
-            require(port >= 0 && port <= 65_535, "port must be from 0 to 65535, but is " + port);
+            checkArgument(port >= 0 && port <= 65_535, "port must be from 0 to 65535, but is " + port);
             this.port = port;
             return this;
         }
@@ -135,7 +137,7 @@ public final class SluiceServer implements AutoCloseable {
             } catch (IllegalArgumentException e) {
                 throw new IllegalArgumentException(form, e);
             }
-            require(advertised.isPresent(), form);
+            checkArgument(advertised.isPresent(), form);
             return this;
         }
 
@@ -206,7 +208,7 @@ public final class SluiceServer implements AutoCloseable {
 
         /** The project whose topics are the Kafka topics of the same names. Default: {@code local}. */
         public Builder project(String project) {
-            require(
+            checkArgument(
                     ResourceName.isProject(project),
                     "project must be made of letters, digits and ._:-, but is '" + project + "'");
             this.project = project;
@@ -215,21 +217,21 @@ public final class SluiceServer implements AutoCloseable {
 
         /** For each topic that the server creates. Default: the cluster's {@code num.partitions}. */
         public Builder partitions(int partitions) {
-            require(partitions >= 1, "partitions must be at least 1, but is " + partitions);
+            checkArgument(partitions >= 1, "partitions must be at least 1, but is " + partitions);
             this.partitions = Optional.of(partitions);
             return this;
         }
 
         /** What all subscriptions share for messages that are read ahead or leased. Default: a quarter of the heap. */
         public Builder messageMemory(long bytes) {
-            require(bytes >= 1, "messageMemory must be at least 1, but is " + bytes);
+            checkArgument(bytes >= 1, "messageMemory must be at least 1, but is " + bytes);
             this.messageMemory = bytes;
             return this;
         }
 
         /** How long {@link #close} waits for acks. What is unacked by then comes again. Default: 5 s. */
         public Builder drainTimeout(Duration timeout) {
-            require(!timeout.isNegative(), "drainTimeout must not be negative, but is " + timeout);
+            checkArgument(!timeout.isNegative(), "drainTimeout must not be negative, but is " + timeout);
             this.drainTimeout = timeout;
             return this;
         }
@@ -261,7 +263,7 @@ public final class SluiceServer implements AutoCloseable {
 
         /** The folder whose folders are the buckets of file exports. Default: refuses them. */
         public Builder exportRoot(Path folder) {
-            require(Files.isDirectory(folder), "exportRoot must be a folder that exists, but is " + folder);
+            checkArgument(Files.isDirectory(folder), "exportRoot must be a folder that exists, but is " + folder);
             exportRoot = Optional.of(folder.toAbsolutePath());
             return this;
         }
@@ -275,7 +277,7 @@ public final class SluiceServer implements AutoCloseable {
         /** Optional. Refuses choices that do not go together, as {@link #start} does, without needing Kafka. */
         public Builder check() {
             access.requireComplete();
-            require(
+            checkArgument(
                     resolve(host).isLoopbackAddress() || insecure || (tls.isPresent() && access.enforced()),
                     "host must be a loopback address unless the server has TLS and tokens, or is told to be insecure, but"
                             + " is " + host);
@@ -288,7 +290,7 @@ public final class SluiceServer implements AutoCloseable {
          * @throws SluiceException if Kafka cannot be used, the port is taken, or a declared resource cannot be made
          */
         public SluiceServer start() {
-            require(kafka.containsKey("bootstrap.servers"), "kafka must name the bootstrap.servers");
+            checkArgument(kafka.containsKey("bootstrap.servers"), "kafka must name the bootstrap.servers");
             check();
             AtomicBoolean declared = new AtomicBoolean();
             Assembly assembly = new Assembly(new Options(
@@ -323,12 +325,6 @@ public final class SluiceServer implements AutoCloseable {
                 return InetAddress.getByName(host);
             } catch (UnknownHostException e) {
                 throw new IllegalArgumentException("host is not known: " + host, e);
-            }
-        }
-
-        private static void require(boolean condition, String otherwise) {
-            if (!condition) {
-                throw new IllegalArgumentException(otherwise);
             }
         }
     }

@@ -68,6 +68,7 @@ class ContainmentTest {
         pubsub.pull(subscription, 120);
 
         Status status = server.assembly()
+                .parts()
                 .feeds()
                 .status(ResourceName.subscription("name", subscription))
                 .orElseThrow();

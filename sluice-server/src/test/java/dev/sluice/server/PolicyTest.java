@@ -152,7 +152,7 @@ class PolicyTest {
         // Kafka refuses every question about this name, as it does about a topic whose ACL is missing.
         PolicyEntry unanswered =
                 new PolicyEntry("projects/local/topics/not~in~kafka", Policy.getDefaultInstance(), "id");
-        secured.server.assembly().catalog().change(change -> change.put(unanswered));
+        secured.server.assembly().parts().catalog().change(change -> change.put(unanswered));
         String topic = newName("topics");
         List<NewTopic> log = List.of(new NewTopic(Pubsub.idOf(topic), 1, (short) 1));
         try (Admin kafka = Admin.create(Map.of("bootstrap.servers", secured.kafka.bootstrapServers()))) {

@@ -102,7 +102,7 @@ class SeveralServersTest {
                 .start();
         nodes = atOnce(List.of(Node::start, Node::start, Node::start));
         Awaiting.until(() -> nodes.stream()
-                .allMatch(node -> node.server().assembly().catalog().count(Kind.SERVER) == 3));
+                .allMatch(node -> node.server().assembly().parts().catalog().count(Kind.SERVER) == 3));
     }
 
     @AfterAll
@@ -231,7 +231,7 @@ class SeveralServersTest {
                         .toList();
                 first.publish(topic, "before");
                 endpoint.await(4);
-                assertThat(fourth.server().assembly().feeds().active())
+                assertThat(fourth.server().assembly().parts().feeds().active())
                         .anyMatch(active -> active.name().equals(subscriptions.get(3)))
                         .noneMatch(active -> subscriptions.subList(0, 3).contains(active.name()));
             }
@@ -263,7 +263,7 @@ class SeveralServersTest {
             first.publish(topic, "acked after it");
             List<ReceivedMessage> received = through.take(1);
             assertThat(texts(received)).containsExactly("acked after it");
-            assertThat(newcomer.assembly().feeds().active())
+            assertThat(newcomer.assembly().parts().feeds().active())
                     .anyMatch(active -> active.name().equals(name));
             first.ack(subscription, received);
         }
@@ -274,7 +274,7 @@ class SeveralServersTest {
 
     @Test
     void aServerThatHasDiedOrDoesNotAnswerIsLeftOut() throws IOException {
-        Catalog catalog = nodes.get(0).server().assembly().catalog();
+        Catalog catalog = nodes.get(0).server().assembly().parts().catalog();
         ServerEntry entry;
         try (ServerSocket frozen = new ServerSocket(0, 50, InetAddress.getLoopbackAddress())) {
             entry = new ServerEntry("127.0.0.1:" + frozen.getLocalPort(), "unknown", "");
@@ -291,12 +291,12 @@ class SeveralServersTest {
 
     @Test
     void aServerThatWasLeftOutJoinsAgain() {
-        Catalog catalog = nodes.get(0).server().assembly().catalog();
+        Catalog catalog = nodes.get(0).server().assembly().parts().catalog();
         String address = nodes.get(1).server().endpoint();
         catalog.change(
                 change -> change.remove(catalog.find(Kind.SERVER, address).orElseThrow()));
         Awaiting.until(() -> nodes.stream()
-                .allMatch(node -> node.server().assembly().catalog().count(Kind.SERVER) == 3));
+                .allMatch(node -> node.server().assembly().parts().catalog().count(Kind.SERVER) == 3));
         assertThat(nodes.get(1).pubsub().publish(topic, "back")).hasSize(1);
     }
 
@@ -330,6 +330,7 @@ class SeveralServersTest {
         nodes.get(0)
                 .server()
                 .assembly()
+                .parts()
                 .catalog()
                 .change(change ->
                         change.put(LogEntry.intended(idOf(ours), week)).put(LogEntry.intended(idOf(theirs), week)));

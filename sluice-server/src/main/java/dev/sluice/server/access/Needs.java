@@ -21,8 +21,8 @@ import com.google.pubsub.v1.SeekRequest;
 import com.google.pubsub.v1.Subscription;
 import com.google.pubsub.v1.Topic;
 import com.google.pubsub.v1.ValidateMessageRequest;
-import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.api.TableName;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Kind;
 import java.util.ArrayList;
@@ -60,7 +60,8 @@ final class Needs {
         }
         String table = subscription.getBigqueryConfig().getTable();
         if (!table.isEmpty()) {
-            needs.add(new Need(WRITE_ROWS, "tables/" + dotted(table)));
+            TableName name = TableName.parse(table);
+            needs.add(new Need(WRITE_ROWS, "tables/" + String.join(".", name.project(), name.dataset(), name.table())));
         }
         String bucket = subscription.getCloudStorageConfig().getBucket();
         if (!bucket.isEmpty()) {
@@ -122,16 +123,5 @@ final class Needs {
 
     private static String projectOf(String name) {
         return "projects/" + ResourceName.any("name", name).project();
-    }
-
-    /** A table may also be written {@code PROJECT:DATASET.TABLE}. */
-    private static String dotted(String table) {
-        int last = table.lastIndexOf('.');
-        int before = Math.max(table.lastIndexOf('.', last - 1), table.lastIndexOf(':', last));
-        if (before < 0) {
-            throw ApiException.invalid(
-                    "bigquery_config.table", "must be PROJECT.DATASET.TABLE, but is '" + table + "'");
-        }
-        return table.substring(0, before) + "." + table.substring(before + 1);
     }
 }

@@ -20,6 +20,9 @@ import java.util.function.Function;
 
 /** What each call needs. One that is not listed here is refused to everybody. */
 public final class Rules {
+    /** The name that {@code /metrics} goes by, as a call. */
+    public static final String GET_METRICS = "sluice.v1.Server/GetMetrics";
+
     private final Map<String, Rule<?>> byMethod = new HashMap<>();
     private final Rights rights;
 
@@ -121,7 +124,7 @@ public final class Rules {
         on(OperationsGrpc.getListDeadLettersMethod(), Permission.SUBSCRIPTIONS_CONSUME);
         on(OperationsGrpc.getRedriveMethod(), Permission.SUBSCRIPTIONS_CONSUME);
         on(OperationsGrpc.getDeadLetterMethod(), Permission.SUBSCRIPTIONS_CONSUME);
-        byMethod.put("sluice.v1.Server/GetMetrics", (who, request) -> {
+        byMethod.put(GET_METRICS, (who, request) -> {
             rights.require(who, List.of(new Need(Permission.METRICS_GET, Grant.EVERYTHING)));
             return request;
         });

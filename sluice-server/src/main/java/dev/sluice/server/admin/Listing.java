@@ -11,7 +11,7 @@ import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** What the three kinds of resource have in common as collections. */
+/** What the kinds of resource have in common as collections. */
 final class Listing {
     private Listing() {}
 

@@ -5,6 +5,7 @@ import dev.sluice.server.delivery.Feeds;
 import dev.sluice.server.delivery.Ownership;
 import dev.sluice.server.delivery.Subscribers;
 import dev.sluice.server.kafka.Cluster;
+import dev.sluice.server.schema.Schemas;
 import dev.sluice.server.topic.TopicDirectory;
 import java.time.Clock;
 
@@ -13,6 +14,7 @@ public record Parts(
         Catalog catalog,
         Cluster cluster,
         TopicDirectory topics,
+        Schemas schemas,
         Logs logs,
         Subscribers subscribers,
         Feeds feeds,

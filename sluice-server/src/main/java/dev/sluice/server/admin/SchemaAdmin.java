@@ -58,10 +58,10 @@ public final class SchemaAdmin {
         }
     }
 
-    public SchemaAdmin(Catalog catalog, Clock clock) {
-        this.catalog = catalog;
-        this.schemas = new Schemas(catalog);
-        this.clock = clock;
+    public SchemaAdmin(Parts parts) {
+        this.catalog = parts.catalog();
+        this.schemas = parts.schemas();
+        this.clock = parts.clock();
     }
 
     public Schema create(CreateSchemaRequest request) {

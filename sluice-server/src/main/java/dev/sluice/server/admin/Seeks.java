@@ -18,7 +18,6 @@ import dev.sluice.server.catalog.SnapshotEntry;
 import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import java.time.Instant;
-import java.util.Map;
 
 /** Seek. Storing a bookmark of the next epoch is the whole change, so it happens entirely or not at all. */
 public final class Seeks {
@@ -62,7 +61,7 @@ public final class Seeks {
             throw ApiException.precondition("The snapshot is of another topic than the subscription: "
                     + snapshot.settings().getTopic() + ".");
         }
-        return new Target(snapshot.unacked().ackedBefore(Map.of()), snapshot.expiresAt());
+        return new Target(snapshot.unacked(), snapshot.expiresAt());
     }
 
     private Target toTime(Instant time, SubscriptionEntry subscription) {

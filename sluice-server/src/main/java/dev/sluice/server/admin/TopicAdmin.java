@@ -45,7 +45,7 @@ public final class TopicAdmin {
         this.topics = parts.topics();
         this.logs = parts.logs();
         this.feeds = parts.feeds();
-        this.schemas = new Schemas(catalog);
+        this.schemas = parts.schemas();
     }
 
     public Topic create(Topic request) {

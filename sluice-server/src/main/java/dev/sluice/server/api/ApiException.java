@@ -49,6 +49,10 @@ public final class ApiException extends RuntimeException {
         return new ApiException(Code.UNAVAILABLE, message);
     }
 
+    public static ApiException stopping() {
+        return unavailable("The server is stopping.");
+    }
+
     public Code code() {
         return code;
     }

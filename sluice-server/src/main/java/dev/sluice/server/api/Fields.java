@@ -13,8 +13,8 @@ import java.util.regex.Pattern;
 
 /** Checks that several kinds of request share. */
 public final class Fields {
-    public static final Duration SHORTEST_RETENTION = Duration.ofMinutes(10);
-    public static final Duration DEFAULT_RETENTION = Duration.ofDays(7);
+    static final Duration SHORTEST_RETENTION = Duration.ofMinutes(10);
+    static final Duration DEFAULT_RETENTION = Duration.ofDays(7);
     public static final Duration LONGEST_RETENTION = Duration.ofDays(31);
     public static final int SHORTEST_DEADLINE_SECONDS = 10;
     public static final int LONGEST_DEADLINE_SECONDS = 600;

@@ -12,7 +12,7 @@ import java.util.Map;
 public final class PublishRules {
     private static final int MAX_REQUEST_BYTES = 10_000_000;
     private static final int MAX_MESSAGES = 1000;
-    private static final int MAX_ATTRIBUTES = 100;
+    static final int MAX_ATTRIBUTES = 100;
     private static final int MAX_ATTRIBUTE_KEY_BYTES = 256;
     private static final int MAX_ATTRIBUTE_VALUE_BYTES = 1024;
     private static final int MAX_ORDERING_KEY_BYTES = 1024;

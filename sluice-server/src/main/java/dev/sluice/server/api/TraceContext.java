@@ -20,7 +20,6 @@ public final class TraceContext {
             "(?!ff)[0-9a-f]{2}-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}(-[!-~]{0,200})?");
     private static final Pattern VALID_STATE = Pattern.compile("[!-~]([ -~]{0,1022}[!-~])?");
 
-    private static final int MOST_ATTRIBUTES = 100;
     private static final int MOST_BYTES = 9_000_000;
 
     private TraceContext() {}
@@ -43,7 +42,7 @@ public final class TraceContext {
             boolean traced = message.containsAttributes(PARENT)
                     || message.containsAttributes(STATE)
                     || message.containsAttributes(GOOGLE + PARENT);
-            if (!empty && !traced && message.getAttributesCount() + context.size() <= MOST_ATTRIBUTES) {
+            if (!empty && !traced && message.getAttributesCount() + context.size() <= PublishRules.MAX_ATTRIBUTES) {
                 message.putAllAttributes(context);
             }
         }

@@ -273,7 +273,7 @@ public final class Catalog implements AutoCloseable {
 
     private void beginTerm() {
         if (closed) {
-            throw ApiException.unavailable("The server is stopping.");
+            throw ApiException.stopping();
         }
         CatalogLog writer = new CatalogLog(cluster.settings());
         try {

@@ -125,7 +125,7 @@ final class Replica implements AutoCloseable {
 
     private Consumer<byte[], byte[]> reader() {
         if (closed) {
-            throw ApiException.unavailable("The server is stopping.");
+            throw ApiException.stopping();
         }
         if (reader == null) {
             reader = settings.newReader();

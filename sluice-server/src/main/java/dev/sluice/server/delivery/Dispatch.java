@@ -7,11 +7,11 @@ import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.kafka.Failures;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import org.slf4j.Logger;
@@ -98,8 +98,7 @@ final class Dispatch {
     }
 
     private void noteFailure(SubscriptionEntry subscription, Throwable failure) {
-        Throwable cause =
-                failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
+        Throwable cause = Failures.unwrap(failure);
         Duration pause = failedStart(subscription)
                 .map(last -> Comparators.min(last.pause().multipliedBy(2), LONGEST_WAIT))
                 .orElse(FIRST_WAIT);

@@ -208,8 +208,8 @@ public final class Feeds {
 
     /** After {@link #close}. Clients are kept waiting until now, so that they find the next owner at their first try. */
     public void sendClientsAway() {
-        abortAll(stopping());
-        refusal.completeExceptionally(stopping());
+        abortAll(ApiException.stopping());
+        refusal.completeExceptionally(ApiException.stopping());
     }
 
     /** The subscription, unless it is detached. */
@@ -248,7 +248,7 @@ public final class Feeds {
         takers.add(taker);
         if (draining) {
             takers.remove(taker);
-            throw stopping();
+            throw ApiException.stopping();
         }
     }
 
@@ -267,17 +267,13 @@ public final class Feeds {
         takers.stream().filter(taker -> taker.subscription().equals(name)).forEach(taker -> taker.abort(reason));
     }
 
-    public static ApiException stopping() {
-        return ApiException.unavailable("The server is stopping.");
-    }
-
     private Feed feed(ResourceName name) {
         return feeds.computeIfAbsent(name.toString(), absent -> new Feed(name, this::start, blocking));
     }
 
     private Run start(ResourceName name) {
         if (draining) {
-            throw stopping();
+            throw ApiException.stopping();
         }
         ownership.claim(name);
         return new Run(subscribers, attached(name), shareMemory(1));

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Messages are drawn, and requests are read, only as fast as the client reads what it is sent. So a client that stops
  * reading holds one batch at most, until those leases lapse.
  */
-public final class PullStream extends Tap {
+public final class PullStream extends Tap implements StreamTarget {
     /** The transport keeps a stream's first response for as long as the stream lives. */
     private static final long FIRST_RESPONSE_BYTES = 64 << 10;
 
@@ -81,6 +81,7 @@ public final class PullStream extends Tap {
         return stream;
     }
 
+    @Override
     public void onRequest(StreamingPullRequest request) {
         guarded(() -> {
             StreamLimits.checkLater(request);
@@ -94,16 +95,19 @@ public final class PullStream extends Tap {
         });
     }
 
+    @Override
     public void onReady() {
         guarded(this::flush);
     }
 
     /** The client has sent its last request. It still gets the confirmations it is owed. */
+    @Override
     public void onHalfClose() {
         halfClosed = true;
         onReady();
     }
 
+    @Override
     public void onClosed() {
         closed = true;
         end();

@@ -158,17 +158,14 @@ public final class Subscribers {
                                 subscription.resource(),
                                 subscription.group(),
                                 ResourceName.topic("dead_letter_topic", policy.getDeadLetterTopic()),
-                                !subscription
-                                                .settings()
-                                                .getBigqueryConfig()
-                                                .getTable()
-                                                .isEmpty()
-                                        || !subscription
-                                                .settings()
-                                                .getCloudStorageConfig()
-                                                .getBucket()
-                                                .isEmpty()),
+                                isExport(subscription)),
                         policy.getMaxDeliveryAttempts()));
         return described;
+    }
+
+    private static boolean isExport(SubscriptionEntry subscription) {
+        var settings = subscription.settings();
+        return !settings.getBigqueryConfig().getTable().isEmpty()
+                || !settings.getCloudStorageConfig().getBucket().isEmpty();
     }
 }

@@ -7,7 +7,7 @@ import dev.sluice.Delivery;
 import dev.sluice.Poller;
 import dev.sluice.PollingSubscriber;
 import dev.sluice.SluiceException;
-import dev.sluice.server.api.Fields;
+import dev.sluice.server.delivery.Backoff;
 import dev.sluice.server.delivery.Courier;
 import java.time.Duration;
 import java.util.List;
@@ -32,7 +32,6 @@ public abstract class Exporter implements Courier.Round {
     private static final Logger LOG = LoggerFactory.getLogger(Exporter.class);
     private static final Duration FIRST_WAIT = Duration.ofMillis(100);
     private static final Duration LONGEST_WAIT = Duration.ofSeconds(5);
-    private static final Duration LONGEST_RETRY = Duration.ofSeconds(60);
     private static final Duration CLOSING = Duration.ofSeconds(4);
 
     private final PollingSubscriber<byte[], byte[]> subscriber;
@@ -44,13 +43,9 @@ public abstract class Exporter implements Courier.Round {
     private volatile boolean stopped;
 
     protected Exporter(Subscription settings, dev.sluice.Subscription<byte[], byte[]> described) {
-        // Pub/Sub's default of retrying at once would spin on a message that can never be written.
-        Duration first = Comparators.max(Fields.toJava(settings.getRetryPolicy().getMinimumBackoff()), FIRST_WAIT);
-        Duration longest = settings.hasRetryPolicy()
-                ? Fields.toJava(settings.getRetryPolicy().getMaximumBackoff())
-                : LONGEST_RETRY;
+        Backoff backoff = Backoff.of(settings);
         name = settings.getName();
-        subscriber = described.retry(first, Comparators.max(first, longest)).startPolling();
+        subscriber = described.retry(backoff.first(), backoff.longest()).startPolling();
         poller = subscriber.newSequentialPoller(LEASE);
     }
 

@@ -4,7 +4,6 @@ import dev.sluice.server.kafka.Messages;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /** A record's parts, as both exports write them. */
@@ -12,13 +11,7 @@ public final class Metadata {
     /** The columns or fields that {@code write_metadata} adds, in order. */
     public static final List<String> NAMES = List.of("subscription_name", "message_id", "publish_time", "attributes");
 
-    private static final byte[] NO_DATA = {};
-
     private Metadata() {}
-
-    public static byte[] data(ConsumerRecord<byte[], byte[]> record) {
-        return Objects.requireNonNullElse(record.value(), NO_DATA);
-    }
 
     public static String id(ConsumerRecord<byte[], byte[]> record) {
         return Messages.id(record.partition(), record.offset());

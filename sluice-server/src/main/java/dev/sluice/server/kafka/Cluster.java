@@ -66,7 +66,7 @@ public final class Cluster implements AutoCloseable {
         return settings;
     }
 
-    public int brokerCount(Duration timeout) {
+    int brokerCount(Duration timeout) {
         DescribeClusterOptions options = new DescribeClusterOptions().timeoutMs((int) timeout.toMillis());
         return Failures.await(admin.describeCluster(options).nodes()).size();
     }

@@ -57,7 +57,7 @@ public final class Failures {
         }
     }
 
-    private static Throwable unwrap(Throwable failure) {
+    public static Throwable unwrap(Throwable failure) {
         return failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
     }
 

@@ -169,7 +169,7 @@ public final class LogWriter implements AutoCloseable {
             }
             try {
                 if (closed) {
-                    result.completeExceptionally(ApiException.unavailable("The server is stopping."));
+                    result.completeExceptionally(ApiException.stopping());
                 } else if (!result.isDone()) {
                     known.add(log);
                     send(producer.partitionsFor(log).size());

@@ -37,7 +37,7 @@ public final class Messages {
     /** Every header in order, present when the other attributes do not tell them exactly. */
     private static final String HEADERS = "sluice_headers";
 
-    private static final byte[] NO_KEY = {};
+    private static final byte[] NO_BYTES = {};
     private static final long PARTITIONS_PER_OFFSET = 100_000;
     private static final long LAST_MILLI = Timestamps.toMillis(Timestamps.MAX_VALUE);
 
@@ -71,9 +71,14 @@ public final class Messages {
         }
     }
 
+    /** Empty if the record has no value. */
+    public static byte[] data(ConsumerRecord<byte[], byte[]> record) {
+        return Objects.requireNonNullElse(record.value(), NO_BYTES);
+    }
+
     /** In UTF-8. Empty if there is none. */
     public static byte[] orderingKey(ConsumerRecord<byte[], byte[]> record) {
-        byte[] key = Objects.requireNonNullElse(record.key(), NO_KEY);
+        byte[] key = Objects.requireNonNullElse(record.key(), NO_BYTES);
         return isText(key) ? key : Base64.getEncoder().encode(key);
     }
 

@@ -15,13 +15,11 @@ import com.google.protobuf.CodedOutputStream;
 import com.google.protobuf.Timestamp;
 import com.google.protobuf.WireFormat;
 import java.io.IOException;
-import java.util.Objects;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.header.Header;
 
 /** A record as an encoded {@code PubsubMessage}. Building the objects first would cost more than all else in a delivery. */
 public final class WireMessage {
-    private static final byte[] NONE = {};
     private static final int ENTRY_KEY = 1;
     private static final int ENTRY_VALUE = 2;
 
@@ -34,7 +32,7 @@ public final class WireMessage {
     private final int size;
 
     public WireMessage(ConsumerRecord<byte[], byte[]> record) {
-        data = Objects.requireNonNullElse(record.value(), NONE);
+        data = Messages.data(record);
         key = Messages.orderingKey(record);
         attributes = Messages.textHeaders(record);
         id = Messages.id(record.partition(), record.offset());

@@ -5,6 +5,7 @@ import com.google.pubsub.v1.PushConfig;
 import com.google.pubsub.v1.Subscription;
 import com.linecorp.armeria.common.util.EventLoopGroups;
 import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.delivery.Backoff;
 import dev.sluice.server.delivery.Courier;
 import dev.sluice.server.delivery.Destination;
 import io.netty.channel.EventLoop;

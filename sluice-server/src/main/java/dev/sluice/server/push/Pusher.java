@@ -9,6 +9,7 @@ import dev.sluice.Delivery;
 import dev.sluice.Poller;
 import dev.sluice.PollingSubscriber;
 import dev.sluice.server.api.Futures;
+import dev.sluice.server.delivery.Backoff;
 import dev.sluice.server.delivery.Courier;
 import dev.sluice.server.kafka.Messages;
 import io.netty.channel.EventLoop;

@@ -18,7 +18,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A Protocol Buffer schema. */
-public final class ProtoSchema implements MessageSchema {
+final class ProtoSchema implements MessageSchema {
     private final Descriptor descriptor;
     private final ProtoBinary binary;
 
@@ -27,7 +27,7 @@ public final class ProtoSchema implements MessageSchema {
         this.binary = new ProtoBinary(descriptor);
     }
 
-    public Descriptor descriptor() {
+    Descriptor descriptor() {
         return descriptor;
     }
 

@@ -86,7 +86,7 @@ public final class TopicSchema {
      */
     public Map<String, @Nullable Object> fields(ConsumerRecord<byte[], byte[]> record) {
         Checked checked = check(record);
-        return checked.schema().fields(dataOf(record), checked.encoding());
+        return checked.schema().fields(Messages.data(record), checked.encoding());
     }
 
     /**
@@ -97,7 +97,7 @@ public final class TopicSchema {
     public @Nullable Object avroDatum(ConsumerRecord<byte[], byte[]> record, org.apache.avro.Schema reader) {
         Checked checked = check(record);
         if (checked.schema() instanceof AvroSchema avro) {
-            return avro.datum(dataOf(record), checked.encoding(), reader);
+            return avro.datum(Messages.data(record), checked.encoding(), reader);
         }
         throw new Mismatch("is not Avro");
     }
@@ -106,10 +106,10 @@ public final class TopicSchema {
     private Checked check(ConsumerRecord<byte[], byte[]> record) {
         MessageSchema stamped = all.get(text(record, REVISION));
         if (stamped == null) {
-            return new Checked(match(dataOf(record)).schema(), encoding);
+            return new Checked(match(Messages.data(record)).schema(), encoding);
         }
         Encoding used = text(record, ENCODING).equals(Encoding.BINARY.name()) ? Encoding.BINARY : Encoding.JSON;
-        stamped.check(dataOf(record), used);
+        stamped.check(Messages.data(record), used);
         return new Checked(stamped, used);
     }
 
@@ -124,10 +124,6 @@ public final class TopicSchema {
             }
         }
         throw Objects.requireNonNull(ofNewest);
-    }
-
-    private static byte[] dataOf(ConsumerRecord<byte[], byte[]> record) {
-        return Objects.requireNonNullElse(record.value(), NO_DATA);
     }
 
     private static String text(ConsumerRecord<byte[], byte[]> record, String key) {

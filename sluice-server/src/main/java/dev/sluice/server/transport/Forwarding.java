@@ -5,8 +5,9 @@ import com.google.protobuf.Message;
 import com.google.pubsub.v1.StreamingPullRequest;
 import com.google.pubsub.v1.Subscription;
 import com.linecorp.armeria.server.ServiceRequestContext;
-import dev.sluice.server.delivery.Feeds;
+import dev.sluice.server.api.ApiException;
 import dev.sluice.server.delivery.PullStream;
+import dev.sluice.server.delivery.StreamTarget;
 import dev.sluice.server.peer.Link;
 import dev.sluice.server.peer.Servers;
 import io.grpc.Metadata;
@@ -44,11 +45,10 @@ final class Forwarding {
     }
 
     /** Empty if the stream is this server's to serve. */
-    Optional<StreamCall.Target> relay(
-            StreamingPullRequest first, ServiceRequestContext context, PullStream.Outlet outlet) {
+    Optional<StreamTarget> relay(StreamingPullRequest first, ServiceRequestContext context, PullStream.Outlet outlet) {
         return owner(first.getSubscription(), context).map(owner -> {
             if (stopping) {
-                throw Feeds.stopping();
+                throw ApiException.stopping();
             }
             Relay relay = new Relay(outlet, context.eventLoop().withoutContext(), relays);
             relay.start(owner, headers(context), first);

@@ -36,13 +36,17 @@ public final class Gate {
     }
 
     List<Rpc<?, ?>> rpcs() {
-        return Stream.concat(api.rpcs().stream(), iam.rpcs(api.operations).stream())
+        return Stream.concat(api.rpcs().stream(), iam.rpcs(api.readiness).stream())
                 .<Rpc<?, ?>>map(rpc -> isForPeers(rpc) ? rpc : guard(rpc))
                 .toList();
     }
 
     static boolean isForPeers(Rpc<?, ?> rpc) {
         return PEERS.equals(rpc.method().getServiceName());
+    }
+
+    Readiness readiness() {
+        return api.readiness;
     }
 
     OperationsApi operations() {

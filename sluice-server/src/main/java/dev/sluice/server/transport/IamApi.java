@@ -14,7 +14,7 @@ import java.util.function.BiFunction;
 
 /** Which code serves each of the IAM calls. Any server answers them itself. */
 public record IamApi(PolicyAdmin policies, Executor blocking) {
-    List<Rpc<?, ?>> rpcs(OperationsApi server) {
+    List<Rpc<?, ?>> rpcs(Readiness server) {
         return List.of(
                 rpc(server, IAMPolicyGrpc.getGetIamPolicyMethod(), (request, who) -> policies.get(request)),
                 rpc(server, IAMPolicyGrpc.getSetIamPolicyMethod(), policies::set),
@@ -22,7 +22,7 @@ public record IamApi(PolicyAdmin policies, Executor blocking) {
     }
 
     private <Q extends Message, R extends Message> Rpc<Q, R> rpc(
-            OperationsApi server, MethodDescriptor<Q, R> method, BiFunction<Q, Optional<Principal>, R> call) {
+            Readiness server, MethodDescriptor<Q, R> method, BiFunction<Q, Optional<Principal>, R> call) {
         return new Rpc<>(method, (request, caller) -> {
             server.whyUnready().ifPresent(reason -> {
                 throw reason;

@@ -4,19 +4,15 @@ import com.google.api.HttpBody;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Empty;
 import com.google.protobuf.Message;
+import dev.sluice.server.access.Rules;
 import dev.sluice.server.admin.Parts;
-import dev.sluice.server.api.ApiException;
-import dev.sluice.server.delivery.Feeds;
-import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.monitor.DeadLetterAdmin;
 import dev.sluice.server.monitor.Inspection;
-import dev.sluice.server.peer.Servers;
 import dev.sluice.server.proto.OperationsGrpc;
 import io.grpc.MethodDescriptor;
 import io.grpc.protobuf.ProtoUtils;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
@@ -27,7 +23,7 @@ final class OperationsApi {
                     ProtoUtils.marshaller(Empty.getDefaultInstance()),
                     ProtoUtils.marshaller(HttpBody.getDefaultInstance()))
             .setType(MethodDescriptor.MethodType.UNARY)
-            .setFullMethodName("sluice.v1.Server/GetMetrics")
+            .setFullMethodName(Rules.GET_METRICS)
             .build();
 
     /** Each is about the subscription that its request names, and is for that subscription's owner to serve. */
@@ -36,17 +32,13 @@ final class OperationsApi {
     /** It is about this server alone, and is served only at {@code /metrics}. */
     final Rpc<Empty, HttpBody> metrics;
 
-    private final KafkaHealth kafka;
-    private final Servers servers;
-    private final Feeds feeds;
+    private final Readiness readiness;
     private final Executor blocking;
 
-    OperationsApi(Parts parts, KafkaHealth kafka, Servers servers, Executor blocking) {
-        this.servers = servers;
-        this.kafka = kafka;
-        this.feeds = parts.feeds();
+    OperationsApi(Parts parts, Readiness readiness, Executor blocking) {
+        this.readiness = readiness;
         this.blocking = blocking;
-        Inspection inspection = new Inspection(parts, kafka);
+        Inspection inspection = new Inspection(parts, readiness.kafka());
         add(OperationsGrpc.getGetStatusMethod(), inspection::status);
         add(OperationsGrpc.getDiagnoseMethod(), inspection::diagnose);
         add(OperationsGrpc.getPeekMethod(), inspection::peek);
@@ -65,24 +57,9 @@ final class OperationsApi {
                         .build());
     }
 
-    /** Why a load balancer should send callers elsewhere, if it should. */
-    Optional<ApiException> whyUnready() {
-        if (feeds.isStopping()) {
-            return Optional.of(Feeds.stopping());
-        }
-        try {
-            kafka.requireUp();
-            servers.requireServing();
-            return Optional.empty();
-        } catch (ApiException reason) {
-            return Optional.of(reason);
-        }
-    }
-
     private <Q extends Message, R extends Message> void add(MethodDescriptor<Q, R> method, Function<Q, R> call) {
         rpcs.add(rpc(method, request -> {
-            kafka.requireUp();
-            servers.requireServing();
+            readiness.require();
             return call.apply(request);
         }));
     }

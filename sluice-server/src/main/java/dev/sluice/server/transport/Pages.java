@@ -26,10 +26,9 @@ final class Pages {
     private Pages() {}
 
     static void addTo(ServerBuilder server, Gate gate, String project) {
-        OperationsApi api = gate.operations();
-        Rpc<Empty, HttpBody> metrics = gate.guard(api.metrics);
+        Rpc<Empty, HttpBody> metrics = gate.guard(gate.operations().metrics);
         server.service("/livez", (context, request) -> HttpResponse.of("Ok\n"))
-                .service("/readyz", (context, request) -> readiness(context, api))
+                .service("/readyz", (context, request) -> readiness(context, gate.readiness()))
                 .service("/metrics", (context, request) -> metrics(context, metrics))
                 .service("/console", (context, request) -> HttpResponse.ofRedirect("/console/"))
                 .service("/console/home.json", (context, request) -> HttpResponse.ofJson(Map.of("project", project)))
@@ -42,8 +41,8 @@ final class Pages {
                                 .build());
     }
 
-    private static HttpResponse readiness(ServiceRequestContext context, OperationsApi api) {
-        return api.whyUnready().map(reason -> Json.error(context, reason)).orElseGet(() -> HttpResponse.of("Ok\n"));
+    private static HttpResponse readiness(ServiceRequestContext context, Readiness server) {
+        return server.whyUnready().map(reason -> Json.error(context, reason)).orElseGet(() -> HttpResponse.of("Ok\n"));
     }
 
     private static HttpResponse metrics(ServiceRequestContext context, Rpc<Empty, HttpBody> metrics) {

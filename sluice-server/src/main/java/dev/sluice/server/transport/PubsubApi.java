@@ -18,6 +18,7 @@ import dev.sluice.server.api.TraceContext;
 import dev.sluice.server.delivery.Acks;
 import dev.sluice.server.delivery.Feeds;
 import dev.sluice.server.delivery.PullStream;
+import dev.sluice.server.delivery.StreamTarget;
 import dev.sluice.server.delivery.WaitingPull;
 import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.peer.PeerCalls;
@@ -35,10 +36,9 @@ import java.util.function.Function;
 public final class PubsubApi {
     private final List<Rpc<?, ?>> rpcs = new ArrayList<>();
     final OperationsApi operations;
+    final Readiness readiness;
     private final Feeds feeds;
     private final Acks acks;
-    private final KafkaHealth kafka;
-    private final Servers servers;
     private final Forwarding forwarding;
     private final Executor blocking;
 
@@ -50,11 +50,10 @@ public final class PubsubApi {
             Servers servers,
             PeerCalls peers,
             Executor blocking) {
-        this.servers = servers;
         this.forwarding = new Forwarding(servers);
         this.feeds = parts.feeds();
         this.acks = new Acks(parts.catalog(), feeds, kafka);
-        this.kafka = kafka;
+        this.readiness = new Readiness(kafka, servers, feeds);
         this.blocking = blocking;
 
         needingKafka(
@@ -91,7 +90,7 @@ public final class PubsubApi {
         admin(SubscriberGrpc.getDeleteSnapshotMethod(), snapshots::delete);
         admin(SubscriberGrpc.getListSnapshotsMethod(), snapshots::list);
 
-        SchemaAdmin schemas = new SchemaAdmin(parts.catalog(), parts.clock());
+        SchemaAdmin schemas = new SchemaAdmin(parts);
         admin(SchemaServiceGrpc.getCreateSchemaMethod(), schemas::create);
         admin(SchemaServiceGrpc.getGetSchemaMethod(), schemas::get);
         admin(SchemaServiceGrpc.getListSchemasMethod(), schemas::list);
@@ -103,7 +102,7 @@ public final class PubsubApi {
         admin(SchemaServiceGrpc.getValidateSchemaMethod(), schemas::validate);
         admin(SchemaServiceGrpc.getValidateMessageMethod(), schemas::validateMessage);
 
-        operations = new OperationsApi(parts, kafka, servers, blocking);
+        operations = new OperationsApi(parts, readiness, blocking);
         rpcs.addAll(operations.rpcs);
         rpcs.replaceAll(rpc -> forwarding.route(rpc));
         peers.forEach((method, call) -> rpcs.add(new Rpc<>(method, (request, caller) -> call.apply(request))));
@@ -123,14 +122,11 @@ public final class PubsubApi {
         return new StreamCall(this, call);
     }
 
-    StreamCall.Target streamingPull(
-            StreamingPullRequest first, ServiceRequestContext context, PullStream.Outlet outlet) {
-        kafka.requireUp();
-        servers.requireServing();
+    StreamTarget streamingPull(StreamingPullRequest first, ServiceRequestContext context, PullStream.Outlet outlet) {
+        readiness.require();
         return forwarding
                 .relay(first, context, outlet)
-                .orElseGet(() ->
-                        new StreamCall.Local(PullStream.start(feeds, acks, first, Rpc.callerOf(context), outlet)));
+                .orElseGet(() -> PullStream.start(feeds, acks, first, Rpc.callerOf(context), outlet));
     }
 
     /** An ack is worth taking during an outage, and is stored when Kafka is back, unless another server may have taken over. */
@@ -152,8 +148,7 @@ public final class PubsubApi {
     private <Q extends Message, R extends Message> void needingKafka(
             MethodDescriptor<Q, R> method, Rpc.Handler<Q, R> handler) {
         rpcs.add(new Rpc<>(method, (request, caller) -> {
-            kafka.requireUp();
-            servers.requireServing();
+            readiness.require();
             return handler.handle(request, caller);
         }));
     }

@@ -4,8 +4,9 @@ import com.google.protobuf.Empty;
 import com.google.pubsub.v1.StreamingPullRequest;
 import com.google.pubsub.v1.StreamingPullResponse;
 import com.google.pubsub.v1.SubscriberGrpc;
-import dev.sluice.server.delivery.Feeds;
+import dev.sluice.server.api.ApiException;
 import dev.sluice.server.delivery.PullStream;
+import dev.sluice.server.delivery.StreamTarget;
 import dev.sluice.server.peer.Link;
 import io.grpc.CallOptions;
 import io.grpc.ClientCall;
@@ -22,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * A stream that passes through this server to the subscription's owner. Each side is read only as fast as the other takes
  * it. Everything but {@link #stop} runs on the client's event loop.
  */
-final class Relay extends ClientCall.Listener<Empty> implements StreamCall.Target {
+final class Relay extends ClientCall.Listener<Empty> implements StreamTarget {
     /** Read as an empty message, a response keeps each of its fields as bytes, so the messages in it are never parsed. */
     private static final MethodDescriptor<StreamingPullRequest, Empty> UNPARSED =
             SubscriberGrpc.getStreamingPullMethod().toBuilder(
@@ -110,7 +111,7 @@ final class Relay extends ClientCall.Listener<Empty> implements StreamCall.Targe
         if (!status.isOk()) {
             client.fail(Link.explain(status, trailers));
         } else if (stopped) {
-            client.fail(Feeds.stopping());
+            client.fail(ApiException.stopping());
         } else {
             client.complete();
         }

@@ -1,8 +1,8 @@
 package dev.sluice.server.transport;
 
 import static dev.sluice.server.api.ApiException.invalid;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.base.Utf8;
 import com.google.protobuf.Message;
 import com.linecorp.armeria.common.AggregatedHttpRequest;
 import com.linecorp.armeria.common.ContentTooLargeException;
@@ -17,8 +17,6 @@ import com.linecorp.armeria.server.ServiceRequestContext;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Futures;
 import io.grpc.Status.Code;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -103,14 +101,10 @@ final class RestEndpoint implements HttpService {
         if (type == null || !type.isJson()) {
             throw invalid("Content-Type", "must be application/json");
         }
-        String json;
-        try {
-            json = UTF_8.newDecoder()
-                    .decode(ByteBuffer.wrap(http.content().array()))
-                    .toString();
-        } catch (CharacterCodingException e) {
+        if (!Utf8.isWellFormed(http.content().array())) {
             throw invalid("The body", "is not UTF-8");
         }
+        String json = http.content().toStringUtf8();
         Json.merge(
                 "The body",
                 json,

@@ -16,10 +16,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
 /** A call with one request and one response. gRPC and REST both come through here. */
-public record Rpc<Q extends Message, R extends Message>(MethodDescriptor<Q, R> method, Handler<Q, R> handler) {
+record Rpc<Q extends Message, R extends Message>(MethodDescriptor<Q, R> method, Handler<Q, R> handler) {
     /** Runs on the caller's executor, so it must not block. The future is cancelled if the caller leaves. */
     @FunctionalInterface
-    public interface Handler<Q, R> {
+    interface Handler<Q, R> {
         CompletableFuture<R> handle(Q request, Caller caller);
     }
 

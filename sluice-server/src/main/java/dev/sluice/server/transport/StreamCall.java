@@ -5,6 +5,7 @@ import com.google.pubsub.v1.StreamingPullResponse;
 import com.linecorp.armeria.server.ServiceRequestContext;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.delivery.PullStream;
+import dev.sluice.server.delivery.StreamTarget;
 import dev.sluice.server.kafka.Failures;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
@@ -19,41 +20,8 @@ final class StreamCall extends ServerCall.Listener<StreamingPullRequest> impleme
     private final ServerCall<StreamingPullRequest, StreamingPullResponse> call;
     private final ServiceRequestContext context = ServiceRequestContext.current();
     private final Executor loop = context.eventLoop().withoutContext();
-    private @Nullable Target stream;
+    private @Nullable StreamTarget stream;
     private boolean closed;
-
-    /** What serves the call after its first request. */
-    interface Target {
-        void onRequest(StreamingPullRequest request);
-
-        void onReady();
-
-        void onHalfClose();
-
-        void onClosed();
-    }
-
-    record Local(PullStream stream) implements Target {
-        @Override
-        public void onRequest(StreamingPullRequest request) {
-            stream.onRequest(request);
-        }
-
-        @Override
-        public void onReady() {
-            stream.onReady();
-        }
-
-        @Override
-        public void onHalfClose() {
-            stream.onHalfClose();
-        }
-
-        @Override
-        public void onClosed() {
-            stream.onClosed();
-        }
-    }
 
     StreamCall(PubsubApi api, ServerCall<StreamingPullRequest, StreamingPullResponse> call) {
         this.api = api;
@@ -77,7 +45,7 @@ final class StreamCall extends ServerCall.Listener<StreamingPullRequest> impleme
 
     @Override
     public void onReady() {
-        later(Target::onReady);
+        later(StreamTarget::onReady);
     }
 
     @Override
@@ -85,7 +53,7 @@ final class StreamCall extends ServerCall.Listener<StreamingPullRequest> impleme
         if (stream == null) {
             complete();
         }
-        later(Target::onHalfClose);
+        later(StreamTarget::onHalfClose);
     }
 
     @Override
@@ -139,8 +107,8 @@ final class StreamCall extends ServerCall.Listener<StreamingPullRequest> impleme
     }
 
     /** The transport calls back from inside a send or a request, and the stream is not re-entrant. */
-    private void later(Consumer<Target> event) {
-        Target current = stream;
+    private void later(Consumer<StreamTarget> event) {
+        StreamTarget current = stream;
         if (current != null) {
             loop.execute(() -> event.accept(current));
         }

@@ -126,7 +126,7 @@ final class AvroFormat implements Format {
                 encodeMetadata(record);
             }
             if (own.isEmpty()) {
-                encoder.writeBytes(Metadata.data(record));
+                encoder.writeBytes(Messages.data(record));
             }
         } catch (IOException | AvroRuntimeException e) {
             throw new Rejection("the message cannot be written as Avro: " + e.getMessage());

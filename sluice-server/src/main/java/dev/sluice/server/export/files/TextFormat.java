@@ -1,6 +1,6 @@
 package dev.sluice.server.export.files;
 
-import dev.sluice.server.export.Metadata;
+import dev.sluice.server.kafka.Messages;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
@@ -16,7 +16,7 @@ final class TextFormat implements Format {
 
     @Override
     public byte[] encode(ConsumerRecord<byte[], byte[]> record) {
-        return Metadata.data(record);
+        return Messages.data(record);
     }
 
     @Override

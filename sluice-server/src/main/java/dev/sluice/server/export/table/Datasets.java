@@ -1,5 +1,6 @@
 package dev.sluice.server.export.table;
 
+import dev.sluice.server.api.TableName;
 import dev.sluice.server.export.Trouble;
 import java.nio.file.Path;
 import java.sql.SQLException;

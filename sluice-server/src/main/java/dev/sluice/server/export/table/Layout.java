@@ -100,7 +100,7 @@ final class Layout {
             values[3] = Values.convert(fixed.get(3), Metadata.attributes(record));
         }
         if (source.isEmpty()) {
-            values[values.length - 1] = Values.convert(fixed.get(values.length - 1), Metadata.data(record));
+            values[values.length - 1] = Values.convert(fixed.get(values.length - 1), Messages.data(record));
             return new Row(message, fixed, values);
         }
         boolean[] given = fill(source.get().fields(record), values);

@@ -2,6 +2,7 @@ package dev.sluice.server.export.table;
 
 import dev.sluice.SluiceException;
 import dev.sluice.Snapshot;
+import dev.sluice.server.api.TableName;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -16,7 +17,7 @@ import java.util.Optional;
  * it, and then Kafka's counts again, with whatever a redrive or a spell of pulling has done to it since.
  */
 final class Ledger {
-    static final String TABLE = "sluice_ledger";
+    static final String TABLE = TableName.LEDGER;
 
     private static final int FORMAT = 1;
 

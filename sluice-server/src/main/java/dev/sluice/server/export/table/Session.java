@@ -1,5 +1,6 @@
 package dev.sluice.server.export.table;
 
+import dev.sluice.server.api.TableName;
 import dev.sluice.server.export.Trouble;
 import dev.sluice.server.export.table.Table.Column;
 import dev.sluice.server.export.table.Table.Row;

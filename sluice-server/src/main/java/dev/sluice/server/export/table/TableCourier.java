@@ -6,12 +6,13 @@ import com.google.pubsub.v1.BigQueryConfig;
 import com.google.pubsub.v1.Subscription;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Fields;
+import dev.sluice.server.api.TableName;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.delivery.Courier;
 import dev.sluice.server.delivery.Destination;
-import dev.sluice.server.export.Metadata;
 import dev.sluice.server.export.TopicSchemas;
 import dev.sluice.server.export.Trouble;
+import dev.sluice.server.kafka.Messages;
 import dev.sluice.server.schema.TopicSchema;
 import java.util.Optional;
 import java.util.Set;
@@ -82,7 +83,7 @@ public record TableCourier(Datasets datasets, TopicSchemas schemas) implements C
             return Optional.of(schema::fields);
         }
         return config.getUseTableSchema()
-                ? Optional.of(record -> Values.fields(Metadata.data(record)))
+                ? Optional.of(record -> Values.fields(Messages.data(record)))
                 : Optional.empty();
     }
 

@@ -5,6 +5,7 @@ import dev.sluice.Delivery;
 import dev.sluice.Receipt;
 import dev.sluice.SluiceException;
 import dev.sluice.Snapshot;
+import dev.sluice.server.api.TableName;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.export.Exporter;
 import dev.sluice.server.export.Trouble;

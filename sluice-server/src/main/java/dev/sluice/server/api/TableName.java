@@ -1,16 +1,18 @@
-package dev.sluice.server.export.table;
+package dev.sluice.server.api;
 
 import static dev.sluice.server.api.ApiException.invalid;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.Utf8;
-import dev.sluice.server.api.Fields;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The table that a client names. */
-record TableName(String project, String dataset, String table) {
-    static final String DATASET = "[A-Za-z0-9_]{1,200}";
+public record TableName(String project, String dataset, String table) {
+    public static final String DATASET = "[A-Za-z0-9_]{1,200}";
+
+    /** The table in which an export keeps its own position. */
+    public static final String LEDGER = "sluice_ledger";
 
     private static final String FIELD = "bigquery_config.table";
     private static final Pattern FORM =
@@ -18,7 +20,7 @@ record TableName(String project, String dataset, String table) {
     /** PostgreSQL would cut a longer name short, and so find another table. */
     private static final int LONGEST = 63;
 
-    static TableName parse(String text) {
+    public static TableName parse(String text) {
         Fields.atMostBytes(FIELD, text.length(), 1024);
         Matcher parts = FORM.matcher(text);
         if (!parts.matches()) {
@@ -30,7 +32,7 @@ record TableName(String project, String dataset, String table) {
         String table = parts.group(3);
         Fields.atMostBytes(FIELD + "'s last part", Utf8.encodedLength(table), LONGEST);
         String folded = Ascii.toLowerCase(table);
-        if (folded.equals(Ledger.TABLE) || folded.startsWith("sqlite_")) {
+        if (folded.equals(LEDGER) || folded.startsWith("sqlite_")) {
             throw invalid(FIELD, "names a table that is reserved: " + table);
         }
         return new TableName(parts.group(1), parts.group(2), table);

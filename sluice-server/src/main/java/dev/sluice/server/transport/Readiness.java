@@ -1,0 +1,29 @@
+package dev.sluice.server.transport;
+
+import dev.sluice.server.api.ApiException;
+import dev.sluice.server.delivery.Feeds;
+import dev.sluice.server.kafka.KafkaHealth;
+import dev.sluice.server.peer.Servers;
+import java.util.Optional;
+
+/** Whether this server can take calls. Thread-safe, and never blocks. */
+record Readiness(KafkaHealth kafka, Servers servers, Feeds feeds) {
+    /** A server that is stopping passes, since it still takes calls while it drains. */
+    void require() {
+        kafka.requireUp();
+        servers.requireServing();
+    }
+
+    /** Why a load balancer should send callers elsewhere, if it should. */
+    Optional<ApiException> whyUnready() {
+        if (feeds.isStopping()) {
+            return Optional.of(ApiException.stopping());
+        }
+        try {
+            require();
+            return Optional.empty();
+        } catch (ApiException reason) {
+            return Optional.of(reason);
+        }
+    }
+}
