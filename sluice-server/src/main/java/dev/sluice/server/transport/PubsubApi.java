@@ -39,6 +39,7 @@ public final class PubsubApi {
     final Readiness readiness;
     private final Feeds feeds;
     private final Acks acks;
+    private final Servers servers;
     private final Forwarding forwarding;
     private final Executor blocking;
 
@@ -50,6 +51,7 @@ public final class PubsubApi {
             Servers servers,
             PeerCalls peers,
             Executor blocking) {
+        this.servers = servers;
         this.forwarding = new Forwarding(servers);
         this.feeds = parts.feeds();
         this.acks = new Acks(parts.catalog(), feeds, kafka);
