@@ -20,7 +20,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** {@code serve --config}. Only the last test starts a server, and that on loopback. */
+/** {@code serve --config}. Only one test starts a server, and that on loopback. */
 @Timeout(90)
 class SettingsFileTest {
     private static final String SECRET = "hunter2-0123456789abcdef";
@@ -181,6 +181,12 @@ class SettingsFileTest {
         } finally {
             assertThat(serve.stop()).as(serve.err()).isZero();
         }
+    }
+
+    @Test
+    void aTypoInAFileOfKafkaSettingsIsRefused() throws Exception {
+        Path properties = Files.writeString(folder.resolve("kafka.properties"), "security.protocl=SASL_SSL");
+        assertThat(check("", "--kafka-config " + properties).err()).contains("Did you mean 'security.protocol'");
     }
 
     private Run check(String text, String flags) throws Exception {

@@ -30,7 +30,7 @@ public final class ClientSettings {
         ConfigDef.ConfigKey key = known.get(name);
         if (key == null) {
             boolean plugIn = all.stream().anyMatch(other -> other.matches(".*\\.(class|classes|providers|reporters)"));
-            if (!plugIn && !name.startsWith("sluice.")) {
+            if (!plugIn && !name.equals("sluice.spill.topic")) {
                 throw new IllegalArgumentException(Spelling.unknown(name, known.keySet()));
             }
         } else if (name.equals(SaslConfigs.SASL_JAAS_CONFIG)) {

@@ -27,6 +27,7 @@ final class Declarations {
     private final SluiceServer.Builder server;
     private final String project;
     private final List<String> summary = new ArrayList<>();
+    boolean hasTokens;
 
     Declarations(SluiceServer.Builder server, String project, Map<String, Section> sections) {
         this.server = server;
@@ -44,6 +45,7 @@ final class Declarations {
     }
 
     private void token(Section token) {
+        hasTokens = true;
         var entries = token.entries(List.of("principal", "secret", "sha256"));
         String principal = token.require("principal").text();
         boolean hashed = entries.containsKey("sha256");

@@ -14,6 +14,7 @@ import java.util.concurrent.CompletableFuture;
 final class Serving {
     private final Setup setup;
     private final ServeOptions options;
+    private final Terminal terminal;
     private final PrintWriter out;
     private final CompletableFuture<Void> stop;
 
@@ -21,6 +22,7 @@ final class Serving {
         this.setup = setup;
         this.options = setup.options;
         this.out = out;
+        this.terminal = terminal;
         this.stop = terminal.stopRequest();
         if (options.drainTimeout != null) {
             terminal.lengthenStop(options.drainTimeout);
@@ -42,6 +44,12 @@ final class Serving {
             setup.server.kafka(kafka.bootstrapServers()).embeddedDatasets(dataFolder("tables"));
             if (options.exportRoot == null) {
                 setup.server.exportRoot(dataFolder("buckets"));
+            }
+            if (setup.hasTokens()) {
+                terminal.note(
+                        "sluice: the server's own broker asks for no token, so any program on this machine can read and"
+                                + " change everything through " + kafka.bootstrapServers()
+                                + ". --kafka with ACLs closes that.");
             }
             serve(kafka.bootstrapServers() + ", data in " + options.data);
         }

@@ -45,6 +45,10 @@ final class Setup {
         cluster = options.ownBroker() ? Optional.empty() : Optional.of(applyCluster());
     }
 
+    boolean hasTokens() {
+        return declarations.hasTokens;
+    }
+
     List<String> describe() {
         return Stream.concat(layers.describe().stream(), declarations.describe().stream())
                 .toList();
@@ -90,11 +94,15 @@ final class Setup {
                 throw layers.refuse(option + " is for the server's own broker, which does not run with --kafka");
             }
         }
-        layers.mapping("--kafka-setting")
-                .forEach((name, value) ->
-                        value.use(() -> ClientSettings.check(name, value.text(), options.clusterSettings.keySet())));
         var settings = KafkaOptions.settings(options.clusterConfig, options.clusterSettings, options.cluster);
-        server.kafka(settings);
+        layers.mapping("--kafka-setting")
+                .forEach((name, value) -> value.use(() -> ClientSettings.check(name, value.text(), settings.keySet())));
+        try {
+            settings.forEach((name, value) -> ClientSettings.check(name, value.toString(), settings.keySet()));
+            server.kafka(settings);
+        } catch (IllegalArgumentException e) {
+            throw layers.refuse("the Kafka settings: " + e.getMessage());
+        }
         return String.valueOf(settings.get(KafkaOptions.SERVERS));
     }
 
