@@ -53,7 +53,7 @@ public final class Bench implements Callable<Integer> {
     @Option(
             names = "--warm-up",
             paramLabel = "SECONDS",
-            description = "The longest warm-up. Default: 6, times the scale if below 1.")
+            description = "The longest warm-up. Default: 10, times the scale if below 1.")
     @Nullable
     Double warmUp;
 
@@ -89,7 +89,7 @@ public final class Bench implements Callable<Integer> {
             throw new IllegalArgumentException("--runs and --scale must be positive");
         }
         var contest = new Contest(choose(all), contender -> only.isEmpty() || only.contains(contender));
-        double warmUpSeconds = warmUp == null ? 6 * Math.min(1, scale) : warmUp;
+        double warmUpSeconds = warmUp == null ? 10 * Math.min(1, scale) : warmUp;
         var pace = new Pace(scale, Duration.ofMillis(Math.round(warmUpSeconds * 1000)));
         try (var lab = new Lab(Jvm.of(Jdks.find(JDK)), Jvm.of(Jdks.find(jdk)), jvmOptions, pace, keep)) {
             for (int round = 0; round < runs; round++) {
