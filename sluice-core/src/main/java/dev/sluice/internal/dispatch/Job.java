@@ -1,35 +1,44 @@
 package dev.sluice.internal.dispatch;
 
 import dev.sluice.internal.engine.Call;
+import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
 /** One call of the application's handler. */
 abstract class Job implements Call {
+    private static final AtomicReferenceFieldUpdater<Job, @Nullable Thread> THREAD =
+            AtomicReferenceFieldUpdater.newUpdater(Job.class, Thread.class, "thread");
+
     /** For the {@link Relay}: the job that finished before this one, and whether to restock on taking this one. */
     @Nullable
     Job earlier;
 
     boolean cue;
 
-    private @Nullable Thread thread;
-    private boolean interrupted;
+    /** The thread that runs it. An interrupter borrows it, and the job cannot end until it is put back. */
+    private volatile @Nullable Thread thread;
 
-    /** Runs it on this thread, in such a way that an interrupt can neither miss it nor hit the thread's next job. */
+    private volatile boolean interrupted;
+
+    /**
+     * Runs it on this thread, in such a way that an interrupt can neither miss it nor hit the thread's next job. A monitor
+     * would do that too, at twice the atomic operations for each message.
+     */
+    @SuppressWarnings("ThreadPriorityCheck")
     final void runHere() {
-        synchronized (this) {
-            thread = Thread.currentThread();
-            if (interrupted) {
-                thread.interrupt();
-            }
+        Thread self = Thread.currentThread();
+        thread = self;
+        if (interrupted) {
+            self.interrupt();
         }
         run();
-        synchronized (this) {
-            thread = null;
+        while (!THREAD.compareAndSet(this, self, null)) {
+            Thread.yield();
         }
         Thread.interrupted();
     }
 
-    final synchronized boolean wasInterrupted() {
+    final boolean wasInterrupted() {
         return interrupted;
     }
 
@@ -44,10 +53,15 @@ abstract class Job implements Call {
     }
 
     @Override
-    public synchronized void interrupt() {
+    public void interrupt() {
         interrupted = true;
-        if (thread != null) {
-            thread.interrupt();
+        Thread running = THREAD.getAndSet(this, null);
+        if (running != null) {
+            try {
+                running.interrupt();
+            } finally {
+                thread = running;
+            }
         }
     }
 }
