@@ -37,6 +37,7 @@ import org.apache.kafka.common.errors.InterruptException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /**
  * This server's view of the service, and what it asks of the others. Thread-safe.
@@ -133,7 +134,9 @@ public final class Servers implements Others, Ownership, AutoCloseable {
         Change change = new Change();
         for (Link link : lost) {
             if (roster.others().contains(link)) {
-                LOG.warn("Going on without the server at {}: {}", link.server().name(), link.trouble());
+                // A server that starts after a crash finds its predecessor listed, which is no news.
+                LOG.atLevel(arriving.length > 0 && link.isGone() ? Level.INFO : Level.WARN)
+                        .log("Going on without the server at {}: {}", link.server().name(), link.trouble());
                 change.remove(link.server());
             }
         }
