@@ -14,9 +14,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * The state of one subscriber: its partitions, the time, and the parts that a message passes through.
  *
- * <p>{@link Intake} takes what was fetched and admits it to {@link Lanes}. {@link Leases} hands it out and hears the
- * verdict. {@link Burials} dead-letters it. {@link Commits} cuts checkpoints. {@link Parking} leaves a blocked key's
- * backlog in Kafka and brings it back.
+ * <p>{@link Intake} takes what was fetched and admits it to {@link Lanes}. {@link Leases} hands it out, by itself or
+ * in {@link Runs}, and hears the verdict. {@link Burials} dead-letters it. {@link Commits} cuts checkpoints.
+ * {@link Parking} leaves a blocked key's backlog in Kafka and brings it back.
  */
 public final class Engine {
     public static final long NEVER = Long.MAX_VALUE;
