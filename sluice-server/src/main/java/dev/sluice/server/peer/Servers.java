@@ -136,7 +136,10 @@ public final class Servers implements Others, Ownership, AutoCloseable {
             if (roster.others().contains(link)) {
                 // A server that starts after a crash finds its predecessor listed, which is no news.
                 LOG.atLevel(arriving.length > 0 && link.isGone() ? Level.INFO : Level.WARN)
-                        .log("Going on without the server at {}: {}", link.server().name(), link.trouble());
+                        .log(
+                                "Going on without the server at {}: {}",
+                                link.server().name(),
+                                link.trouble());
                 change.remove(link.server());
             }
         }
