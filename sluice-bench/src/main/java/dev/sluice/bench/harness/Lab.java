@@ -14,16 +14,12 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.GroupListing;
 import org.apache.kafka.clients.admin.NewTopic;
-import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.common.GroupState;
 import org.apache.kafka.common.GroupType;
-import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /** What a trial works with: a broker in a JVM of its own, scratch space, and JVMs for contenders. */
@@ -122,12 +118,6 @@ public final class Lab implements AutoCloseable {
     public String newTopic(int partitions) throws Exception {
         String name = "trial-" + UUID.randomUUID();
         admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1)))
-                .all()
-                .get();
-        // Only a leader answers this. A producer whose first batch comes before the leader can stall.
-        admin.listOffsets(IntStream.range(0, partitions)
-                        .boxed()
-                        .collect(Collectors.toMap(n -> new TopicPartition(name, n), n -> OffsetSpec.latest())))
                 .all()
                 .get();
         return name;

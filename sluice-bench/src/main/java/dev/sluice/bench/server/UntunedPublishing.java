@@ -93,12 +93,17 @@ public final class UntunedPublishing {
         };
     }
 
-    private static Callable<Integer> producing(Producer<byte[], byte[]> producer, String log, PublishRequest batch) {
+    private static Callable<Integer> producing(Producer<byte[], byte[]> producer, String log, PublishRequest batch)
+            throws Exception {
         byte[] value = batch.getMessages(0).getData().toByteArray();
         List<Header> headers = new ArrayList<>();
         batch.getMessages(0)
                 .getAttributesMap()
                 .forEach((name, text) -> headers.add(new RecordHeader(name, text.getBytes(UTF_8))));
+        // A new partition may refuse its first batch, and the producer stalls if a later one passes it.
+        for (int partition = 0; partition < Traffic.PARTITIONS; partition++) {
+            producer.send(new ProducerRecord<>(log, partition, null, value)).get();
+        }
         return () -> {
             List<Future<?>> sent = new ArrayList<>();
             for (int i = 0; i < batch.getMessagesCount(); i++) {
