@@ -74,7 +74,7 @@ public final class AsyncWork<K, V> extends SingleWork<K, V> {
         }
 
         @Override
-        public void interrupt() {
+        public synchronized void interrupt() {
             super.interrupt();
             if (returned) {
                 CompletionStage<?> stage = Objects.requireNonNull(pending);
