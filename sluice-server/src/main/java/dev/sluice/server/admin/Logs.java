@@ -70,6 +70,11 @@ public final class Logs {
         }
     }
 
+    /** Call it outside the catalogue's lock before deleting a topic, so that no stuck publish is waited for inside. */
+    public void prepareDeletion(Source source) {
+        writer.forgetWhenIdle(source.log());
+    }
+
     /** Finds a new topic its log: a fresh one, or the one that a deleted topic of that name has left. */
     Source open(ResourceName topic, Duration retention, Change change) {
         Optional<String> plain =

@@ -24,6 +24,7 @@ import dev.sluice.server.catalog.Change;
 import dev.sluice.server.catalog.Entry;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SnapshotEntry;
+import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.catalog.TopicEntry;
 import dev.sluice.server.delivery.Feeds;
@@ -91,6 +92,7 @@ public final class TopicAdmin {
 
     public Empty delete(DeleteTopicRequest request) {
         ResourceName name = ResourceName.topic("topic", request.getTopic());
+        topics.known(name).map(TopicDirectory.Found::source).filter(Source::owned).ifPresent(logs::prepareDeletion);
         catalog.exclusively(() -> {
             TopicEntry topic = topics.require(name).entry();
             if (!topic.source().owned()) {

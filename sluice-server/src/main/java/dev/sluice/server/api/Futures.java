@@ -8,20 +8,20 @@ import java.util.function.Consumer;
 public final class Futures {
     private Futures() {}
 
-    /** Calls one of the two on the executor. If the first throws, the second is called as well. */
+    /** Calls one of the two on the executor. If the first throws, the second is called as well. If that throws, it is logged. */
     @SuppressWarnings("FutureReturnValueIgnored") // Every failure goes to the second callback.
     public static <T> void whenDone(
             CompletableFuture<T> future, Executor executor, Consumer<T> onSuccess, Consumer<Throwable> onFailure) {
         future.whenCompleteAsync(
                 (value, failure) -> {
                     if (failure != null) {
-                        onFailure.accept(failure);
+                        Tasks.guarded(() -> onFailure.accept(failure)).run();
                         return;
                     }
                     try {
                         onSuccess.accept(value);
-                    } catch (RuntimeException e) {
-                        onFailure.accept(e);
+                    } catch (RuntimeException | Error e) {
+                        Tasks.guarded(() -> onFailure.accept(e)).run();
                     }
                 },
                 executor);

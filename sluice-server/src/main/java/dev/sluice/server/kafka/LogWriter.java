@@ -1,24 +1,23 @@
 package dev.sluice.server.kafka;
 
+import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Lines;
+import dev.sluice.server.api.Tasks;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.ReadWriteLock;
-import java.util.concurrent.locks.ReentrantReadWriteLock;
-import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.Producer;
-import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.clients.producer.RecordMetadata;
-import org.apache.kafka.common.errors.TimeoutException;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
@@ -27,23 +26,23 @@ import org.jspecify.annotations.Nullable;
 public final class LogWriter implements AutoCloseable {
     private static final long MAX_UNCONFIRMED_BYTES = 48 << 20;
     private static final int RECORD_OVERHEAD_BYTES = 128;
-    private static final Executor SOON = CompletableFuture.delayedExecutor(2, TimeUnit.MILLISECONDS, Runnable::run);
+    private static final long EXPIRY_INTERVAL_MILLIS = 200;
 
-    private final KafkaSettings settings;
+    private final Duration timeout;
+    private final Producers producers;
+    private final ScheduledExecutorService timer = new ScheduledThreadPoolExecutor(
+            1,
+            new ThreadFactoryBuilder().setNameFormat("sluice-writer").setDaemon(true).build(),
+            new ThreadPoolExecutor.DiscardPolicy());
 
-    /** Appends that wait for metadata or for a new producer, which later ones to the same log must not pass. */
-    private final Lines<Append> waiting = new Lines<>();
+    /** Appends that wait for their log's metadata, which later ones to the same log must not pass. */
+    private final Lines<Append> unrouted = new Lines<>();
 
-    /** The logs that the producer has heard of. */
-    private final Set<String> known = ConcurrentHashMap.newKeySet();
-
-    /** Read to use the producer, and written to replace or close it. */
-    private final ReadWriteLock lock = new ReentrantReadWriteLock();
-
+    private final Map<TopicPartition, PartitionWriter> partitions = new ConcurrentHashMap<>();
+    private final KeyChains chains = new KeyChains();
     private final AtomicLong unconfirmedBytes = new AtomicLong();
     private final AtomicInteger nextPartition = new AtomicInteger();
-    private Producer<byte[], byte[]> producer;
-    private boolean closed;
+    private volatile boolean closed;
 
     /** The value and headers of one record. */
     @SuppressWarnings("ArrayRecordComponent") // Only passed on, and a copy would double the cost of a publish.
@@ -53,9 +52,14 @@ public final class LogWriter implements AutoCloseable {
     @SuppressWarnings("ArrayRecordComponent") // Only passed on.
     public record Written(int partition, long[] offsets) {}
 
+    @SuppressWarnings("FutureReturnValueIgnored") // The task logs its own failures.
     public LogWriter(KafkaSettings settings) {
-        this.settings = settings;
-        this.producer = newProducer(settings);
+        Object millis = settings.operator().getOrDefault("delivery.timeout.ms", KafkaSettings.PATIENCE.toMillis());
+        this.timeout = Duration.ofMillis(
+                (Integer) ConfigDef.parseType("delivery.timeout.ms", String.valueOf(millis), ConfigDef.Type.INT));
+        this.producers = new Producers(() -> newProducer(settings), this::soon, timeout);
+        timer.scheduleWithFixedDelay(
+                Tasks.guarded(this::expire), EXPIRY_INTERVAL_MILLIS, EXPIRY_INTERVAL_MILLIS, TimeUnit.MILLISECONDS);
     }
 
     private static Producer<byte[], byte[]> newProducer(KafkaSettings settings) {
@@ -68,145 +72,134 @@ public final class LogWriter implements AutoCloseable {
                         2 * MAX_UNCONFIRMED_BYTES,
                         "metadata.max.idle.ms",
                         5000),
-                Map.of("max.block.ms", 0));
+                // PartitionWriter says why the producer must never give up by itself.
+                Map.of("max.block.ms", 0, "delivery.timeout.ms", Integer.MAX_VALUE, "retries", Integer.MAX_VALUE));
     }
 
     /**
      * Appends the records, in order, to the partition that Kafka's own producer picks for the key. The future completes
      * when Kafka has confirmed all of them.
      *
+     * <p>If it fails and there is a key, what is stored is a beginning of the records, or none of them, or all. The key's
+     * later appends that are under way by then are stored only if all of these are.
+     *
      * @param bytes about how large they are together
      */
     public CompletableFuture<Written> append(String log, byte @Nullable [] key, List<Payload> payloads, long bytes) {
+        return append(log, key, key == null ? null : chains.join(log, key), payloads, bytes);
+    }
+
+    /** Appends a record whose failure does not concern the key's other records. */
+    public CompletableFuture<Written> appendUnordered(String log, byte @Nullable [] key, Payload payload, long bytes) {
+        return append(log, key, null, List.of(payload), bytes);
+    }
+
+    private CompletableFuture<Written> append(
+            String log, byte @Nullable [] key, KeyChains.@Nullable Chain chain, List<Payload> payloads, long bytes) {
         long charge = bytes + (long) RECORD_OVERHEAD_BYTES * payloads.size();
-        Append append = new Append(log, key, payloads);
-        CompletableFuture<Written> result =
-                append.result.whenComplete((written, failure) -> unconfirmedBytes.addAndGet(-charge));
+        Append append = new Append(log, key, chain, payloads, charge, System.nanoTime() + timeout.toNanos());
+        CompletableFuture<Written> result = append.result.whenComplete((written, failure) -> {
+            unconfirmedBytes.addAndGet(-charge);
+            if (chain != null) {
+                chains.leave(chain);
+            }
+        });
         if (unconfirmedBytes.addAndGet(charge) > MAX_UNCONFIRMED_BYTES) {
-            append.result.completeExceptionally(
-                    ApiException.unavailable("Messages arrive faster than Kafka confirms them. Try again."));
-        } else if (!(waiting.of(log).isEmpty() && append.attempt()) && waiting.join(log, append)) {
-            serveSoon(log);
+            append.fail(ApiException.unavailable("Messages arrive faster than Kafka confirms them. Try again."));
+        } else if (!(unrouted.of(log).isEmpty() && route(append)) && unrouted.join(log, append)) {
+            routeSoon(log);
         }
         return result;
     }
 
     /**
      * Call it before deleting a log. A producer goes on asking for a log that it has heard of, which makes the log anew on a
-     * cluster that creates topics on demand, so it is replaced. Blocks.
+     * cluster that creates topics on demand, so it is replaced. Appends go on meanwhile. It blocks for a second at most,
+     * and appends that the old producer has not stored by then fail.
      */
     public void forget(String log) {
-        lock.writeLock().lock();
-        try {
-            waiting.of(log).forEach(Append::giveUp);
-            if (!closed && known.contains(log)) {
-                Producer<byte[], byte[]> old = producer;
-                producer = newProducer(settings);
-                known.clear();
-                // What it still holds is stored before its successor sends anything, so that keys keep their order.
-                old.close(KafkaSettings.PATIENCE);
+        forget(log, Duration.ofSeconds(1));
+    }
+
+    /** Like {@link #forget}, but it blocks for as long as the old producer's appends have left. Not for use under a lock. */
+    public void forgetWhenIdle(String log) {
+        forget(log, timeout);
+    }
+
+    private void forget(String log, Duration grace) {
+        ApiException reason = notServed(log);
+        unrouted.of(log).forEach(append -> append.fail(reason));
+        partitions.forEach((id, writer) -> {
+            if (id.topic().equals(log)) {
+                writer.failWaiting(reason);
             }
-        } finally {
-            lock.writeLock().unlock();
-        }
+        });
+        producers.forget(log, grace);
     }
 
     /** Waits a little for what Kafka has yet to confirm. */
     @Override
     public void close() {
-        lock.writeLock().lock();
+        closed = true;
+        producers.close(Duration.ofSeconds(3));
+        partitions.values().forEach(writer -> writer.failWaiting(ApiException.stopping()));
+        timer.shutdown();
+    }
+
+    /** Returns false if it has to be tried again. */
+    private boolean route(Append append) {
         try {
-            closed = true;
-            producer.close(Duration.ofSeconds(3));
-        } finally {
-            lock.writeLock().unlock();
+            if (closed) {
+                append.fail(ApiException.stopping());
+            } else if (append.mayGoOn()) {
+                int count = producers.partitions(append.log);
+                if (count > 0) {
+                    enqueue(append, count);
+                    return true;
+                }
+                if (append.isOverdue(System.nanoTime())) {
+                    append.fail(notServed(append.log));
+                }
+            }
+        } catch (RuntimeException | Error e) {
+            append.fail(e);
+        }
+        return append.result.isDone();
+    }
+
+    private void enqueue(Append append, int count) {
+        byte[] key = append.key();
+        int spread = key == null ? nextPartition.getAndIncrement() : Utils.murmur2(key);
+        TopicPartition id = new TopicPartition(append.log, Utils.toPositive(spread) % count);
+        while (true) {
+            PartitionWriter writer = partitions.computeIfAbsent(id, same -> new PartitionWriter(id, producers, this::soon));
+            if (writer.add(append)) {
+                return;
+            }
+            partitions.remove(id, writer);
         }
     }
 
-    private void serveSoon(String log) {
-        SOON.execute(() -> {
-            if (!waiting.serve(log, Append::attempt)) {
-                serveSoon(log);
+    private void routeSoon(String log) {
+        soon(() -> {
+            if (!unrouted.serve(log, this::route)) {
+                routeSoon(log);
             }
         });
     }
 
-    /** One callback serves all the records, because those of one partition are confirmed in order and on one thread. */
-    private final class Append implements Callback {
-        private final CompletableFuture<Written> result = new CompletableFuture<>();
-        private final long deadline = System.nanoTime() + KafkaSettings.PATIENCE.toNanos();
-        private final String log;
-        private final byte @Nullable [] key;
-        private final long[] offsets;
-        private List<Payload> payloads;
-        private int confirmed;
+    private void expire() {
+        producers.ensureOpen();
+        long now = System.nanoTime();
+        partitions.values().removeIf(writer -> writer.expire(now));
+    }
 
-        Append(String log, byte @Nullable [] key, List<Payload> payloads) {
-            this.log = log;
-            this.key = key;
-            this.payloads = payloads;
-            this.offsets = new long[payloads.size()];
-        }
+    @SuppressWarnings("FutureReturnValueIgnored") // The task logs its own failures.
+    private void soon(Runnable task) {
+        timer.schedule(Tasks.guarded(task), 2, TimeUnit.MILLISECONDS);
+    }
 
-        /** Returns false if it has to be tried again. */
-        boolean attempt() {
-            if (trySend()) {
-                return true;
-            }
-            if (System.nanoTime() - deadline >= 0) {
-                giveUp();
-            }
-            return result.isDone();
-        }
-
-        void giveUp() {
-            result.completeExceptionally(ApiException.unavailable("Kafka does not serve the topic " + log + "."));
-        }
-
-        private boolean trySend() {
-            if (!lock.readLock().tryLock()) {
-                return false;
-            }
-            try {
-                if (closed) {
-                    result.completeExceptionally(ApiException.stopping());
-                } else if (!result.isDone()) {
-                    known.add(log);
-                    send(producer.partitionsFor(log).size());
-                }
-            } catch (TimeoutException noMetadataYet) {
-                return false;
-            } catch (RuntimeException e) {
-                result.completeExceptionally(e);
-            } finally {
-                lock.readLock().unlock();
-            }
-            return true;
-        }
-
-        @SuppressWarnings("FutureReturnValueIgnored") // The callback hears of each record.
-        private void send(int partitions) {
-            int spread = key == null ? nextPartition.getAndIncrement() : Utils.murmur2(key);
-            Integer partition = Utils.toPositive(spread) % partitions;
-            List<Payload> unsent = payloads;
-            // The producer keeps its own copy, and this object until Kafka answers.
-            payloads = List.of();
-            for (int i = 0; i < unsent.size() && !result.isDone(); i++) {
-                Payload payload = unsent.get(i);
-                producer.send(new ProducerRecord<>(log, partition, key, payload.value(), payload.headers()), this);
-            }
-        }
-
-        @Override
-        public void onCompletion(RecordMetadata metadata, @Nullable Exception failure) {
-            if (failure != null) {
-                result.completeExceptionally(failure);
-                return;
-            }
-            offsets[confirmed++] = metadata.offset();
-            if (confirmed == offsets.length) {
-                result.complete(new Written(metadata.partition(), offsets));
-            }
-        }
+    private static ApiException notServed(String log) {
+        return ApiException.unavailable("Kafka does not serve the topic " + log + ".");
     }
 }

@@ -59,20 +59,22 @@ public final class Publishing {
                         payloads.add(payload);
                     }
                     ByteString key = request.getMessages(0).getOrderingKeyBytes();
-                    return append(
+                    return unlessDeleted(
                             name,
-                            topic,
-                            key.isEmpty() ? null : key.toByteArray(),
-                            payloads,
-                            request.getSerializedSize());
+                            topic.source(),
+                            writer.append(
+                                    topic.source().log(),
+                                    key.isEmpty() ? null : key.toByteArray(),
+                                    payloads,
+                                    request.getSerializedSize()));
                 })
                 .thenApply(Publishing::response);
     }
 
-    /** Publishes a record that came from another log, as it is. */
+    /** Publishes a record that came from another log, as it is. To keep a key's order, wait for each before the next. */
     public CompletableFuture<?> forward(ResourceName name, byte @Nullable [] key, LogWriter.Payload payload) {
         long bytes = payload.value() == null ? 0 : payload.value().length;
-        return withTopic(name, topic -> append(name, topic, key, List.of(payload), bytes));
+        return withTopic(name, topic -> unlessDeleted(name, topic.source(), writer.appendUnordered(topic.source().log(), key, payload, bytes)));
     }
 
     /** Calls that wait for a look-up share it, and go on in the order in which they came, with none passing them. */
@@ -104,14 +106,9 @@ public final class Publishing {
         });
     }
 
-    private CompletableFuture<LogWriter.Written> append(
-            ResourceName name,
-            TopicDirectory.Found topic,
-            byte @Nullable [] key,
-            List<LogWriter.Payload> payloads,
-            long bytes) {
-        Source source = topic.source();
-        return writer.append(source.log(), key, payloads, bytes).thenApply(written -> {
+    private CompletableFuture<LogWriter.Written> unlessDeleted(
+            ResourceName name, Source source, CompletableFuture<LogWriter.Written> append) {
+        return append.thenApply(written -> {
             // A topic that was deleted meanwhile may have ended before these records, and then nobody gets them.
             if (source.owned() && !topics.isStill(name, source)) {
                 throw ApiException.notFound(name);
