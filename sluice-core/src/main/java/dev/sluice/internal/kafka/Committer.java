@@ -136,21 +136,25 @@ final class Committer {
         Map<TopicPartition, Checkpoint> checkpoints = new HashMap<>();
         cuts.forEach(cut -> checkpoints.put(cut.partition.id, cut.checkpoint));
         Map<TopicPartition, OffsetAndMetadata> commits = kafka.store.encode(checkpoints);
+        List<Map<TopicPartition, OffsetAndMetadata>> requests = kafka.requests.split(commits);
+        long deadline = hub.now() + timeout.toNanos();
         try {
             if (transactions == null) {
-                consumer.commitSync(commits, timeout);
+                for (Map<TopicPartition, OffsetAndMetadata> request : requests) {
+                    consumer.commitSync(request, Duration.ofNanos(Math.max(0, deadline - hub.now())));
+                    kafka.store.stored(request);
+                }
             } else {
-                transactions.commit(cuts, commits, consumer.groupMetadata());
+                transactions.commit(cuts, requests, consumer.groupMetadata());
+                kafka.store.stored(commits);
             }
         } catch (KafkaException e) {
-            boolean shrunk = isTooLarge(e) && kafka.store.shrink(commits.values());
+            boolean shrunk = isTooLarge(e) ? kafka.store.shrink(commits.values()) : kafka.requests.shrink(requests, e);
             if (!shrunk || e instanceof Transactions.MustReload) {
                 throw e;
             }
             write(cuts, timeout);
-            return;
         }
-        kafka.store.stored(commits);
     }
 
     /** A transactional producer passes on only the error's text. */

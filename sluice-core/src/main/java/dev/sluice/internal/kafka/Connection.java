@@ -18,6 +18,7 @@ final class Connection {
     final Writer writer;
     final Spills spills;
     final CheckpointStore store;
+    final CommitRequests requests;
     final Positions positions;
 
     Connection(Settings settings, ClientConfig config, Problems problems) {
@@ -28,6 +29,7 @@ final class Connection {
         writer = new Writer(config);
         spills = new Spills(String.valueOf(settings.name), config, cluster, writer);
         store = new CheckpointStore(spills, cluster, problems, settings.isStrict());
+        requests = new CommitRequests(String.valueOf(settings.name));
         positions = new Positions(settings, config, cluster);
     }
 

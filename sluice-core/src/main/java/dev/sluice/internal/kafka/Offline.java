@@ -1,5 +1,8 @@
 package dev.sluice.internal.kafka;
 
+import java.util.List;
+import java.util.HashMap;
+import org.apache.kafka.common.KafkaException;
 import dev.sluice.Position;
 import dev.sluice.SluiceException;
 import dev.sluice.Snapshot;
@@ -66,24 +69,43 @@ public final class Offline implements AutoCloseable {
         });
     }
 
+    /** If the failure's cause is an {@link UnknownMemberIdException}, nothing was stored. */
     void commit(Map<TopicPartition, Checkpoint> checkpoints) {
-        Map<TopicPartition, OffsetAndMetadata> commits = kafka.store.encode(checkpoints);
+        Map<TopicPartition, Checkpoint> left = new HashMap<>(checkpoints);
         try {
-            kafka.cluster.commitFromOutside(group(), commits);
-            kafka.store.stored(commits);
-            for (TopicPartition partition : commits.keySet()) {
+            while (!left.isEmpty()) {
+                commitSome(left);
+            }
+        } catch (UnknownMemberIdException e) {
+            if (left.size() < checkpoints.size()) {
+                throw new SluiceException("a member joined its group when only some partitions had moved; stop it, and"
+                        + " try again");
+            }
+            throw new SluiceException("its group has members; stop them, or seek through them", e);
+        }
+    }
+
+    /** Removes the checkpoints that it stores. It returns early when the broker wants something shorter. */
+    private void commitSome(Map<TopicPartition, Checkpoint> left) {
+        for (Map<TopicPartition, OffsetAndMetadata> request : kafka.requests.split(kafka.store.encode(left))) {
+            try {
+                kafka.cluster.commitFromOutside(group(), request);
+            } catch (KafkaException e) {
+                if (e instanceof OffsetMetadataTooLarge
+                        ? kafka.store.shrink(request.values())
+                        : kafka.requests.shrink(List.of(request), e)) {
+                    return;
+                }
+                throw e;
+            }
+            kafka.store.stored(request);
+            for (TopicPartition partition : request.keySet()) {
+                left.remove(partition);
                 String why = kafka.store.whyPartial(partition);
                 if (why != null) {
                     throw new SluiceException(why);
                 }
             }
-        } catch (OffsetMetadataTooLarge e) {
-            if (!kafka.store.shrink(commits.values())) {
-                throw e;
-            }
-            commit(checkpoints);
-        } catch (UnknownMemberIdException e) {
-            throw new SluiceException("its group has members; stop them, or seek through them", e);
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.sluice.internal.kafka;
 
+import java.util.List;
 import dev.sluice.SluiceException;
 import dev.sluice.internal.engine.Cut;
 import dev.sluice.internal.engine.Entry;
@@ -78,7 +79,7 @@ final class Transactions {
     }
 
     /** If it throws anything but {@link MustReload}, nothing was committed and the same cuts may be tried again. */
-    void commit(Collection<Cut> cuts, Map<TopicPartition, OffsetAndMetadata> commits, ConsumerGroupMetadata group) {
+    void commit(Collection<Cut> cuts, List<Map<TopicPartition, OffsetAndMetadata>> requests, ConsumerGroupMetadata group) {
         Producer<byte[], byte[]> open = prepare();
         Sending sending = new Sending(open);
         try {
@@ -87,7 +88,7 @@ final class Transactions {
                 cut.outputs.forEach(output -> sending.send(cut.partition.id, output));
             }
             sending.flush();
-            open.sendOffsetsToTransaction(commits, group);
+            requests.forEach(request -> open.sendOffsetsToTransaction(request, group));
         } catch (KafkaException | IllegalStateException e) {
             abort(open, e);
             Exception failure = sending.failure();
