@@ -4,6 +4,9 @@ import com.google.pubsub.v1.Subscription;
 import dev.sluice.PollingSubscriber;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import java.util.Optional;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Supplier;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /**
  * A way in which the server delivers a subscription by itself, with no client pulling: push, or an export. Thread-safe.
@@ -45,6 +48,12 @@ public interface Courier {
 
         /** Why messages are not reaching their destination, if they are not. It must not block. */
         Optional<String> trouble();
+
+        /** Writes a message's dead letter, after whatever must be stored first. It must not block. */
+        default CompletionStage<Void> deadLetter(
+                ConsumerRecord<byte[], byte[]> record, Supplier<CompletionStage<Void>> write) {
+            return write.get();
+        }
 
         /** Whether it has given up, and should be replaced. */
         boolean hasStopped();

@@ -48,8 +48,9 @@ final class Run {
         this.expiries = new Expiries(subscription.name());
         this.share = new Share(memory);
         CompletableFuture<Boolean> joined = new CompletableFuture<>();
+        CompletableFuture<Optional<Courier.Round>> started = new CompletableFuture<>();
         Subscription<byte[], byte[]> described = subscribers
-                .describe(subscription, plan, expiries)
+                .describe(subscription, plan, expiries, started)
                 .readAhead(share.readAhead())
                 .listener(new PartitionListener() {
                     @Override
@@ -61,6 +62,7 @@ final class Run {
                 .couriers()
                 .of(subscription.settings())
                 .map(courier -> courier.start(subscription, described));
+        started.complete(round);
         this.subscriber = round.map(Courier.Round::subscriber).orElseGet(described::startPolling);
         this.pulls = subscriber.newPoller(
                 Integer.MAX_VALUE,

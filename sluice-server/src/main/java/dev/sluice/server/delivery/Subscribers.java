@@ -1,5 +1,6 @@
 package dev.sluice.server.delivery;
 
+import dev.sluice.DeadLetterSink;
 import dev.sluice.Ordering;
 import dev.sluice.Position;
 import dev.sluice.Sluice;
@@ -21,7 +22,12 @@ import dev.sluice.server.topic.TopicDirectory;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** Says a Pub/Sub subscription in the library's terms. Its methods may block on Kafka. */
 public final class Subscribers {
@@ -105,8 +111,16 @@ public final class Subscribers {
                 couriers.orders(settings));
     }
 
-    /** All but the way in which messages are taken. */
-    Subscription<byte[], byte[]> describe(SubscriptionEntry subscription, Plan plan, Expiries expiries) {
+    /**
+     * All but the way in which messages are taken.
+     *
+     * @param round the courier's round, if there is one, once it has started. Dead letters go through it.
+     */
+    Subscription<byte[], byte[]> describe(
+            SubscriptionEntry subscription,
+            Plan plan,
+            Expiries expiries,
+            CompletableFuture<Optional<Courier.Round>> round) {
         Subscription<byte[], byte[]> described = reader(subscription)
                 .kafka(STATIC_MEMBER)
                 .filter(new Admission(catalog, clock, subscription, expiries::add))
@@ -117,7 +131,7 @@ public final class Subscribers {
                         Fields.toJava(plan.retry().getMaximumBackoff()))
                 .drainTimeout(Duration.ZERO)
                 .closeTimeout(CLOSE_TIMEOUT);
-        withDeadLetters(described, subscription, plan);
+        withDeadLetters(described, subscription, plan, letters -> through(round, letters));
         return plan.exactlyOnce() ? described.exactlyOnce() : described;
     }
 
@@ -126,7 +140,8 @@ public final class Subscribers {
         return withDeadLetters(
                 reader(subscription).filter(new Admission(catalog, clock, subscription)),
                 subscription,
-                plan(subscription));
+                plan(subscription),
+                letters -> letters);
     }
 
     /** Reads what the subscription has unacked, and stores nothing. */
@@ -150,17 +165,29 @@ public final class Subscribers {
     }
 
     private Subscription<byte[], byte[]> withDeadLetters(
-            Subscription<byte[], byte[]> described, SubscriptionEntry subscription, Plan plan) {
+            Subscription<byte[], byte[]> described,
+            SubscriptionEntry subscription,
+            Plan plan,
+            Function<DeadLetters, DeadLetterSink> route) {
         plan.deadLetter()
                 .ifPresent(policy -> described.deadLetter(
-                        new DeadLetters(
+                        route.apply(new DeadLetters(
                                 publishing,
                                 subscription.resource(),
                                 subscription.group(),
                                 ResourceName.topic("dead_letter_topic", policy.getDeadLetterTopic()),
-                                isExport(subscription)),
+                                isExport(subscription))),
                         policy.getMaxDeliveryAttempts()));
         return described;
+    }
+
+    private static DeadLetterSink through(CompletableFuture<Optional<Courier.Round>> round, DeadLetters letters) {
+        return (record, attempts, error) -> {
+            Supplier<CompletionStage<Void>> write =
+                    () -> letters.write(record, attempts, error).thenRun(() -> {});
+            return round.thenCompose(
+                    started -> started.isPresent() ? started.get().deadLetter(record, write) : write.get());
+        };
     }
 
     private static boolean isExport(SubscriptionEntry subscription) {

@@ -40,6 +40,7 @@ public abstract class Exporter implements Courier.Round {
     private final Thread thread = new Thread(this::run);
     private final CountDownLatch closing = new CountDownLatch(1);
     private volatile Optional<String> trouble = Optional.empty();
+    private volatile CompletableFuture<List<Delivery<byte[], byte[]>>> lastPoll = new CompletableFuture<>();
     private volatile boolean stopped;
 
     protected Exporter(Subscription settings, dev.sluice.Subscription<byte[], byte[]> described) {
@@ -55,6 +56,16 @@ public abstract class Exporter implements Courier.Round {
     /** The last step of an orderly end. */
     protected abstract void finish() throws InterruptedException;
 
+    /** Whether the next step has work to do besides messages. Call {@link #wake} after this becomes true. */
+    protected boolean hasOtherWork() {
+        return false;
+    }
+
+    /** Ends the wait for messages. Thread-safe. */
+    protected final void wake() {
+        lastPoll.complete(List.of());
+    }
+
     /** Lets go of the destination, however the thread ends. */
     protected abstract void leave();
 
@@ -69,6 +80,10 @@ public abstract class Exporter implements Courier.Round {
     protected final List<Delivery<byte[], byte[]>> take(int messages, long bytes, Duration wait)
             throws InterruptedException {
         CompletableFuture<List<Delivery<byte[], byte[]>>> poll = poller.pollAsync(messages, bytes);
+        lastPoll = poll;
+        if (hasOtherWork()) {
+            wake();
+        }
         try {
             try {
                 return poll.get(wait.toNanos(), TimeUnit.NANOSECONDS);

@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.StringJoiner;
+import java.util.function.Predicate;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.Headers;
@@ -78,8 +79,13 @@ public final class Messages {
 
     /** In UTF-8. Empty if there is none. */
     public static byte[] orderingKey(ConsumerRecord<byte[], byte[]> record) {
+        return orderingKey(record, Messages::isText);
+    }
+
+    /** For a reader that cannot take all of UTF-8 as text. */
+    public static byte[] orderingKey(ConsumerRecord<byte[], byte[]> record, Predicate<byte[]> isText) {
         byte[] key = Objects.requireNonNullElse(record.key(), NO_BYTES);
-        return isText(key) ? key : Base64.getEncoder().encode(key);
+        return isText.test(key) ? key : Base64.getEncoder().encode(key);
     }
 
     /** The attributes, with their values in UTF-8. Mostly they are the record's own headers. */
@@ -112,16 +118,24 @@ public final class Messages {
     }
 
     public static Map<String, String> attributes(ConsumerRecord<byte[], byte[]> record) {
+        return attributes(record, Messages::isText, name -> true);
+    }
+
+    /** For a reader that cannot take all of UTF-8 as text. A name that it cannot take is URL-encoded. */
+    public static Map<String, String> attributes(
+            ConsumerRecord<byte[], byte[]> record, Predicate<byte[]> isText, Predicate<String> isName) {
         Map<String, String> attributes = new LinkedHashMap<>();
         boolean exact = true;
         for (Header header : record.headers()) {
             byte[] value = header.value();
-            boolean text = value != null && isText(value);
+            boolean text = value != null && isText.test(value);
             String shown = text ? new String(value, UTF_8) : value == null ? "" : base64(value);
-            boolean repeated = attributes.put(header.key(), shown) != null;
-            exact &= text && !repeated;
+            boolean named = isName.test(header.key());
+            boolean repeated =
+                    attributes.put(named ? header.key() : URLEncoder.encode(header.key(), UTF_8), shown) != null;
+            exact &= text && named && !repeated;
         }
-        if (record.key() != null && !isText(record.key())) {
+        if (record.key() != null && !isText.test(record.key())) {
             exact &= attributes.put(KEY_ENCODING, "base64") == null;
         }
         if (record.value() == null) {

@@ -9,29 +9,40 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
 /** Writes one batch within a transaction. It finds the rows that the table rejects by halving, and nacks only those. */
 final class Insertion {
     private final Session session;
     private final Table table;
+    private final Predicate<ConsumerRecord<byte[], byte[]>> needsNoRow;
     private final BooleanSupplier closing;
     private final List<Receipt> written = new ArrayList<>();
     /** A nack recalls the later messages of its key, which must then stay out of the table. */
     private boolean anyRejected;
 
-    Insertion(Session session, Table table, BooleanSupplier closing) {
+    Insertion(
+            Session session,
+            Table table,
+            Predicate<ConsumerRecord<byte[], byte[]>> needsNoRow,
+            BooleanSupplier closing) {
         this.session = session;
         this.table = table;
+        this.needsNoRow = needsNoRow;
         this.closing = closing;
     }
 
-    /** Returns the messages that are now rows. */
+    /** Returns the messages that are now rows, or need none. */
     List<Receipt> write(Layout layout, List<Delivery<byte[], byte[]>> messages) throws SQLException {
         List<Row> rows = new ArrayList<>(messages.size());
+        List<Delivery<byte[], byte[]>> passedOver = new ArrayList<>();
         for (Delivery<byte[], byte[]> message : messages) {
             try {
-                if (!anyRejected || !message.isStale()) {
+                if (needsNoRow.test(message.record())) {
+                    passedOver.add(message);
+                } else if (!anyRejected || !message.isStale()) {
                     rows.add(layout.row(message));
                 }
             } catch (Rejection | Mismatch e) {
@@ -44,6 +55,12 @@ final class Insertion {
             }
         }
         insert(rows);
+        // When closing cuts the batch short, earlier messages of their keys may be unwritten.
+        if (!closing.getAsBoolean()) {
+            passedOver.stream()
+                    .filter(message -> !message.isStale())
+                    .forEach(message -> written.add(message.receipt()));
+        }
         return written;
     }
 

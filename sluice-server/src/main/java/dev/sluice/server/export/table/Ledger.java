@@ -15,21 +15,30 @@ import java.util.Optional;
  *
  * <p>While {@code ahead} is set, Kafka's checkpoint may lack some of the rows and counts for nothing. An orderly end clears
  * it, and then Kafka's counts again, with whatever a redrive or a spell of pulling has done to it since.
+ *
+ * <p>A second row, which the first one's version guards too, holds the marks of the {@link DeadLetterGuard}.
  */
 final class Ledger {
     static final String TABLE = TableName.LEDGER;
 
     private static final int FORMAT = 1;
 
+    private static final String MARKS = "/dead-letters";
+
     private final String key;
+    private final long epoch;
+    private final byte[] foundMarks;
     private final Optional<Snapshot> found;
     private final boolean foundAhead;
     private long version;
 
     private record Stored(long version, long epoch, boolean ahead, Optional<Snapshot> snapshot) {}
 
-    private Ledger(String key, long version, Optional<Snapshot> found, boolean foundAhead) {
+    private Ledger(
+            String key, long epoch, long version, Optional<Snapshot> found, boolean foundAhead, byte[] foundMarks) {
         this.key = key;
+        this.epoch = epoch;
+        this.foundMarks = foundMarks;
         this.version = version;
         this.found = found;
         this.foundAhead = foundAhead;
@@ -75,7 +84,18 @@ final class Ledger {
             throw new SluiceException("another server has exported this subscription since a later seek");
         }
         Optional<Snapshot> snapshot = stored.snapshot().filter(unused -> stored.epoch() == epoch);
-        Ledger ledger = new Ledger(key, stored.version() + 1, snapshot, stored.ahead() && snapshot.isPresent());
+        List<byte[]> marks = session.query(
+                "SELECT snapshot FROM " + TABLE + " WHERE subscription = ? AND epoch = ?",
+                row -> row.getBytes(1),
+                key + MARKS,
+                epoch);
+        Ledger ledger = new Ledger(
+                key,
+                epoch,
+                stored.version() + 1,
+                snapshot,
+                stored.ahead() && snapshot.isPresent(),
+                marks.isEmpty() ? new byte[0] : marks.get(0));
         session.update(
                 "UPDATE " + TABLE + " SET version = ?, epoch = ?, ahead = ?, snapshot = ? WHERE subscription = ?",
                 ledger.version,
@@ -110,6 +130,22 @@ final class Ledger {
 
     boolean foundAhead() {
         return foundAhead;
+    }
+
+    byte[] foundMarks() {
+        return foundMarks;
+    }
+
+    /** Within a transaction. */
+    void storeMarks(Session session, byte[] marks) throws SQLException {
+        session.update(
+                "INSERT INTO " + TABLE + " VALUES (?, ?, 0, ?, ?, ?) ON CONFLICT (subscription)"
+                        + " DO UPDATE SET epoch = excluded.epoch, snapshot = excluded.snapshot",
+                key + MARKS,
+                FORMAT,
+                epoch,
+                false,
+                marks);
     }
 
     /** Begins a transaction. It throws after another writer's claim, and after a commit that only seemed to fail. */

@@ -13,10 +13,12 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
 /** Turns each batch of messages into one transaction, of their rows and the ledger, and acks them after it. */
@@ -33,6 +35,7 @@ final class TableExporter extends Exporter {
     private final Datasets datasets;
     private final Supplier<Optional<Layout.Source>> source;
     private final Ledger ledger;
+    private final DeadLetterGuard letters;
     private @Nullable Session session;
     private Snapshot stored;
     private Duration wait = Duration.ZERO;
@@ -50,6 +53,7 @@ final class TableExporter extends Exporter {
         this.datasets = datasets;
         this.source = source;
         this.ledger = ledger;
+        this.letters = new DeadLetterGuard(ledger);
         this.stored = start;
     }
 
@@ -78,36 +82,65 @@ final class TableExporter extends Exporter {
         try {
             export(batch);
         } catch (SQLException e) {
-            giveUp(batch);
-            throw Session.trouble(name, e);
+            throw giveUp(batch, Session.trouble(name, e));
         } catch (Trouble e) {
-            giveUp(batch);
-            throw e;
+            throw giveUp(batch, e);
         }
         wait = IDLE;
         healed();
     }
 
+    @Override
+    public CompletionStage<Void> deadLetter(
+            ConsumerRecord<byte[], byte[]> record, Supplier<CompletionStage<Void>> write) {
+        CompletionStage<Void> written = letters.write(record, write);
+        wake();
+        return written;
+    }
+
+    @Override
+    protected boolean hasOtherWork() {
+        return letters.hasWaiting();
+    }
+
     private void export(List<Delivery<byte[], byte[]>> batch) throws SQLException {
+        if (letters.hasWaiting()) {
+            letters.markWaiting(connected());
+        }
         Session open = begin();
         Table table = open.describe(name.table())
                 .orElseThrow(() -> new Trouble(
                         Trouble.Kind.NOT_FOUND, "dataset " + name.dataset() + " has no table " + name.table()));
-        List<Receipt> written =
-                new Insertion(open, table, this::isClosing).write(new Layout(settings, table, source.get()), batch);
+        List<Receipt> written = new Insertion(open, table, letters::isRow, this::isClosing)
+                .write(new Layout(settings, table, source.get()), batch);
+        boolean lettersSettled = areLettersSettled();
         Snapshot unacked = snapshotAfter(written);
-        if (written.isEmpty() && unacked.equals(stored)) {
+        if (written.isEmpty() && !lettersSettled && unacked.equals(stored)) {
             open.execute("ROLLBACK");
             return;
         }
+        Runnable marksStored = letters.store(open, written, lettersSettled);
         ledger.commit(open, unacked, true);
+        marksStored.run();
         stored = unacked;
-        var unused = subscriber().ack(written).join();
+        if (subscriber().ack(written).join().contains(Receipt.Result.STALE)) {
+            // Only the ledger knows that it is a row, and the subscriber would deliver it again or dead-letter it.
+            throw new SluiceException("a message was taken away as its row was committed, so the export starts again");
+        }
+    }
+
+    private boolean areLettersSettled() {
+        return letters.areSettled(() -> subscriber().status().counts().deadLettered());
+    }
+
+    private Session connected() {
+        Session open = session == null ? datasets.connect(name) : session;
+        session = open;
+        return open;
     }
 
     private Session begin() throws SQLException {
-        Session open = session == null ? datasets.connect(name) : session;
-        session = open;
+        Session open = connected();
         ledger.begin(open);
         return open;
     }
@@ -122,18 +155,23 @@ final class TableExporter extends Exporter {
         return unacked;
     }
 
-    private void giveUp(List<Delivery<byte[], byte[]>> batch) {
-        leave();
+    private Trouble giveUp(List<Delivery<byte[], byte[]>> batch, Trouble trouble) {
+        disconnect();
         batch.forEach(Delivery::release);
+        letters.failWaiting(String.valueOf(trouble.getMessage()));
+        return trouble;
     }
 
     /** Hands the position back to Kafka. If that fails, the ledger stays ahead, which is always safe. */
     @Override
     protected void finish() throws InterruptedException {
         try {
+            boolean lettersSettled = areLettersSettled();
             subscriber().commitAsync().get(LAST_COMMIT.toNanos(), TimeUnit.NANOSECONDS);
             Snapshot unacked = snapshotAfter(List.of());
-            ledger.commit(begin(), unacked, false);
+            Session open = begin();
+            var unused = letters.store(open, List.of(), lettersSettled);
+            ledger.commit(open, unacked, false);
         } catch (ExecutionException | TimeoutException | SQLException e) {
             throw new SluiceException("the ledger stays ahead of Kafka", e);
         }
@@ -141,6 +179,11 @@ final class TableExporter extends Exporter {
 
     @Override
     protected void leave() {
+        letters.close();
+        disconnect();
+    }
+
+    private void disconnect() {
         if (session != null) {
             session.close();
             session = null;
