@@ -20,7 +20,10 @@ public sealed interface Position permits Position.Edge, Position.Offset, Positio
         return new Offset(offset);
     }
 
-    /** The first record with a timestamp at or after this time, or the end if there is none. */
+    /**
+     * Of the records that the log holds now, those stamped before this time count as acked and the others as unacked, in
+     * whatever order they lie. All that are published later are unacked.
+     */
     static Position time(Instant time) {
         return new Time(time);
     }

@@ -93,7 +93,7 @@ public final class SluiceMeters implements AutoCloseable {
         counter("sluice.redeliveries", again, Status.Counts::recalled, "cause", "recall");
         counter("sluice.dead.letters", "Messages dead-lettered", Status.Counts::deadLettered);
         counter("sluice.filtered", "Messages that the filter settled", Status.Counts::filtered);
-        counter("sluice.lost.to.retention", "Unacked offsets that Kafka removed", Status.Counts::lostToRetention);
+        counter("sluice.lost.to.retention", "Unacked offsets that retention removed", Status.Counts::lostToRetention);
         latency();
     }
 

@@ -59,7 +59,7 @@ public record Status(
      * @param delivered every delivery, repeats included
      * @param lapsed leases that ran out
      * @param recalled deliveries taken back because an earlier message of the key failed
-     * @param lostToRetention unacked offsets that Kafka removed before they could be read
+     * @param lostToRetention unacked offsets that retention removed before they could be read
      */
     public record Counts(
             long delivered,

@@ -13,6 +13,9 @@ import org.apache.kafka.common.Uuid;
 public record Checkpoint(
         Basis basis, Ledger ledger, int leaderEpoch, int unclean, Horizon horizon, long revivedBelow, Vitals vitals) {
     public Checkpoint {
+        if (basis.cutoff().below() > 0 && ledger.floor() >= basis.cutoff().below()) {
+            basis = basis.with(Cutoff.NONE);
+        }
         revivedBelow = Math.min(revivedBelow, ledger.frontier());
         revivedBelow = revivedBelow > ledger.unacked().ceiling(0, revivedBelow) ? revivedBelow : 0;
     }
@@ -26,8 +29,22 @@ public record Checkpoint(
      *
      * @param epoch see {@code Subscription.resumeFrom}
      * @param ordering a hash of the ordering's name
+     * @param cutoff what is acked although the ledger does not say so
      */
-    public record Basis(Uuid topicId, long epoch, int ordering) {
+    public record Basis(Uuid topicId, long epoch, int ordering, Cutoff cutoff) {
+        public Basis(Uuid topicId, long epoch, int ordering) {
+            this(topicId, epoch, ordering, Cutoff.NONE);
+        }
+
+        public Basis with(Cutoff other) {
+            return new Basis(topicId, epoch, ordering, other);
+        }
+
+        /** What was stored while the brokers had no topic ids is of whichever topic has the name now. */
+        public boolean isOfTopic(Uuid id) {
+            return topicId.equals(id) || topicId.equals(Uuid.ZERO_UUID);
+        }
+
         public static int hashOf(String orderingName) {
             return orderingName.hashCode();
         }
@@ -57,22 +74,23 @@ public record Checkpoint(
         unacked.add(offsets, 0, ledger.frontier());
         Ledger wider = new Ledger(ledger.frontier(), unacked.build(), ledger.parked(), ledger.notes());
         long below = Math.max(revivedBelow, offsets.count() == 0 ? 0 : offsets.end(offsets.count() - 1));
-        return new Checkpoint(basis, wider, leaderEpoch, unclean, horizon, below, vitals);
+        return new Checkpoint(
+                basis.with(basis.cutoff().without(offsets)), wider, leaderEpoch, unclean, horizon, below, vitals);
     }
 
     /** Whether an owner on this basis would take every ack in the ledger for what it is. */
     public boolean readsWholeOn(Basis other) {
-        return basis.topicId().equals(other.topicId())
+        return basis.isOfTopic(other.topicId())
                 && (basis.ordering() == other.ordering() || ledger.parked().isEmpty());
     }
 
     /** As much of this checkpoint as still holds on another basis. What does not hold becomes unacked. */
     public Checkpoint movedTo(Basis other) {
-        if (!basis.topicId().equals(other.topicId())) {
+        if (!basis.isOfTopic(other.topicId())) {
             return at(other, 0, -1);
         }
         Ledger kept = readsWholeOn(other) ? ledger : ledger.cutAt(ledger.parkedFloor());
-        return new Checkpoint(other, kept, leaderEpoch, unclean, horizon, revivedBelow, vitals);
+        return new Checkpoint(other.with(basis.cutoff()), kept, leaderEpoch, unclean, horizon, revivedBelow, vitals);
     }
 
     public Checkpoint ackedBefore(long offset) {

@@ -22,7 +22,14 @@ public final class CheckpointFormat {
     private CheckpointFormat() {}
 
     public static byte[] write(Checkpoint checkpoint) {
-        Frame.Writer out = new Frame.Writer(Frame.Kind.CHECKPOINT);
+        Cutoff cutoff = checkpoint.basis().cutoff();
+        boolean plain = cutoff.equals(Cutoff.NONE);
+        Frame.Writer out = new Frame.Writer(plain ? Frame.Kind.CHECKPOINT : Frame.Kind.CHECKPOINT_WITH_CUTOFF);
+        if (!plain) {
+            out.number(cutoff.time());
+            out.number(cutoff.from());
+            out.number(cutoff.below());
+        }
         out.fixed(checkpoint.basis().topicId().getMostSignificantBits());
         out.fixed(checkpoint.basis().topicId().getLeastSignificantBits());
         out.number(checkpoint.basis().epoch());
@@ -67,9 +74,13 @@ public final class CheckpointFormat {
     }
 
     static Checkpoint read(Frame.Reader in) {
-        require(in.kind == Frame.Kind.CHECKPOINT, "it is not a checkpoint");
-        Basis basis =
-                new Basis(new Uuid(in.fixed(), in.fixed()), in.number(Long.MAX_VALUE), (int) in.number(0xFFFF_FFFFL));
+        boolean plain = in.kind == Frame.Kind.CHECKPOINT;
+        require(plain || in.kind == Frame.Kind.CHECKPOINT_WITH_CUTOFF, "it is not a checkpoint");
+        Cutoff cutoff = plain
+                ? Cutoff.NONE
+                : new Cutoff(in.number(Long.MAX_VALUE), in.number(MAX_OFFSET), in.number(MAX_OFFSET));
+        Basis basis = new Basis(
+                new Uuid(in.fixed(), in.fixed()), in.number(Long.MAX_VALUE), (int) in.number(0xFFFF_FFFFL), cutoff);
         int leaderEpoch = (int) in.number(MAX_COUNT) - 1;
         int unclean = (int) in.number(MAX_COUNT);
         Horizon horizon = new Horizon(in.number(MAX_OFFSET), in.number(Long.MAX_VALUE));

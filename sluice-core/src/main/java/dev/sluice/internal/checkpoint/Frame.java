@@ -13,7 +13,8 @@ final class Frame {
     enum Kind {
         CHECKPOINT,
         SPILL_POINTER,
-        SNAPSHOT
+        SNAPSHOT,
+        CHECKPOINT_WITH_CUTOFF
     }
 
     private Frame() {}

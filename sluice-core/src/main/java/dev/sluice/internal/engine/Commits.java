@@ -71,7 +71,9 @@ public final class Commits {
         Ledger ledger = Ledgers.of(partition, engine.rules.sizes().summary());
         boolean truncated = partition.truncatedAt >= 0;
         return new Checkpoint(
-                partition.basis,
+                truncated
+                        ? partition.basis.with(partition.basis.cutoff().within(0, partition.truncatedAt))
+                        : partition.basis,
                 truncated ? ledger.cutAt(partition.truncatedAt) : ledger,
                 truncated ? -1 : partition.leaderEpoch,
                 unclean,

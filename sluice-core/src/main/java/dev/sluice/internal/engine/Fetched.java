@@ -1,5 +1,6 @@
 package dev.sluice.internal.engine;
 
+import dev.sluice.internal.checkpoint.Ranges;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +26,8 @@ public final class Fetched {
     int count;
     long cost;
     int filtered;
+
+    private Ranges.@Nullable Builder expired;
 
     public Fetched(Partition partition, long from, long next, int leaderEpoch) {
         this.partition = partition;
@@ -54,6 +57,23 @@ public final class Fetched {
 
     public void countFiltered() {
         filtered++;
+    }
+
+    /** Leaves a record out because it is past its retention. If it was unacked, it counts as lost. */
+    public void expire(long offset) {
+        if (expired == null) {
+            expired = new Ranges.Builder();
+        }
+        expired.add(offset, offset + 1);
+    }
+
+    Ranges expired() {
+        return expired == null ? Ranges.EMPTY : expired.build();
+    }
+
+    /** Whether a seek to a time has acked this record, which must then be left out. */
+    public boolean isCutOff(ConsumerRecord<byte[], byte[]> record) {
+        return partition.basis.cutoff().acks(record.offset(), record.timestamp());
     }
 
     @Nullable

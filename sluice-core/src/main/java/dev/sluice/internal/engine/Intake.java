@@ -1,5 +1,6 @@
 package dev.sluice.internal.engine;
 
+import dev.sluice.internal.checkpoint.Ranges;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -84,6 +85,10 @@ public final class Intake {
         account(partition, fetched.cost);
         partition.fetched = fetched.next;
         engine.tally.filtered += fetched.filtered;
+        Ranges expired = fetched.expired();
+        for (int i = 0; i < expired.count(); i++) {
+            engine.tally.lostToRetention += unacked(partition, expired.start(i), expired.end(i));
+        }
         long needed = partition.restored.ceiling(fetched.next, partition.frontier);
         if (needed - fetched.next > engine.rules.sizes().skip()) {
             partition.fetched = needed;
@@ -121,12 +126,16 @@ public final class Intake {
         if (!partition.live || from != partition.fetched) {
             return 0;
         }
-        long lost =
-                partition.restored.size(from, logStart) + Math.max(0, logStart - Math.max(from, partition.frontier));
+        long lost = unacked(partition, from, logStart);
         engine.tally.lostToRetention += lost;
         offer(new Fetched(partition, from, logStart, Fetched.EXPIRED));
         replan();
         return lost;
+    }
+
+    /** How many of these unread offsets are unacked, apart from those of parked keys. */
+    private static long unacked(Partition partition, long from, long to) {
+        return partition.restored.size(from, to) + Math.max(0, to - Math.max(from, partition.frontier));
     }
 
     /** Call when a partition may have become able, or unable, to take more. */

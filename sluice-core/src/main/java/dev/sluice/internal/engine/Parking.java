@@ -2,6 +2,7 @@ package dev.sluice.internal.engine;
 
 import dev.sluice.internal.checkpoint.Ledger.Mark;
 import dev.sluice.internal.checkpoint.Ledger.Note;
+import dev.sluice.internal.checkpoint.Ranges;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -206,6 +207,7 @@ public final class Parking {
         if (!partition.live || engine.intake.diverges(stretch)) {
             return;
         }
+        noteExpired(partition, stretch.expired());
         for (Entry entry = stretch.poll(); entry != null; entry = stretch.poll()) {
             Lane lane = partition.lanes.get(entry.hash);
             Lane.Parked parked = lane == null ? null : lane.parked;
@@ -235,6 +237,19 @@ public final class Parking {
                 }
                 parked.skipped = false;
                 engine.lanes.schedule(lane);
+            }
+        }
+    }
+
+    /** A parked key that then gets fewer messages than it counted has lost the rest. */
+    private static void noteExpired(Partition partition, Ranges expired) {
+        if (expired.count() == 0) {
+            return;
+        }
+        for (Lane lane : partition.lanes.all()) {
+            Lane.Parked parked = lane.parked;
+            if (parked != null && expired.ceiling(parked.from, Long.MAX_VALUE) <= parked.last) {
+                parked.clipped = true;
             }
         }
     }

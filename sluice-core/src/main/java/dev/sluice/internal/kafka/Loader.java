@@ -161,7 +161,7 @@ final class Loader {
             }
             Basis now =
                     new Basis(basis.topicId(), stored.basis().epoch(), (asStored ? stored.basis() : basis).ordering());
-            if (!stored.basis().topicId().equals(basis.topicId())) {
+            if (!stored.basis().isOfTopic(basis.topicId())) {
                 warnings.putIfAbsent(
                         "the checkpoint is of an earlier topic of this name, so reading starts over", partition);
             } else if (!stored.readsWholeOn(now)) {

@@ -1,8 +1,5 @@
 package dev.sluice.internal.kafka;
 
-import java.util.List;
-import java.util.HashMap;
-import org.apache.kafka.common.KafkaException;
 import dev.sluice.Position;
 import dev.sluice.SluiceException;
 import dev.sluice.Snapshot;
@@ -13,10 +10,13 @@ import dev.sluice.internal.config.ClientConfig;
 import dev.sluice.internal.config.Settings;
 import dev.sluice.internal.hub.Problems;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.OffsetMetadataTooLarge;
 import org.apache.kafka.common.errors.UnknownMemberIdException;
@@ -78,8 +78,8 @@ public final class Offline implements AutoCloseable {
             }
         } catch (UnknownMemberIdException e) {
             if (left.size() < checkpoints.size()) {
-                throw new SluiceException("a member joined its group when only some partitions had moved; stop it, and"
-                        + " try again");
+                throw new SluiceException(
+                        "a member joined its group when only some partitions had moved; stop it, and" + " try again");
             }
             throw new SluiceException("its group has members; stop them, or seek through them", e);
         }

@@ -5,6 +5,7 @@ import dev.sluice.SluiceException;
 import dev.sluice.Snapshot;
 import dev.sluice.internal.checkpoint.Checkpoint;
 import dev.sluice.internal.checkpoint.Checkpoint.Basis;
+import dev.sluice.internal.checkpoint.Cutoff;
 import dev.sluice.internal.checkpoint.SnapshotFormat;
 import dev.sluice.internal.config.ClientConfig;
 import dev.sluice.internal.config.Settings;
@@ -135,29 +136,42 @@ final class Positions {
         }
         List<TopicPartition> rest =
                 bases.keySet().stream().filter(id -> !located.containsKey(id)).toList();
-        Map<TopicPartition, Long> offsets = rest.isEmpty() ? Map.of() : offsets(position, rest);
+        if (rest.isEmpty()) {
+            return located;
+        }
+        Map<TopicPartition, Long> offsets = offsets(position, rest);
+        long time = position instanceof Position.Time at ? millis(at.time()) : -1;
+        // The ends came first, so that a record published between the two questions is not passed over.
+        Map<TopicPartition, Long> firstInTime =
+                time < 0 ? Map.of() : cluster.offsets(rest, OffsetSpec.forTimestamp(time));
         bases.forEach((partition, basis) -> {
             Long offset = offsets.get(partition);
+            long first = firstInTime.getOrDefault(partition, -1L);
             if (offset != null) {
-                located.put(partition, Checkpoint.at(basis, offset, -1));
+                located.put(
+                        partition,
+                        first < 0
+                                ? Checkpoint.at(basis, offset, -1)
+                                : Checkpoint.at(
+                                        basis.with(new Cutoff(time, first, offset).within(first, offset)), first, -1));
             }
         });
         return located;
     }
 
+    /** Timestamps are whole milliseconds, so one within the time's own millisecond is earlier. */
+    private static long millis(Instant time) {
+        Instant within = Collections.min(List.of(LAST_TIME, Collections.max(List.of(Instant.EPOCH, time))));
+        return within.plusNanos(999_999).toEpochMilli();
+    }
+
+    /** For a time, these are the ends of the logs. */
     private Map<TopicPartition, Long> offsets(Position position, List<TopicPartition> partitions) {
         if (position == Position.Edge.BEGINNING || position instanceof Snapshot) {
             return cluster.offsets(partitions, OffsetSpec.earliest());
         }
-        // The ends come first, so that a record published between the two questions is not passed over.
         Map<TopicPartition, Long> offsets = cluster.offsets(partitions, OffsetSpec.latest());
-        if (position instanceof Position.Time time) {
-            // Timestamps are whole milliseconds, so one within the time's own millisecond is earlier.
-            Instant within = Collections.min(List.of(LAST_TIME, Collections.max(List.of(Instant.EPOCH, time.time()))));
-            long millis = within.plusNanos(999_999).toEpochMilli();
-            cluster.offsets(partitions, OffsetSpec.forTimestamp(millis))
-                    .forEach((id, found) -> offsets.computeIfPresent(id, (unused, end) -> found < 0 ? end : found));
-        } else if (position instanceof Position.Offset wanted) {
+        if (position instanceof Position.Offset wanted) {
             cluster.offsets(partitions, OffsetSpec.earliest())
                     .forEach((id, start) -> offsets.computeIfPresent(
                             id, (unused, end) -> Math.max(start, Math.min(end, wanted.offset()))));

@@ -3,6 +3,7 @@ package dev.sluice.internal.kafka;
 import dev.sluice.Ordering;
 import dev.sluice.internal.config.Settings;
 import dev.sluice.internal.engine.Fetched;
+import dev.sluice.spi.ExpiringFilter;
 import java.util.List;
 import java.util.function.Predicate;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -20,10 +21,17 @@ final class Screen {
 
     void fill(Fetched stretch, List<ConsumerRecord<byte[], byte[]>> records) {
         for (ConsumerRecord<byte[], byte[]> record : records) {
+            if (stretch.isCutOff(record)) {
+                continue;
+            }
             boolean unruly = false;
             try {
                 if (filter != null && !filter.test(record)) {
-                    stretch.countFiltered();
+                    if (filter instanceof ExpiringFilter expiring && expiring.hasExpired(record)) {
+                        stretch.expire(record.offset());
+                    } else {
+                        stretch.countFiltered();
+                    }
                     continue;
                 }
             } catch (Throwable e) {

@@ -1,6 +1,5 @@
 package dev.sluice.internal.kafka;
 
-import java.util.List;
 import dev.sluice.SluiceException;
 import dev.sluice.internal.engine.Cut;
 import dev.sluice.internal.engine.Entry;
@@ -8,6 +7,7 @@ import dev.sluice.internal.engine.Output;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
@@ -79,7 +79,8 @@ final class Transactions {
     }
 
     /** If it throws anything but {@link MustReload}, nothing was committed and the same cuts may be tried again. */
-    void commit(Collection<Cut> cuts, List<Map<TopicPartition, OffsetAndMetadata>> requests, ConsumerGroupMetadata group) {
+    void commit(
+            Collection<Cut> cuts, List<Map<TopicPartition, OffsetAndMetadata>> requests, ConsumerGroupMetadata group) {
         Producer<byte[], byte[]> open = prepare();
         Sending sending = new Sending(open);
         try {

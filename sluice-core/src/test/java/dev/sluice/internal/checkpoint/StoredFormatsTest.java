@@ -20,6 +20,7 @@ import org.junit.jupiter.api.Test;
 class StoredFormatsTest {
     private static final String INLINE =
             "sluice:AQABAgMEBQYHCP_________-A-____8PDQLk5JfQEoDQlf-8MeoHgOLPqgYJCAcGBegHgeLPqgboB5jcl9ASAgAEhJsEAQH_________-_QDtLMFwQIEABwBAQIGAwusPnGd";
+    private static final String WITH_CUTOFF = "sluice:AQOA0JX_vDEFhAcBAgMEBQYHCP_________-A-____8PAAAAAAAABQAAAABgiuC_";
     private static final String POINTER = "sluice:AQHoBwAAAAAAAAAB__________4DkAMFBtZGvDo";
     private static final String SPILL =
             "01000102030405060708fffffffffffffffe03efffffff0f0d02e4e497d01280d095ffbc31ea0780e2cfaa060908070605e80781e2cfaa06e80798dc97d012020004849b040101fffffffffffffffbf403b4b305c10204001c01010206030bac3e719d";
@@ -51,6 +52,13 @@ class StoredFormatsTest {
     @Test
     void aCheckpointInACommit() {
         assertThat(Metadata.read(INLINE, 1_000)).isEqualTo(new Metadata.Inline(checkpoint()));
+    }
+
+    @Test
+    void aCheckpointAfterASeekToATime() {
+        Checkpoint sought = Checkpoint.at(checkpoint().basis().with(new Cutoff(1_700_000_000_000L, 5, 900)), 5, -1);
+        assertThat(Metadata.text(CheckpointFormat.write(sought))).isEqualTo(WITH_CUTOFF);
+        assertThat(Metadata.read(WITH_CUTOFF, 5)).isEqualTo(new Metadata.Inline(sought));
     }
 
     @Test

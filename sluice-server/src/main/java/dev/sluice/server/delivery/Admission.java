@@ -5,9 +5,9 @@ import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.filter.Filter;
 import dev.sluice.server.kafka.Messages;
+import dev.sluice.spi.ExpiringFilter;
 import java.time.Clock;
 import java.util.Map;
-import java.util.function.Predicate;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.record.TimestampType;
@@ -16,7 +16,7 @@ import org.apache.kafka.common.record.TimestampType;
  * Says which records of a log are a subscription's messages: those of its topic, young enough, that pass its filter. It
  * follows the catalogue, so a topic's deletion or a new retention applies without a restart.
  */
-final class Admission implements Predicate<ConsumerRecord<byte[], byte[]>> {
+final class Admission implements ExpiringFilter {
     private final Catalog catalog;
     private final Clock clock;
     private final SubscriptionEntry subscription;
@@ -46,7 +46,7 @@ final class Admission implements Predicate<ConsumerRecord<byte[], byte[]>> {
             now = currentBounds();
             bounds = now;
         }
-        if (isPastEnd(record, now.ends()) || (filter != Filter.ALL && !filter.matches(Messages.attributes(record)))) {
+        if (!isWanted(record, now)) {
             return false;
         }
         if (isExpired(record, now.retentionMillis())) {
@@ -54,6 +54,16 @@ final class Admission implements Predicate<ConsumerRecord<byte[], byte[]>> {
             return false;
         }
         return true;
+    }
+
+    @Override
+    public boolean hasExpired(ConsumerRecord<byte[], byte[]> record) {
+        Bounds now = bounds;
+        return isExpired(record, now.retentionMillis()) && isWanted(record, now);
+    }
+
+    private boolean isWanted(ConsumerRecord<byte[], byte[]> record, Bounds now) {
+        return !isPastEnd(record, now.ends()) && (filter == Filter.ALL || filter.matches(Messages.attributes(record)));
     }
 
     private static boolean isPastEnd(ConsumerRecord<byte[], byte[]> record, Map<TopicPartition, Long> ends) {
