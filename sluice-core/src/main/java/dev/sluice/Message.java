@@ -30,4 +30,12 @@ public interface Message<K, V> {
 
     /** The record as Kafka holds it. Retries and dead letters use the same bytes, so do not change them. */
     ConsumerRecord<byte[], byte[]> record();
+
+    /**
+     * Whether Sluice has taken the message away from this call and interrupted it: its lease lapsed, its partition left, or
+     * it was dead-lettered by hand. The call should then commit nothing. Unlike the thread's interrupt, this stays set.
+     */
+    default boolean isCancelled() {
+        return false;
+    }
 }

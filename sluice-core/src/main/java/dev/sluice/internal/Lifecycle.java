@@ -1,12 +1,15 @@
 package dev.sluice.internal;
 
 import dev.sluice.SluiceException;
+import dev.sluice.internal.config.ClientConfig;
 import dev.sluice.internal.dispatch.Desk;
 import dev.sluice.internal.dispatch.Dispatcher;
 import dev.sluice.internal.hub.Hub;
 import dev.sluice.internal.hub.Problems;
 import dev.sluice.internal.kafka.Shell;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
@@ -17,31 +20,44 @@ import org.jspecify.annotations.Nullable;
 
 /** Starts a subscriber's threads and ends them: on request, or all together when one of them fails. */
 final class Lifecycle {
+    private static final int TRIES_PER_STEP = 3;
+
     private final Hub hub;
     private final Shell shell;
-    private final Desk desk;
     private final long closeTimeout;
+
+    /** The end of the close timeout, which is kept for committing and for closing the clients. */
+    private final long reserve;
+
     private final CountDownLatch ended = new CountDownLatch(1);
     private final CompletableFuture<Boolean> ending = new CompletableFuture<>();
 
     /** On the hub's clock. Zero while the subscriber is open. */
     private final AtomicLong closeBy = new AtomicLong();
 
-    private @Nullable Dispatcher dispatcher;
-    private volatile @Nullable SluiceException failure;
+    /** Made in advance, because the heap may be full when they are needed. Each may be run again. */
+    private final Runnable[] lastSteps;
 
-    Lifecycle(Hub hub, Shell shell, Desk desk, Duration closeTimeout) {
+    private @Nullable Dispatcher dispatcher;
+    private volatile @Nullable Throwable failure;
+
+    Lifecycle(Hub hub, Shell shell, Desk desk, ClientConfig config) {
         this.hub = hub;
         this.shell = shell;
-        this.desk = desk;
-        this.closeTimeout = closeTimeout.toNanos();
+        closeTimeout = config.stopping.close().toNanos();
+        reserve = Math.min(
+                closeTimeout / 3, closeTimeout - config.stopping.drainAtClose().toNanos());
+        List<Runnable> steps = new ArrayList<>();
+        steps.add(() -> hub.run(dispatcher()::close));
+        steps.addAll(List.of(
+                hub::stopTimer, desk::close, this::logFailure, () -> ending.complete(true), hub.threads::shutDown));
+        lastSteps = steps.toArray(Runnable[]::new);
     }
 
     Dispatcher dispatcher() {
         return Objects.requireNonNull(dispatcher);
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored") // Recording a failure and beginning to close cannot fail.
     void start(Dispatcher chosen) {
         dispatcher = chosen;
         hub.dispatcher = chosen::dispatch;
@@ -49,29 +65,50 @@ final class Lifecycle {
             chosen.tick();
             shell.tick();
         };
-        hub.threads.death.thenAccept(cause -> {
-            fail(cause);
-            beginClosing();
-        });
-        hub.startTimer();
-        hub.threads.startMain("member", this::live);
+        hub.threads.onFailure = this::fail;
+        try {
+            hub.startTimer();
+            hub.threads.startMain("member", this::live);
+        } catch (Error noThread) {
+            hub.death.record(noThread);
+            end();
+            throw noThread;
+        }
     }
 
     private void live() {
-        try (desk) {
-            try {
-                shell.run(() -> Duration.ofNanos(Math.max(0, closeBy.get() - hub.now()) / 4));
-            } catch (RuntimeException | Error e) {
-                fail(e);
-            }
-            hub.run(dispatcher()::close);
-            hub.stopTimer();
-        } catch (RuntimeException e) {
-            hub.problems.warn("a deserializer failed to close", e);
+        try {
+            shell.run(() -> Duration.ofNanos(Math.max(0, closeBy.get() - hub.now()) / 4));
+        } catch (Error e) {
+            hub.death.record(e);
+        } catch (Throwable e) {
+            note(e);
         } finally {
-            ending.complete(true);
-            hub.threads.shutDown();
-            ended.countDown();
+            end();
+        }
+    }
+
+    /** No step that fails keeps the later ones from running. */
+    private void end() {
+        for (Runnable step : lastSteps) {
+            for (int tries = 0; tries < TRIES_PER_STEP; tries++) {
+                try {
+                    hub.death.awaitMemory();
+                    attempt(step);
+                    break;
+                } catch (Error e) {
+                    hub.death.record(e);
+                }
+            }
+        }
+        ended.countDown();
+    }
+
+    private void attempt(Runnable step) {
+        try {
+            step.run();
+        } catch (Exception e) {
+            hub.problems.warn("a client or a deserializer failed to close", e);
         }
     }
 
@@ -80,33 +117,52 @@ final class Lifecycle {
         ending.thenRun(action);
     }
 
-    /** An interrupt that closing sends when time runs out is not a failure of its own. */
     private void fail(Throwable cause) {
+        note(cause);
+        beginClosing();
+    }
+
+    /** An interrupt that closing sends when time runs out is not a failure of its own. */
+    private void note(Throwable cause) {
         if (failure == null && closeBy.get() == 0) {
-            failure = cause instanceof SluiceException plain
-                    ? plain
-                    : new SluiceException("The subscriber has stopped: " + Problems.describe(cause), cause);
-            hub.problems.warn(String.valueOf(failure.getMessage()), cause);
+            failure = cause;
+        }
+    }
+
+    private @Nullable Throwable cause() {
+        return failure != null ? failure : hub.death.cause();
+    }
+
+    private static String explain(Throwable cause) {
+        return cause instanceof SluiceException
+                ? String.valueOf(cause.getMessage())
+                : "The subscriber has stopped: " + Problems.describe(cause);
+    }
+
+    private void logFailure() {
+        Throwable cause = cause();
+        if (cause != null) {
+            hub.problems.warn(explain(cause), cause);
         }
     }
 
     /** Why the subscriber no longer works, or null if it does. */
     @Nullable
     String whyEnded() {
-        SluiceException cause = failure;
-        return cause != null ? cause.getMessage() : ended.getCount() == 0 ? "the subscriber is closed" : null;
+        Throwable cause = cause();
+        return cause != null ? explain(cause) : ended.getCount() == 0 ? "the subscriber is closed" : null;
     }
 
     /** What a poll throws once closing has begun. */
     RuntimeException closing() {
-        SluiceException cause = failure;
-        return cause == null ? new WakeupException() : new SluiceException(String.valueOf(cause.getMessage()), cause);
+        Throwable cause = cause();
+        return cause == null ? new WakeupException() : new SluiceException(explain(cause), cause);
     }
 
     /** Returns whether the subscriber has ended, and throws if it did so on an error. */
     boolean awaitEnd(long nanos) throws InterruptedException {
         boolean over = ended.await(nanos, TimeUnit.NANOSECONDS);
-        if (over && failure != null) {
+        if (over && cause() != null) {
             throw closing();
         }
         return over;
@@ -115,9 +171,13 @@ final class Lifecycle {
     private void beginClosing() {
         long deadline = hub.now() + closeTimeout;
         if (closeBy.compareAndSet(0, deadline)) {
-            // The last tenth is for the threads to end.
-            shell.close(deadline - closeTimeout / 10);
-            hub.run(dispatcher()::close);
+            try {
+                // The last of the reserve is for the threads to end.
+                shell.close(deadline - reserve / 10 * 3);
+                hub.run(dispatcher()::close);
+            } catch (Error e) {
+                hub.death.record(e);
+            }
         }
     }
 
@@ -131,10 +191,10 @@ final class Lifecycle {
         try {
             long deadline = System.nanoTime() + closeBy.get() - hub.now();
             // A wait on a broker that is down ends only by this interrupt, and the clients need time to close after it.
-            if (!hub.threads.awaitEnd(deadline - closeTimeout / 5)) {
+            if (!hub.threads.awaitEnd(deadline - reserve / 10 * 6)) {
                 hub.threads.interruptAll();
             }
-            if (!hub.threads.awaitEnd(deadline - closeTimeout / 50)) {
+            if (!hub.threads.awaitEnd(deadline - reserve / 100 * 6)) {
                 hub.problems.warn("closed, but a call that ignores interrupts is still running");
             }
         } catch (InterruptedException e) {

@@ -58,11 +58,11 @@ class Running implements Subscriber {
         desk = new Desk(hub, settings, config);
         try {
             shell = new Shell(hub, settings, config, this);
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             desk.close();
             throw e;
         }
-        lifecycle = new Lifecycle(hub, shell, desk, settings.closeTimeout);
+        lifecycle = new Lifecycle(hub, shell, desk, config);
     }
 
     final void start(Dispatcher dispatcher) {

@@ -29,13 +29,17 @@ final class Child implements AutoCloseable {
     private final Thread listener;
 
     Child(Scene scene, Class<? extends Program> program) throws IOException {
+        this(scene, program, "-XX:+ExitOnOutOfMemoryError");
+    }
+
+    Child(Scene scene, Class<? extends Program> program, String javaOption) throws IOException {
         process = new ProcessBuilder(
                         Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                         "-Xmx128m",
                         "-XX:TieredStopAtLevel=1",
                         "-XX:+UseSerialGC",
                         "-XX:-UsePerfData",
-                        "-XX:+ExitOnOutOfMemoryError",
+                        javaOption,
                         "-cp",
                         System.getProperty("java.class.path"),
                         Child.class.getName(),

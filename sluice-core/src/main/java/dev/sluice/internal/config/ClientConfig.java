@@ -49,6 +49,7 @@ public final class ClientConfig {
     public final Duration apiTimeout;
     public final Duration sessionTimeout;
     public final Duration drainTimeout;
+    public final StopTimes stopping;
     public final Duration metadataAge;
 
     /** How long a member with nothing to do may go without a poll. */
@@ -95,9 +96,8 @@ public final class ClientConfig {
         int shortestLimit = Math.min(parsed.getInt("max.poll.interval.ms"), parsed.getInt("session.timeout.ms"));
         longestDoze = Duration.ofMillis(Math.min(500, shortestLimit / 8));
         readCommitted = parsed.getString("isolation.level").equals("read_committed");
-        // The group gives up on a member that takes longer than the poll interval to let go.
-        drainTimeout = Duration.ofMillis(
-                Math.min(settings.drainTimeout.toMillis(), parsed.getInt("max.poll.interval.ms") / 2));
+        stopping = StopTimes.of(settings, Duration.ofMillis(parsed.getInt("max.poll.interval.ms")));
+        drainTimeout = stopping.drainAtRebalance();
         require(readCommitted || !settings.transactional, "isolation.level must be read_committed for transactions");
     }
 
@@ -109,6 +109,7 @@ public final class ClientConfig {
         consumer.put("metadata.max.age.ms", 30_000);
         consumer.put("fetch.max.bytes", 8 << 20);
         consumer.put("receive.buffer.bytes", -1);
+        consumer.put("max.poll.interval.ms", StopTimes.defaultPollInterval(settings));
         consumer.putAll(given);
         consumer.put("enable.auto.commit", false);
         consumer.put("auto.offset.reset", "none");

@@ -55,8 +55,8 @@ public final class Settings implements Cloneable {
     public boolean exactlyOnce;
     public boolean transactional;
     public boolean huntKillers = true;
-    public Duration drainTimeout = Duration.ofSeconds(10);
-    public Duration closeTimeout = Duration.ofSeconds(15);
+    public @Nullable Duration drainTimeout;
+    public @Nullable Duration closeTimeout;
 
     public Settings(@Nullable String name) {
         this.name = name;

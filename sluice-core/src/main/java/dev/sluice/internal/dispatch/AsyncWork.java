@@ -59,7 +59,7 @@ public final class AsyncWork<K, V> extends SingleWork<K, V> {
             }
             returned = true;
             unfinished++;
-            desk.hub.later(() -> stage.whenComplete((result, failure) -> complete(failure)));
+            desk.hub.later(() -> desk.hub.threads.whenComplete(stage, this::complete));
             if (wasInterrupted()) {
                 interrupt();
             }

@@ -87,6 +87,7 @@ public final class BatchWork<K, V> extends Work {
             Item<K, V> item = null;
             for (Entry entry : entries) {
                 item = new Item<>(entry, item);
+                item.job = this;
                 items.add(item);
                 desk.leases.beginCall(entry, this);
             }

@@ -15,6 +15,9 @@ final class Handle<K, V> extends Received<K, V> implements Delivery<K, V> {
 
     private final Desk desk;
 
+    /** Guarded by the hub's lock. */
+    private boolean acked;
+
     Handle(Entry entry, Desk desk) {
         super(entry);
         this.desk = desk;
@@ -24,7 +27,12 @@ final class Handle<K, V> extends Received<K, V> implements Delivery<K, V> {
     public boolean ack() {
         desk.hub.lock();
         try {
-            return desk.leases.ack(entry, token);
+            boolean accepted = desk.leases.ack(entry, token);
+            acked |= accepted;
+            return accepted;
+        } catch (Error e) {
+            desk.hub.death.record(e);
+            throw e;
         } finally {
             desk.hub.unlock();
         }
@@ -33,10 +41,21 @@ final class Handle<K, V> extends Received<K, V> implements Delivery<K, V> {
     @Override
     public CompletableFuture<Void> ackDurably() {
         CompletableFuture<Long> stored = new CompletableFuture<>();
-        if (!desk.hub.get(() -> desk.hub.engine.commits.ackDurably(entry, token, stored))) {
+        if (!desk.hub.get(() -> ackDurably(stored))) {
             stored.completeExceptionally(new SluiceException("The handle for " + this + " is stale"));
         }
         return desk.hub.threads.handOver(stored.thenAccept(floor -> {}));
+    }
+
+    private boolean ackDurably(CompletableFuture<Long> stored) {
+        boolean accepted = desk.hub.engine.commits.ackDurably(entry, token, stored);
+        acked |= accepted;
+        return accepted;
+    }
+
+    @Override
+    public boolean isCancelled() {
+        return super.isCancelled() && !desk.hub.get(() -> acked);
     }
 
     @Override

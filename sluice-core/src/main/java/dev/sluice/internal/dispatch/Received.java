@@ -15,6 +15,10 @@ class Received<K, V> implements Message<K, V> {
     private final int attempt;
     private @Nullable Headers headers;
 
+    /** The call that it is handed to. A poll has none. */
+    @Nullable
+    Job job;
+
     @Nullable
     K key;
 
@@ -74,6 +78,11 @@ class Received<K, V> implements Message<K, V> {
     @Override
     public ConsumerRecord<byte[], byte[]> record() {
         return entry.record;
+    }
+
+    @Override
+    public boolean isCancelled() {
+        return job != null && job.wasInterrupted();
     }
 
     @Override

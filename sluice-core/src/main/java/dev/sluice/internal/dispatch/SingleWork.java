@@ -32,6 +32,7 @@ abstract class SingleWork<K, V> extends Work {
 
         Single(Received<K, V> message) {
             this.message = message;
+            message.job = this;
         }
 
         abstract void call() throws Exception;

@@ -92,12 +92,12 @@ public final class TakingPoller<K, V> implements Poller<K, V> {
                 hub.run(() -> polls.withdraw(poll));
             }
         });
-        poll.answer.whenComplete((handles, failure) -> {
+        hub.threads.whenComplete(poll.answer, failure -> {
             if (failure != null) {
                 result.completeExceptionally(failure);
                 return;
             }
-            Runnable answer = () -> answer(result, handles, () -> pollInto(result, maxMessages, maxBytes));
+            Runnable answer = () -> answer(result, poll.answer.join(), () -> pollInto(result, maxMessages, maxBytes));
             // This is whichever thread left the lock, and an application's deserializer may block.
             if (desk.runsForeignCode()) {
                 hub.threads.errand(answer);
@@ -117,6 +117,9 @@ public final class TakingPoller<K, V> implements Poller<K, V> {
             }
         } catch (InterruptException e) {
             result.completeExceptionally(e);
+        } catch (Error e) {
+            result.completeExceptionally(e);
+            throw e;
         }
     }
 

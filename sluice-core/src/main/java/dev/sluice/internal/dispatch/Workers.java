@@ -189,6 +189,9 @@ public final class Workers implements Dispatcher {
                         return join();
                     }
                     lookout = this;
+                } catch (Error e) {
+                    hub.death.record(e);
+                    throw e;
                 } finally {
                     hub.unlock();
                 }
@@ -235,6 +238,9 @@ public final class Workers implements Dispatcher {
                     driver = this;
                 }
                 return next();
+            } catch (Error e) {
+                hub.death.record(e);
+                throw e;
             } finally {
                 hub.unlock();
             }

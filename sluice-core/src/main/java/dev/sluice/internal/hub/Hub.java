@@ -36,6 +36,7 @@ public final class Hub implements Effects {
     public final Threads threads;
     public final Problems problems;
     public final Bell committer = new Bell();
+    public final Death death = new Death(committer);
     public final Bell reader = new Bell();
     public final AtomicBoolean commitWanted = new AtomicBoolean();
 
@@ -55,7 +56,7 @@ public final class Hub implements Effects {
     private @Nullable List<Runnable> later;
 
     public Hub(String name, Rules rules, long readAhead) {
-        threads = new Threads(name);
+        threads = new Threads(name, death);
         problems = new Problems(name);
         engine = new Engine(rules, readAhead, this, ThreadLocalRandom.current().nextLong());
         engine.tick(System.currentTimeMillis());
@@ -121,13 +122,17 @@ public final class Hub implements Effects {
                     timer.ring();
                 }
             }
+        } catch (Error e) {
+            death.record(e);
+            throw e;
         } finally {
             actions = later;
             later = null;
             lock.unlock();
         }
-        if (actions != null) {
-            actions.forEach(this::runOrDie);
+        // An iterator or a lambda would need memory, and the actions would be lost if there were none.
+        for (int i = 0; actions != null && i < actions.size(); i++) {
+            runOrDie(actions.get(i));
         }
     }
 
@@ -136,7 +141,7 @@ public final class Hub implements Effects {
         try {
             action.run();
         } catch (RuntimeException | Error e) {
-            threads.death.complete(e);
+            threads.failed(e);
         }
     }
 
@@ -144,6 +149,9 @@ public final class Hub implements Effects {
         lock();
         try {
             step.run();
+        } catch (Error e) {
+            death.record(e);
+            throw e;
         } finally {
             unlock();
         }
@@ -153,6 +161,9 @@ public final class Hub implements Effects {
         lock();
         try {
             return step.get();
+        } catch (Error e) {
+            death.record(e);
+            throw e;
         } finally {
             unlock();
         }

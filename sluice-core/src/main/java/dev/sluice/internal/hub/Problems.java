@@ -78,7 +78,11 @@ public final class Problems {
     }
 
     public void warn(String text, Throwable cause) {
-        LOG.warn("Subscription {}: {}", subscription, text, cause);
+        try {
+            LOG.warn("Subscription {}: {}", subscription, text, cause);
+        } catch (Throwable unprintable) {
+            warn(text + ": " + describe(cause));
+        }
     }
 
     /** Whether to log this failed attempt. An outage would otherwise flood the log, and the status has them all. */
@@ -88,9 +92,18 @@ public final class Problems {
         return now - last >= FLASH && failureLoggedAt.compareAndSet(last, now);
     }
 
-    /** A throwable and its root cause in one short line. */
+    /** A throwable and its root cause in one short line. The application's throwables may throw when they are read. */
     public static String describe(Throwable thrown) {
         Throwable failure = unwrap(thrown);
+        try {
+            return withRootCause(failure);
+        } catch (Throwable unreadable) {
+            return failure.getClass().getName() + ", whose text cannot be read: "
+                    + unreadable.getClass().getName();
+        }
+    }
+
+    private static String withRootCause(Throwable failure) {
         Throwable root = failure;
         for (int depth = 0; root.getCause() != null && depth < 10; depth++) {
             root = root.getCause();
@@ -101,9 +114,10 @@ public final class Problems {
     }
 
     public static Throwable unwrap(Throwable thrown) {
-        Throwable cause = thrown.getCause();
-        return cause != null && (thrown instanceof CompletionException || thrown instanceof ExecutionException)
-                ? cause
-                : thrown;
+        // The application's subclasses are left alone, since their getCause may throw.
+        boolean wrapper =
+                thrown.getClass() == CompletionException.class || thrown.getClass() == ExecutionException.class;
+        Throwable cause = wrapper ? thrown.getCause() : null;
+        return cause == null ? thrown : cause;
     }
 }

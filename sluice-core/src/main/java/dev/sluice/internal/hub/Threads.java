@@ -1,14 +1,18 @@
 package dev.sluice.internal.hub;
 
 import java.lang.reflect.Method;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Makes all of a subscriber's threads, so that it can see them end and hears if one dies. */
@@ -16,15 +20,17 @@ public final class Threads {
     static final boolean VIRTUAL = Runtime.version().feature() >= 21;
     private static final ThreadFactory FOR_HANDLERS = VIRTUAL ? virtual() : Thread::new;
 
-    /** Completes with the first throwable that a thread of Sluice's own let escape. */
-    public final CompletableFuture<Throwable> death = new CompletableFuture<>();
+    /** Hears of each exception that a thread lets escape. Set once, before any thread starts. */
+    public Consumer<Throwable> onFailure = failure -> {};
 
+    private final Death death;
     private final String prefix;
     private final Set<Thread> running = ConcurrentHashMap.newKeySet();
     private final ExecutorService errands;
     private @Nullable Thread spared;
 
-    Threads(String subscription) {
+    Threads(String subscription, Death death) {
+        this.death = death;
         prefix = "sluice-" + subscription + "-";
         errands = Executors.newCachedThreadPool(task -> make(Thread::new, "callback", task));
     }
@@ -71,18 +77,59 @@ public final class Threads {
         return outcome.isDone() ? outcome : outcome.whenCompleteAsync((result, failure) -> {}, this::errand);
     }
 
+    /** Gives the action the stage's failure, or null. A stage would swallow what the action throws, and a key would wait. */
+    @SuppressWarnings("FutureReturnValueIgnored") // The new stage cannot fail.
+    public void whenComplete(CompletionStage<?> stage, Consumer<@Nullable Throwable> action) {
+        // Unlike whenComplete, handle does not wrap the failure, which would call its toString.
+        stage.handle((result, failure) -> {
+            try {
+                action.accept(failure);
+            } catch (Throwable e) {
+                failed(e);
+            }
+            return true;
+        });
+    }
+
     private Thread make(ThreadFactory factory, String role, Runnable task) {
         Thread thread = factory.newThread(() -> {
             try {
                 task.run();
             } catch (Throwable e) {
-                death.complete(e);
+                failed(e);
             }
         });
         thread.setName(prefix + role);
         thread.setDaemon(true);
         running.add(thread);
         return thread;
+    }
+
+    /** Stops the subscriber: cleanly after an exception, and at once after an {@link Error}. It throws nothing. */
+    public void failed(Throwable cause) {
+        if (cause instanceof Error error) {
+            death.record(error);
+            return;
+        }
+        try {
+            onFailure.accept(cause);
+        } catch (Error e) {
+            death.record(e);
+        }
+    }
+
+    /**
+     * Hears if the network thread of a Kafka client dies, which the client only logs while its calls hang or fail for ever.
+     * The client must have been made on the calling thread. Where clients share an id, their threads cannot be told apart.
+     */
+    public void watchClient(String threadName) {
+        Thread[] all = new Thread[2 * Thread.activeCount() + 16];
+        List<Thread> named = Arrays.stream(all, 0, Thread.enumerate(all))
+                .filter(thread -> thread.getName().equals(threadName))
+                .toList();
+        if (named.size() == 1) {
+            named.get(0).setUncaughtExceptionHandler((thread, cause) -> failed(cause));
+        }
     }
 
     public boolean isOwn(Thread thread) {

@@ -86,7 +86,7 @@ final class Committer {
         Outcome outcome;
         try {
             outcome = store(cuts, timeout);
-        } catch (RuntimeException fatal) {
+        } catch (RuntimeException | Error fatal) {
             // The cuts hold those who wait for them, and nothing else will answer these.
             lastFailure = kafka.cluster.explain(fatal);
             giveUp(cuts, Outcome.MUST_RELOAD);
@@ -108,6 +108,7 @@ final class Committer {
 
     /** Tells the engine of success. After a failure the caller tries again, or gives up. */
     Outcome store(Collection<Cut> cuts, Duration timeout) {
+        hub.death.rethrow();
         long began = hub.now();
         try {
             if (!cuts.isEmpty() && kafka.settings.name != null) {

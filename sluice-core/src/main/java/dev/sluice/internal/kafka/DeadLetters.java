@@ -96,7 +96,7 @@ final class DeadLetters {
     }
 
     private void endAfter(Burial burial, CompletionStage<?> write) {
-        write.whenComplete((result, failure) -> end(burial, failure));
+        hub.threads.whenComplete(write, failure -> end(burial, failure));
     }
 
     private void end(Burial burial, @Nullable Throwable failure) {

@@ -52,6 +52,9 @@ final class Member implements ConsumerRebalanceListener {
     /** On the hub's clock. Zero until closing begins. */
     private volatile long closeBy;
 
+    /** When the drain for closing ends. It is set before {@link #closeBy}. */
+    private volatile long drainBy;
+
     private volatile boolean dozing;
     private volatile @Nullable Thread thread;
 
@@ -64,7 +67,7 @@ final class Member implements ConsumerRebalanceListener {
         tenures = new Tenures(hub, kafka, consumer, loader, committer, transactions, listeners);
     }
 
-    /** Returns when closed, having committed and left. It throws what retrying cannot cure. */
+    /** Returns when closed, having committed. It throws what retrying cannot cure. */
     void run() {
         thread = Thread.currentThread();
         try {
@@ -77,9 +80,14 @@ final class Member implements ConsumerRebalanceListener {
             leave();
         } finally {
             tenures.abandon();
-            hub.threads.spareThis();
-            Consumers.close(consumer, closeBy == 0 ? Duration.ofSeconds(1) : share(closeBy));
+            closeConsumer();
         }
+    }
+
+    /** After {@link #run}, on the same thread. */
+    void closeConsumer() {
+        hub.threads.spareThis();
+        Consumers.close(consumer, closeBy == 0 ? Duration.ofSeconds(1) : share(closeBy));
     }
 
     private void subscribe() {
@@ -113,6 +121,7 @@ final class Member implements ConsumerRebalanceListener {
 
     /** One round of everything but polling, then a wait of at most this long. */
     private void serve(long longestWait) {
+        hub.death.rethrow();
         runTasks();
         tenures.after(committer.commitIfDue(patience()));
         boolean brisk = hub.now() < briskUntil || committer.isFailing();
@@ -172,7 +181,7 @@ final class Member implements ConsumerRebalanceListener {
     }
 
     private void revoke(Set<TopicPartition> partitions) {
-        drain(() -> partitions, () -> {});
+        drain(() -> partitions, kafka.config.stopping.longestRebalance().toNanos(), () -> {});
         tenures.release(partitions);
         for (int tries = 3; tries > 0 && !tenures.storeReleased(patience()); tries--) {
             hub.committer.await(BRISK);
@@ -181,11 +190,11 @@ final class Member implements ConsumerRebalanceListener {
         tenures.finishRevoking(partitions);
     }
 
-    private void drain(Supplier<Set<TopicPartition>> partitions, Runnable meanwhile) {
-        long until = hub.now() + kafka.config.drainTimeout.toNanos();
+    private void drain(Supplier<Set<TopicPartition>> partitions, long longest, Runnable meanwhile) {
+        long began = hub.now();
         while (!tenures.drain(partitions.get())) {
-            long left = Math.min(until, closeBy == 0 ? until : closeBy - kafka.settings.closeTimeout.toNanos() / 3)
-                    - hub.now();
+            long allowed = closeBy == 0 ? kafka.config.drainTimeout.toNanos() : drainBy - began;
+            long left = Math.min(allowed, longest) - (hub.now() - began);
             if (left <= 0) {
                 return;
             }
@@ -196,7 +205,7 @@ final class Member implements ConsumerRebalanceListener {
 
     /** Polls throughout, because a rebalance that has begun refuses commits until this member has done its part. */
     private void leave() {
-        drain(tenures::owned, this::poll);
+        drain(tenures::owned, Long.MAX_VALUE, this::poll);
         tenures.release(tenures.owned());
         long giveUpAt = hub.now() + share(closeBy).toNanos();
         while (!tenures.storeReleased(share(closeBy)) && hub.now() < giveUpAt) {
@@ -217,6 +226,7 @@ final class Member implements ConsumerRebalanceListener {
     }
 
     void close(long deadline) {
+        drainBy = hub.now() + kafka.config.stopping.drainAtClose().toNanos();
         closeBy = deadline;
         hub.committer.ring();
         // A commit that waits on a dead broker must not use up the time for closing.

@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The producer for dead letters and spills, which most subscribers never need to open. Thread-safe. */
 final class Writer {
+    /** Runs on the thread that has just opened a producer. Set once, before any is opened. */
+    Runnable onOpen = () -> {};
+
     private final ClientConfig config;
     private @Nullable Producer<byte[], byte[]> producer;
     private boolean closed;
@@ -26,6 +29,7 @@ final class Writer {
         }
         if (producer == null) {
             producer = Cluster.open(() -> new KafkaProducer<>(config.producer()));
+            onOpen.run();
         }
         return producer;
     }

@@ -1,0 +1,51 @@
+package dev.sluice.internal.config;
+
+import static dev.sluice.internal.config.Checks.require;
+
+import java.time.Duration;
+import java.util.Objects;
+
+/**
+ * How long running calls get when they must stop. A time that the user set is kept or refused, never cut, and the others
+ * follow from it.
+ *
+ * @param longestRebalance the group gives up on a member that takes much longer than this to let a partition go
+ */
+public record StopTimes(Duration drainAtRebalance, Duration longestRebalance, Duration drainAtClose, Duration close) {
+    private static final Duration DRAIN = Duration.ofSeconds(10);
+    private static final Duration FOR_COMMITTING = Duration.ofSeconds(5);
+    private static final long KAFKAS_POLL_INTERVAL_MS = 300_000;
+
+    /** Kafka's own default, unless the drain needs more. */
+    static int defaultPollInterval(Settings settings) {
+        long needed =
+                2 * Objects.requireNonNullElse(settings.drainTimeout, DRAIN).toMillis();
+        return (int) Math.min(Integer.MAX_VALUE, Math.max(KAFKAS_POLL_INTERVAL_MS, needed));
+    }
+
+    static StopTimes of(Settings settings, Duration pollInterval) {
+        Duration drain = settings.drainTimeout;
+        Duration longestRebalance = pollInterval.dividedBy(2);
+        Duration close = Objects.requireNonNullElse(
+                settings.closeTimeout,
+                FOR_COMMITTING.plus(drain == null || drain.compareTo(DRAIN) < 0 ? DRAIN : drain));
+        if (drain == null) {
+            Duration atClose = close.minus(shorter(FOR_COMMITTING, close.dividedBy(3)));
+            return new StopTimes(shorter(DRAIN, longestRebalance), longestRebalance, atClose, close);
+        }
+        require(
+                drain.compareTo(close) < 0,
+                "drainTimeout is " + drain + ", but must be shorter than closeTimeout, which is " + close);
+        require(
+                settings.standalone
+                        || drain.compareTo(longestRebalance) <= 0
+                        || pollInterval.toMillis() == Integer.MAX_VALUE,
+                "drainTimeout is " + drain + ", but must be at most half of max.poll.interval.ms, which is "
+                        + pollInterval.toMillis());
+        return new StopTimes(drain, longestRebalance, drain, close);
+    }
+
+    private static Duration shorter(Duration one, Duration other) {
+        return one.compareTo(other) < 0 ? one : other;
+    }
+}
