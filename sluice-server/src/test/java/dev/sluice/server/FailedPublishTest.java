@@ -58,7 +58,8 @@ class FailedPublishTest {
         // The publish begins in this record's batch, which is older than the batch in which it ends.
         CompletableFuture<?> older = append(log, "other", "unsent");
         Thread.sleep(TIMEOUT_MILLIS / 2);
-        String[] texts = IntStream.range(0, 100).mapToObj(i -> padded("" + i, 2000)).toArray(String[]::new);
+        String[] texts =
+                IntStream.range(0, 100).mapToObj(i -> padded("" + i, 2000)).toArray(String[]::new);
         CompletableFuture<?> publish = append(log, "key", texts);
         assertThat(succeeds(older)).isFalse();
         broker.pass("");
@@ -66,7 +67,8 @@ class FailedPublishTest {
             store(log, "key", texts);
         }
 
-        assertThat(stored("key")).containsExactlyElementsOf(Stream.of(texts).map(String::strip).toList());
+        assertThat(stored("key"))
+                .containsExactlyElementsOf(Stream.of(texts).map(String::strip).toList());
     }
 
     @Test
@@ -137,7 +139,10 @@ class FailedPublishTest {
                 .map(text -> new LogWriter.Payload(text.getBytes(UTF_8), List.of()))
                 .toList();
         return writer.append(
-                topic, key.getBytes(UTF_8), payloads, Stream.of(texts).mapToInt(String::length).sum());
+                topic,
+                key.getBytes(UTF_8),
+                payloads,
+                Stream.of(texts).mapToInt(String::length).sum());
     }
 
     /** Tries again as a client does. */

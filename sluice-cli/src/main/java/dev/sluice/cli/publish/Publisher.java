@@ -10,19 +10,32 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.jspecify.annotations.Nullable;
 
-/** Sends numbered lines to a topic in order, and keeps account of which of them Kafka confirmed. Thread-safe. */
+/**
+ * Sends numbered lines to a topic in order, and keeps account of which of them Kafka confirmed. Thread-safe.
+ *
+ * <p>When a Kafka producer gives up one batch, it still sends those behind it, which would store a key's later lines without
+ * its earlier ones. So this producer never gives up by itself, sends a partition's batches one at a time, and is closed at
+ * the first failure.
+ */
 public final class Publisher implements AutoCloseable {
     // What a batch of one record holds besides the key and the value, at most.
     private static final int RECORD_OVERHEAD = 100;
     private static final int MAX_REQUEST = 11 << 20;
     private static final int BATCH_MEMORY = 16 << 20;
+    private static final String DELIVERY_TIMEOUT = "delivery.timeout.ms";
 
     private final KafkaProducer<byte[], byte[]> producer;
     private final String topic;
@@ -31,30 +44,32 @@ public final class Publisher implements AutoCloseable {
     private final NavigableSet<Long> unconfirmed = new TreeSet<>();
     private final CompletableFuture<Exception> failure = new CompletableFuture<>();
     private final AtomicLong sent = new AtomicLong();
+    private final AtomicBoolean aborted = new AtomicBoolean();
     private long lastLine;
     private boolean closed;
+    private volatile boolean ended;
 
     public Publisher(Map<String, Object> userSettings, String topic, int partitions, int topicLimit) {
         Map<String, Object> settings = new HashMap<>(userSettings);
         settings.putIfAbsent("max.request.size", MAX_REQUEST);
         int limit = Math.min(topicLimit, Integer.parseInt(String.valueOf(settings.get("max.request.size"))));
-        int batch = Math.max(16 << 10, Math.min(256 << 10, BATCH_MEMORY / partitions));
+        int batch = Math.max(16 << 10, Math.min(1 << 20, BATCH_MEMORY / partitions));
         settings.putIfAbsent("batch.size", Math.min(batch, limit));
         settings.putIfAbsent("max.block.ms", 30_000);
-        if (!settings.containsKey("request.timeout.ms") && !settings.containsKey("delivery.timeout.ms")) {
-            settings.put("request.timeout.ms", 15_000);
-            settings.put("delivery.timeout.ms", 30_000);
-        }
+        settings.putIfAbsent("request.timeout.ms", 15_000);
+        int timeoutMillis = (Integer) ConfigDef.parseType(
+                DELIVERY_TIMEOUT, settings.getOrDefault(DELIVERY_TIMEOUT, 30_000), ConfigDef.Type.INT);
         // Order and an exact account depend on these, whatever a file made for another producer says.
         settings.put("acks", "all");
         settings.putIfAbsent("enable.idempotence", true);
-        if (!Boolean.parseBoolean(String.valueOf(settings.get("enable.idempotence")))) {
-            settings.put("max.in.flight.requests.per.connection", 1);
-        }
+        settings.put("max.in.flight.requests.per.connection", 1);
+        settings.put("retries", Integer.MAX_VALUE);
+        settings.put(DELIVERY_TIMEOUT, Integer.MAX_VALUE);
         settings.remove("transactional.id");
         this.producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
         this.topic = topic;
         this.maxMessage = limit - RECORD_OVERHEAD;
+        var unused = Background.call("sluice-timeout", () -> enforce(timeoutMillis));
     }
 
     /** The most bytes that a key and its value may have together. */
@@ -71,7 +86,14 @@ public final class Publisher implements AutoCloseable {
             throw new BadLine(
                     "is, with its key, longer than the topic's limit of " + Progress.count(maxMessage, "byte"));
         }
-        var unused = producer.send(new ProducerRecord<>(topic, key, value), (metadata, e) -> settle(line, e));
+        try {
+            var unused = producer.send(new ProducerRecord<>(topic, key, value), (metadata, e) -> settle(line, e));
+        } catch (IllegalStateException | KafkaException e) {
+            if (failure.isDone()) {
+                return false;
+            }
+            throw e;
+        }
         sent.incrementAndGet();
         lastLine = line;
         return true;
@@ -85,7 +107,39 @@ public final class Publisher implements AutoCloseable {
         synchronized (unconfirmed) {
             unconfirmed.add(line);
         }
-        failure.complete(e);
+        // A line that the producer refuses on the spot has none behind it.
+        if (Thread.holdsLock(this)) {
+            failure.complete(e);
+        } else {
+            abort(e);
+        }
+    }
+
+    private void abort(Exception cause) {
+        if (aborted.compareAndSet(false, true)) {
+            failure.complete(cause);
+            producer.close(Duration.ZERO);
+        }
+    }
+
+    /** Aborts once a line has gone unconfirmed for this long. Returns whether it did. */
+    private boolean enforce(int timeoutMillis) throws InterruptedException, ExecutionException {
+        while (!aborted.get() && !ended) {
+            Thread.sleep(500);
+            try {
+                if (pending() > 0) {
+                    flush().get(timeoutMillis, TimeUnit.MILLISECONDS);
+                }
+            } catch (TimeoutException e) {
+                abort(new KafkaException("No confirmation came within " + timeoutMillis + " ms"));
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private CompletableFuture<Object> flush() {
+        return Background.call("sluice-flush", Executors.callable(producer::flush));
     }
 
     long confirmed() {
@@ -128,7 +182,8 @@ public final class Publisher implements AutoCloseable {
     @Override
     public synchronized void close() {
         closed = true;
-        Background.awaitAny(Background.call("sluice-flush", Executors.callable(producer::flush)), failure);
+        Background.awaitAny(flush(), failure);
         producer.close(Duration.ofSeconds(3));
+        ended = true;
     }
 }

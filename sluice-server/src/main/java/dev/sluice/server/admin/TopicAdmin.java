@@ -92,7 +92,10 @@ public final class TopicAdmin {
 
     public Empty delete(DeleteTopicRequest request) {
         ResourceName name = ResourceName.topic("topic", request.getTopic());
-        topics.known(name).map(TopicDirectory.Found::source).filter(Source::owned).ifPresent(logs::prepareDeletion);
+        topics.known(name)
+                .map(TopicDirectory.Found::source)
+                .filter(Source::owned)
+                .ifPresent(logs::prepareDeletion);
         catalog.exclusively(() -> {
             TopicEntry topic = topics.require(name).entry();
             if (!topic.source().owned()) {

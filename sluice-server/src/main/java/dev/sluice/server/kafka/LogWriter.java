@@ -32,7 +32,10 @@ public final class LogWriter implements AutoCloseable {
     private final Producers producers;
     private final ScheduledExecutorService timer = new ScheduledThreadPoolExecutor(
             1,
-            new ThreadFactoryBuilder().setNameFormat("sluice-writer").setDaemon(true).build(),
+            new ThreadFactoryBuilder()
+                    .setNameFormat("sluice-writer")
+                    .setDaemon(true)
+                    .build(),
             new ThreadPoolExecutor.DiscardPolicy());
 
     /** Appends that wait for their log's metadata, which later ones to the same log must not pass. */
@@ -172,7 +175,8 @@ public final class LogWriter implements AutoCloseable {
         int spread = key == null ? nextPartition.getAndIncrement() : Utils.murmur2(key);
         TopicPartition id = new TopicPartition(append.log, Utils.toPositive(spread) % count);
         while (true) {
-            PartitionWriter writer = partitions.computeIfAbsent(id, same -> new PartitionWriter(id, producers, this::soon));
+            PartitionWriter writer =
+                    partitions.computeIfAbsent(id, same -> new PartitionWriter(id, producers, this::soon));
             if (writer.add(append)) {
                 return;
             }

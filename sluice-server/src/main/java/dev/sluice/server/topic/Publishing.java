@@ -74,7 +74,12 @@ public final class Publishing {
     /** Publishes a record that came from another log, as it is. To keep a key's order, wait for each before the next. */
     public CompletableFuture<?> forward(ResourceName name, byte @Nullable [] key, LogWriter.Payload payload) {
         long bytes = payload.value() == null ? 0 : payload.value().length;
-        return withTopic(name, topic -> unlessDeleted(name, topic.source(), writer.appendUnordered(topic.source().log(), key, payload, bytes)));
+        return withTopic(
+                name,
+                topic -> unlessDeleted(
+                        name,
+                        topic.source(),
+                        writer.appendUnordered(topic.source().log(), key, payload, bytes)));
     }
 
     /** Calls that wait for a look-up share it, and go on in the order in which they came, with none passing them. */
