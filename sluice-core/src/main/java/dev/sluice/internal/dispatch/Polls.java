@@ -11,7 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.apache.kafka.common.errors.WakeupException;
 
-/** The polls that wait for messages, served in the order in which they came. Every method needs the lock. */
+/** The polls that wait for messages, served in the order in which they came, and silent takers' last. Every method needs the lock. */
 public final class Polls<K, V> implements Dispatcher {
     /** One waiting poll. Whoever takes it out of the queue completes it. */
     static final class Poll<K, V> {
@@ -72,19 +72,44 @@ public final class Polls<K, V> implements Dispatcher {
         if (waiting.isEmpty()) {
             return;
         }
+        boolean anySilent = false;
+        boolean othersWait = false;
         for (Iterator<Poll<K, V>> polls = waiting.iterator(); polls.hasNext() && desk.leases.mayHaveWork(); ) {
             Poll<K, V> poll = polls.next();
-            desk.hub.engine.runs.take(poll.taker, poll.maxMessages, poll.maxBytes, false, taken);
-            if (!taken.isEmpty()) {
+            anySilent |= poll.taker.isSilent();
+            othersWait |= !poll.taker.isSilent();
+            if (!poll.taker.isSilent() && serve(poll, poll.maxMessages)) {
                 polls.remove();
-                List<Handle<K, V>> handles = new ArrayList<>(taken.size());
-                for (Entry entry : taken) {
-                    handles.add(new Handle<>(entry, desk));
-                }
-                taken.clear();
-                desk.hub.later(() -> poll.answer.complete(handles));
             }
         }
+        if (anySilent) {
+            serveSilent(othersWait);
+        }
+    }
+
+    private void serveSilent(boolean othersWait) {
+        for (Iterator<Poll<K, V>> polls = waiting.iterator(); polls.hasNext() && desk.leases.mayHaveWork(); ) {
+            Poll<K, V> poll = polls.next();
+            int allowed = poll.taker.isSilent() ? desk.leases.allowanceWhileSilent(poll.taker, othersWait) : 0;
+            if (allowed > 0 && serve(poll, Math.min(allowed, poll.maxMessages))) {
+                polls.remove();
+            }
+        }
+    }
+
+    /** Returns whether there was anything to answer the poll with. */
+    private boolean serve(Poll<K, V> poll, int maxMessages) {
+        desk.hub.engine.runs.take(poll.taker, maxMessages, poll.maxBytes, false, taken);
+        if (taken.isEmpty()) {
+            return false;
+        }
+        List<Handle<K, V>> handles = new ArrayList<>(taken.size());
+        for (Entry entry : taken) {
+            handles.add(new Handle<>(entry, desk));
+        }
+        taken.clear();
+        desk.hub.later(() -> poll.answer.complete(handles));
+        return true;
     }
 
     @Override

@@ -13,6 +13,7 @@ public final class Leases {
     public static final long BACKOFF = -1;
 
     private static final int MAX_KEY_SHOWN = 100;
+    private static final long PROBE_INTERVAL = 10 * Engine.SECOND;
 
     private final Engine engine;
     final long firstToken;
@@ -21,6 +22,8 @@ public final class Leases {
     long outstandingBytes;
     long outstandingCost;
     private long maxCost = Long.MAX_VALUE;
+    private @Nullable Taker lastToAnswer;
+    private long answeredAt;
 
     /** No lease ends before this. One scan at that time replaces a timer for each message. */
     private long scanAt = Engine.NEVER;
@@ -177,7 +180,29 @@ public final class Leases {
         return true;
     }
 
+    private void noteAnswer(@Nullable Taker taker) {
+        if (taker != null) {
+            taker.answeredBelow = nextToken;
+            taker.silentSince = 0;
+            lastToAnswer = taker;
+            answeredAt = engine.now;
+        }
+    }
+
+    /**
+     * How many messages a {@linkplain Taker#isSilent silent} taker may have now. While others work it gets one now and then,
+     * by which it can show that it has recovered.
+     */
+    public int allowanceWhileSilent(Taker taker, boolean othersWait) {
+        boolean othersWork = lastToAnswer != null && lastToAnswer != taker && engine.now - answeredAt < PROBE_INTERVAL;
+        if (!othersWait && !othersWork) {
+            return Integer.MAX_VALUE;
+        }
+        return taker.outstanding == 0 && engine.now - taker.silentSince >= PROBE_INTERVAL ? 1 : 0;
+    }
+
     void accept(Entry entry) {
+        noteAnswer(entry.taker);
         release(entry, State.ACKED);
         engine.tally.ack(entry, engine.now);
         engine.lanes.settle(entry.lane);
@@ -187,6 +212,7 @@ public final class Leases {
         if (!entry.isLeasedAs(token)) {
             return false;
         }
+        noteAnswer(entry.taker);
         engine.tally.nack(entry);
         fail(entry, error, delay);
         return true;
@@ -279,6 +305,9 @@ public final class Leases {
                 continue;
             }
             engine.tally.lapse(entry);
+            if (entry.taker != null && entry.token >= entry.taker.answeredBelow) {
+                entry.taker.silentSince = engine.now;
+            }
             if (lane.call != null) {
                 lane.call.interrupt();
             }

@@ -15,11 +15,22 @@ public final class Taker {
     int outstanding;
     long outstandingBytes;
 
+    /** Leases with this token or a later one were granted after its latest ack or nack. */
+    long answeredBelow;
+
+    /** When a lease lapsed with no ack or nack from it in all that time, or zero if it has answered since. */
+    long silentSince;
+
     public Taker(int maxMessages, long maxBytes, long leaseNanos, int perKey) {
         this.maxMessages = maxMessages;
         this.maxBytes = maxBytes;
         this.leaseNanos = leaseNanos;
         this.perKey = perKey;
+    }
+
+    /** It lets its leases lapse, so other takers should come first. */
+    public boolean isSilent() {
+        return silentSince > 0;
     }
 
     /** How many more messages it may hold. */
