@@ -12,6 +12,7 @@ import dev.sluice.internal.config.Settings;
 import dev.sluice.internal.kafka.Examination;
 import dev.sluice.internal.kafka.Offline;
 import dev.sluice.internal.kafka.Redrives;
+import dev.sluice.spi.ReadBudget;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
@@ -237,6 +238,12 @@ public final class Subscription<K, V> {
      */
     public Subscription<K, V> exactlyOnce() {
         settings.exactlyOnce = true;
+        return this;
+    }
+
+    /** Reads within a budget that other subscribers share. This is for Sluice's server, and may change in any release. */
+    public Subscription<K, V> readWithin(ReadBudget budget) {
+        settings.budget = budget;
         return this;
     }
 

@@ -8,6 +8,7 @@ import dev.sluice.PartitionListener;
 import dev.sluice.Position;
 import dev.sluice.Snapshot;
 import dev.sluice.internal.engine.Rules;
+import dev.sluice.spi.ReadBudget;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -38,6 +39,7 @@ public final class Settings implements Cloneable {
 
     public long maxBytes = 100 << 20;
     public long readAhead = 32 << 20;
+    public @Nullable ReadBudget budget;
     public @Nullable Duration lease;
     public Duration firstBackoff = Duration.ofSeconds(1);
     public Duration longestBackoff = Duration.ofMinutes(1);

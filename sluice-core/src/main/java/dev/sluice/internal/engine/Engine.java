@@ -180,6 +180,11 @@ public final class Engine {
         return lanes.count == 0;
     }
 
+    /** The heap of all messages in memory, whether they wait or are leased. */
+    public long heldBytes() {
+        return intake.bufferedCost() + leases.outstandingCost;
+    }
+
     public void pause() {
         paused = true;
     }

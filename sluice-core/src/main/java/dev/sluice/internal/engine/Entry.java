@@ -12,6 +12,7 @@ public final class Entry {
     static final int OVERHEAD = 400;
 
     private static final int HEADER_OVERHEAD = 100;
+    private static final int REGION = 1 << 20;
 
     /**
      * <pre>
@@ -90,7 +91,12 @@ public final class Entry {
             overhead += HEADER_OVERHEAD;
         }
         this.bytes = payload;
-        this.cost = payload + overhead;
+        this.cost = payload + overhead + paddingOf(length(record.value()));
+    }
+
+    /** Java's default collector gives an array of half a region or more whole regions, which are at least 1 MiB. */
+    private static int paddingOf(int arrayBytes) {
+        return arrayBytes < REGION / 2 ? 0 : -arrayBytes & (REGION - 1);
     }
 
     static int length(byte @Nullable [] bytes) {

@@ -3,8 +3,12 @@ package dev.sluice.internal.kafka;
 import dev.sluice.SluiceException;
 import dev.sluice.internal.config.ClientConfig;
 import dev.sluice.internal.config.Settings;
+import dev.sluice.internal.engine.Engine;
 import dev.sluice.internal.hub.Problems;
+import dev.sluice.spi.LogSource;
+import dev.sluice.spi.ReadBudget;
 import java.time.Duration;
+import java.util.Map;
 import java.util.function.Supplier;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.errors.TimeoutException;
@@ -40,6 +44,20 @@ final class Connection {
         } catch (KafkaException | SluiceException e) {
             String hint = e instanceof TimeoutException ? ". Check the address, and security.protocol" : "";
             throw new SluiceException(prefix() + "cannot " + doing + ": " + cluster.explain(e) + hint, e);
+        }
+    }
+
+    LogSource openSource(Map<String, Object> properties, Runnable onMetadata) {
+        ReadBudget budget = settings.budget;
+        return Cluster.open(() -> budget == null
+                ? new ConsumerSource(properties, settings.readAhead, onMetadata)
+                : budget.open(properties, onMetadata));
+    }
+
+    /** Tells the shared budget, if there is one, what the engine holds. Call it with the lock held. */
+    void reportHeld(Engine engine) {
+        if (settings.budget != null) {
+            settings.budget.hold(engine.heldBytes());
         }
     }
 

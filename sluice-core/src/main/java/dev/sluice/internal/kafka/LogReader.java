@@ -1,27 +1,28 @@
 package dev.sluice.internal.kafka;
 
 import dev.sluice.internal.checkpoint.Ranges;
+import dev.sluice.spi.LogSource;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.apache.kafka.clients.admin.TopicDescription;
-import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
-/** Reads given records, for a look from outside. It opens its consumer on first use. */
+/** Reads given records, for a look from outside. It opens its source on first use. */
 final class LogReader implements AutoCloseable {
     /** Seeking throws away what was fetched, so a shorter gap is read through. */
     private static final int LONG_GAP = 1_000;
 
     private final Connection kafka;
-    private @Nullable Consumer<byte[], byte[]> opened;
+    private @Nullable LogSource opened;
 
     LogReader(Connection kafka) {
         this.kafka = kafka;
@@ -34,7 +35,7 @@ final class LogReader implements AutoCloseable {
         return found.stream().findFirst();
     }
 
-    void readAll(TopicDescription topic, java.util.function.Consumer<ConsumerRecord<byte[], byte[]>> action) {
+    void readAll(TopicDescription topic, Consumer<ConsumerRecord<byte[], byte[]>> action) {
         for (int partition = 0; partition < topic.partitions().size(); partition++) {
             read(new TopicPartition(topic.name(), partition), Ranges.of(0, Long.MAX_VALUE), record -> {
                 action.accept(record);
@@ -48,22 +49,22 @@ final class LogReader implements AutoCloseable {
         if (wanted.count() == 0) {
             return;
         }
-        Consumer<byte[], byte[]> consumer = consumer();
+        LogSource source = source();
         Duration patience = kafka.cluster.patience;
-        consumer.assign(List.of(partition));
-        long end = consumer.endOffsets(List.of(partition), patience).getOrDefault(partition, 0L);
+        source.assign(List.of(partition));
+        long end = source.endOffset(partition, patience);
         long position = -LONG_GAP - 1;
         long movedAt = System.nanoTime();
         for (long next = wanted.ceiling(0, end); next < end; next = wanted.ceiling(position, end)) {
             if (next - position > LONG_GAP) {
-                consumer.seek(partition, next);
+                source.seek(partition, new OffsetAndMetadata(next));
             }
-            for (ConsumerRecord<byte[], byte[]> record : consumer.poll(Duration.ofMillis(50))) {
+            for (ConsumerRecord<byte[], byte[]> record : source.poll(Duration.ofMillis(50))) {
                 if (wanted.contains(record.offset()) && !taker.test(record)) {
                     return;
                 }
             }
-            long reached = consumer.position(partition, patience);
+            long reached = source.position(partition, patience);
             if (reached != position) {
                 position = reached;
                 movedAt = System.nanoTime();
@@ -73,12 +74,12 @@ final class LogReader implements AutoCloseable {
         }
     }
 
-    private Consumer<byte[], byte[]> consumer() {
+    private LogSource source() {
         if (opened == null) {
             Map<String, Object> properties = kafka.config.lookupReader();
             properties.put("auto.offset.reset", "earliest");
             properties.put("max.partition.fetch.bytes", 256 << 10);
-            opened = Cluster.open(() -> new KafkaConsumer<>(properties));
+            opened = kafka.openSource(properties, () -> {});
         }
         return opened;
     }
@@ -86,7 +87,7 @@ final class LogReader implements AutoCloseable {
     @Override
     public void close() {
         if (opened != null) {
-            Consumers.close(opened, Duration.ZERO);
+            opened.close();
         }
     }
 }

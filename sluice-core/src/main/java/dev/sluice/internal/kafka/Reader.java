@@ -5,6 +5,7 @@ import dev.sluice.internal.engine.Partition;
 import dev.sluice.internal.engine.Want;
 import dev.sluice.internal.hub.Bell;
 import dev.sluice.internal.hub.Hub;
+import dev.sluice.spi.LogSource;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -13,23 +14,18 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.clients.admin.OffsetSpec;
-import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
-import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.LogTruncationException;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
-import org.apache.kafka.common.ClusterResource;
-import org.apache.kafka.common.ClusterResourceListener;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.errors.WakeupException;
-import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.jspecify.annotations.Nullable;
 
-/** A thread with a group-less consumer, which reads whatever its feed's plan asks for. */
+/** A thread with a source of its own, which reads whatever its feed's plan asks for. */
 final class Reader {
     private static final Duration POLL = Duration.ofSeconds(1);
     private static final long SWEEP = TimeUnit.MILLISECONDS.toNanos(100);
@@ -47,15 +43,7 @@ final class Reader {
         }
     }
 
-    /** Kafka tells deserializers of each metadata update, and a re-created topic cannot be fetched without one. */
-    private final class Bytes extends ByteArrayDeserializer implements ClusterResourceListener {
-        @Override
-        public void onUpdate(ClusterResource cluster) {
-            topicsInDoubt = true;
-        }
-    }
-
-    final Consumer<byte[], byte[]> consumer;
+    final LogSource source;
     private final Hub hub;
     private final Connection kafka;
     private final Member member;
@@ -77,14 +65,15 @@ final class Reader {
         this.feed = feed;
         this.bell = bell;
         screen = new Screen(kafka.settings);
-        consumer = Cluster.open(() -> new KafkaConsumer<>(properties, new Bytes(), new ByteArrayDeserializer()));
+        // A topic that was made anew cannot be fetched without an update of the metadata.
+        source = kafka.openSource(properties, () -> topicsInDoubt = true);
     }
 
     /** Has the reader look at its plan again, even from the middle of a poll. */
     void nudge() {
         bell.ring();
         if (Thread.currentThread() != thread) {
-            consumer.wakeup();
+            source.wakeup();
         }
     }
 
@@ -104,7 +93,7 @@ final class Reader {
                 }
             }
         } finally {
-            Consumers.close(consumer, Duration.ofMillis(200));
+            source.close();
         }
     }
 
@@ -117,6 +106,7 @@ final class Reader {
         try {
             stretches.forEach(feed::accept);
             stretches.clear();
+            kafka.reportHeld(hub.engine);
             plan = feed.plan();
             room = feed.hasRoom();
             idle = feed.idleNanos();
@@ -132,6 +122,7 @@ final class Reader {
         if (room && anyActive) {
             fetch();
         } else {
+            source.idle();
             bell.await(idle);
         }
     }
@@ -140,7 +131,7 @@ final class Reader {
         Map<TopicPartition, Want> wants = new HashMap<>();
         plan.forEach(want -> wants.put(want.partition().id, want));
         if (!wants.keySet().equals(cursors.keySet())) {
-            consumer.assign(wants.keySet());
+            source.assign(wants.keySet());
             cursors.keySet().retainAll(wants.keySet());
         }
         anyActive = false;
@@ -149,16 +140,16 @@ final class Reader {
             boolean moved = cursor == null || cursor.partition != want.partition() || cursor.offset != want.offset();
             if (cursor == null || moved) {
                 Optional<Integer> epoch = Optional.of(want.leaderEpoch()).filter(known -> known >= 0);
-                consumer.seek(id, new OffsetAndMetadata(want.offset(), epoch, ""));
+                source.seek(id, new OffsetAndMetadata(want.offset(), epoch, ""));
                 cursor = new Cursor(want.partition(), want.offset());
                 cursors.put(id, cursor);
             }
             if (moved || cursor.active != want.active()) {
                 cursor.active = want.active();
                 if (want.active()) {
-                    consumer.resume(List.of(id));
+                    source.resume(id);
                 } else {
-                    consumer.pause(List.of(id));
+                    source.pause(id);
                 }
             }
             anyActive |= want.active();
@@ -168,7 +159,7 @@ final class Reader {
     private void fetch() {
         ConsumerRecords<byte[], byte[]> records;
         try {
-            records = consumer.poll(POLL);
+            records = source.poll(POLL);
         } catch (WakeupException nudged) {
             return;
         }
@@ -190,7 +181,7 @@ final class Reader {
         ConsumerRecord<byte[], byte[]> last = records.isEmpty() ? null : records.get(records.size() - 1);
         long next = last == null ? cursor.offset : last.offset() + 1;
         try {
-            next = consumer.position(cursor.partition.id, Duration.ZERO);
+            next = source.position(cursor.partition.id, Duration.ZERO);
         } catch (TimeoutException | WakeupException notKnownYet) {
             // Kafka is checking the position against a new leader. The next round will see it.
         }

@@ -204,7 +204,7 @@ public final class Shell {
 
     public Map<MetricName, Metric> metrics() {
         Map<MetricName, Metric> metrics = new HashMap<>(member.consumer.metrics());
-        metrics.putAll(reader.consumer.metrics());
+        metrics.putAll(reader.source.metrics());
         return metrics;
     }
 }
