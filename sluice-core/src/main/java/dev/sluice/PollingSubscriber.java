@@ -33,6 +33,10 @@ public interface PollingSubscriber<K, V> extends Subscriber, Poller<K, V> {
     /**
      * Acks. A message that is already settled gives {@code DONE}. Without exactly-once, so does a receipt whose lease has
      * lapsed, as long as no seek or rebalance came between: it acks the message.
+     *
+     * <p>Under exactly-once, only the delivery that was acked may repeat its ack, and the message's other receipts give
+     * {@code STALE}. Kafka stores that a message was acked but not by which delivery, so after a restart every receipt of a
+     * message that was settled before it gives {@code DONE}.
      */
     CompletableFuture<List<Receipt.Result>> ack(List<Receipt> receipts);
 

@@ -7,8 +7,11 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.assertj.core.api.Assertions.entry;
 
 import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.util.Durations;
 import com.google.protobuf.util.Timestamps;
+import com.google.pubsub.v1.DeadLetterPolicy;
 import com.google.pubsub.v1.ReceivedMessage;
+import com.google.pubsub.v1.RetryPolicy;
 import com.google.pubsub.v1.StreamingPullRequest;
 import com.google.pubsub.v1.StreamingPullResponse;
 import com.google.rpc.ErrorInfo;
@@ -72,6 +75,58 @@ class ExactlyOnceTest {
         assertThat(failures(() -> pubsub.nack(subscription, both.get(1)))).hasSize(1);
         pubsub.nack(subscription, again);
         pubsub.drain(subscription, "lapses");
+    }
+
+    @Test
+    void anOldIdStaysInvalidAfterAnotherDeliveryIsAcked() throws Exception {
+        pubsub.publish(topic, "one");
+        ReceivedMessage lapsed = pubsub.pullOne(subscription);
+        pubsub.modifyDeadline(subscription, 1, lapsed);
+        ReceivedMessage nacked = pubsub.pullOne(subscription);
+        pubsub.nack(subscription, nacked);
+        ReceivedMessage last = pubsub.pullOne(subscription);
+        pubsub.ack(subscription, last);
+
+        assertThat(failures(() -> pubsub.ack(subscription, lapsed, nacked, last)))
+                .containsOnly(entry(lapsed.getAckId(), INVALID), entry(nacked.getAckId(), INVALID));
+    }
+
+    @Test
+    void afterARestartOnlyTheIdThatWasAckedMayBeRepeated() throws Exception {
+        pubsub.publish(topic, "acked", "lapses");
+        List<ReceivedMessage> before = pubsub.pull(subscription, 2);
+        pubsub.ack(subscription, before.get(0));
+        pubsub.nack(subscription, before.get(1));
+        pubsub.update(
+                subscription,
+                s -> s.setRetryPolicy(RetryPolicy.newBuilder().setMinimumBackoff(Durations.ZERO)),
+                "retry_policy");
+        pubsub.drain(subscription, "lapses");
+
+        assertThat(failures(() -> pubsub.ack(subscription, before)))
+                .containsExactly(entry(before.get(1).getAckId(), INVALID));
+    }
+
+    @Test
+    void theIdOfADeadLetteredMessageIsInvalid() throws Exception {
+        String dead = pubsub.topic();
+        String letters = pubsub.subscription(dead);
+        String limited = pubsub.subscription(
+                topic,
+                s -> s.setEnableExactlyOnceDelivery(true)
+                        .setRetryPolicy(RetryPolicy.newBuilder()
+                                .setMinimumBackoff(Durations.ZERO)
+                                .setMaximumBackoff(Durations.ZERO))
+                        .setDeadLetterPolicy(DeadLetterPolicy.newBuilder().setDeadLetterTopic(dead)));
+        pubsub.publish(topic, "one");
+        for (int attempt = 1; attempt < 5; attempt++) {
+            pubsub.nack(limited, pubsub.pullOne(limited));
+        }
+        ReceivedMessage last = pubsub.pullOne(limited);
+        pubsub.nack(limited, last);
+        pubsub.drain(letters, "one");
+
+        assertThat(failures(() -> pubsub.ack(limited, last))).containsExactly(entry(last.getAckId(), INVALID));
     }
 
     @Test

@@ -133,6 +133,9 @@ public final class Leases {
     }
 
     private void release(Entry entry, State state) {
+        if (state == State.WAITING && engine.rules.leaseHorizon()) {
+            engine.receipts.revoked.add(entry.token);
+        }
         if (entry.taker != null) {
             count(entry, entry.taker, -1);
             entry.taker = null;

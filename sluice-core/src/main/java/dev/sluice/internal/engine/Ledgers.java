@@ -65,6 +65,9 @@ final class Ledgers {
             lane.parked.from = key.from();
             lane.parked.last = key.last();
             lane.parked.count = key.count();
+            if (engine.rules.leaseHorizon()) {
+                partition.restoredParkedFrom.put(key.hash(), key.from());
+            }
             engine.lanes.schedule(lane);
         }
         engine.intake.reconsider(partition);

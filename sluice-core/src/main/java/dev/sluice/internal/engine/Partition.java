@@ -47,6 +47,12 @@ public final class Partition {
     /** The offsets that were unacked at the restart. Only those from the position on still count. */
     Ranges restored;
 
+    /** The frontier at the restart. */
+    final long restoredFrontier;
+
+    /** Under exactly-once, the first unacked offset of each key that was parked at the restart, by the key's hash. */
+    final Map<Long, Long> restoredParkedFrom = new HashMap<>();
+
     /** See {@link Checkpoint#revivedBelow}. */
     final long revivedBelow;
 
@@ -103,6 +109,7 @@ public final class Partition {
         revivedBelow = checkpoint.revivedBelow();
         restored = checkpoint.ledger().unacked();
         frontier = checkpoint.ledger().frontier();
+        restoredFrontier = frontier;
         position = restored.ceiling(0, frontier);
         fetched = position;
         leaderEpoch = checkpoint.leaderEpoch();

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds deliveries by their receipts, for takers that hold no handle. */
 public final class Receipts {
+    final RevokedLeases revoked = new RevokedLeases();
     private final Engine engine;
 
     /** The last one found. Receipts mostly come in a run's order, so the next is usually just behind it. */
@@ -29,7 +30,9 @@ public final class Receipts {
         }
         Entry entry = find(partition, receipt);
         if (entry == null) {
-            return isSettled(partition, receipt) ? Result.DONE : Result.STALE;
+            boolean counts = isSettled(partition, receipt)
+                    && (!engine.rules.leaseHorizon() || mayHaveSettledIt(partition, receipt));
+            return counts ? Result.DONE : Result.STALE;
         }
         boolean first = entry == entry.lane.head;
         if (engine.rules.leaseHorizon()) {
@@ -82,6 +85,17 @@ public final class Receipts {
 
     private boolean isOwn(Partition partition, Receipt receipt) {
         return receipt.token() >= partition.firstToken && receipt.token() < engine.leases.nextToken;
+    }
+
+    /** An earlier owner's lease can have settled a message only if that was settled when this owner began. */
+    private boolean mayHaveSettledIt(Partition partition, Receipt receipt) {
+        if (isOwn(partition, receipt)) {
+            return !revoked.contains(receipt.token());
+        }
+        long offset = receipt.offset();
+        return offset < partition.restoredFrontier
+                && !partition.restored.contains(offset)
+                && offset < partition.restoredParkedFrom.getOrDefault(receipt.lane(), Long.MAX_VALUE);
     }
 
     private static boolean isSettled(Partition partition, Receipt receipt) {
