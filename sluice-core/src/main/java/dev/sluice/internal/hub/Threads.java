@@ -9,6 +9,8 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.ForkJoinWorkerThread;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
@@ -20,6 +22,8 @@ public final class Threads {
     static final boolean VIRTUAL = Runtime.version().feature() >= 21;
     private static final ThreadFactory FOR_HANDLERS = VIRTUAL ? virtual() : Thread::new;
 
+    private static final int COMPLETING_THREADS = 32;
+
     /** Hears of each exception that a thread lets escape. Set once, before any thread starts. */
     public Consumer<Throwable> onFailure = failure -> {};
 
@@ -27,12 +31,21 @@ public final class Threads {
     private final String prefix;
     private final Set<Thread> running = ConcurrentHashMap.newKeySet();
     private final ExecutorService errands;
+    private final ExecutorService completions;
     private @Nullable Thread spared;
 
     Threads(String subscription, Death death) {
         this.death = death;
         prefix = "sluice-" + subscription + "-";
         errands = Executors.newCachedThreadPool(task -> make(Thread::new, "callback", task));
+        // One commit can answer thousands of acks, so this pool is bounded. A fork-join pool adds a thread while one
+        // waits
+        // for a future, so callbacks that wait for a later commit do not keep it from being answered.
+        completions = new ForkJoinPool(
+                COMPLETING_THREADS,
+                pool -> adopt(new ForkJoinWorkerThread(pool) {}, "callback"),
+                (thread, e) -> failed(e),
+                true);
     }
 
     /** By reflection, so that one jar serves Java 17 as well. */
@@ -65,8 +78,12 @@ public final class Threads {
 
     /** Runs something that may call back into the application, where it can hold nothing up. */
     public void errand(Runnable task) {
+        runOn(errands, task);
+    }
+
+    private static void runOn(ExecutorService pool, Runnable task) {
         try {
-            errands.execute(task);
+            pool.execute(task);
         } catch (RejectedExecutionException closed) {
             task.run();
         }
@@ -74,7 +91,9 @@ public final class Threads {
 
     /** The same outcome, completed where what the application chains to it cannot hold up commits. */
     public <T extends @Nullable Object> CompletableFuture<T> handOver(CompletableFuture<T> outcome) {
-        return outcome.isDone() ? outcome : outcome.whenCompleteAsync((result, failure) -> {}, this::errand);
+        return outcome.isDone()
+                ? outcome
+                : outcome.whenCompleteAsync((result, failure) -> {}, task -> runOn(completions, task));
     }
 
     /** Gives the action the stage's failure, or null. A stage would swallow what the action throws, and a key would wait. */
@@ -99,6 +118,10 @@ public final class Threads {
                 failed(e);
             }
         });
+        return adopt(thread, role);
+    }
+
+    private <T extends Thread> T adopt(T thread, String role) {
         thread.setName(prefix + role);
         thread.setDaemon(true);
         running.add(thread);
@@ -143,6 +166,7 @@ public final class Threads {
 
     public void shutDown() {
         errands.shutdown();
+        completions.shutdown();
     }
 
     public synchronized void interruptAll() {
