@@ -37,7 +37,9 @@ public record Diagnosis(
         HOT_KEY,
         /** The group has more members than partitions. */
         IDLE_MEMBERS,
-        OCCASIONAL_REPEAT;
+        OCCASIONAL_REPEAT,
+        /** Subscribers keep dying soon after they start, and are searching for a message that kills them. */
+        CRASH_LOOP;
 
         public boolean needsAction() {
             return this != OCCASIONAL_REPEAT;

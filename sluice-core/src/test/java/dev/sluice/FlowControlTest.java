@@ -1,9 +1,11 @@
 package dev.sluice;
 
 import static dev.sluice.Eventually.awaitEmpty;
+import static dev.sluice.Eventually.eventually;
 import static dev.sluice.Eventually.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
@@ -49,19 +51,46 @@ class FlowControlTest extends OnKafka {
 
     @Test
     void aMessageLargerThanEveryLimitGetsThroughAlone() throws Exception {
-        open(sized(IntStream.of(10, 500_000, 10))
+        Subscriber subscriber = open(sized(IntStream.of(10, 500_000, 10))
                 .quick()
                 .kafka(Map.of("fetch.max.bytes", 1_000, "max.partition.fetch.bytes", 1_000))
                 .flowControl(100, 1_000)
                 .readAhead(10_000)
                 .startManual(inbox));
 
-        for (int size : List.of(10, 500_000, 10)) {
+        List<Integer> sizes = new ArrayList<>();
+        while (sizes.size() < 3) {
             var delivery = inbox.next();
-            assertThat(delivery.value().length()).isEqualTo(size);
-            inbox.assertNothingComes();
+            sizes.add(delivery.value().length());
+            if (delivery.value().length() > 1_000) {
+                assertThat(subscriber.status().outstanding()).isOne();
+                inbox.assertNothingComes();
+            }
             delivery.ack();
         }
+
+        assertThat(sizes).containsExactlyInAnyOrder(10, 500_000, 10);
+    }
+
+    @Test
+    void smallMessagesPassOneThatIsTooLargeToGoBesideAHungCall() throws Exception {
+        CountDownLatch go = new CountDownLatch(1);
+        Subscriber subscriber = open(sized(IntStream.range(0, 1_002).map(i -> i == 1 ? 500_000 : 10))
+                .quick()
+                .flowControl(100, 1_000)
+                .readAhead(100_000)
+                .start(message -> {
+                    if (message.offset() == 0) {
+                        go.await();
+                    }
+                }));
+
+        eventually(() -> assertThat(subscriber.status().counts().acked()).isEqualTo(1_000));
+        assertThat(subscriber.status().intakePaused().orElse("")).contains("500000 bytes", "flow control");
+
+        go.countDown();
+        awaitEmpty(subscriber);
+        assertThat(subscriber.status().counts().delivered()).isEqualTo(1_002);
     }
 
     @Test

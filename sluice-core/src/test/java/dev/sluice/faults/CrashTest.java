@@ -148,8 +148,8 @@ class CrashTest {
             scene.publish(40, i -> "k" + i % 10);
             int deaths = 0;
             for (int exit = KILLED; exit == KILLED; deaths += exit == KILLED ? 1 : 0) {
-                // Three deaths find the suspects, and each one after that costs the killer an attempt.
-                assertThat(deaths).isLessThanOrEqualTo(3 + 2);
+                // Three deaths find the suspects, at most five halve them, and the rest cost the killer an attempt.
+                assertThat(deaths).isLessThanOrEqualTo(3 + 5 + 2);
                 try (Child child = new Child(scene, DiesOfOneMessage.class)) {
                     exit = child.awaitExit();
                     assertThat(exit).isIn(0, KILLED);

@@ -12,6 +12,9 @@ import org.apache.kafka.common.Uuid;
  */
 public record Checkpoint(
         Basis basis, Ledger ledger, int leaderEpoch, int unclean, Horizon horizon, long revivedBelow, Vitals vitals) {
+    /** From this many {@link #unclean} starts on, the owner searches for a message that kills the process. */
+    public static final int SEARCHING = 3;
+
     public Checkpoint {
         if (basis.cutoff().below() > 0 && ledger.floor() >= basis.cutoff().below()) {
             basis = basis.with(Cutoff.NONE);

@@ -19,7 +19,7 @@ public record Ledger(long frontier, Ranges unacked, List<Parked> parked, List<No
         NONE,
         /** About to be delivered beside others. */
         ANNOUNCED,
-        /** Was announced when a process died. */
+        /** May have been running when a process died. With attempts, it was running alone. */
         SUSPECT,
         /** About to be delivered with nothing else running. */
         ALONE

@@ -48,6 +48,9 @@ public final class BatchWork<K, V> extends Work {
             return null;
         }
         desk.hub.engine.runs.take(taker, maxMessages, maxBytes, true, taken);
+        if (taken.isEmpty()) {
+            return null;
+        }
         Bisection job = new Bisection(taken);
         taken.clear();
         return job;

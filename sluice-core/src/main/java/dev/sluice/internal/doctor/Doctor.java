@@ -5,6 +5,7 @@ import dev.sluice.Diagnosis.Kind;
 import dev.sluice.Ordering;
 import dev.sluice.internal.checkpoint.Checkpoint;
 import dev.sluice.internal.checkpoint.Ledger;
+import dev.sluice.internal.checkpoint.Ledger.Mark;
 import dev.sluice.internal.checkpoint.Vitals;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -63,12 +64,14 @@ public final class Doctor {
     public static List<Finding> findings(Chart chart) {
         Doctor doctor = new Doctor(chart);
         doctor.retention();
+        doctor.crashLoop();
         doctor.repeats();
         doctor.waitingAcks();
         doctor.hotKeys();
         doctor.idleMembers();
         return doctor.findings.stream()
-                .sorted(Comparator.comparing(Finding::kind))
+                .sorted(Comparator.comparing((Finding finding) -> finding.kind() != Kind.CRASH_LOOP)
+                        .thenComparing(Finding::kind))
                 .toList();
     }
 
@@ -78,6 +81,31 @@ public final class Doctor {
                         Kind.RETENTION,
                         "R" + threat.substring(1) + ".",
                         "Lengthen the retention now. Then clear what holds the backlog up, or add subscribers."));
+    }
+
+    private void crashLoop() {
+        int starts = 0;
+        List<Failing> marked = new ArrayList<>();
+        for (Map.Entry<TopicPartition, Checkpoint> each : chart.checkpoints().entrySet()) {
+            starts = Math.max(starts, each.getValue().unclean());
+            each.getValue().ledger().notes().stream()
+                    .filter(note -> note.attempts() > 0 && (note.mark() == Mark.SUSPECT || note.mark() == Mark.ALONE))
+                    .forEach(note -> marked.add(new Failing(each.getKey(), note.offset(), note.attempts())));
+        }
+        if (starts < Checkpoint.SEARCHING && marked.isEmpty()) {
+            return;
+        }
+        String found = marked.stream()
+                .limit(POISON_SHOWN)
+                .map(message ->
+                        " A subscriber died while " + name(message.partition(), message.offset()) + " ran alone.")
+                .collect(Collectors.joining());
+        add(
+                Kind.CRASH_LOOP,
+                "Subscribers have died soon after starting, so they are searching for a message that kills the process,"
+                        + " which slows delivery." + found,
+                "Find out why they died. If no message was the cause, the search ends by itself."
+                        + (chart.hasDeadLetters() ? "" : " If one was, a dead-letter topic lets it be put aside."));
     }
 
     /** It counts messages and not failures, or one message that fails in a tight loop would look like many. */

@@ -1,7 +1,6 @@
 package dev.sluice.internal.engine;
 
-import dev.sluice.internal.checkpoint.Ledger.Mark;
-import dev.sluice.internal.checkpoint.Ledger.Note;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -12,8 +11,16 @@ public final class Burials {
     /** A message to write. */
     public record Burial(Entry entry, int attempts, String error) {}
 
+    private record Deferred(int cost, Lane lane) {}
+
     private final Engine engine;
     private List<Burial> waiting = new ArrayList<>();
+
+    /** The heap taken by letters that wait for the writer, or are with it. */
+    private long cost;
+
+    /** Lanes whose letters come after those. They can be parked, so that a slow writer holds up no other keys. */
+    private final ArrayDeque<Deferred> deferred = new ArrayDeque<>();
 
     Burials(Engine engine) {
         this.engine = engine;
@@ -21,12 +28,31 @@ public final class Burials {
 
     void begin(Entry entry) {
         Lane lane = entry.lane;
+        if (room() <= 0) {
+            deferred.add(new Deferred(entry.cost, engine.lanes.setAside(lane)));
+            return;
+        }
+        cost += entry.cost;
         lane.burying = true;
         lane.partition.burying++;
         Lane.Trouble trouble = lane.trouble;
         int attempts = trouble != null && trouble.offset() == entry.offset ? trouble.attempts() : entry.attempts;
         waiting.add(new Burial(entry, attempts, trouble == null ? "" : trouble.error()));
         engine.effects.bury();
+    }
+
+    private long room() {
+        return Math.max(1, engine.intake.laneBudget / 4) - cost;
+    }
+
+    private void finish(Burial burial) {
+        cost -= burial.entry().cost;
+        // With no letter under way, no later call would come for the rest.
+        for (long room = room(); !deferred.isEmpty() && (room > 0 || cost == 0); ) {
+            Deferred next = deferred.remove();
+            room -= next.cost;
+            engine.lanes.reschedule(next.lane);
+        }
     }
 
     /** Where a message stands that is to be dead-lettered by hand. */
@@ -65,7 +91,7 @@ public final class Burials {
                 "it was dead-lettered by hand" + (last == null ? "" : "; before that: " + last.error()),
                 last != null ? last.key() : head == null ? "" : Leases.keyOf(head.record));
         if (head == null) {
-            lane.partition.notes.put(offset, new Note(offset, engine.rules.maxAttempts(), Mark.NONE));
+            lane.partition.notes.put(offset, new PastAttempts(engine.rules.maxAttempts(), Suspicion.NONE));
         } else {
             engine.leases.recallFrom(head);
             head.attempts = engine.rules.maxAttempts();
@@ -74,10 +100,7 @@ public final class Burials {
         if (lane.call != null) {
             lane.call.interrupt();
         }
-        if (lane.queued && !engine.lanes.ready.remove(lane)) {
-            lane.partition.gated.remove(lane);
-        }
-        lane.queued = false;
+        engine.lanes.unqueue(lane);
         lane.wakeAt = 0;
         engine.lanes.schedule(lane);
     }
@@ -91,13 +114,13 @@ public final class Burials {
     public List<Burial> take() {
         List<Burial> taken = waiting;
         waiting = new ArrayList<>();
-        taken.removeIf(burial -> !burial.entry().partition().live);
         return taken;
     }
 
     /** Returns whether that settled the message. */
     public boolean end(Burial burial, boolean written) {
         Lane lane = burial.entry().lane;
+        finish(burial);
         if (!lane.partition.live) {
             return false;
         }
@@ -114,5 +137,14 @@ public final class Burials {
             engine.effects.drained();
         }
         return written;
+    }
+
+    void forget(Partition partition) {
+        deferred.removeIf(each -> each.lane.partition == partition);
+        List<Burial> dropped = waiting.stream()
+                .filter(burial -> burial.entry().partition() == partition)
+                .toList();
+        waiting.removeIf(burial -> burial.entry().partition() == partition);
+        dropped.forEach(this::finish);
     }
 }

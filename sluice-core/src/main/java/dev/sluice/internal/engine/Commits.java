@@ -68,7 +68,7 @@ public final class Commits {
     }
 
     Checkpoint checkpoint(Partition partition, int unclean, Horizon horizon) {
-        Ledger ledger = Ledgers.of(partition, engine.rules.sizes().summary());
+        Ledger ledger = Ledgers.of(engine, partition, unclean == 0);
         boolean truncated = partition.truncatedAt >= 0;
         return new Checkpoint(
                 truncated

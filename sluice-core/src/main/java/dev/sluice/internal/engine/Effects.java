@@ -20,6 +20,9 @@ public interface Effects {
     /** A draining partition has nothing outstanding any more. */
     void drained();
 
+    /** Something has happened that belongs in the log. */
+    void warn(String text);
+
     /** Runs code that may be the application's, once the step is over. */
     void later(Runnable action);
 }

@@ -30,7 +30,9 @@ public final class Engine {
     final Tally tally = new Tally();
     final RateLimit rate = new RateLimit();
     final Lanes lanes;
+    final Picker picker;
     final KillerHunt hunt;
+    final LargeMessages largeMessages;
     public final Intake intake;
     public final Leases leases;
     public final Runs runs;
@@ -57,7 +59,9 @@ public final class Engine {
         this.effects = effects;
         random = new SplittableRandom(seed);
         lanes = new Lanes(this);
+        picker = new Picker(this);
         hunt = new KillerHunt(this);
+        largeMessages = new LargeMessages(this);
         intake = new Intake(this, readAhead);
         leases = new Leases(this, 1 + random.nextLong(1L << 48));
         runs = new Runs(this);
@@ -166,6 +170,8 @@ public final class Engine {
             leases.abandon(lane, interrupt);
         }
         lanes.forget(partition);
+        largeMessages.forget(partition);
+        burials.forget(partition);
         intake.forget(partition);
         commits.forget(partition);
     }

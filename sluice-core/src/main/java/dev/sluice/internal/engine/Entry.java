@@ -1,6 +1,5 @@
 package dev.sluice.internal.engine;
 
-import dev.sluice.internal.checkpoint.Ledger.Mark;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.header.Header;
@@ -54,7 +53,13 @@ public final class Entry {
     long admittedAt;
     State state = State.WAITING;
     int attempts;
-    Mark mark = Mark.NONE;
+    Suspicion suspicion = Suspicion.NONE;
+
+    /** It is a member of the current {@link Trial}. */
+    boolean onTrial;
+
+    /** It was the only member of its trial, so a death of the process may be charged to it. */
+    boolean alone;
 
     /** Leased as one of a batch, so a lapse is not known to be its fault. */
     boolean inCompany;
@@ -67,6 +72,9 @@ public final class Entry {
 
     /** Only while a checkpoint is made that is to count it as acked. */
     boolean asAcked;
+
+    /** Its call is waiting for something that another message's call holds, so a lapse is not its fault. */
+    private volatile boolean waitsForOther;
 
     long token;
     long deadline;
@@ -110,6 +118,15 @@ public final class Entry {
 
     public int failedAttempts() {
         return attempts;
+    }
+
+    /** May be called without the lock. */
+    public void waitsForOther(boolean waits) {
+        waitsForOther = waits;
+    }
+
+    boolean waitsForOther() {
+        return waitsForOther;
     }
 
     public Partition partition() {

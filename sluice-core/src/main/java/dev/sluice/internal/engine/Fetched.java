@@ -14,10 +14,10 @@ public final class Fetched {
 
     final Partition partition;
     final long from;
-    final long next;
+    long next;
 
     /** The leader epoch just before {@code next}, or -1. */
-    private final int leaderEpoch;
+    private int leaderEpoch;
 
     @Nullable
     Entry first;
@@ -53,6 +53,16 @@ public final class Fetched {
     /** The epoch for Kafka to check the end of this stretch against. An expired one would look like a truncation. */
     int epochAfter(int before) {
         return leaderEpoch == EXPIRED ? -1 : Math.max(before, leaderEpoch);
+    }
+
+    /** Takes in the stretch that follows it, if neither has a message. Returns whether it did. */
+    boolean absorb(Fetched later) {
+        if (first != null || later.first != null || leaderEpoch == EXPIRED || later.leaderEpoch == EXPIRED) {
+            return false;
+        }
+        next = later.next;
+        leaderEpoch = Math.max(leaderEpoch, later.leaderEpoch);
+        return true;
     }
 
     public void countFiltered() {

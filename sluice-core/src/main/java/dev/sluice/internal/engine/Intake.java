@@ -81,7 +81,10 @@ public final class Intake {
         if (diverges(fetched)) {
             return;
         }
-        partition.inbox.addLast(fetched);
+        // A stretch with no message costs nothing in the budget, so a row of them must not grow.
+        if (partition.inbox.isEmpty() || !partition.inbox.getLast().absorb(fetched)) {
+            partition.inbox.addLast(fetched);
+        }
         account(partition, fetched.cost);
         partition.fetched = fetched.next;
         engine.tally.filtered += fetched.filtered;
@@ -96,10 +99,7 @@ public final class Intake {
         }
         engine.commits.coverFetched(partition);
         reconsider(partition);
-        if (fetched.first == null && partition.inbox.size() == 1) {
-            // Nothing for a taker, so none will come for it, yet the commit should move.
-            finish(partition.inbox.removeFirst());
-        }
+        finishEmpty(partition);
     }
 
     /** A record below the frontier from a later leader than the frontier's is not the one that was acked. */
@@ -221,9 +221,7 @@ public final class Intake {
             int epoch = last.record.leaderEpoch().orElse(-1);
             reach(partition, last.offset + 1, Math.max(partition.leaderEpoch, epoch));
         }
-        if (fetched.first == null) {
-            finish(partition.inbox.removeFirst());
-        }
+        finishEmpty(partition);
     }
 
     private void place(Partition partition, Entry entry) {
@@ -232,25 +230,35 @@ public final class Intake {
             lane = engine.lanes.open(partition, entry.hash);
         }
         entry.revived = entry.offset < partition.revivedBelow;
-        if (lane.parked != null && !(entry.revived && entry.offset < lane.parked.from)) {
-            lane.parked.last = Math.max(lane.parked.last, entry.offset);
-            lane.parked.count++;
+        ParkedTail parked = lane.parked;
+        if (parked != null && !(entry.revived && entry.offset < parked.from)) {
+            parked.addToRange(parked.hasRange() ? Math.max(parked.from, entry.offset) : entry.offset);
+        } else if (parked != null && parked.revivedCount() > 0) {
+            parked.addRevived(entry.offset);
         } else {
             engine.lanes.append(lane, entry);
             engine.lanes.schedule(lane);
         }
     }
 
-    private void finish(Fetched fetched) {
-        reach(fetched.partition, fetched.next, fetched.epochAfter(fetched.partition.leaderEpoch));
+    /** No taker will come for a stretch with no message in it, yet the commit should move. */
+    private void finishEmpty(Partition partition) {
+        while (!partition.inbox.isEmpty() && partition.inbox.getFirst().first == null) {
+            Fetched fetched = partition.inbox.removeFirst();
+            reach(partition, fetched.next, fetched.epochAfter(partition.leaderEpoch));
+        }
     }
 
     private void reach(Partition partition, long position, int leaderEpoch) {
+        boolean wasReviving = partition.isReviving();
         partition.position = position;
         partition.dirty = true;
         if (position > partition.frontier) {
             partition.frontier = position;
             partition.leaderEpoch = leaderEpoch;
+        }
+        if (wasReviving && !partition.isReviving()) {
+            partition.lanes.all().forEach(engine.parking::notice);
         }
     }
 
@@ -276,10 +284,17 @@ public final class Intake {
         return waitingCost() >= laneBudget;
     }
 
+    /** Keys that wait for redriven messages to be admitted do not count, or they would keep those out for ever. */
     private boolean isCrowded() {
-        return engine.lanes.count - engine.leases.outstanding
-                        >= engine.rules.sizes().maxStuckKeys()
-                && engine.partitions.values().stream().noneMatch(Partition::isReviving);
+        int over = engine.lanes.count
+                - engine.leases.outstanding
+                - engine.rules.sizes().maxStuckKeys();
+        return over >= 0
+                && over
+                        >= engine.partitions.values().stream()
+                                .filter(Partition::isReviving)
+                                .mapToInt(partition -> partition.inheritedKeys)
+                                .sum();
     }
 
     private boolean isOutage() {

@@ -9,146 +9,197 @@ import org.jspecify.annotations.Nullable;
  * Finds a message that kills the process, and charges attempts to that one alone.
  *
  * <p>After two unclean starts in a row a partition turns careful: each message is announced in a commit before it goes out.
- * If the process dies again, the announced ones are suspects. Each suspect is then committed as running alone, and does so.
- * Only a death at that point costs an attempt.
+ * If the process dies again, the announced ones are suspects. Half of them then run in a {@link Trial}, whose commit names
+ * only that half. A death leaves that half as the suspects, and survival leaves the other. Only a death in a trial of one
+ * message costs an attempt.
  */
 final class KillerHunt {
     enum Verdict {
         GO,
         /** This lane waits for a commit, and the next may be tried. */
         STEP_ASIDE,
+        /** The ready queue has changed. */
+        LOOK_AGAIN,
         /** Nothing may go out now. */
         HALT
     }
 
-    private static final int UNCLEAN_STARTS = 2;
-    private static final int MAX_ANNOUNCED = 100;
-    private static final long PROBATION = 10 * Engine.SECOND;
+    /** How long a slow call may keep the others waiting, before or during a trial. Each further death doubles it. */
+    private static final long FIRST_PATIENCE = 3 * Engine.SECOND;
 
-    /** The longest that a slow message may keep the others waiting, before or during a trial. */
-    private static final long PATIENCE = 3 * Engine.SECOND;
+    /** Where the doubling ends. */
+    static final long LONG_PATIENCE = 30 * Engine.SECOND;
+
+    private static final long PROBATION = 10 * Engine.SECOND;
+    private static final long SCAN_INTERVAL = 20 * Engine.MILLISECOND;
+
+    /** The bounds on how many messages one commit announces. */
+    private static final int LEAST_ANNOUNCED = 100;
+
+    private static final int MOST_ANNOUNCED = 1_000;
+
+    /** A key's messages are announced about this far ahead, or a quick key would move only one message a commit. */
+    private static final long AHEAD = 100 * Engine.MILLISECOND;
+
+    private static final int MOST_AHEAD = 25;
 
     private final Engine engine;
-
-    /** A stored checkpoint may say that this one runs alone, so a death by any other would be charged to it. */
-    private @Nullable Entry accused;
-
-    /** The cut that takes that back, or 0. */
-    private int clearingCut;
-
-    private long lastGrantAt;
+    private final long longPatience;
+    private @Nullable Trial trial;
     private int announced;
 
-    /** Leases that have outlasted the patience, and that trials therefore ignore. */
-    private int stragglers;
+    /** When a trial last ended, or was waited for. */
+    private long searchedAt = -PROBATION;
 
+    private long warnedAt = -PROBATION;
+    private long scanAt;
     private long reviewAt = Engine.NEVER;
 
     KillerHunt(Engine engine) {
         this.engine = engine;
+        // A death in the probation after a trial is not charged. The jitter keeps a slow killer from always hitting it.
+        longPatience = LONG_PATIENCE + engine.random.nextLong(2 * PROBATION);
     }
 
+    /** Takes over the count of unclean starts and the notes, as they read now that their writer is gone. */
     void start(Partition partition, Checkpoint checkpoint) {
         partition.unclean = engine.rules.huntKillers() ? Math.min(checkpoint.unclean() + 1, 1000) : 0;
-        partition.careful = partition.unclean > UNCLEAN_STARTS;
+        partition.careful = partition.unclean >= Checkpoint.SEARCHING;
+        boolean died = checkpoint.unclean() > 0;
+        int suspects = 0;
+        for (Note note : checkpoint.ledger().notes()) {
+            PastAttempts past = inherit(note, died);
+            partition.notes.put(note.offset(), past);
+            suspects += past.suspicion().needsTrial() ? 1 : 0;
+            if (past.failed() > note.attempts()) {
+                engine.effects.warn("the process died while offset " + note.offset() + " of " + partition.id
+                        + " was running alone, which counts as its failed attempt " + past.failed());
+            }
+        }
+        // One line speaks for all the partitions of an assignment.
+        if (partition.careful && engine.now - warnedAt >= PROBATION) {
+            warnedAt = engine.now;
+            engine.effects.warn(whyCareful(partition) + (suspects == 0 ? "" : "; suspects there: " + suspects));
+        }
     }
 
-    /** What a note means now that the owner who wrote it is gone. */
-    static Note inherit(Note note, boolean died) {
-        return switch (note.mark()) {
-            case NONE, SUSPECT -> note;
-            case ANNOUNCED -> new Note(note.offset(), note.attempts(), died ? Mark.SUSPECT : Mark.NONE);
-            case ALONE -> new Note(note.offset(), note.attempts() + (died ? 1 : 0), Mark.SUSPECT);
-        };
+    private static PastAttempts inherit(Note note, boolean died) {
+        int failed = note.attempts() + (died && note.mark() == Mark.ALONE ? 1 : 0);
+        return new PastAttempts(
+                failed,
+                switch (note.mark()) {
+                    case NONE -> Suspicion.NONE;
+                    case ANNOUNCED -> died ? Suspicion.SUSPECT : Suspicion.NONE;
+                    case SUSPECT, ALONE -> failed > 0 ? Suspicion.BLAMED : Suspicion.SUSPECT;
+                });
+    }
+
+    /**
+     * The mark to store for a message in memory.
+     *
+     * @param clean the checkpoint ends a tenure, so no death will be read from it
+     */
+    Mark markOf(Entry entry, boolean clean) {
+        boolean searching = trial != null || entry.partition().careful;
+        if (entry.alone && !clean && (entry.onTrial || !searching)) {
+            return Mark.ALONE;
+        }
+        return markOf(entry.suspicion, entry.attempts, clean || entry.onTrial || entry.state != Entry.State.WAITING);
+    }
+
+    Mark markOf(Suspicion suspicion, int attempts, boolean evenInTrial) {
+        if (suspicion == Suspicion.BLAMED) {
+            return Mark.SUSPECT;
+        }
+        if (suspicion == Suspicion.NONE || (trial != null && !evenInTrial)) {
+            return Mark.NONE;
+        }
+        // A stored suspect with attempts reads as blamed.
+        return suspicion == Suspicion.SUSPECT && attempts == 0 ? Mark.SUSPECT : Mark.ANNOUNCED;
     }
 
     boolean isWatching(Entry entry) {
-        return entry.mark != Mark.NONE || entry.lane.partition.careful;
+        return entry.suspicion != Suspicion.NONE || entry.lane.partition.careful;
     }
 
     boolean isOnTrial() {
-        return accused != null;
+        return trial != null;
     }
 
-    Verdict judge(Entry head) {
-        if (accused != null && (accused != head || head.mark != Mark.ALONE)) {
-            if (!endTrial(accused)) {
-                return Verdict.HALT;
-            }
-            accused = null;
+    /** Decides on the head of the first ready lane. */
+    Verdict judge(Entry head, Taker taker) {
+        if (trial != null && !head.onTrial) {
+            trial.holdFirst();
+            return Verdict.LOOK_AGAIN;
         }
         if (!isWatching(head)) {
             return Verdict.GO;
         }
-        boolean stored = head.lane.partition.confirmedCut >= head.lane.awaitedCut;
-        return switch (head.mark) {
-            case NONE -> announce(head);
-            case ANNOUNCED -> stored ? Verdict.GO : Verdict.STEP_ASIDE;
-            case SUSPECT -> {
-                if (isQuiet()) {
-                    mark(head, Mark.ALONE);
-                    accused = head;
-                    clearingCut = 0;
-                }
-                yield Verdict.HALT;
-            }
-            case ALONE -> stored && isQuiet() ? Verdict.GO : Verdict.HALT;
-        };
+        if (head.onTrial || head.suspicion == Suspicion.ANNOUNCED) {
+            return head.lane.isStored() ? Verdict.GO : Verdict.STEP_ASIDE;
+        }
+        return head.suspicion == Suspicion.NONE ? announce(head, taker) : beginTrial(head);
     }
 
-    /** Returns whether others may go out again. A trial that has lost its turn is put off. */
-    private boolean endTrial(Entry entry) {
-        if (entry.state == Entry.State.LEASED) {
-            return isPatienceOver();
-        }
-        Partition partition = entry.lane.partition;
-        if (clearingCut == 0) {
-            entry.mark = entry.mark == Mark.ALONE ? Mark.SUSPECT : entry.mark;
-            clearingCut = partition.cuts + 1;
-            partition.dirty = true;
-            engine.effects.commit();
-        }
-        return !partition.live || partition.confirmedCut >= clearingCut;
-    }
-
-    private Verdict announce(Entry head) {
-        if (announced >= MAX_ANNOUNCED) {
-            engine.effects.commit();
+    private Verdict announce(Entry head, Taker taker) {
+        int most =
+                Math.min(Math.max(LEAST_ANNOUNCED, Math.max(engine.leases.outstanding, taker.perKey)), MOST_ANNOUNCED);
+        engine.effects.commit();
+        if (announced >= most) {
             head.lane.partition.dirty = true;
             return Verdict.HALT;
         }
-        // Several of a key at once, or a hot key would move only one message a commit.
-        int left = MAX_ANNOUNCED / 4;
-        for (Entry entry = head; entry != null && entry.mark == Mark.NONE && left-- > 0; entry = entry.next) {
+        long ahead = Math.min(AHEAD / Math.max(1, engine.tally.meanAckLatency()), MOST_AHEAD);
+        long left = Math.min(Math.max(taker.perKey, ahead), most);
+        for (Entry entry = head; entry != null && entry.suspicion == Suspicion.NONE && left-- > 0; entry = entry.next) {
             announced++;
-            mark(entry, Mark.ANNOUNCED);
+            entry.suspicion = Suspicion.ANNOUNCED;
+            entry.lane.awaitCommitOf(entry);
         }
         return Verdict.STEP_ASIDE;
     }
 
-    private void mark(Entry entry, Mark mark) {
-        entry.mark = mark;
-        entry.lane.note(entry);
-        entry.lane.awaitedCut = entry.lane.partition.cuts + 1;
-        engine.effects.commit();
-    }
-
-    private boolean isQuiet() {
-        int outstanding = engine.leases.outstanding;
-        stragglers = outstanding > stragglers && isPatienceOver() ? outstanding : Math.min(stragglers, outstanding);
-        return outstanding <= stragglers;
-    }
-
-    private boolean isPatienceOver() {
-        if (engine.now < lastGrantAt + PATIENCE) {
-            engine.wakeBy(lastGrantAt + PATIENCE);
-            return false;
+    private Verdict beginTrial(Entry head) {
+        long patience = patienceFor(head);
+        searchedAt = engine.now;
+        if (!isQuiet(patience)) {
+            return Verdict.HALT;
         }
-        return true;
+        Trial next = new Trial(engine, patience);
+        trial = next.begin(head) ? next : null;
+        return Verdict.LOOK_AGAIN;
     }
 
-    void granted() {
-        lastGrantAt = engine.now;
+    private long patienceFor(Entry head) {
+        int furtherDeaths = Math.max(0, Math.min(head.partition().unclean - Checkpoint.SEARCHING - 1, 10));
+        long patience = FIRST_PATIENCE << furtherDeaths;
+        return head.suspicion == Suspicion.BLAMED || patience > LONG_PATIENCE ? longPatience : patience;
+    }
+
+    /** Call during a trial when no lane is ready. Returns whether it has ended. */
+    boolean endTrial() {
+        if (trial != null && trial.end()) {
+            trial = null;
+            searchedAt = engine.now;
+        }
+        return trial == null;
+    }
+
+    /** Whether nothing is out, apart from what has been out for this long. */
+    boolean isQuiet(long patience) {
+        if (engine.leases.outstanding == 0) {
+            return true;
+        }
+        if (engine.now >= scanAt) {
+            if (engine.partitions.values().stream()
+                    .flatMap(partition -> partition.lanes.all().stream())
+                    .noneMatch(lane -> lane.leased > 0 && engine.now - lane.movedAt < patience)) {
+                return true;
+            }
+            scanAt = engine.now + SCAN_INTERVAL + 500L * engine.lanes.count;
+        }
+        engine.wakeBy(scanAt);
+        return false;
     }
 
     void confirmed(Partition partition, boolean first) {
@@ -160,7 +211,7 @@ final class KillerHunt {
         }
     }
 
-    /** Clears the record of an owner that has survived what it was handed in its first seconds. */
+    /** Clears the record of an owner that has survived its trials, and what it was handed in the seconds after them. */
     void tick() {
         if (engine.now >= reviewAt) {
             reviewAt = Engine.NEVER;
@@ -174,10 +225,11 @@ final class KillerHunt {
     }
 
     private boolean passesProbation(Partition partition) {
-        long end = partition.openedAt + PROBATION;
-        if (partition.confirmedCut == 0 || engine.now < end) {
+        long end = Math.max(partition.openedAt, searchedAt) + PROBATION;
+        if (partition.confirmedCut == 0 || engine.now < end || trial != null) {
             return false;
         }
+        partition.dirty |= partition.careful;
         partition.careful = false;
         if (partition.lanes.all().stream().anyMatch(lane -> lane.leased > 0 && lane.movedAt < end)) {
             return false;
@@ -185,5 +237,23 @@ final class KillerHunt {
         partition.unclean = 1;
         partition.dirty = true;
         return true;
+    }
+
+    /** Why a trial keeps messages waiting, or null. */
+    @Nullable
+    String whyOnTrial() {
+        String search = "it is searching for a message that kills the process, and ";
+        if (trial != null) {
+            return search + "runs " + trial.size() + " of " + trial.suspects + " suspects while other messages wait";
+        }
+        Lane first = engine.lanes.ready.peekFirst();
+        return first != null && first.head != null && first.head.suspicion.needsTrial()
+                ? search + "lets the running calls end before it tries the suspects"
+                : null;
+    }
+
+    static String whyCareful(Partition partition) {
+        return "the last " + (partition.unclean - 1) + " owners of " + partition.id + " died soon after starting, so it"
+                + " is searching for a message that kills the process: for some seconds each delivery waits for a commit";
     }
 }

@@ -10,24 +10,6 @@ final class Lane {
     /** The latest failure, which keeps the lane from moving until the message at this offset is settled. */
     record Trouble(long offset, int attempts, String error, String key) {}
 
-    /** The part of a lane that is not in memory. */
-    static final class Parked {
-        /** No message of the key lies between the lane's tail and this offset. */
-        long from;
-
-        long last;
-        long count;
-
-        /** Of the first message that was left behind, or -1. */
-        long timestamp = -1;
-
-        /** The stretch being refilled had a message that the lane had no room for. */
-        boolean skipped;
-
-        /** Retention removed some of the range, so what is never found was lost and not compacted. */
-        boolean clipped;
-    }
-
     final Partition partition;
     final long hash;
 
@@ -57,8 +39,14 @@ final class Lane {
     @Nullable
     Call call;
 
-    /** In the ready queue, or behind its partition's gate. */
+    /** In the ready queue, behind its partition's gate, or set aside. */
     boolean queued;
+
+    /** It waits for something other than its own key, and meanwhile has no claim on memory. */
+    boolean aside;
+
+    /** See {@link LargeMessages}. */
+    int timesSetAside;
 
     boolean burying;
 
@@ -80,7 +68,7 @@ final class Lane {
     Trouble trouble;
 
     @Nullable
-    Parked parked;
+    ParkedTail parked;
 
     Lane(Partition partition, long hash) {
         this.partition = partition;
@@ -94,15 +82,25 @@ final class Lane {
 
     /** Its oldest offset that may be unacked. */
     long floor() {
-        return head != null ? head.offset : parked != null ? parked.from : Long.MAX_VALUE;
+        return head != null ? head.offset : parked != null ? parked.next() : Long.MAX_VALUE;
     }
 
     long backlog() {
-        return size + (parked == null ? 0 : parked.count);
+        return size + (parked == null ? 0 : parked.count + parked.revivedCount());
     }
 
     void note(Entry entry) {
         notedUpTo = Math.max(notedUpTo, entry.offset);
         partition.dirty = true;
+    }
+
+    /** Nothing of the lane that is under suspicion goes out before the next cut has stored this entry's mark. */
+    void awaitCommitOf(Entry entry) {
+        note(entry);
+        awaitedCut = partition.cuts + 1;
+    }
+
+    boolean isStored() {
+        return partition.confirmedCut >= awaitedCut;
     }
 }

@@ -1,7 +1,5 @@
 package dev.sluice.internal.engine;
 
-import dev.sluice.internal.checkpoint.Ledger.Mark;
-import dev.sluice.internal.checkpoint.Ledger.Note;
 import java.util.ArrayDeque;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -72,15 +70,15 @@ final class Lanes {
         }
     }
 
-    private void applyNote(Lane lane, Entry entry, @Nullable Note note) {
+    private void applyNote(Lane lane, Entry entry, @Nullable PastAttempts note) {
         if (note == null) {
             return;
         }
-        entry.attempts = note.attempts();
-        entry.mark = note.mark();
+        entry.attempts = note.failed();
+        entry.suspicion = note.suspicion();
         lane.note(entry);
         if (lane.trouble == null && entry.attempts > 0) {
-            boolean killer = entry.mark == Mark.SUSPECT;
+            boolean killer = entry.suspicion == Suspicion.BLAMED;
             engine.leases.blame(
                     entry, killer ? "the process died while handling it" : "it failed under an earlier owner");
             if (killer) {
@@ -111,6 +109,9 @@ final class Lanes {
         }
         if (lane.partition.held) {
             engine.intake.reconsider(lane.partition);
+        }
+        if (lane.aside) {
+            unqueue(lane);
         }
         schedule(lane);
     }
@@ -181,6 +182,41 @@ final class Lanes {
         lane.partition.gated.add(lane);
     }
 
+    Lane setAsideFirst() {
+        return setAside(ready.removeFirst());
+    }
+
+    /** The caller keeps the lane, and later calls {@link #bringBack} or {@link #reschedule}. */
+    Lane setAside(Lane lane) {
+        lane.queued = true;
+        lane.aside = true;
+        return lane;
+    }
+
+    /** Puts the lane at the front, if it is still set aside. */
+    void bringBack(Lane lane) {
+        if (lane.aside) {
+            lane.aside = false;
+            ready.addFirst(lane);
+        }
+    }
+
+    /** Finds the lane's place anew, if it is still set aside. */
+    void reschedule(Lane lane) {
+        if (lane.aside) {
+            unqueue(lane);
+            schedule(lane);
+        }
+    }
+
+    void unqueue(Lane lane) {
+        if (lane.queued && !lane.aside && !ready.remove(lane)) {
+            lane.partition.gated.remove(lane);
+        }
+        lane.queued = false;
+        lane.aside = false;
+    }
+
     /** Gated lanes have had their wait, so they go to the front. */
     void ungate(Partition partition) {
         for (int i = partition.gated.size() - 1; i >= 0; i--) {
@@ -239,6 +275,7 @@ final class Lanes {
             count--;
             lane.head = null;
             lane.tail = null;
+            lane.aside = false;
         }
         cost -= partition.laneCost;
         partition.gated.clear();

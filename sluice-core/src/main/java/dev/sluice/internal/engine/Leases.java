@@ -2,7 +2,6 @@ package dev.sluice.internal.engine;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.internal.checkpoint.Ledger.Mark;
 import dev.sluice.internal.engine.Entry.State;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +20,8 @@ public final class Leases {
     int outstanding;
     long outstandingBytes;
     long outstandingCost;
+    long lastGrantAt;
+
     private long maxCost = Long.MAX_VALUE;
     private @Nullable Taker lastToAnswer;
     private long answeredAt;
@@ -37,7 +38,11 @@ public final class Leases {
     /** A cheap guess at whether a take could succeed. It may be wrong only by saying yes. */
     public boolean mayHaveWork() {
         return !engine.paused
-                && (!engine.lanes.ready.isEmpty() || engine.intake.isWaiting() || engine.runs.mayContinue());
+                && (!engine.lanes.ready.isEmpty()
+                        || engine.intake.isWaiting()
+                        || engine.runs.mayContinue()
+                        || engine.hunt.isOnTrial()
+                        || !engine.largeMessages.isEmpty());
     }
 
     /** How many lanes are ready, not counting what is still to be admitted. */
@@ -60,17 +65,21 @@ public final class Leases {
     }
 
     boolean fits(Entry entry, Taker taker) {
-        return taker.fits(entry) && outstandingCost < maxCost;
+        return taker.fits(entry) && hasMemory();
+    }
+
+    boolean hasMemory() {
+        return outstandingCost < maxCost;
     }
 
     /** Whether {@link #take} would succeed now. */
     public boolean hasWork(Taker taker) {
-        return mayGrant() && next(taker) != null;
+        return mayGrant() && engine.picker.next(taker) != null;
     }
 
     /** Leases one message. */
     public @Nullable Entry take(Taker taker) {
-        Entry entry = mayGrant() ? next(taker) : null;
+        Entry entry = mayGrant() ? engine.picker.next(taker) : null;
         if (entry != null) {
             engine.lanes.removeFirst();
             grant(entry, taker);
@@ -86,38 +95,6 @@ public final class Leases {
         return !engine.paused && engine.isOwner() && !engine.commits.isBehind();
     }
 
-    /** Brings a lane that can go out to the front of the queue, and returns its head. */
-    @Nullable
-    Entry next(Taker taker) {
-        if (taker.outstanding >= taker.maxMessages) {
-            return null;
-        }
-        Lanes lanes = engine.lanes;
-        if (engine.intake.grantsUntilDue <= 0) {
-            engine.intake.admit();
-        }
-        while (true) {
-            Lane lane = lanes.ready.peekFirst();
-            if (lane == null) {
-                if (!engine.intake.admit()) {
-                    return null;
-                }
-            } else if (lane.head == null || !lanes.isReady(lane)) {
-                lanes.schedule(lanes.removeFirst());
-            } else if (!lane.partition.isOpen()
-                    || !engine.commits.cover(lane.partition, engine.now + taker.leaseNanos)) {
-                lanes.gateFirst();
-            } else {
-                Entry head = lane.head;
-                KillerHunt.Verdict verdict = engine.hunt.judge(head);
-                if (verdict != KillerHunt.Verdict.STEP_ASIDE) {
-                    return verdict == KillerHunt.Verdict.GO && fits(head, taker) ? head : null;
-                }
-                lanes.gateFirst();
-            }
-        }
-    }
-
     void grant(Entry entry, Taker taker) {
         entry.state = State.LEASED;
         entry.token = nextToken++;
@@ -125,10 +102,13 @@ public final class Leases {
         entry.inCompany = false;
         setDeadline(entry, taker.leaseNanos);
         entry.lane.movedAt = engine.now;
+        entry.lane.timesSetAside = 0;
+        taker.crampedSince = 0;
         count(entry, taker, 1);
         engine.intake.grantsUntilDue--;
         engine.rate.spend(engine.now);
-        engine.hunt.granted();
+        lastGrantAt = engine.now;
+        engine.picker.lastRefused = null;
         engine.tally.delivered++;
     }
 
@@ -139,6 +119,8 @@ public final class Leases {
         if (entry.taker != null) {
             count(entry, entry.taker, -1);
             entry.taker = null;
+            entry.onTrial = false;
+            entry.alone = false;
             if (entry.lane.partition.draining && entry.lane.partition.isDrained()) {
                 engine.effects.drained();
             }
@@ -150,6 +132,10 @@ public final class Leases {
         long bytes = (long) sign * entry.bytes;
         taker.outstanding += sign;
         taker.outstandingBytes += bytes;
+        if (entry.token < taker.slowBelow) {
+            taker.slow += sign;
+            taker.slowBytes += bytes;
+        }
         entry.lane.leased += sign;
         entry.lane.partition.outstanding += sign;
         outstanding += sign;
@@ -247,7 +233,7 @@ public final class Leases {
         tally.failuresInARow++;
         tally.firstFailuresInARow += entry.attempts == 0 ? 1 : 0;
         entry.attempts = Math.min(entry.attempts + 1, Integer.MAX_VALUE - 1);
-        entry.mark = Mark.NONE;
+        entry.suspicion = Suspicion.NONE;
         entry.solo = false;
         // Many keys often fail alike, and can then share the text.
         tally.lastError = error.equals(tally.lastError) ? tally.lastError : error;
@@ -318,6 +304,8 @@ public final class Leases {
                 for (Entry other = entry; other != null && other.state == State.LEASED; other = other.next) {
                     other.solo = true;
                 }
+                giveBack(entry, entry.token);
+            } else if (entry.waitsForOther()) {
                 giveBack(entry, entry.token);
             } else {
                 fail(entry, "its lease lapsed before it was acked", BACKOFF);

@@ -12,8 +12,9 @@ import java.util.List;
 final class Ledgers {
     private Ledgers() {}
 
-    /** The ledger now. */
-    static Ledger of(Partition partition, int summary) {
+    /** The ledger now. See {@link KillerHunt#markOf} for what a clean one is. */
+    static Ledger of(Engine engine, Partition partition, boolean clean) {
+        int summary = engine.rules.sizes().summary();
         Ranges.Builder unacked = new Ranges.Builder();
         unacked.add(partition.restored, partition.position, partition.frontier);
         List<Ledger.Parked> parked = new ArrayList<>();
@@ -26,19 +27,21 @@ final class Ledgers {
                 backlog--;
             }
             for (Entry entry = first; entry != null && entry.offset <= lane.notedUpTo; entry = entry.next) {
-                if (entry.attempts > 0 || entry.mark != Mark.NONE) {
-                    notes.add(new Note(entry.offset, entry.attempts, entry.mark));
-                }
+                addNote(notes, entry.offset, entry.attempts, engine.hunt.markOf(entry, clean));
             }
             floor = Math.min(floor, lane.floor());
             for (; first != null && first.revived; first = first.next) {
                 unacked.add(first.offset, first.offset + 1);
                 backlog--;
             }
+            ParkedTail tail = lane.parked;
+            if (tail != null && tail.revived != null) {
+                tail.revived.forEach(offset -> unacked.add(offset, offset + 1));
+                backlog -= tail.revivedCount();
+            }
             // Acks count in order, so everything of a key after its first unacked message is unacked too.
-            if (lane.parked != null) {
-                long from = first == null ? lane.parked.from : first.offset;
-                parked.add(new Ledger.Parked(lane.hash, from, lane.parked.last, backlog));
+            if (tail != null && tail.hasRange()) {
+                parked.add(new Ledger.Parked(lane.hash, first == null ? tail.from : first.offset, tail.last, backlog));
             } else if (first != null && lane.tail != null && backlog >= summary) {
                 parked.add(new Ledger.Parked(lane.hash, first.offset, lane.tail.offset, backlog));
             } else {
@@ -50,18 +53,22 @@ final class Ledgers {
         long oldest = floor;
         // Their messages were compacted away.
         partition.notes.keySet().removeIf(offset -> offset < oldest);
-        notes.addAll(partition.notes.values());
+        partition.notes.forEach((offset, past) ->
+                addNote(notes, offset, past.failed(), engine.hunt.markOf(past.suspicion(), past.failed(), clean)));
         return new Ledger(partition.frontier, unacked.build(), parked, notes);
+    }
+
+    private static void addNote(List<Note> notes, long offset, int attempts, Mark mark) {
+        if (attempts > 0 || mark != Mark.NONE) {
+            notes.add(new Note(offset, attempts, mark));
+        }
     }
 
     static void restore(Engine engine, Partition partition, Checkpoint checkpoint) {
         engine.hunt.start(partition, checkpoint);
-        for (Note note : checkpoint.ledger().notes()) {
-            partition.notes.put(note.offset(), KillerHunt.inherit(note, checkpoint.unclean() > 0));
-        }
         for (Ledger.Parked key : checkpoint.ledger().parked()) {
             Lane lane = engine.lanes.open(partition, key.hash());
-            lane.parked = new Lane.Parked();
+            lane.parked = new ParkedTail();
             lane.parked.from = key.from();
             lane.parked.last = key.last();
             lane.parked.count = key.count();

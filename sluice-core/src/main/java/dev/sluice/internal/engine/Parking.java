@@ -1,8 +1,7 @@
 package dev.sluice.internal.engine;
 
-import dev.sluice.internal.checkpoint.Ledger.Mark;
-import dev.sluice.internal.checkpoint.Ledger.Note;
 import dev.sluice.internal.checkpoint.Ranges;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -70,7 +69,10 @@ public final class Parking {
     }
 
     private boolean isSlow(Lane lane, Entry head) {
-        return lane.trouble != null || engine.now - lane.movedAt >= STILL || engine.now - head.admittedAt >= LAGGING;
+        return lane.trouble != null
+                || lane.aside
+                || engine.now - lane.movedAt >= STILL
+                || engine.now - head.admittedAt >= LAGGING;
     }
 
     private static long costAbove(List<Lane> lanes, long cap) {
@@ -83,12 +85,12 @@ public final class Parking {
 
     /** Drops the entries beyond the cap, but for those that are out or about to be. */
     private void trim(Lane lane, long cap) {
-        boolean headNeeded = lane.burying || (lane.queued && !lane.partition.paused);
+        boolean headNeeded = lane.burying || (lane.queued && !lane.aside && !lane.partition.paused);
         Entry kept = null;
         Entry first = lane.head;
         for (long cost = 0; first != null; kept = first, first = first.next) {
             cost += first.cost;
-            if (cost > cap && first.state == Entry.State.WAITING && !first.revived && !(kept == null && headNeeded)) {
+            if (cost > cap && first.state == Entry.State.WAITING && !(kept == null && headNeeded)) {
                 break;
             }
         }
@@ -106,28 +108,33 @@ public final class Parking {
     }
 
     private void leaveBehind(Lane lane, Entry first) {
-        Lane.Parked parked = lane.parked == null ? new Lane.Parked() : lane.parked;
+        ParkedTail parked = lane.parked == null ? new ParkedTail() : lane.parked;
         lane.parked = parked;
-        parked.from = first.offset;
         parked.timestamp = first.record.timestamp();
+        ArrayDeque<Entry> revived = new ArrayDeque<>();
         for (Entry entry = first, next; entry != null; entry = next) {
             next = entry.next;
             entry.next = null;
             entry.state = Entry.State.GONE;
-            parked.last = Math.max(parked.last, entry.offset);
-            parked.count++;
+            if (entry.revived && entry.offset < parked.from) {
+                revived.addFirst(entry);
+            } else {
+                parked.addToRange(entry.offset);
+            }
             engine.lanes.account(lane, -1, -entry.cost);
-            // It has not run since it was marked, so there is nothing to hold against it.
-            Mark mark = KillerHunt.inherit(new Note(0, 0, entry.mark), false).mark();
-            if (entry.attempts > 0 || mark != Mark.NONE) {
-                lane.partition.notes.put(entry.offset, new Note(entry.offset, entry.attempts, mark));
+            // It has not run since it was announced, so there is nothing to hold against it.
+            Suspicion suspicion = entry.suspicion.needsTrial() ? entry.suspicion : Suspicion.NONE;
+            if (entry.attempts > 0 || suspicion != Suspicion.NONE) {
+                lane.partition.notes.put(entry.offset, new PastAttempts(entry.attempts, suspicion));
             }
         }
+        // Newest first, because they go in front of any that are parked already.
+        revived.forEach(entry -> parked.addRevived(entry.offset));
     }
 
-    /** Call when a parked lane has changed. */
+    /** Call when a lane that may be parked has changed. */
     void notice(Lane lane) {
-        if (!lane.partition.hungry && wants(lane, share / 2)) {
+        if (lane.parked != null && !lane.partition.hungry && wants(lane, share / 2)) {
             lane.partition.hungry = true;
             engine.effects.refill();
         }
@@ -145,7 +152,11 @@ public final class Parking {
      */
     private boolean wants(Lane lane, long upTo) {
         boolean heldUp = !lane.isFree() && engine.now - lane.movedAt >= LAGGING;
-        if (lane.wakeAt > engine.now || (heldUp && lane.leased == 0)) {
+        if (lane.wakeAt > engine.now || lane.aside || (heldUp && lane.leased == 0)) {
+            return false;
+        }
+        // Redriven messages that are still to be admitted go before the key's parked range.
+        if (lane.parked != null && lane.parked.revivedCount() == 0 && lane.partition.isReviving()) {
             return false;
         }
         return lane.trouble != null ? lane.head == null : (lane.size == lane.leased && !heldUp) || lane.cost < upTo;
@@ -159,15 +170,14 @@ public final class Parking {
         List<Want> plan = new ArrayList<>();
         long moving = 0;
         for (Partition partition : engine.partitions.values()) {
-            Lane neediest =
-                    partition.hungry && partition.isOpen() && !partition.isReviving() ? neediest(partition) : null;
-            Lane.Parked parked = neediest == null ? null : neediest.parked;
+            Lane neediest = partition.hungry && partition.isOpen() ? neediest(partition) : null;
+            ParkedTail parked = neediest == null ? null : neediest.parked;
             if (neediest != null && parked != null && (neediest.head == null ? makeRoom() : !engine.intake.isFull())) {
-                long ahead = parked.from - partition.refilledTo;
+                long ahead = parked.next() - partition.refilledTo;
                 boolean near = partition.refilledTo >= 0
                         && ahead >= 0
                         && ahead <= engine.rules.sizes().skip();
-                plan.add(new Want(partition, near ? partition.refilledTo : parked.from, partition.leaderEpoch, true));
+                plan.add(new Want(partition, near ? partition.refilledTo : parked.next(), partition.leaderEpoch, true));
             } else if (partition.refilledTo >= 0) {
                 plan.add(new Want(partition, partition.refilledTo, -1, false));
             }
@@ -191,7 +201,7 @@ public final class Parking {
                 continue;
             }
             partition.movingParked += lane.trouble == null ? 1 : 0;
-            long rank = lane.parked.from + (wants(lane, share / 8) ? 0 : 1L << 62);
+            long rank = lane.parked.next() + (wants(lane, share / 8) ? 0 : 1L << 62);
             if (rank < bestRank && wants(lane, share / 2)) {
                 best = lane;
                 bestRank = rank;
@@ -210,27 +220,15 @@ public final class Parking {
         noteExpired(partition, stretch.expired());
         for (Entry entry = stretch.poll(); entry != null; entry = stretch.poll()) {
             Lane lane = partition.lanes.get(entry.hash);
-            Lane.Parked parked = lane == null ? null : lane.parked;
-            if (lane == null || parked == null || !isFedBy(parked, stretch)) {
-                continue;
-            }
-            if (entry.offset < parked.from || entry.offset > parked.last) {
-                continue;
-            }
-            if (wants(lane, engine.intake.isFull() ? 0 : share)) {
-                engine.lanes.append(lane, entry);
-                parked.from = entry.offset + 1;
-                parked.count = Math.max(0, parked.count - 1);
-            } else {
-                parked.from = entry.offset;
-                parked.timestamp = entry.record.timestamp();
-                parked.skipped = true;
+            ParkedTail parked = lane == null ? null : lane.parked;
+            if (lane != null && parked != null && isFedBy(parked, stretch)) {
+                offer(lane, parked, entry);
             }
         }
         partition.refilledTo = stretch.next;
         partition.dirty = true;
         for (Lane lane : partition.lanes.all()) {
-            Lane.Parked parked = lane.parked;
+            ParkedTail parked = lane.parked;
             if (parked != null) {
                 if (isFedBy(parked, stretch)) {
                     pass(lane, parked, stretch.next);
@@ -247,32 +245,60 @@ public final class Parking {
             return;
         }
         for (Lane lane : partition.lanes.all()) {
-            Lane.Parked parked = lane.parked;
-            if (parked != null && expired.ceiling(parked.from, Long.MAX_VALUE) <= parked.last) {
-                parked.clipped = true;
+            ParkedTail parked = lane.parked;
+            if (parked != null) {
+                long last = Math.max(parked.last, parked.revivedCount() > 0 ? partition.revivedBelow - 1 : -1);
+                parked.clipped |= expired.ceiling(parked.next(), Long.MAX_VALUE) <= last;
             }
         }
     }
 
-    private static boolean isFedBy(Lane.Parked parked, Fetched stretch) {
-        return !parked.skipped && parked.from >= stretch.from;
+    private void offer(Lane lane, ParkedTail parked, Entry entry) {
+        passRevived(parked, entry.offset);
+        entry.revived = parked.revivedCount() > 0;
+        if (entry.revived ? entry.offset != parked.next() : entry.offset < parked.from || entry.offset > parked.last) {
+            return;
+        }
+        boolean taken = wants(lane, engine.intake.isFull() ? 0 : share);
+        if (taken) {
+            engine.lanes.append(lane, entry);
+            parked.removeRevivedBelow(entry.offset + 1);
+        } else {
+            parked.timestamp = entry.record.timestamp();
+            parked.skipped = true;
+        }
+        if (!entry.revived) {
+            parked.from = entry.offset + (taken ? 1 : 0);
+            parked.count = Math.max(0, parked.count - (taken ? 1 : 0));
+        }
+    }
+
+    private static boolean isFedBy(ParkedTail parked, Fetched stretch) {
+        return !parked.skipped && parked.next() >= stretch.from;
     }
 
     /** The lane has all of its messages below this offset. Past its last one, it rejoins the live stream. */
-    private void pass(Lane lane, Lane.Parked parked, long offset) {
+    private void pass(Lane lane, ParkedTail parked, long offset) {
         parked.from = Math.max(parked.from, offset);
-        if (parked.from > parked.last) {
+        passRevived(parked, offset);
+        if (!parked.hasRange() && parked.revivedCount() == 0) {
             engine.tally.lostToRetention += parked.clipped ? parked.count : 0;
             lane.parked = null;
         }
+    }
+
+    /** Redriven messages that the reading has passed without finding them are no longer in the log. */
+    private void passRevived(ParkedTail parked, long offset) {
+        int missing = parked.removeRevivedBelow(offset);
+        engine.tally.lostToRetention += parked.clipped ? missing : 0;
     }
 
     /** Retention has removed everything below this offset. Returns how many parked keys may have lost messages. */
     public int expire(Partition partition, long logStart) {
         int keys = 0;
         for (Lane lane : partition.lanes.all()) {
-            Lane.Parked parked = lane.parked;
-            if (parked != null && parked.from < logStart) {
+            ParkedTail parked = lane.parked;
+            if (parked != null && parked.next() < logStart) {
                 keys++;
                 parked.clipped = true;
                 pass(lane, parked, logStart);

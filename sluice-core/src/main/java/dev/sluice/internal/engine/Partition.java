@@ -3,7 +3,6 @@ package dev.sluice.internal.engine;
 import dev.sluice.internal.checkpoint.Checkpoint;
 import dev.sluice.internal.checkpoint.Checkpoint.Basis;
 import dev.sluice.internal.checkpoint.Checkpoint.Horizon;
-import dev.sluice.internal.checkpoint.Ledger.Note;
 import dev.sluice.internal.checkpoint.Ranges;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -57,7 +56,7 @@ public final class Partition {
     final long revivedBelow;
 
     /** Of messages that are not in memory. */
-    final Map<Long, Note> notes = new HashMap<>();
+    final Map<Long, PastAttempts> notes = new HashMap<>();
 
     final ArrayDeque<Fetched> inbox = new ArrayDeque<>();
     long inboxCost;
@@ -73,6 +72,9 @@ public final class Partition {
     long truncatedAt = -1;
 
     // Parking.
+
+    /** How many keys were parked when the tenure began. */
+    final int inheritedKeys;
 
     boolean hungry;
     int movingParked;
@@ -114,6 +116,7 @@ public final class Partition {
         fetched = position;
         leaderEpoch = checkpoint.leaderEpoch();
         inherited = checkpoint.horizon();
+        inheritedKeys = checkpoint.ledger().parked().size();
     }
 
     /** Nothing is delivered before a first commit, which stores the starting point and counts the start. */
@@ -123,7 +126,7 @@ public final class Partition {
 
     /** Messages that were made unacked again are still to be admitted. They go before any parked ones of their keys. */
     boolean isReviving() {
-        return restored.ceiling(position, revivedBelow) < revivedBelow;
+        return position < revivedBelow && restored.ceiling(position, revivedBelow) < revivedBelow;
     }
 
     public boolean isDrained() {

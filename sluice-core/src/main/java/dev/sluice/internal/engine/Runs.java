@@ -1,10 +1,8 @@
 package dev.sluice.internal.engine;
 
-import dev.sluice.internal.checkpoint.Ledger.Mark;
 import dev.sluice.internal.engine.Entry.State;
 import java.util.ArrayDeque;
 import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Leases several messages at once. A run is the messages of one key that one taker holds, in order. */
@@ -37,7 +35,7 @@ public final class Runs {
             if (lane.leased == 0) {
                 engine.lanes.removeFirst();
             }
-            int room = engine.hunt.isWatching(entry) ? 1 : Math.min(taker.perKey, maxMessages - into.size());
+            int room = Math.min(taker.perKey, maxMessages - into.size());
             Entry last;
             do {
                 leases.grant(entry, taker);
@@ -46,7 +44,7 @@ public final class Runs {
                 open = !entry.solo && (together || engine.rate.allows(engine.now));
                 last = entry;
                 entry = entry.next;
-            } while (open && --room > 0 && entry != null && mayFollow(entry, taker, maxBytes - bytes));
+            } while (open && --room > 0 && entry != null && mayFollow(last, entry, taker, maxBytes - bytes));
             if (entry != null) {
                 waitsBehind(last);
             }
@@ -70,7 +68,7 @@ public final class Runs {
     /** The message after a run that may go on, or else the head of a ready lane. */
     private @Nullable Entry next(Taker taker) {
         Entry entry = continuation(taker);
-        entry = entry == null ? leases.next(taker) : entry;
+        entry = entry == null ? engine.picker.next(taker) : entry;
         // Looking for a ready lane admits messages.
         return entry == null ? continuation(taker) : entry;
     }
@@ -87,7 +85,7 @@ public final class Runs {
                     && end.lane.trouble == null
                     && partition.isOpen()
                     && !partition.pulse.overtaken
-                    && mayFollow(entry, taker, Long.MAX_VALUE)
+                    && mayFollow(end, entry, taker, Long.MAX_VALUE)
                     && !end.solo
                     && !engine.hunt.isWatching(end)
                     && !engine.hunt.isWatching(entry)
@@ -99,25 +97,31 @@ public final class Runs {
         return null;
     }
 
-    private boolean mayFollow(Entry entry, Taker taker, long bytesLeft) {
+    private boolean mayFollow(Entry before, Entry entry, Taker taker, long bytesLeft) {
         return entry.bytes <= bytesLeft
                 && leases.fits(entry, taker)
                 && entry.state == State.WAITING
-                && entry.mark == Mark.NONE
+                && entry.suspicion == before.suspicion
+                && entry.onTrial == before.onTrial
                 && !entry.solo
                 && entry.attempts < engine.rules.maxAttempts();
     }
 
     /** Whether a batch should leave now: a full one is ready, or its first message has waited long enough. */
     public boolean isBatchDue(Taker taker, int messages, long bytes, long longestWait) {
-        if (!leases.hasWork(taker) || taker.room() < Math.min(messages, taker.maxMessages)) {
+        if (!leases.hasWork(taker) || !hasRoomForBatch(taker, messages)) {
             return false;
         }
         boolean full = isReady(messages, bytes);
         while (!full && engine.intake.admit()) {
             full = isReady(messages, bytes);
         }
-        if (full || engine.intake.isFull() || engine.hunt.isWatching(firstReady())) {
+        // What was admitted may have put the ready lanes to sleep.
+        Entry first = engine.picker.next(taker);
+        if (first == null) {
+            return false;
+        }
+        if (full || engine.intake.isFull() || engine.hunt.isWatching(first)) {
             return true;
         }
         long dueAt = Engine.NEVER;
@@ -130,8 +134,13 @@ public final class Runs {
         return engine.now >= dueAt;
     }
 
-    private Entry firstReady() {
-        return Objects.requireNonNull(engine.lanes.ready.getFirst().head);
+    /** A batch waits for room to be whole, but not for the room that slow leases take. */
+    private boolean hasRoomForBatch(Taker taker, int messages) {
+        if (taker.room() >= Math.min(messages, taker.maxMessages - taker.slow)) {
+            return true;
+        }
+        engine.picker.lastRefused = taker;
+        return engine.picker.giveUpWaiting(taker, Picker.WAIT_FOR_ROOM);
     }
 
     private boolean isReady(int messages, long bytes) {

@@ -121,7 +121,7 @@ public final class Survey {
                 Optional.ofNullable(outside == null ? problem(worstFirst) : outside),
                 Optional.ofNullable(isFault ? outside : null),
                 ended,
-                Optional.ofNullable(whyPaused()),
+                Optional.ofNullable(IntakeDelay.of(engine)),
                 Set.copyOf(engine.partitions.keySet()),
                 backlog,
                 engine.leases.outstanding,
@@ -155,53 +155,10 @@ public final class Survey {
             return null;
         }
         String why = worstFirst.isEmpty()
-                ? whyPaused()
+                ? IntakeDelay.of(engine)
                 : "key '" + worstFirst.get(0).key() + "' is stuck: "
                         + worstFirst.get(0).lastError();
         return "nothing has been settled for " + (engine.now - tally.progressAt) / Engine.SECOND + " s, with " + backlog
                 + " waiting" + (why == null ? "" : "; " + why);
-    }
-
-    private @Nullable String whyPaused() {
-        if (engine.paused) {
-            return "the application has paused the subscriber";
-        }
-        if (!engine.isOwner()) {
-            return "Kafka has not confirmed lately that this member still holds its partitions";
-        }
-        if (engine.commits.isBehind()) {
-            return "output is waiting for a transaction to commit";
-        }
-        String intake = engine.intake.whyPaused();
-        if (intake != null) {
-            return intake;
-        }
-        for (Partition partition : engine.partitions.values()) {
-            if (partition.paused) {
-                return "the application has paused " + partition.id;
-            }
-            if (partition.held) {
-                return partition.id + " is ordered as a whole, and has its share of the read-ahead waiting";
-            }
-            if (partition.confirmedCut == 0) {
-                return partition.id + " is waiting for its first commit";
-            }
-            if (partition.careful) {
-                return "the last owners of " + partition.id + " died soon after starting, so for some seconds each"
-                        + " delivery waits for a commit, to find a message that kills the process";
-            }
-            long leasedFor = partition.inherited.until() - engine.wallOf(engine.now);
-            if (leasedFor > 0) {
-                return "an earlier owner of " + partition.id + " may have messages on lease for "
-                        + (leasedFor + 999) / 1_000 + " s more, and under exactly-once they wait until then";
-            }
-        }
-        if (engine.intake.hasRoom()) {
-            return null;
-        }
-        return engine.rate.allows(engine.now)
-                ? "messages are waiting to be taken: " + engine.leases.outstanding
-                        + " are outstanding, as many as the flow control, the concurrency or the polling allows"
-                : "the rate limit is reached";
     }
 }

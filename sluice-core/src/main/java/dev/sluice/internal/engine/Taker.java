@@ -15,6 +15,15 @@ public final class Taker {
     int outstanding;
     long outstandingBytes;
 
+    /** Since when it has had too little room for what comes next, or 0. */
+    long crampedSince;
+
+    /** Its leases with a token below this are slow: they were waited for, and did not end. */
+    long slowBelow;
+
+    int slow;
+    long slowBytes;
+
     /** Leases with this token or a later one were granted after its latest ack or nack. */
     long answeredBelow;
 
@@ -41,5 +50,10 @@ public final class Taker {
     /** A message larger than the limit fits when it would be alone. */
     boolean fits(Entry entry) {
         return outstanding == 0 || (outstanding < maxMessages && outstandingBytes + entry.bytes <= maxBytes);
+    }
+
+    /** Whether a message of this size would fit once all but the slow leases have ended. */
+    boolean fitsBesideSlow(int bytes) {
+        return slow == 0 || slowBytes + bytes <= maxBytes;
     }
 }

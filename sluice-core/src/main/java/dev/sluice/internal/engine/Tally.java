@@ -71,6 +71,11 @@ final class Tally {
         pulse.troubled += entry.attempts == 0 ? entry.lane.leased : 0;
     }
 
+    /** In nanoseconds, or {@link Long#MAX_VALUE} before the first ack. */
+    long meanAckLatency() {
+        return acked == 0 ? Long.MAX_VALUE : (long) (totalLatency / (double) acked);
+    }
+
     Status.Latency ackLatency() {
         SortedMap<Duration, Long> within = new TreeMap<>();
         long count = 0;

@@ -225,6 +225,11 @@ public final class Hub implements Effects {
     }
 
     @Override
+    public void warn(String text) {
+        later(() -> problems.warn(text));
+    }
+
+    @Override
     public void later(Runnable action) {
         if (later == null) {
             later = new ArrayList<>();

@@ -32,7 +32,7 @@ class EngineStoriesTest {
 
     private static Engine engine(boolean leaseHorizon, long readAhead) {
         Rules rules = new Rules(Engine.SECOND, Engine.SECOND, 5, false, leaseHorizon, true, Rules.Sizes.DEFAULT);
-        return new Engine(rules, readAhead, new Unheard(), 1);
+        return new Engine(rules, readAhead, new IgnoredEffects(), 1);
     }
 
     private Partition own(Checkpoint checkpoint) {
@@ -209,6 +209,50 @@ class EngineStoriesTest {
         assertThat(commit().horizon().below()).isEqualTo(3);
     }
 
+    @Test
+    void stretchesThatTheFilterEmptiedDoNotPileUpBehindAMessage() {
+        Partition partition = own(NEW);
+        engine.pause();
+        engine.intake.offer(stretch(partition, 0, 0, "a"));
+
+        for (int from = 1; from <= 1_000; from++) {
+            engine.intake.offer(new Fetched(partition, from, from + 1, from));
+        }
+
+        assertThat(partition.inbox).hasSizeLessThanOrEqualTo(2);
+        engine.resume();
+        takeAll().forEach(entry -> engine.leases.ack(entry, entry.token()));
+        assertThat(commit().ledger()).isEqualTo(Ledger.at(1_001));
+        assertThat(commit().leaderEpoch()).isEqualTo(1_000);
+    }
+
+    @Test
+    void noBatchIsDueOnceAdmittingMoreHasPutTheOnlyLaneToSleep() {
+        Partition partition =
+                own(new Checkpoint(BASIS, ledger(2, List.of(new Note(1, 1, Mark.SUSPECT))), 0, 0, Horizon.NONE));
+        engine.intake.offer(stretch(partition, 0, 0, "a"));
+        engine.intake.offer(stretch(partition, 1, 0, "a"));
+
+        boolean due = engine.runs.isBatchDue(taker, 2, Long.MAX_VALUE, 0);
+
+        assertThat(takeAll()).isEmpty();
+        assertThat(due).isFalse();
+    }
+
+    @Test
+    void aBatchMakesDoWithTheFlowControlThatAStuckCallLeaves() {
+        Partition partition = own(NEW);
+        engine.intake.offer(stretch(partition, 0, 0, "a"));
+        assertThat(takeAll()).hasSize(1);
+        engine.intake.offer(stretch(partition, 1, 0, "bcdefghijklm"));
+        assertThat(engine.runs.isBatchDue(taker, 10, Long.MAX_VALUE, 0)).isFalse();
+
+        engine.advance(2 * Engine.SECOND);
+
+        assertThat(engine.runs.isBatchDue(taker, 10, Long.MAX_VALUE, 0)).isTrue();
+        assertThat(takeAll()).hasSize(9);
+    }
+
     private static Ledger ledger(long frontier, List<Note> notes) {
         return new Ledger(frontier, between(0, frontier), List.of(), notes);
     }
@@ -217,28 +261,5 @@ class EngineStoriesTest {
         Ranges.Builder ranges = new Ranges.Builder();
         ranges.add(from, to);
         return ranges.build();
-    }
-
-    private static final class Unheard implements Effects {
-        @Override
-        public void replan() {}
-
-        @Override
-        public void room() {}
-
-        @Override
-        public void refill() {}
-
-        @Override
-        public void commit() {}
-
-        @Override
-        public void bury() {}
-
-        @Override
-        public void drained() {}
-
-        @Override
-        public void later(Runnable action) {}
     }
 }

@@ -95,6 +95,8 @@ final class Bounded {
         world.reachIf(full, Path.INBOX_FULL);
         world.reachIf(why.startsWith("every message is failing"), Path.OUTAGE);
         world.reachIf(why.endsWith("which is the limit"), Path.TOO_MANY_STUCK_KEYS);
+        world.reachIf(why.endsWith("of other keys pass"), Path.LARGE_SET_ASIDE);
+        world.reachIf(why.contains(" suspects while") && !why.contains("runs 1 of"), Path.SUSPECTS_TRIED_TOGETHER);
         world.reachIf(status.parkedKeys() > 0, Path.KEY_PARKED);
     }
 }

@@ -1,6 +1,7 @@
 package dev.sluice.internal.sim;
 
 import static dev.sluice.internal.history.Promise.P2_KEY_ORDER;
+import static dev.sluice.internal.history.Promise.P8_NO_ZOMBIES;
 
 import dev.sluice.internal.engine.Call;
 import dev.sluice.internal.engine.Entry;
@@ -50,11 +51,8 @@ final class Handlers implements Application {
             } else {
                 taken.add(engine.take(taker));
             }
-            // Admitting more can put off a lane that was ready. The worker then looks again.
-            taken.remove(null);
-            if (!taken.isEmpty()) {
-                new Job(node.deliveries.granted(taken, taker)).start();
-            }
+            P8_NO_ZOMBIES.require(!taken.isEmpty() && taken.get(0) != null, "work was due and none came", taken);
+            new Job(node.deliveries.granted(taken, taker)).start();
         }
     }
 

@@ -13,10 +13,6 @@ final class Isolation {
     private Isolation() {}
 
     static void check(World world) {
-        if (world.reached.contains(Path.REDRIVE)) {
-            // Redriven messages cannot be parked, so those of a stuck key can fill the budget.
-            return;
-        }
         Set<Object> stuck = new HashSet<>();
         List<Sent> others = new ArrayList<>();
         for (Log log : world.logs) {
@@ -28,9 +24,24 @@ final class Isolation {
                 }
             }
         }
-        others.removeIf(message -> stuck.contains(message.lane()));
+        Set<Object> waiting = new HashSet<>();
         Scenario scenario = world.scenario;
-        if (stuck.size() >= scenario.rules.sizes().maxStuckKeys()
+        if (scenario.has(Scenario.Feature.HANGING_CALLS) && scenario.has(Scenario.Feature.BYTE_LIMIT)) {
+            // A message over the byte limit goes alone: it waits for a hung call, and when it hangs all wait for it.
+            for (Log log : world.logs) {
+                for (Log.Message message : log.everPublished) {
+                    if (message.sent != null && message.record.value().length == Log.LARGEST_VALUE) {
+                        if (message.nature == Log.Nature.STUCK) {
+                            return;
+                        }
+                        waiting.add(message.sent.lane());
+                    }
+                }
+            }
+        }
+        waiting.addAll(stuck);
+        others.removeIf(message -> waiting.contains(message.lane()));
+        if (waiting.size() >= scenario.rules.sizes().maxStuckKeys()
                 || (scenario.has(Scenario.Feature.HANGING_CALLS) && stuck.size() >= scenario.concurrency)) {
             return;
         }

@@ -145,6 +145,11 @@ final class Node implements Effects {
     }
 
     @Override
+    public void warn(String text) {
+        world.trace("warning", this, text);
+    }
+
+    @Override
     public void later(Runnable action) {
         later.add(action);
     }

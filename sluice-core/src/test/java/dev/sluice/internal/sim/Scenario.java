@@ -111,8 +111,8 @@ final class Scenario {
             features.add(Feature.DEAD_LETTERS);
             without(Feature.FAILING_SPILLS, Feature.DAMAGED_COMMITS, Feature.LATE_COMMITS, Feature.HANGING_CALLS);
         }
-        if (way != Way.HANDLER || has(Feature.BYTE_LIMIT)) {
-            // A hanging call rightly keeps the rest of its batch, and its share of the flow control.
+        if (way != Way.HANDLER) {
+            // A hanging call rightly keeps the rest of its batch.
             without(Feature.HANGING_CALLS);
         }
     }
