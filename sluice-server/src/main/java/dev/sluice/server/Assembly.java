@@ -71,7 +71,7 @@ final class Assembly implements AutoCloseable {
         LogNames names = new LogNames(options.project());
         TopicDirectory topics = new TopicDirectory(catalog, cluster, names);
         Schemas schemas = new Schemas(catalog);
-        Publishing publishing = new Publishing(topics, schemas, writer, workers.calls());
+        Publishing publishing = new Publishing(topics, schemas, writer, workers.lookUps());
         issuer = new TokenIssuer(catalog, options.push().issuer(), options.clock());
         push = new PushCourier(issuer, options.push().concurrency());
         TopicSchemas topicSchemas = new TopicSchemas(catalog, schemas);
@@ -92,7 +92,7 @@ final class Assembly implements AutoCloseable {
                 publishing,
                 health,
                 servers,
-                new PeerCalls(catalog, servers, feeds, workers.peers()),
+                new PeerCalls(catalog, servers, feeds, workers.peers(), workers.catchUps()),
                 workers.calls());
     }
 
@@ -100,7 +100,8 @@ final class Assembly implements AutoCloseable {
     synchronized int start() {
         try {
             cluster.wakeCoordinator();
-            CompletableFuture<Void> opening = CompletableFuture.runAsync(this::open, workers.calls());
+            CompletableFuture<Void> opening =
+                    CompletableFuture.runAsync(this::open, workers.calls().changes());
             front = Front.of(options, parts, api, issuer, workers);
             Failures.await(opening);
             int port = front.start();
@@ -120,6 +121,10 @@ final class Assembly implements AutoCloseable {
 
     Upkeep upkeep() {
         return upkeep;
+    }
+
+    Workers workers() {
+        return workers;
     }
 
     Parts parts() {

@@ -16,9 +16,7 @@ import dev.sluice.server.transport.IamApi;
 import dev.sluice.server.transport.PubsubApi;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.concurrent.RejectedExecutionException;
 import java.util.stream.Stream;
-import org.slf4j.LoggerFactory;
 
 /** Puts together what stands between the port and the API. */
 final class Front {
@@ -39,22 +37,14 @@ final class Front {
                 options.tls(),
                 new Door(options.access(), browserGuard(options), options.declared()),
                 gate,
-                new IssuerPages(issuer, workers.calls()),
+                new IssuerPages(issuer, workers.calls().reads()),
                 options.project());
         if (enforced) {
             front.beforeListening(policies::lookForReplacedTopics);
-            workers.every(RECHECK, () -> recheck(gate, policies, workers));
+            workers.every(RECHECK, gate::recheck);
+            workers.every(RECHECK, policies::lookForReplacedTopics);
         }
         return front;
-    }
-
-    private static void recheck(Gate gate, Policies policies, Workers workers) {
-        gate.recheck();
-        try {
-            workers.calls().execute(policies::lookForReplacedTopics);
-        } catch (RejectedExecutionException busy) {
-            LoggerFactory.getLogger(Front.class).debug("Too busy to look for replaced topics this time", busy);
-        }
     }
 
     private static BrowserGuard browserGuard(Options options) {

@@ -2,31 +2,46 @@ package dev.sluice.server;
 
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import com.google.common.util.concurrent.Uninterruptibles;
+import dev.sluice.server.api.CallPools;
+import dev.sluice.server.api.Tasks;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.slf4j.LoggerFactory;
 
 /** The server's threads for work that blocks. Idle ones end. */
 final class Workers implements AutoCloseable {
-    private static final int THREADS = 16;
+    static final int THREADS = 16;
     private static final int QUEUED_CALLS = 2000;
 
-    private final ThreadPoolExecutor calls = pool("sluice-admin-%d", QUEUED_CALLS);
-    private final ThreadPoolExecutor subscribers = pool("sluice-starter-%d", Integer.MAX_VALUE);
-    private final ThreadPoolExecutor peers = pool("sluice-peer-%d", Integer.MAX_VALUE);
-    private final ScheduledExecutorService timers = Executors.newScheduledThreadPool(6, named("sluice-upkeep-%d"));
+    private final ThreadPoolExecutor changes = pool("sluice-admin-%d", THREADS, QUEUED_CALLS);
+    private final ThreadPoolExecutor reads = pool("sluice-read-%d", THREADS, QUEUED_CALLS);
+    private final ThreadPoolExecutor inspections = pool("sluice-inspect-%d", THREADS, QUEUED_CALLS);
+    private final ThreadPoolExecutor metrics = pool("sluice-metrics-%d", 1, QUEUED_CALLS);
+    private final ThreadPoolExecutor lookUps = pool("sluice-topic-%d", THREADS, QUEUED_CALLS);
+    private final ThreadPoolExecutor peers = pool("sluice-peer-%d", THREADS, QUEUED_CALLS);
+    private final ThreadPoolExecutor catchUps = pool("sluice-catch-up-%d", 1, QUEUED_CALLS);
 
-    /** For admin calls. It refuses work when too much is waiting. */
-    Executor calls() {
-        return calls;
+    /** It must not refuse to stop a subscriber. The number of subscriptions bounds its queue. */
+    private final ThreadPoolExecutor subscribers = pool("sluice-starter-%d", THREADS, Integer.MAX_VALUE);
+
+    private final ScheduledThreadPoolExecutor timers = new ScheduledThreadPoolExecutor(0, named("sluice-upkeep-%d"));
+    private final List<ExecutorService> forCalls = List.of(changes, reads, inspections, metrics, lookUps);
+
+    CallPools calls() {
+        return new CallPools(changes, reads, inspections, metrics);
+    }
+
+    /** For asking Kafka about a topic that a publish waits for. */
+    Executor lookUps() {
+        return lookUps;
     }
 
     /** For starting and stopping subscribers, which admin calls may wait for. */
@@ -34,44 +49,62 @@ final class Workers implements AutoCloseable {
         return subscribers;
     }
 
-    /** For what other servers ask. Nothing here waits for them in turn. */
+    /** For handing subscriptions to other servers. Nothing here waits for them in turn. */
     Executor peers() {
         return peers;
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored") // The tasks log their own failures.
-    void every(Duration interval, Runnable task) {
-        timers.scheduleWithFixedDelay(task, interval.toMillis(), interval.toMillis(), TimeUnit.MILLISECONDS);
+    /** For reading another server's change, which gives this server up unless that is done quickly. */
+    Executor catchUps() {
+        return catchUps;
     }
 
-    /** Takes no more admin calls, and lets those that run finish. */
+    /** Each task adds a thread, so that none waits for another. It runs again whatever it throws. */
+    @SuppressWarnings("FutureReturnValueIgnored") // The task's failures are logged.
+    synchronized void every(Duration interval, Runnable task) {
+        timers.setCorePoolSize(timers.getCorePoolSize() + 1);
+        timers.scheduleWithFixedDelay(
+                Tasks.guarded(task), interval.toMillis(), interval.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    /** Takes no more calls, and lets those that run finish. */
     void finishCalls() {
         timers.shutdown();
-        calls.shutdown();
-        awaitEnd(calls);
+        forCalls.forEach(ExecutorService::shutdown);
+        awaitEnd(forCalls);
     }
 
     @Override
     public void close() {
-        List<ExecutorService> all = List.of(timers, calls, subscribers, peers);
+        List<ExecutorService> all = Stream.concat(forCalls.stream(), Stream.of(timers, subscribers, peers, catchUps))
+                .toList();
         all.forEach(ExecutorService::shutdownNow);
-        all.forEach(Workers::awaitEnd);
+        awaitEnd(all);
     }
 
-    private static void awaitEnd(ExecutorService pool) {
-        if (!Uninterruptibles.awaitTerminationUninterruptibly(pool, Duration.ofSeconds(2))) {
-            LoggerFactory.getLogger(Workers.class).debug("Stopping while {} still waits for Kafka", pool);
+    private static void awaitEnd(List<ExecutorService> pools) {
+        long deadline = System.nanoTime() + Duration.ofSeconds(2).toNanos();
+        for (ExecutorService pool : pools) {
+            if (!Uninterruptibles.awaitTerminationUninterruptibly(
+                    pool, deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+                LoggerFactory.getLogger(Workers.class).debug("Stopping while {} still waits for Kafka", pool);
+            }
         }
     }
 
-    private static ThreadPoolExecutor pool(String name, int queued) {
+    private static ThreadPoolExecutor pool(String name, int threads, int queued) {
         ThreadPoolExecutor pool = new ThreadPoolExecutor(
-                THREADS, THREADS, 30, TimeUnit.SECONDS, new LinkedBlockingQueue<>(queued), named(name));
+                threads, threads, 30, TimeUnit.SECONDS, new LinkedBlockingQueue<>(queued), named(name));
         pool.allowCoreThreadTimeOut(true);
         return pool;
     }
 
+    /** A pool replaces a thread that dies. */
     private static ThreadFactory named(String name) {
-        return new ThreadFactoryBuilder().setNameFormat(name).setDaemon(true).build();
+        return new ThreadFactoryBuilder()
+                .setNameFormat(name)
+                .setDaemon(true)
+                .setUncaughtExceptionHandler((thread, failure) -> Tasks.report(failure))
+                .build();
     }
 }

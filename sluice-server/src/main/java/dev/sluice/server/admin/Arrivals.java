@@ -39,7 +39,7 @@ final class Arrivals {
                 taken.values().stream().filter(Arrivals::passes).forEach(arrival -> change.put(arrival.entry()));
             });
             taken.values().forEach(arrival -> arrival.stored().complete(true));
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             taken.values().forEach(arrival -> arrival.stored().completeExceptionally(e));
             if (waiting.remove(mine)) {
                 throw e;

@@ -109,7 +109,7 @@ public final class Upkeep {
             if (!Thread.currentThread().isInterrupted()) {
                 step.run();
             }
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             if (!Thread.currentThread().isInterrupted()) {
                 LOG.warn(
                         "Failed in {}, and will try again: {}",

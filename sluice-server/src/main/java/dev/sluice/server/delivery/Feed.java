@@ -1,7 +1,9 @@
 package dev.sluice.server.delivery;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.ResourceName;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -54,12 +56,7 @@ final class Feed {
         if (earlier != null) {
             return earlier;
         }
-        try {
-            blocking.execute(() -> start(mine));
-        } catch (RejectedExecutionException e) {
-            starting.set(null);
-            mine.completeExceptionally(e);
-        }
+        startSoon(mine);
         return mine;
     }
 
@@ -100,8 +97,21 @@ final class Feed {
         }
     }
 
+    private void startSoon(CompletableFuture<Run> result) {
+        try {
+            blocking.execute(() -> start(result));
+        } catch (RejectedExecutionException e) {
+            starting.set(null);
+            result.completeExceptionally(e);
+        }
+    }
+
     private void start(CompletableFuture<Run> result) {
-        lock.lock();
+        // A seek may hold the lock for long, and other subscriptions need this thread meanwhile.
+        if (!Uninterruptibles.tryLockUninterruptibly(lock, Duration.ofMillis(50))) {
+            startSoon(result);
+            return;
+        }
         try {
             if (retired) {
                 throw ApiException.unavailable("The subscription is being stopped. Try again.");
@@ -110,7 +120,7 @@ final class Feed {
             run = started;
             starting.set(null);
             result.complete(started);
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             starting.set(null);
             result.completeExceptionally(e);
         } finally {

@@ -99,7 +99,9 @@ public final class Link implements AutoCloseable {
         misses.updateAndGet(before -> counts ? before + 1 : 0);
         if (!gone && pinging.compareAndSet(false, true)) {
             Futures.whenDone(
-                    ask(PeersGrpc.getPingMethod(), PeerRequest.newBuilder(), Duration.ofSeconds(2)),
+                    // Whatever the call throws must reach the callbacks, or no ping would ever follow this one.
+                    CompletableFuture.completedFuture(PeerRequest.newBuilder())
+                            .thenCompose(request -> ask(PeersGrpc.getPingMethod(), request, Duration.ofSeconds(2))),
                     Runnable::run,
                     pong -> {
                         misses.set(0);

@@ -24,14 +24,16 @@ public final class PeerCalls {
     private final Catalog catalog;
     private final Servers servers;
     private final Feeds feeds;
-    private final Executor blocking;
+    private final Executor handOvers;
+    private final Executor catchUps;
 
-    /** @param blocking must not be one whose threads wait for other servers, which may be waiting for this one */
-    public PeerCalls(Catalog catalog, Servers servers, Feeds feeds, Executor blocking) {
+    /** Neither executor may be one whose threads wait for other servers, which may be waiting for this one. */
+    public PeerCalls(Catalog catalog, Servers servers, Feeds feeds, Executor handOvers, Executor catchUps) {
         this.catalog = catalog;
         this.servers = servers;
         this.feeds = feeds;
-        this.blocking = blocking;
+        this.handOvers = handOvers;
+        this.catchUps = catchUps;
     }
 
     /** Every call, behind the check of its caller. */
@@ -40,7 +42,9 @@ public final class PeerCalls {
         Map.<MethodDescriptor<PeerRequest, Empty>, Function<PeerRequest, CompletableFuture<Void>>>of(
                         PeersGrpc.getPingMethod(), request -> ping(),
                         PeersGrpc.getYieldMethod(), request -> catalog.yieldTo(request.getTicket()),
-                        PeersGrpc.getCatchUpMethod(), request -> run(() -> catalog.catchUp(request.getOffset())),
+                        PeersGrpc.getCatchUpMethod(),
+                                request -> CompletableFuture.runAsync(
+                                        () -> catalog.catchUp(request.getOffset()), catchUps),
                         PeersGrpc.getMakeRoomMethod(), request -> run(() -> makeRoom(request)),
                         PeersGrpc.getHandOverMethod(), request -> run(() -> handOver(request)))
                 .forEach((method, call) -> sink.accept(method, request -> {
@@ -70,6 +74,6 @@ public final class PeerCalls {
     }
 
     private CompletableFuture<Void> run(Runnable work) {
-        return CompletableFuture.runAsync(work, blocking);
+        return CompletableFuture.runAsync(work, handOvers);
     }
 }

@@ -6,6 +6,8 @@ import com.google.protobuf.Empty;
 import com.google.protobuf.Message;
 import dev.sluice.server.access.Rules;
 import dev.sluice.server.admin.Parts;
+import dev.sluice.server.api.CallPools;
+import dev.sluice.server.api.Futures;
 import dev.sluice.server.monitor.DeadLetterAdmin;
 import dev.sluice.server.monitor.Inspection;
 import dev.sluice.server.proto.OperationsGrpc;
@@ -13,7 +15,6 @@ import io.grpc.MethodDescriptor;
 import io.grpc.protobuf.ProtoUtils;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
 
@@ -33,23 +34,22 @@ final class OperationsApi {
     final Rpc<Empty, HttpBody> metrics;
 
     private final Readiness readiness;
-    private final Executor blocking;
 
-    OperationsApi(Parts parts, Readiness readiness, Executor blocking) {
+    OperationsApi(Parts parts, Readiness readiness, CallPools pools) {
         this.readiness = readiness;
-        this.blocking = blocking;
         Inspection inspection = new Inspection(parts, readiness.kafka());
-        add(OperationsGrpc.getGetStatusMethod(), inspection::status);
-        add(OperationsGrpc.getDiagnoseMethod(), inspection::diagnose);
-        add(OperationsGrpc.getPeekMethod(), inspection::peek);
+        add(pools.inspections(), OperationsGrpc.getGetStatusMethod(), inspection::status);
+        add(pools.inspections(), OperationsGrpc.getDiagnoseMethod(), inspection::diagnose);
+        add(pools.inspections(), OperationsGrpc.getPeekMethod(), inspection::peek);
 
         DeadLetterAdmin letters = new DeadLetterAdmin(parts);
-        add(OperationsGrpc.getListDeadLettersMethod(), letters::list);
-        add(OperationsGrpc.getRedriveMethod(), letters::redrive);
-        add(OperationsGrpc.getDeadLetterMethod(), letters::deadLetter);
+        add(pools.inspections(), OperationsGrpc.getListDeadLettersMethod(), letters::list);
+        add(pools.changes(), OperationsGrpc.getRedriveMethod(), letters::redrive);
+        add(pools.changes(), OperationsGrpc.getDeadLetterMethod(), letters::deadLetter);
 
         // An outage is when meters are wanted most, so this one does not need Kafka.
         metrics = rpc(
+                pools.metrics(),
                 METRICS,
                 request -> HttpBody.newBuilder()
                         .setContentType("text/plain; version=0.0.4; charset=utf-8")
@@ -57,16 +57,16 @@ final class OperationsApi {
                         .build());
     }
 
-    private <Q extends Message, R extends Message> void add(MethodDescriptor<Q, R> method, Function<Q, R> call) {
-        rpcs.add(rpc(method, request -> {
+    private <Q extends Message, R extends Message> void add(
+            Executor pool, MethodDescriptor<Q, R> method, Function<Q, R> call) {
+        rpcs.add(rpc(pool, method, request -> {
             readiness.require();
             return call.apply(request);
         }));
     }
 
-    private <Q extends Message, R extends Message> Rpc<Q, R> rpc(MethodDescriptor<Q, R> method, Function<Q, R> call) {
-
-        return new Rpc<>(
-                method, (request, caller) -> CompletableFuture.supplyAsync(() -> call.apply(request), blocking));
+    private static <Q extends Message, R extends Message> Rpc<Q, R> rpc(
+            Executor pool, MethodDescriptor<Q, R> method, Function<Q, R> call) {
+        return new Rpc<>(method, (request, caller) -> Futures.supply(() -> call.apply(request), pool));
     }
 }

@@ -14,6 +14,8 @@ import dev.sluice.server.admin.Seeks;
 import dev.sluice.server.admin.SnapshotAdmin;
 import dev.sluice.server.admin.SubscriptionAdmin;
 import dev.sluice.server.admin.TopicAdmin;
+import dev.sluice.server.api.CallPools;
+import dev.sluice.server.api.Futures;
 import dev.sluice.server.api.TraceContext;
 import dev.sluice.server.delivery.Acks;
 import dev.sluice.server.delivery.Feeds;
@@ -41,22 +43,16 @@ public final class PubsubApi {
     private final Acks acks;
     private final Servers servers;
     private final Forwarding forwarding;
-    private final Executor blocking;
+    private final CallPools pools;
 
-    /** @param blocking runs the admin calls */
     public PubsubApi(
-            Parts parts,
-            Publishing publishing,
-            KafkaHealth kafka,
-            Servers servers,
-            PeerCalls peers,
-            Executor blocking) {
+            Parts parts, Publishing publishing, KafkaHealth kafka, Servers servers, PeerCalls peers, CallPools pools) {
         this.servers = servers;
         this.forwarding = new Forwarding(servers);
         this.feeds = parts.feeds();
         this.acks = new Acks(parts.catalog(), feeds, kafka);
         this.readiness = new Readiness(kafka, servers, feeds);
-        this.blocking = blocking;
+        this.pools = pools;
 
         needingKafka(
                 PublisherGrpc.getPublishMethod(),
@@ -67,44 +63,44 @@ public final class PubsubApi {
         settling(SubscriberGrpc.getModifyAckDeadlineMethod(), acks::modifyAckDeadline);
 
         TopicAdmin topics = new TopicAdmin(parts);
-        admin(PublisherGrpc.getCreateTopicMethod(), topics::create);
-        admin(PublisherGrpc.getGetTopicMethod(), topics::get);
-        admin(PublisherGrpc.getUpdateTopicMethod(), topics::update);
-        admin(PublisherGrpc.getDeleteTopicMethod(), topics::delete);
-        admin(PublisherGrpc.getListTopicsMethod(), topics::list);
-        admin(PublisherGrpc.getListTopicSubscriptionsMethod(), topics::listSubscriptions);
-        admin(PublisherGrpc.getListTopicSnapshotsMethod(), topics::listSnapshots);
+        admin(pools.changes(), PublisherGrpc.getCreateTopicMethod(), topics::create);
+        admin(pools.reads(), PublisherGrpc.getGetTopicMethod(), topics::get);
+        admin(pools.changes(), PublisherGrpc.getUpdateTopicMethod(), topics::update);
+        admin(pools.changes(), PublisherGrpc.getDeleteTopicMethod(), topics::delete);
+        admin(pools.reads(), PublisherGrpc.getListTopicsMethod(), topics::list);
+        admin(pools.reads(), PublisherGrpc.getListTopicSubscriptionsMethod(), topics::listSubscriptions);
+        admin(pools.reads(), PublisherGrpc.getListTopicSnapshotsMethod(), topics::listSnapshots);
 
         SubscriptionAdmin subscriptions = new SubscriptionAdmin(parts);
-        admin(SubscriberGrpc.getCreateSubscriptionMethod(), subscriptions::create);
-        admin(SubscriberGrpc.getGetSubscriptionMethod(), subscriptions::get);
-        admin(SubscriberGrpc.getUpdateSubscriptionMethod(), subscriptions::update);
-        admin(SubscriberGrpc.getDeleteSubscriptionMethod(), subscriptions::delete);
-        admin(SubscriberGrpc.getListSubscriptionsMethod(), subscriptions::list);
-        admin(SubscriberGrpc.getModifyPushConfigMethod(), subscriptions::modifyPushConfig);
-        admin(PublisherGrpc.getDetachSubscriptionMethod(), subscriptions::detach);
-        admin(SubscriberGrpc.getSeekMethod(), new Seeks(parts)::seek);
+        admin(pools.changes(), SubscriberGrpc.getCreateSubscriptionMethod(), subscriptions::create);
+        admin(pools.reads(), SubscriberGrpc.getGetSubscriptionMethod(), subscriptions::get);
+        admin(pools.changes(), SubscriberGrpc.getUpdateSubscriptionMethod(), subscriptions::update);
+        admin(pools.changes(), SubscriberGrpc.getDeleteSubscriptionMethod(), subscriptions::delete);
+        admin(pools.reads(), SubscriberGrpc.getListSubscriptionsMethod(), subscriptions::list);
+        admin(pools.changes(), SubscriberGrpc.getModifyPushConfigMethod(), subscriptions::modifyPushConfig);
+        admin(pools.changes(), PublisherGrpc.getDetachSubscriptionMethod(), subscriptions::detach);
+        admin(pools.changes(), SubscriberGrpc.getSeekMethod(), new Seeks(parts)::seek);
 
         SnapshotAdmin snapshots = new SnapshotAdmin(parts);
-        admin(SubscriberGrpc.getCreateSnapshotMethod(), snapshots::create);
-        admin(SubscriberGrpc.getGetSnapshotMethod(), snapshots::get);
-        admin(SubscriberGrpc.getUpdateSnapshotMethod(), snapshots::update);
-        admin(SubscriberGrpc.getDeleteSnapshotMethod(), snapshots::delete);
-        admin(SubscriberGrpc.getListSnapshotsMethod(), snapshots::list);
+        admin(pools.changes(), SubscriberGrpc.getCreateSnapshotMethod(), snapshots::create);
+        admin(pools.reads(), SubscriberGrpc.getGetSnapshotMethod(), snapshots::get);
+        admin(pools.changes(), SubscriberGrpc.getUpdateSnapshotMethod(), snapshots::update);
+        admin(pools.changes(), SubscriberGrpc.getDeleteSnapshotMethod(), snapshots::delete);
+        admin(pools.reads(), SubscriberGrpc.getListSnapshotsMethod(), snapshots::list);
 
         SchemaAdmin schemas = new SchemaAdmin(parts);
-        admin(SchemaServiceGrpc.getCreateSchemaMethod(), schemas::create);
-        admin(SchemaServiceGrpc.getGetSchemaMethod(), schemas::get);
-        admin(SchemaServiceGrpc.getListSchemasMethod(), schemas::list);
-        admin(SchemaServiceGrpc.getListSchemaRevisionsMethod(), schemas::listRevisions);
-        admin(SchemaServiceGrpc.getCommitSchemaMethod(), schemas::commit);
-        admin(SchemaServiceGrpc.getRollbackSchemaMethod(), schemas::rollback);
-        admin(SchemaServiceGrpc.getDeleteSchemaRevisionMethod(), schemas::deleteRevision);
-        admin(SchemaServiceGrpc.getDeleteSchemaMethod(), schemas::delete);
-        admin(SchemaServiceGrpc.getValidateSchemaMethod(), schemas::validate);
-        admin(SchemaServiceGrpc.getValidateMessageMethod(), schemas::validateMessage);
+        admin(pools.changes(), SchemaServiceGrpc.getCreateSchemaMethod(), schemas::create);
+        admin(pools.reads(), SchemaServiceGrpc.getGetSchemaMethod(), schemas::get);
+        admin(pools.reads(), SchemaServiceGrpc.getListSchemasMethod(), schemas::list);
+        admin(pools.reads(), SchemaServiceGrpc.getListSchemaRevisionsMethod(), schemas::listRevisions);
+        admin(pools.changes(), SchemaServiceGrpc.getCommitSchemaMethod(), schemas::commit);
+        admin(pools.changes(), SchemaServiceGrpc.getRollbackSchemaMethod(), schemas::rollback);
+        admin(pools.changes(), SchemaServiceGrpc.getDeleteSchemaRevisionMethod(), schemas::deleteRevision);
+        admin(pools.changes(), SchemaServiceGrpc.getDeleteSchemaMethod(), schemas::delete);
+        admin(pools.inspections(), SchemaServiceGrpc.getValidateSchemaMethod(), schemas::validate);
+        admin(pools.inspections(), SchemaServiceGrpc.getValidateMessageMethod(), schemas::validateMessage);
 
-        operations = new OperationsApi(parts, readiness, blocking);
+        operations = new OperationsApi(parts, readiness, pools);
         rpcs.addAll(operations.rpcs);
         rpcs.replaceAll(rpc -> forwarding.route(rpc));
         peers.forEach((method, call) -> rpcs.add(new Rpc<>(method, (request, caller) -> call.apply(request))));
@@ -142,9 +138,10 @@ public final class PubsubApi {
         }));
     }
 
-    private <Q extends Message, R extends Message> void admin(MethodDescriptor<Q, R> method, Function<Q, R> call) {
+    private <Q extends Message, R extends Message> void admin(
+            Executor pool, MethodDescriptor<Q, R> method, Function<Q, R> call) {
         // One whose caller has left while it was queued is cancelled, and so never runs.
-        needingKafka(method, (request, caller) -> CompletableFuture.supplyAsync(() -> call.apply(request), blocking));
+        needingKafka(method, (request, caller) -> Futures.supply(() -> call.apply(request), pool));
     }
 
     private <Q extends Message, R extends Message> void needingKafka(
