@@ -253,13 +253,16 @@ public final class Subscription<K, V> {
         return this;
     }
 
-    /** How long outstanding messages get to finish when their partition is revoked, or at close. Default: 10 s. */
+    /**
+     * How long outstanding messages get to finish when their partition is revoked, or at close. Default: 10 s, and at close
+     * what a {@link #closeTimeout} that is set leaves.
+     */
     public Subscription<K, V> drainTimeout(Duration timeout) {
         settings.drainTimeout = atLeast("drainTimeout", timeout, Duration.ZERO);
         return this;
     }
 
-    /** The longest that {@link Subscriber#close} takes. At most two thirds of it go to draining. Default: 15 s. */
+    /** The longest that {@link Subscriber#close} takes. Default: 15 s, or 5 s more than a longer {@link #drainTimeout}. */
     public Subscription<K, V> closeTimeout(Duration timeout) {
         settings.closeTimeout = positive("closeTimeout", timeout);
         return this;

@@ -49,6 +49,7 @@ final class Lifecycle {
                 closeTimeout / 3, closeTimeout - config.stopping.drainAtClose().toNanos());
         List<Runnable> steps = new ArrayList<>();
         steps.add(() -> hub.run(dispatcher()::close));
+        steps.addAll(shell.closingSteps(() -> Duration.ofNanos(Math.max(0, closeBy.get() - hub.now()) / 4)));
         steps.addAll(List.of(
                 hub::stopTimer, desk::close, this::logFailure, () -> ending.complete(true), hub.threads::shutDown));
         lastSteps = steps.toArray(Runnable[]::new);
@@ -78,7 +79,7 @@ final class Lifecycle {
 
     private void live() {
         try {
-            shell.run(() -> Duration.ofNanos(Math.max(0, closeBy.get() - hub.now()) / 4));
+            shell.run();
         } catch (Error e) {
             hub.death.record(e);
         } catch (Throwable e) {

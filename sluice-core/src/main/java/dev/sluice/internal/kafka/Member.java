@@ -70,18 +70,13 @@ final class Member implements ConsumerRebalanceListener {
     /** Returns when closed, having committed. It throws what retrying cannot cure. */
     void run() {
         thread = Thread.currentThread();
-        try {
-            subscribe();
-            while (closeBy == 0) {
-                poll();
-                tenures.load();
-                serve(IDLE);
-            }
-            leave();
-        } finally {
-            tenures.abandon();
-            closeConsumer();
+        subscribe();
+        while (closeBy == 0) {
+            poll();
+            tenures.load();
+            serve(IDLE);
         }
+        leave();
     }
 
     /** After {@link #run}, on the same thread. */

@@ -70,7 +70,7 @@ public final class Shell {
             if (settings.standalone) {
                 member.assignStandalone(partitions);
             }
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             if (made != null) {
                 Consumers.close(made.consumer, Duration.ZERO);
             }
@@ -81,6 +81,9 @@ public final class Shell {
         hub.onReplan = () -> hub.later(nudge);
         hub.onRefill = this::refill;
         hub.onBury = this::bury;
+        hub.threads.watchClient("kafka-admin-client-thread | " + config.admin().get("client.id"));
+        kafka.writer.onOpen = () -> hub.threads.watchClient(
+                "kafka-producer-network-thread | " + config.producer().get("client.id"));
         member.tenures.onLoad = watch::ring;
     }
 
@@ -89,22 +92,31 @@ public final class Shell {
         member.ownership.tick();
     }
 
-    /** Runs the member on the calling thread and the rest on their own, until closed. Nothing is left open after it. */
-    public void run(Supplier<Duration> timeToClose) {
+    /** Runs the member on the calling thread and the rest on their own, until closed. */
+    public void run() {
         try {
             hub.threads.start("reader", reader::run);
             hub.threads.start("topics", watch::run);
             member.run();
         } catch (KafkaException e) {
             throw new SluiceException(kafka.prefix() + "has stopped: " + kafka.cluster.explain(e), e);
-        } finally {
-            stopReading();
-            deadLetters.stop();
+        }
+    }
+
+    /** What must follow {@link #run} on its thread, however that ended, to leave nothing open. */
+    public List<Runnable> closingSteps(Supplier<Duration> timeToClose) {
+        Runnable closeTransactions = () -> {
             if (transactions != null) {
                 transactions.close(timeToClose.get());
             }
-            kafka.close(timeToClose.get());
-        }
+        };
+        return List.of(
+                this::stopReading,
+                member.tenures::abandon,
+                member::closeConsumer,
+                deadLetters::stop,
+                closeTransactions,
+                () -> kafka.close(timeToClose.get()));
     }
 
     /** Begins closing, to be done by this time on the hub's clock. */
