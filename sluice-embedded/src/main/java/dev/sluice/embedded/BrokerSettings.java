@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import kafka.server.KafkaConfig;
+import org.jspecify.annotations.Nullable;
 
 /** The settings of a lone broker that starts, stops and forms groups quickly. */
 final class BrokerSettings {
@@ -20,11 +21,16 @@ final class BrokerSettings {
     private BrokerSettings() {}
 
     /** Ours, overridden by the user's. A port of 0 stands for a free one. */
-    static KafkaConfig of(DataFolder folder, int port, Map<String, String> overrides) throws IOException {
+    static KafkaConfig of(DataFolder folder, int port, @Nullable Login login, Map<String, String> overrides)
+            throws IOException {
         Map<String, String> settings = new HashMap<>();
         loneNode(settings);
         quickGroups(settings);
         storage(settings, folder);
+        if (login != null) {
+            settings.putAll(login.brokerSettings());
+        }
+        String protocol = login == null ? "PLAINTEXT" : Login.PROTOCOL;
         try (ServerSocket client = bind(port);
                 ServerSocket controller = bind(0)) {
             settings.put("controller.quorum.voters", "1@" + address(controller));
@@ -38,8 +44,8 @@ final class BrokerSettings {
         addMissing(
                 settings,
                 "listener.security.protocol.map",
-                CONTROLLER_LISTENER + ":PLAINTEXT",
-                "PLAINTEXT:PLAINTEXT",
+                CONTROLLER_LISTENER + ":" + protocol,
+                CLIENT_LISTENER + ":" + protocol,
                 "SSL:SSL",
                 "SASL_PLAINTEXT:SASL_PLAINTEXT",
                 "SASL_SSL:SASL_SSL");

@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import kafka.server.KafkaConfig;
 import kafka.server.KafkaRaftServer;
 import org.apache.kafka.common.Endpoint;
@@ -35,11 +36,18 @@ public final class EmbeddedKafka implements AutoCloseable {
     private final DataFolder folder;
     private final KafkaRaftServer server;
     private final String bootstrapServers;
+    private final @Nullable Login login;
     private boolean closed;
 
-    private EmbeddedKafka(DataFolder folder, KafkaConfig config) {
+    private EmbeddedKafka(DataFolder folder, @Nullable Login login, KafkaConfig config) throws IOException {
         this.folder = folder;
+        this.login = login;
         this.bootstrapServers = clientAddress(config);
+        if (login != null) {
+            login.writeClientFile(bootstrapServers);
+        } else {
+            Files.deleteIfExists(folder.resolve(Login.CLIENT_FILE));
+        }
         format(Path.of(config.metadataLogDir()), config.nodeId());
         this.server = new KafkaRaftServer(config, Time.SYSTEM);
         try {
@@ -60,9 +68,19 @@ public final class EmbeddedKafka implements AutoCloseable {
         return new Builder();
     }
 
-    /** The {@code HOST:PORT} of the plaintext listener, for a client's {@code bootstrap.servers}. */
+    /** The {@code HOST:PORT} of the listener for clients, for a client's {@code bootstrap.servers}. */
     public String bootstrapServers() {
         return bootstrapServers;
+    }
+
+    /** What a client in this process needs to connect: {@code bootstrap.servers}, and the login if one is required. */
+    public Map<String, String> clientSettings() {
+        return login == null ? Map.of("bootstrap.servers", bootstrapServers) : login.inProcess(bootstrapServers);
+    }
+
+    /** If a login is required, the properties file that lets the owner's other processes in. */
+    public Optional<Path> clientFile() {
+        return login == null ? Optional.empty() : Optional.of(folder.resolve(Login.CLIENT_FILE));
     }
 
     /** Creates a topic, and returns once it can be written. Fails if it exists. */
@@ -72,7 +90,7 @@ public final class EmbeddedKafka implements AutoCloseable {
 
     /** Creates a topic with settings such as {@code cleanup.policy}, and returns once it can be written. */
     public void createTopic(String name, int partitions, Map<String, String> config) {
-        Topics.create(bootstrapServers, name, partitions, config);
+        Topics.create(clientSettings(), name, partitions, config);
     }
 
     /** Stops the broker, and frees its port and its folder. */
@@ -121,6 +139,7 @@ public final class EmbeddedKafka implements AutoCloseable {
         private final Map<String, String> settings = new HashMap<>();
         private @Nullable Path dataFolder;
         private int port;
+        private boolean loginRequired;
 
         private Builder() {}
 
@@ -143,6 +162,15 @@ public final class EmbeddedKafka implements AutoCloseable {
         }
 
         /**
+         * Keeps out whoever lacks a secret, which only the data folder's owner can read: the client and controller listeners
+         * ask for it, and the log files are closed to other users. See {@link #clientSettings} and {@link #clientFile}.
+         */
+        public Builder requireLogin() {
+            loginRequired = true;
+            return this;
+        }
+
+        /**
          * Sets any broker setting, overriding Sluice's choice. The {@code PLAINTEXT} and {@code CONTROLLER} entries are
          * added to {@code listeners} and {@code listener.security.protocol.map} unless you give them.
          */
@@ -160,7 +188,9 @@ public final class EmbeddedKafka implements AutoCloseable {
             DataFolder folder = null;
             try {
                 folder = dataFolder == null ? DataFolder.temporary() : DataFolder.durable(dataFolder);
-                EmbeddedKafka kafka = new EmbeddedKafka(folder, BrokerSettings.of(folder, port, settings));
+                Login login = loginRequired ? new Login(folder) : null;
+                EmbeddedKafka kafka =
+                        new EmbeddedKafka(folder, login, BrokerSettings.of(folder, port, login, settings));
                 folder = null;
                 return kafka;
             } catch (IOException e) {

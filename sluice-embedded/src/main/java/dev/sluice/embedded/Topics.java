@@ -19,8 +19,10 @@ final class Topics {
 
     private Topics() {}
 
-    static void create(String bootstrapServers, String name, int partitions, Map<String, String> config) {
-        try (Admin admin = Admin.create(Map.of("bootstrap.servers", bootstrapServers, "retry.backoff.ms", "10"))) {
+    static void create(Map<String, String> client, String name, int partitions, Map<String, String> config) {
+        Map<String, Object> settings = new HashMap<>(client);
+        settings.put("retry.backoff.ms", "10");
+        try (Admin admin = Admin.create(settings)) {
             admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1).configs(config)))
                     .all()
                     .get();
