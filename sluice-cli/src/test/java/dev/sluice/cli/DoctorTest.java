@@ -10,6 +10,7 @@ import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.embedded.KafkaExtension;
 import dev.sluice.server.SluiceServer;
 import java.time.Duration;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -57,6 +58,11 @@ class DoctorTest {
                         .err())
                 .contains("Skipped 1", "1 of the ids");
         expect(2, "dead-letters redrive" + letters);
+        for (String verb : List.of("list", "redrive --all")) {
+            assertThat(expect(1, "dead-letters " + verb + " patiend --topic ailing.dead" + on)
+                            .err())
+                    .contains("knows no subscription 'patiend'");
+        }
 
         assertThat(expect(0, consume).lines()).hasSize(1);
         assertThat(expect(0, "doctor patient" + on).out()).isEqualTo("patient is healthy. Unacked messages: 0.\n");
@@ -77,6 +83,7 @@ class DoctorTest {
             sluice("publish wards" + on, "one\ntwo\n");
             assertThat(expect(0, "doctor rounds" + on).out()).isEqualTo("rounds is healthy. Unacked messages: 2.\n");
 
+            expect(1, "dead-letters list ronuds" + at);
             expect(0, "dead-letters add rounds --partition 0 --offset 1" + at);
             assertThat(expect(0, "doctor rounds" + at).out()).contains("Unacked messages: 1.");
             assertThat(expect(0, "dead-letters list rounds" + at).lines().get(1))

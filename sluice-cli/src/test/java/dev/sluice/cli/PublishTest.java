@@ -1,12 +1,16 @@
 package dev.sluice.cli;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_16;
+import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.embedded.KafkaExtension;
+import java.io.ByteArrayOutputStream;
+import java.io.FileInputStream;
 import java.io.PipedInputStream;
 import java.io.PipedOutputStream;
 import java.nio.file.Files;
@@ -14,6 +18,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.zip.GZIPOutputStream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -45,8 +50,8 @@ class PublishTest {
     }
 
     @Test
-    void plainLinesArriveByteForByte() {
-        Run.sluice(publish, new byte[] {' ', (byte) 0xE9, 0, '\r', 'x', '\t', '\n'});
+    void rawLinesArriveByteForByte() {
+        Run.sluice(publish + "--raw", new byte[] {' ', (byte) 0xE9, 0, '\r', 'x', '\t', '\n'});
         assertThat(StockConsumer.records(kafka.bootstrapServers(), topic))
                 .map(ConsumerRecord::value)
                 .containsExactly(new byte[] {' ', (byte) 0xE9, 0, '\r', 'x', '\t'});
@@ -102,10 +107,45 @@ class PublishTest {
     }
 
     @Test
-    void utf16IsRefusedByName() {
-        Run run = Run.sluice(publish, "text\n".getBytes(UTF_16));
+    void aFileThatIsNotAllTextSendsNothingAndMakesNoTopic(@TempDir Path folder) throws Exception {
+        var packed = new ByteArrayOutputStream();
+        try (var gzip = new GZIPOutputStream(packed)) {
+            gzip.write("{}\n".getBytes(UTF_8));
+        }
+        Path file = folder.resolve("in");
+        for (byte[] content : List.of(
+                packed.toByteArray(),
+                "text\n".getBytes(UTF_16),
+                "text\n".getBytes(UTF_16LE),
+                ("fine\n".repeat(50_000) + "Zoë\n").getBytes(ISO_8859_1))) {
+            Files.write(file, content);
+            try (var redirected = new FileInputStream(file.toFile())) {
+                for (Run run :
+                        List.of(Run.start(publish + "--skip-bad-lines " + file), Run.start(publish, redirected))) {
+                    assertThat(run.status()).isEqualTo(1);
+                    assertThat(run.err()).contains("is not UTF-8 text", "--raw").hasLineCount(1);
+                }
+            }
+        }
+        assertThat(Run.sluice(publish, "").err()).contains("Created topic");
+    }
+
+    @Test
+    void aFileOnStandardInputIsSentFromWhereItStands(@TempDir Path folder) throws Exception {
+        try (var in = new FileInputStream(
+                Files.writeString(folder.resolve("in"), "header\nrow\n").toFile())) {
+            in.skipNBytes("header\n".length());
+            assertThat(Run.start(publish, in).status()).isZero();
+        }
+        assertThat(sent()).containsExactly("row");
+    }
+
+    @Test
+    void aPipeEndsAtItsFirstLineThatIsNotText() {
+        Run run = Run.sluice(publish + "--skip-bad-lines", "one\nZoë\nthree\n".getBytes(ISO_8859_1));
         assertThat(run.status()).isEqualTo(1);
-        assertThat(run.err()).contains("UTF-16", "Published 0 messages");
+        assertThat(run.err()).contains("line 2 is not UTF-8 text", "Nothing after line 1 was sent");
+        assertThat(sent()).containsExactly("one");
     }
 
     @Test

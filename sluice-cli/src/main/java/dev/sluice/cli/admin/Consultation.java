@@ -84,7 +84,6 @@ final class Consultation {
         try (Cluster cluster = new Cluster(settings, terminal)) {
             group = group(cluster);
         }
-        settings.remove("group.id");
         Diagnosis diagnosis = Sluice.subscription(group).kafka(settings).diagnose();
         if (diagnosis.members() == 0 && diagnosis.backlog() > 0) {
             terminal.note("Its group has no member, so unless it runs standalone nothing is taking its messages.");

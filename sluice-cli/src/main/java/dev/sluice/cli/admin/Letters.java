@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.sluice.DeadLetter;
 import dev.sluice.DeadLetterQueue;
 import dev.sluice.Sluice;
+import dev.sluice.cli.kafka.Cluster;
 import dev.sluice.cli.kafka.KafkaOptions;
 import dev.sluice.cli.terminal.CommandFailure;
 import dev.sluice.cli.terminal.ExitStatus;
@@ -22,7 +23,9 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
+import org.apache.kafka.common.errors.GroupAuthorizationException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ParameterException;
 
@@ -48,9 +51,26 @@ final class Letters {
         if (topic != null && name.matches(Consultation.SERVER_GROUP.formatted(".+", ".+"))) {
             throw new CommandFailure("That group is a server's. Give the subscription's name, without --topic.");
         }
-        queue = topic == null
-                ? null
-                : Sluice.subscription(name).kafka(kafka.settings()).deadLetters(topic);
+        queue = topic == null ? null : queue(name, topic, kafka.settings(), Terminal.of(server.spec));
+    }
+
+    private static DeadLetterQueue queue(String name, String topic, Map<String, Object> settings, Terminal terminal) {
+        DeadLetterQueue queue = Sluice.subscription(name).kafka(settings).deadLetters(topic);
+        try (Cluster cluster = new Cluster(settings, terminal)) {
+            if (cluster.hasCommits(name) || cluster.groups().contains(name)) {
+                return queue;
+            }
+        } catch (GroupAuthorizationException mayOnlyReadLetters) {
+            return queue;
+        }
+        // Letters outlive a group that has expired or was deleted.
+        AtomicBoolean any = new AtomicBoolean();
+        queue.forEach(letter -> any.set(true));
+        if (!any.get()) {
+            throw new CommandFailure(
+                    "Kafka knows no subscription '" + name + "', and " + topic + " has no letter of one of that name");
+        }
+        return queue;
     }
 
     void list(int limit) {

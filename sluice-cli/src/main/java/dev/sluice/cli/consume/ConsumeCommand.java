@@ -131,7 +131,6 @@ public final class ConsumeCommand implements Callable<Integer> {
 
     private Subscription<byte[], byte[]> subscription(Terminal terminal) {
         Map<String, Object> settings = kafka.settings();
-        settings.remove("group.id");
         if (!"consumer".equalsIgnoreCase(String.valueOf(settings.get("group.protocol")))) {
             // After a kill -9 the next run waits this long for its partitions.
             settings.putIfAbsent("session.timeout.ms", "10000");

@@ -1,5 +1,7 @@
 package dev.sluice.cli.kafka;
 
+import dev.sluice.ClientProperties;
+import dev.sluice.SluiceException;
 import dev.sluice.cli.terminal.CommandFailure;
 import dev.sluice.cli.terminal.TextFile;
 import java.io.IOException;
@@ -7,8 +9,9 @@ import java.io.StringReader;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Properties;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -16,6 +19,10 @@ import picocli.CommandLine.Option;
 public final class KafkaOptions {
     public static final String SERVERS = "bootstrap.servers";
     private static final String DEFAULT_SERVERS = "localhost:9092";
+
+    /** A file may have been made for another program, and these say who that is and how it encodes its messages. */
+    private static final Pattern OF_ANOTHER_PROGRAM =
+            Pattern.compile("(spring\\.kafka\\..*)?((key|value).(de)?serializer|group.id|transactional.id)");
 
     @Option(
             names = "--kafka",
@@ -35,20 +42,68 @@ public final class KafkaOptions {
         return servers != null || configFile != null;
     }
 
+    /** The checked settings, once Kafka's address is seen to fit them. */
     public Map<String, Object> settings() {
-        return settings(configFile, Map.of(), servers);
+        Map<String, Object> settings;
+        try {
+            settings = settings(configFile, Map.of(), servers);
+        } catch (IllegalArgumentException e) {
+            throw new CommandFailure((configFile == null ? "" : configFile + ": ") + e.getMessage(), e);
+        }
+        try {
+            ClientProperties.probe(settings);
+        } catch (SluiceException e) {
+            String hint =
+                    ". Give such settings with --kafka-config. For the broker of a 'sluice serve' with tokens, that is"
+                            + " sluice-client.properties in its data folder.";
+            boolean unset = configFile == null && String.valueOf(e.getMessage()).contains("security.protocol");
+            throw new CommandFailure(e.getMessage() + (unset ? hint : ""), e);
+        }
+        return settings;
     }
 
-    /** The client settings, with each argument overriding the earlier ones. */
+    /**
+     * The client settings of every command, with each argument overriding the earlier ones. It connects to nothing.
+     *
+     * @throws IllegalArgumentException if a setting is wrong
+     */
     public static Map<String, Object> settings(
             @Nullable Path file, Map<String, String> more, @Nullable String servers) {
-        Map<String, Object> settings = file == null ? new HashMap<>() : read(file);
-        settings.putAll(more);
+        Map<String, Object> given = file == null ? new HashMap<>() : read(file);
+        given.putAll(more);
         if (servers != null) {
-            settings.put(SERVERS, servers);
+            given.put(SERVERS, servers);
         }
+        given.keySet().removeIf(KafkaOptions::isIgnored);
+        Map<String, Object> settings = explained(() -> ClientProperties.read(given));
         settings.putIfAbsent(SERVERS, DEFAULT_SERVERS);
         return settings;
+    }
+
+    /** Checks one setting, so that the caller can say where a bad one stands. */
+    public static void check(String name, String value) {
+        if (!isIgnored(name)) {
+            explained(() -> {
+                ClientProperties.check(name, value);
+                return value;
+            });
+        }
+    }
+
+    private static boolean isIgnored(String name) {
+        return OF_ANOTHER_PROGRAM.matcher(name).matches();
+    }
+
+    private static <T> T explained(Supplier<T> check) {
+        try {
+            return check.get();
+        } catch (IllegalArgumentException e) {
+            String text = String.valueOf(e.getMessage());
+            boolean noClass = e.getCause() instanceof ClassNotFoundException || text.endsWith("could not be found.");
+            throw noClass
+                    ? new IllegalArgumentException(text.replaceFirst("\\.$", "") + ". Put its jar in CLASSPATH.", e)
+                    : e;
+        }
     }
 
     private static Map<String, Object> read(Path file) {
@@ -59,11 +114,6 @@ public final class KafkaOptions {
             throw CommandFailure.cannotRead(file, e);
         } catch (IllegalArgumentException e) {
             throw new CommandFailure("Cannot read " + file + ": write each backslash in a value twice", e);
-        }
-        try {
-            Optional.ofNullable(properties.getProperty("sasl.jaas.config")).ifPresent(ClientSettings::checkLogin);
-        } catch (IllegalArgumentException e) {
-            throw new CommandFailure(file + ": " + e.getMessage(), e);
         }
         Map<String, Object> settings = new HashMap<>();
         properties.forEach(

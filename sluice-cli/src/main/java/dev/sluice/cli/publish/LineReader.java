@@ -9,10 +9,13 @@ import org.jspecify.annotations.Nullable;
 /** Splits a stream into lines without decoding it. Drops line ends, UTF-8 byte-order marks and blank lines. */
 final class LineReader {
     private static final byte[] UTF_8_MARK = {(byte) 0xEF, (byte) 0xBB, (byte) 0xBF};
-    private static final byte[][] UTF_16_MARKS = {{(byte) 0xFF, (byte) 0xFE}, {(byte) 0xFE, (byte) 0xFF}};
 
     private final InputStream in;
     private final int maxLength;
+
+    /** Null if any bytes will do. */
+    private final @Nullable TextCheck text;
+
     private byte[] buffer = new byte[1 << 16];
     private int start;
     private int end;
@@ -21,9 +24,10 @@ final class LineReader {
     private long number;
     private volatile long bytesRead;
 
-    LineReader(InputStream in, int maxLength) {
+    LineReader(InputStream in, int maxLength, boolean raw) {
         this.in = in;
         this.maxLength = maxLength;
+        text = raw ? null : new TextCheck();
     }
 
     /** The next line, or null after the last. After a {@link BadLine} it goes on with the line that follows. */
@@ -35,16 +39,31 @@ final class LineReader {
             }
             int from = startsWith(UTF_8_MARK) ? start + UTF_8_MARK.length : start;
             int to = lineEnd > from && buffer[lineEnd - 1] == '\r' ? lineEnd - 1 : lineEnd;
-            if (++number == 1 && Arrays.stream(UTF_16_MARKS).anyMatch(this::startsWith)) {
-                throw new IOException("it is UTF-16 text; save it as UTF-8");
-            }
+            number++;
             start = Math.min(lineEnd + 1, end);
             if (to - from > maxLength) {
                 inOverlongLine = lineEnd == end;
                 throw new BadLine("is longer than the topic's limit of " + Progress.count(maxLength, "byte"));
             }
+            // This is no BadLine, which could be skipped: some stretches of binary data pass for text.
+            if (text != null && !text.isText(buffer, from, to)) {
+                throw new IOException("line " + number + " is not UTF-8 text. Unpack or convert the input, or use --raw"
+                        + " to send each line's bytes as they are");
+            }
             if (!isBlank(from, to)) {
                 return Arrays.copyOfRange(buffer, from, to);
+            }
+        }
+    }
+
+    /** Reads to the end, only to throw if some line is not text. Lines that are too long are left to the real reading. */
+    void checkRest() throws IOException {
+        boolean more = true;
+        while (more) {
+            try {
+                more = next() != null;
+            } catch (BadLine tooLong) {
+                more = true;
             }
         }
     }

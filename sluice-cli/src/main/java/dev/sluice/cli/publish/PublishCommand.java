@@ -8,8 +8,11 @@ import dev.sluice.cli.terminal.ExitStatus;
 import dev.sluice.cli.terminal.Positive;
 import dev.sluice.cli.terminal.Progress;
 import dev.sluice.cli.terminal.Terminal;
+import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -27,7 +30,7 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "publish",
         description = {
-            "Send each line of a file to a topic as one message.",
+            "Send each line of a text file to a topic as one message.",
             "The topic is made if it is missing. Blank lines are left out; all other bytes arrive unchanged."
         },
         sortOptions = false,
@@ -54,6 +57,9 @@ public final class PublishCommand implements Callable<Integer> {
     @Option(names = "--skip-bad-lines", description = "Name each bad line and go on, instead of stopping at the first.")
     boolean skipBadLines;
 
+    @Option(names = "--raw", description = "Send lines that are not UTF-8 text too.")
+    boolean raw;
+
     @Option(
             names = "--partitions",
             paramLabel = "N",
@@ -73,19 +79,37 @@ public final class PublishCommand implements Callable<Integer> {
         if (Files.isDirectory(file) && !readsStandardInput()) {
             throw new CommandFailure("Cannot read " + file + ": it is a folder");
         }
-        if (readsStandardInput()) {
-            return publish(terminal, terminal.in(), 0);
-        }
-        try (InputStream in = Files.newInputStream(file)) {
-            return publish(terminal, in, Files.size(file));
+        try (FileChannel opened = readsStandardInput() ? null : FileChannel.open(file)) {
+            InputStream in = opened == null ? terminal.in() : Channels.newInputStream(opened);
+            FileChannel channel = in instanceof FileInputStream redirected ? redirected.getChannel() : opened;
+            long size = channel == null ? 0 : remaining(channel);
+            if (channel != null && size > 0 && !raw) {
+                long start = channel.position();
+                new LineReader(in, Publisher.MAX_REQUEST, false).checkRest();
+                channel.position(start);
+            }
+            return publish(terminal, in, size);
         } catch (IOException e) {
-            throw CommandFailure.cannotRead(file, e);
+            throw cannotRead(e);
         }
+    }
+
+    /** Zero unless it is a file, which can be read twice. */
+    private static long remaining(FileChannel channel) {
+        try {
+            return Math.max(0, channel.size() - channel.position());
+        } catch (IOException pipe) {
+            return 0;
+        }
+    }
+
+    private CommandFailure cannotRead(IOException e) {
+        return CommandFailure.cannotRead(readsStandardInput() ? "standard input" : file, e);
     }
 
     private int publish(Terminal terminal, InputStream in, long size) {
         Publisher publisher = connect(terminal);
-        LineReader lines = new LineReader(in, publisher.maxMessage());
+        LineReader lines = new LineReader(in, publisher.maxMessage(), raw);
         var reading = Background.call("sluice-input", () -> sendAll(terminal, lines, publisher));
         boolean interrupted;
         try (var unused = Progress.show(
@@ -140,7 +164,7 @@ public final class PublishCommand implements Callable<Integer> {
                 }
                 skipped.incrementAndGet();
             } catch (IOException e) {
-                throw CommandFailure.cannotRead(readsStandardInput() ? "standard input" : file, e);
+                throw cannotRead(e);
             }
         }
     }

@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 public final class Publisher implements AutoCloseable {
     // What a batch of one record holds besides the key and the value, at most.
     private static final int RECORD_OVERHEAD = 100;
-    private static final int MAX_REQUEST = 11 << 20;
+    static final int MAX_REQUEST = 11 << 20;
     private static final int BATCH_MEMORY = 16 << 20;
     private static final String DELIVERY_TIMEOUT = "delivery.timeout.ms";
 
@@ -65,7 +65,6 @@ public final class Publisher implements AutoCloseable {
         settings.put("max.in.flight.requests.per.connection", 1);
         settings.put("retries", Integer.MAX_VALUE);
         settings.put(DELIVERY_TIMEOUT, Integer.MAX_VALUE);
-        settings.remove("transactional.id");
         this.producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
         this.topic = topic;
         this.maxMessage = limit - RECORD_OVERHEAD;

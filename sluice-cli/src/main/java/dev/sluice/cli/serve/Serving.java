@@ -8,6 +8,7 @@ import java.io.PrintWriter;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** Runs the server, and its broker if it has one, until a signal comes. */
@@ -30,28 +31,34 @@ final class Serving {
     }
 
     void run() {
-        setup.cluster.ifPresentOrElse(this::serve, this::onOwnBroker);
+        setup.cluster.ifPresentOrElse(cluster -> serve(cluster, Optional.empty()), this::onOwnBroker);
     }
 
     private void onOwnBroker() {
         Thread preloading = new Thread(SluiceServer::preload, "sluice-preload");
         preloading.setDaemon(true);
         preloading.start();
-        try (var kafka = EmbeddedKafka.builder()
-                .dataFolder(options.data)
-                .port(options.kafkaPort)
-                .start()) {
-            setup.server.kafka(kafka.bootstrapServers()).embeddedDatasets(dataFolder("tables"));
+        try (var kafka = startBroker()) {
+            setup.server.kafka(kafka.clientSettings()).embeddedDatasets(dataFolder("tables"));
             if (options.exportRoot == null) {
                 setup.server.exportRoot(dataFolder("buckets"));
             }
-            if (setup.hasTokens()) {
-                terminal.note(
-                        "sluice: the server's own broker asks for no token, so any program on this machine can read and"
-                                + " change everything through " + kafka.bootstrapServers()
-                                + ". --kafka with ACLs closes that.");
-            }
-            serve(kafka.bootstrapServers() + ", data in " + options.data);
+            serve(kafka.bootstrapServers() + ", data in " + options.data, kafka.clientFile());
+        }
+    }
+
+    private EmbeddedKafka startBroker() {
+        var broker = EmbeddedKafka.builder().dataFolder(options.data).port(options.kafkaPort);
+        // Through an open broker, any program on the machine could go round the tokens.
+        if (setup.hasTokens()) {
+            broker.requireLogin();
+        }
+        terminal.kafkaErrors().watchBroker(options.data);
+        try {
+            return broker.start();
+        } catch (RuntimeException e) {
+            terminal.kafkaErrors().report();
+            throw e;
         }
     }
 
@@ -63,11 +70,13 @@ final class Serving {
         }
     }
 
-    private void serve(String kafka) {
+    private void serve(String kafka, Optional<Path> login) {
         try (SluiceServer running = setup.server.start()) {
             // Google's clients take PUBSUB_EMULATOR_HOST to mean that there is no TLS.
             String variable = options.tlsCert == null ? "PUBSUB_EMULATOR_HOST=" : "SLUICE_SERVER=https://";
             out.println("Sluice is ready: Pub/Sub on " + running.endpoint() + ", Kafka on " + kafka);
+            login.ifPresent(file ->
+                    out.println("  Kafka needs a login: --kafka-config " + options.data.resolve(file.getFileName())));
             out.println("  export " + variable + running.endpoint() + " PUBSUB_PROJECT_ID=" + options.project);
             stop.join();
         }

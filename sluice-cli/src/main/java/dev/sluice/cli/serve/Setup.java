@@ -1,6 +1,5 @@
 package dev.sluice.cli.serve;
 
-import dev.sluice.cli.kafka.ClientSettings;
 import dev.sluice.cli.kafka.KafkaOptions;
 import dev.sluice.cli.settings.Layers;
 import dev.sluice.cli.settings.Section;
@@ -94,16 +93,15 @@ final class Setup {
                 throw layers.refuse(option + " is for the server's own broker, which does not run with --kafka");
             }
         }
-        var settings = KafkaOptions.settings(options.clusterConfig, options.clusterSettings, options.cluster);
         layers.mapping("--kafka-setting")
-                .forEach((name, value) -> value.use(() -> ClientSettings.check(name, value.text(), settings.keySet())));
+                .forEach((name, value) -> value.use(() -> KafkaOptions.check(name, value.text())));
         try {
-            settings.forEach((name, value) -> ClientSettings.check(name, value.toString(), settings.keySet()));
+            var settings = KafkaOptions.settings(options.clusterConfig, options.clusterSettings, options.cluster);
             server.kafka(settings);
+            return String.valueOf(settings.get(KafkaOptions.SERVERS));
         } catch (IllegalArgumentException e) {
             throw layers.refuse("the Kafka settings: " + e.getMessage());
         }
-        return String.valueOf(settings.get(KafkaOptions.SERVERS));
     }
 
     private static <T> void ifGiven(@Nullable T value, Consumer<T> setter) {

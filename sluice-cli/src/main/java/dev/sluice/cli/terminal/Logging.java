@@ -24,7 +24,7 @@ public final class Logging extends Handler {
     public static void install(Terminal terminal, boolean verbose) {
         LogManager.getLogManager().reset();
         Logger root = Logger.getLogger("");
-        root.setLevel(verbose ? Level.INFO : Level.OFF);
+        root.setLevel(verbose ? Level.INFO : Level.SEVERE);
         SLUICE.setLevel(verbose ? Level.FINE : Level.WARNING);
         root.addHandler(new Logging(terminal, verbose));
     }
@@ -39,8 +39,13 @@ public final class Logging extends Handler {
             if (cause != null) {
                 cause.printStackTrace(terminal.err());
             }
+            return;
+        }
+        String line = message + (cause == null ? "" : ": " + CommandFailure.describe(cause));
+        if (!String.valueOf(record.getLoggerName()).startsWith(SLUICE.getName())) {
+            terminal.kafkaErrors().add(line, cause);
         } else if (!(cause instanceof CommandFailure)) { // Those the command has reported itself.
-            terminal.note("sluice: " + message + (cause == null ? "" : ": " + CommandFailure.describe(cause)));
+            terminal.note("sluice: " + line);
         }
     }
 

@@ -1,6 +1,7 @@
 package dev.sluice.cli.terminal;
 
 import java.io.FileDescriptor;
+import java.io.FileInputStream;
 import java.io.FileOutputStream;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -38,6 +39,7 @@ public final class Terminal {
     private final Target outTarget;
     private final Target errTarget;
     private final CompletableFuture<Void> stop = new CompletableFuture<>();
+    private final KafkaErrors kafkaErrors = new KafkaErrors(this);
     private volatile boolean stopIsAwaited;
     private volatile Duration stopTime = STOP_TIME;
     private boolean statusShown;
@@ -66,7 +68,12 @@ public final class Terminal {
         // System.out would swallow a failed write, and a message must not be acked after one.
         OutputStream out = new FileOutputStream(FileDescriptor.out);
         return new Terminal(
-                System.in, out, System.err, System.getenv(), target("sluice.stdout"), target("sluice.stderr"));
+                new FileInputStream(FileDescriptor.in),
+                out,
+                System.err,
+                System.getenv(),
+                target("sluice.stdout"),
+                target("sluice.stderr"));
     }
 
     /** The terminal of the run that a subcommand belongs to. */
@@ -108,6 +115,10 @@ public final class Terminal {
 
     public Target outTarget() {
         return outTarget;
+    }
+
+    public KafkaErrors kafkaErrors() {
+        return kafkaErrors;
     }
 
     /** Writes a line to standard error. */

@@ -67,6 +67,7 @@ public final class ClientConfig {
     public ClientConfig(Settings settings) {
         this.settings = settings;
         given = PastedProperties.normalised(settings.kafka);
+        Logins.checkTogether(given);
         require(given.containsKey("bootstrap.servers"), "bootstrap.servers is missing: call kafka(\"host:port\")");
         Object groupId = given.get("group.id");
         require(

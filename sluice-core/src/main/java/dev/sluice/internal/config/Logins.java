@@ -1,20 +1,120 @@
 package dev.sluice.internal.config;
 
+import static dev.sluice.internal.config.Checks.require;
 import static org.apache.kafka.common.config.SaslConfigs.SASL_JAAS_CONFIG;
 
+import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import javax.security.auth.login.Configuration;
 import org.apache.kafka.common.config.types.Password;
 import org.apache.kafka.common.security.JaasContext;
+import org.apache.kafka.common.utils.Utils;
+import org.jspecify.annotations.Nullable;
 
-/** Refuses a malformed login before Kafka does, which quotes the word at which it stopped: often a part of the password. */
+/** Refuses by name the mistakes in a login that Kafka would show only as a timeout, or with a part of the password. */
 public final class Logins {
+    private static final String MECHANISM = "sasl.mechanism";
+    private static final List<String> MECHANISMS =
+            List.of("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "GSSAPI");
+    private static final String KAFKAS_MODULES = "org.apache.kafka.common.security.";
+
+    /** A setting of librdkafka, which Java would ignore, and those that do its job here. */
+    private record Foreign(String name, List<String> ours, String advice) {}
+
+    private static final List<Foreign> LIBRDKAFKA = Stream.of(
+                    foreign(
+                            "sasl.username sasl.password sasl.kerberos.keytab sasl.kerberos.principal"
+                                    + " sasl.oauthbearer.client.id",
+                            SASL_JAAS_CONFIG,
+                            SASL_JAAS_CONFIG
+                                    + "=MODULE required username=\"NAME\" password=\"SECRET\"; where MODULE is, for"
+                                    + " PLAIN, " + KAFKAS_MODULES + "plain.PlainLoginModule"),
+                    foreign(
+                            "ssl.ca.location ssl.ca.pem",
+                            "ssl.truststore.location ssl.truststore.certificates ssl.engine.factory.class",
+                            "ssl.truststore.type=PEM and ssl.truststore.location"),
+                    foreign(
+                            "ssl.certificate.location ssl.certificate.pem ssl.key.location ssl.key.pem",
+                            "ssl.keystore.location ssl.keystore.key ssl.engine.factory.class",
+                            "ssl.keystore.type=PEM and ssl.keystore.location, a file with the key and the certificates"),
+                    foreign("metadata.broker.list", "bootstrap.servers", "bootstrap.servers"))
+            .flatMap(Function.identity())
+            .toList();
+
     private Logins() {}
 
+    private static Stream<Foreign> foreign(String names, String ours, String advice) {
+        return Stream.of(names.split(" ")).map(name -> new Foreign(name, List.of(ours.split(" ")), advice));
+    }
+
+    static String protocol(Map<String, ?> properties) {
+        Object protocol = properties.get("security.protocol");
+        return protocol == null ? "PLAINTEXT" : protocol.toString().strip().toUpperCase(Locale.ROOT);
+    }
+
+    /** For properties in Kafka's spelling. */
+    public static void checkTogether(Map<String, ?> properties) {
+        for (Foreign setting : LIBRDKAFKA) {
+            require(
+                    !properties.containsKey(setting.name())
+                            || setting.ours().stream().anyMatch(properties::containsKey),
+                    setting.name() + " is a setting of librdkafka, which Kafka's Java client ignores. Use "
+                            + setting.advice());
+        }
+        if (!protocol(properties).startsWith("SASL")) {
+            return;
+        }
+        Object login = properties.get(SASL_JAAS_CONFIG);
+        require(
+                login != null || Configuration.getConfiguration().getAppConfigurationEntry("KafkaClient") != null,
+                "sasl.jaas.config is missing, and security.protocol needs it");
+        String module = login instanceof String text && !text.startsWith("${") ? loadedModule(text) : "";
+        checkMechanism(properties.get(MECHANISM), module.startsWith(KAFKAS_MODULES) && !hasPlugIn(properties));
+    }
+
+    private static boolean hasPlugIn(Map<String, ?> properties) {
+        return properties.containsKey("security.providers")
+                || properties.containsKey("sasl.client.callback.handler.class");
+    }
+
+    private static String loadedModule(String login) {
+        check(SASL_JAAS_CONFIG, login);
+        String module = parse(login).configurationEntries().get(0).getLoginModuleName();
+        try {
+            return Class.forName(module, false, Utils.getContextOrKafkaClassLoader())
+                    .getName();
+        } catch (ClassNotFoundException e) {
+            throw new IllegalArgumentException(
+                    SASL_JAAS_CONFIG + " names " + module + ", which is not on the class path", e);
+        }
+    }
+
+    /** A plug-in may bring a mechanism of any name. Kafka's own modules serve only Kafka's, and none of them Kerberos. */
+    private static void checkMechanism(@Nullable Object given, boolean onlyKafkas) {
+        String choice = String.join(", ", MECHANISMS);
+        if (given == null) {
+            require(!onlyKafkas, MECHANISM + " is missing. It must be one of " + choice);
+        } else if (!PastedProperties.isForProvider(given)
+                && !MECHANISMS.contains(given.toString().strip())) {
+            String capitals = given.toString().strip().toUpperCase(Locale.ROOT);
+            require(!MECHANISMS.contains(capitals), MECHANISM + " must be " + capitals + ", in capitals");
+            require(!onlyKafkas, MECHANISM + " must be one of " + choice + ", but is '" + given + "'");
+        }
+    }
+
+    private static JaasContext parse(String login) {
+        return JaasContext.loadClientContext(Map.of(SASL_JAAS_CONFIG, new Password(login)));
+    }
+
+    /** Kafka quotes the word at which it stopped reading a malformed login. */
     @SuppressWarnings("UnusedException")
     public static void check(String name, Object value) {
         if (name.contains(SASL_JAAS_CONFIG) && value instanceof String login && !login.startsWith("${")) {
             try {
-                JaasContext.loadClientContext(Map.of(SASL_JAAS_CONFIG, new Password(login)));
+                parse(login);
             } catch (RuntimeException quotesIt) {
                 throw new IllegalArgumentException(SASL_JAAS_CONFIG + " must be a login module that Kafka allows, then:"
                         + " required username=\"NAME\" password=\"SECRET\"; with \\ before each \" and \\ in those");

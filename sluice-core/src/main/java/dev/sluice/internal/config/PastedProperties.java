@@ -13,10 +13,12 @@ import java.util.regex.Pattern;
 import org.apache.kafka.clients.admin.AdminClientConfig;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.producer.ProducerConfig;
+import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.common.config.ConfigException;
 import org.jspecify.annotations.Nullable;
 
 /** Reads properties as people have them, from a consumer or from a Spring application, into Kafka's own names. */
-final class PastedProperties {
+public final class PastedProperties {
     private static final String SPRING = "spring.kafka.";
     /** One element of a list, as YAML gives it. */
     private static final Pattern ELEMENT = Pattern.compile("(.+)\\[(\\d+)]");
@@ -37,9 +39,43 @@ final class PastedProperties {
 
     private static final Set<String> KNOWN = ConsumerConfig.configNames();
 
+    /** The settings of every kind of client. */
+    private static final Map<String, ConfigDef.ConfigKey> OF_ANY_CLIENT = ofAnyClient();
+
     private PastedProperties() {}
 
-    static Map<String, Object> normalised(Map<String, Object> pasted) {
+    private static Map<String, ConfigDef.ConfigKey> ofAnyClient() {
+        Map<String, ConfigDef.ConfigKey> keys =
+                new HashMap<>(AdminClientConfig.configDef().configKeys());
+        keys.putAll(ProducerConfig.configDef().configKeys());
+        keys.putAll(ConsumerConfig.configDef().configKeys());
+        return keys;
+    }
+
+    /** Refuses a near miss of a name, or a value that Kafka would refuse. */
+    public static void check(String name, Object value) {
+        refuseTypo(name);
+        Logins.check(name, value);
+        ConfigDef.ConfigKey key = OF_ANY_CLIENT.get(name);
+        if (key == null || isForProvider(value)) {
+            return;
+        }
+        try {
+            Object parsed = ConfigDef.parseType(name, value, key.type);
+            if (key.validator != null) {
+                key.validator.ensureValid(name, parsed);
+            }
+        } catch (ConfigException e) {
+            throw new IllegalArgumentException(e.getMessage(), e);
+        }
+    }
+
+    /** Whether it holds a placeholder, which Kafka's config providers fill in later. */
+    static boolean isForProvider(Object value) {
+        return value instanceof String text && text.contains("${");
+    }
+
+    public static Map<String, Object> normalised(Map<String, ?> pasted) {
         Map<String, Object> properties = new HashMap<>();
         // As in Spring, the more specific setting wins, and Kafka's own name wins over all.
         pasted.keySet().stream()
@@ -103,9 +139,7 @@ final class PastedProperties {
 
     /** Plug-ins read settings that Kafka does not know, so only a name very near one of Kafka's is taken for a slip. */
     private static void refuseTypo(String name) {
-        if (KNOWN.contains(name)
-                || ProducerConfig.configNames().contains(name)
-                || AdminClientConfig.configNames().contains(name)) {
+        if (OF_ANY_CLIENT.containsKey(name)) {
             return;
         }
         String meant = nearest(name.toLowerCase(Locale.ROOT).replace('_', '.').replace('-', '.'));
@@ -113,8 +147,11 @@ final class PastedProperties {
     }
 
     private static @Nullable String nearest(String name) {
-        return KNOWN.stream()
+        // Short names such as "acks" are near too many words.
+        return OF_ANY_CLIENT.keySet().stream()
+                .filter(known -> known.contains("."))
                 .filter(known -> known.equals(name + ".ms") || distance(name, known) <= (known.length() < 12 ? 1 : 2))
+                .sorted()
                 .min(Comparator.comparingInt(known -> distance(name, known)))
                 .orElse(null);
     }

@@ -3,8 +3,6 @@ package dev.sluice.internal.config;
 import static dev.sluice.internal.config.Checks.require;
 
 import java.util.List;
-import java.util.Locale;
-import javax.security.auth.login.Configuration;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.common.config.ConfigDef;
 
@@ -21,11 +19,6 @@ final class UnnamedMistakes {
         require(
                 !joinsGroup || config.getInt("heartbeat.interval.ms") < config.getInt("session.timeout.ms"),
                 "heartbeat.interval.ms must be less than session.timeout.ms");
-        require(
-                !config.getString("security.protocol").toUpperCase(Locale.ROOT).startsWith("SASL")
-                        || config.getPassword("sasl.jaas.config") != null
-                        || Configuration.getConfiguration().getAppConfigurationEntry("KafkaClient") != null,
-                "sasl.jaas.config is missing, and security.protocol needs it");
         return config;
     }
 }
