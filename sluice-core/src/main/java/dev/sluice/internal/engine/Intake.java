@@ -23,6 +23,9 @@ public final class Intake {
     private long probeAt;
     private int planVersion;
 
+    /** What waited was dropped to free memory, so nothing is read until a taker asks for more. */
+    boolean evicted;
+
     /** The part of the read-ahead budget that is for lanes. */
     long laneBudget;
 
@@ -68,7 +71,7 @@ public final class Intake {
     }
 
     public boolean hasRoom() {
-        return inboxCost < inboxLimit;
+        return inboxCost < inboxLimit && !evicted;
     }
 
     /** Takes the stretch if it is the one that the plan asks for. */
@@ -158,9 +161,17 @@ public final class Intake {
     /** A partition that stands still gives up what it has in the inbox, if that would crowd out the others. */
     private void spareInbox(Partition partition) {
         if (partition.inboxCost > inboxLimit / 2 / engine.partitions.size()) {
-            clearInbox(partition);
-            partition.fetched = partition.restored.ceiling(partition.position, partition.frontier);
+            readAgainLater(partition);
         }
+    }
+
+    void readAgainLater(Partition partition) {
+        clearInbox(partition);
+        partition.fetched = partition.restored.ceiling(partition.position, partition.frontier);
+    }
+
+    long readAhead() {
+        return inboxLimit + laneBudget;
     }
 
     private void clearInbox(Partition partition) {
@@ -171,11 +182,16 @@ public final class Intake {
 
     /** Whether {@link #admit} has anything to try. */
     boolean isWaiting() {
-        return !feeding.isEmpty();
+        return !feeding.isEmpty() || evicted;
     }
 
     /** Moves one chunk into lanes. Returns false if none can move now. */
     boolean admit() {
+        if (evicted) {
+            evicted = false;
+            engine.effects.room();
+            engine.partitions.values().forEach(engine.parking::reconsider);
+        }
         grantsUntilDue = engine.rules.sizes().chunk();
         if (feeding.isEmpty() || isCrowded() || isProbing() || !engine.parking.makeRoom()) {
             return false;

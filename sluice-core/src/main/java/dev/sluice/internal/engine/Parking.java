@@ -19,6 +19,7 @@ public final class Parking {
 
     private final Engine engine;
     private long shedAt;
+    private long withinBudgetAt;
 
     /** The heap that each moving parked lane may refill to. */
     private long share = Long.MAX_VALUE;
@@ -68,6 +69,24 @@ public final class Parking {
         }
     }
 
+    /**
+     * Call it often while others need this subscriber's memory. One that stays over its read-ahead, as a single large message
+     * makes it, drops every message that is not leased. So subscribers that are stuck take turns with those that wait.
+     */
+    public void evictExcess() {
+        Intake intake = engine.intake;
+        if (engine.heldBytes() <= intake.readAhead()) {
+            withinBudgetAt = engine.now;
+        } else if (engine.now - withinBudgetAt >= LAGGING && intake.bufferedCost() > intake.readAhead()) {
+            withinBudgetAt = engine.now;
+            intake.evicted = true;
+            for (Partition partition : engine.partitions.values()) {
+                intake.readAgainLater(partition);
+                partition.lanes.all().forEach(lane -> trim(lane, 0, lane.burying));
+            }
+        }
+    }
+
     private boolean isSlow(Lane lane, Entry head) {
         return lane.trouble != null
                 || lane.aside
@@ -85,7 +104,10 @@ public final class Parking {
 
     /** Drops the entries beyond the cap, but for those that are out or about to be. */
     private void trim(Lane lane, long cap) {
-        boolean headNeeded = lane.burying || (lane.queued && !lane.aside && !lane.partition.paused);
+        trim(lane, cap, lane.burying || (lane.queued && !lane.aside && !lane.partition.paused));
+    }
+
+    private void trim(Lane lane, long cap, boolean headNeeded) {
         Entry kept = null;
         Entry first = lane.head;
         for (long cost = 0; first != null; kept = first, first = first.next) {
@@ -170,7 +192,7 @@ public final class Parking {
         List<Want> plan = new ArrayList<>();
         long moving = 0;
         for (Partition partition : engine.partitions.values()) {
-            Lane neediest = partition.hungry && partition.isOpen() ? neediest(partition) : null;
+            Lane neediest = isHungry(partition) ? neediest(partition) : null;
             ParkedTail parked = neediest == null ? null : neediest.parked;
             if (neediest != null && parked != null && (neediest.head == null ? makeRoom() : !engine.intake.isFull())) {
                 long ahead = parked.next() - partition.refilledTo;
@@ -189,7 +211,11 @@ public final class Parking {
 
     /** Whether a lane waits for a refill, which {@link #plan} may be putting off for lack of room. */
     public boolean isHungry() {
-        return engine.partitions.values().stream().anyMatch(partition -> partition.hungry && partition.isOpen());
+        return engine.partitions.values().stream().anyMatch(this::isHungry);
+    }
+
+    private boolean isHungry(Partition partition) {
+        return partition.hungry && partition.isOpen() && !engine.intake.evicted;
     }
 
     private @Nullable Lane neediest(Partition partition) {

@@ -15,6 +15,8 @@ import org.apache.kafka.common.errors.TimeoutException;
 
 /** A subscription's access to Kafka, apart from its consumers. A running subscriber and an offline seek both have one. */
 final class Connection {
+    private static final long TICK_IN_A_SHORTAGE = Duration.ofMillis(50).toNanos();
+
     final Settings settings;
     final ClientConfig config;
     final Problems problems;
@@ -59,6 +61,15 @@ final class Connection {
         if (settings.budget != null) {
             settings.budget.hold(engine.heldBytes());
         }
+    }
+
+    /** Reports, and gives memory back while other subscribers wait for it. Call it at each tick, with the lock held. */
+    void shareMemory(Engine engine) {
+        if (settings.budget != null && settings.budget.isShort() && engine.heldBytes() > 0) {
+            engine.parking.evictExcess();
+            engine.wakeBy(engine.now() + TICK_IN_A_SHORTAGE);
+        }
+        reportHeld(engine);
     }
 
     String prefix() {

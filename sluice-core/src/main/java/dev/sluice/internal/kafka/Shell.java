@@ -90,6 +90,7 @@ public final class Shell {
     /** With the lock held. */
     public void tick() {
         member.ownership.tick();
+        kafka.shareMemory(hub.engine);
     }
 
     /** Runs the member on the calling thread and the rest on their own, until closed. */
