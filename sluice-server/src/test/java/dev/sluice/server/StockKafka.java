@@ -9,7 +9,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.GroupListing;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -40,11 +42,25 @@ final class StockKafka {
     }
 
     static Duration retention(EmbeddedKafka kafka, String topic) {
+        return Duration.ofMillis(Long.parseLong(setting(kafka, topic, "retention.ms")));
+    }
+
+    static String setting(EmbeddedKafka kafka, String topic, String name) {
         ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
         Config config = admin(
                 kafka,
                 admin -> admin.describeConfigs(List.of(resource)).values().get(resource));
-        return Duration.ofMillis(Long.parseLong(config.get("retention.ms").value()));
+        return config.get(name).value();
+    }
+
+    static void configure(EmbeddedKafka kafka, String topic, String name, String value) {
+        ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
+        AlterConfigOp change = new AlterConfigOp(new ConfigEntry(name, value), AlterConfigOp.OpType.SET);
+        admin(
+                kafka,
+                admin -> admin.incrementalAlterConfigs(Map.of(resource, List.of(change)))
+                        .all());
+        Awaiting.until(() -> setting(kafka, topic, name).equals(value));
     }
 
     /** The consumer group of a subscription in the home project. */

@@ -2,6 +2,8 @@ package dev.sluice.cli.kafka;
 
 import dev.sluice.cli.terminal.CommandFailure;
 import dev.sluice.cli.terminal.Terminal;
+import dev.sluice.spi.TopicSpec;
+import dev.sluice.spi.Topics;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -17,14 +19,11 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.GroupListing;
-import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.KafkaFuture;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.config.ConfigResource;
-import org.apache.kafka.common.config.TopicConfig;
 import org.apache.kafka.common.errors.AuthenticationException;
-import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.TimeoutException;
@@ -86,24 +85,24 @@ public final class Cluster implements AutoCloseable {
             return existing.getAsInt();
         }
         try {
-            var request = new NewTopic(topic, Optional.ofNullable(partitionsIfNew), Optional.empty());
-            await(admin.createTopics(List.of(request)).all());
+            new Topics(admin).create(TopicSpec.plain(topic, Optional.ofNullable(partitionsIfNew)), 0);
             terminal.note("Created topic " + topic + ".");
         } catch (TopicExistsException e) {
             // Somebody else made it meanwhile, which is as good.
+        } catch (KafkaException e) {
+            throw explain(e);
         }
         return awaitLeaders(topic);
     }
 
     /** The largest batch that the topic takes, if this user may know. */
     public OptionalInt maxMessageBytes(String topic) {
-        var resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
         try {
-            var configs = await(admin.describeConfigs(List.of(resource)).all());
-            var entry = Objects.requireNonNull(configs.get(resource)).get(TopicConfig.MAX_MESSAGE_BYTES_CONFIG);
-            return entry == null ? OptionalInt.empty() : OptionalInt.of(Integer.parseInt(entry.value()));
-        } catch (AuthorizationException | UnknownTopicOrPartitionException e) {
-            return OptionalInt.empty();
+            return Topics.maxMessageBytes(new Topics(admin).settings(topic))
+                    .map(OptionalInt::of)
+                    .orElseGet(OptionalInt::empty);
+        } catch (KafkaException e) {
+            throw explain(e);
         }
     }
 

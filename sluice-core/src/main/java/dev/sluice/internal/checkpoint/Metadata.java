@@ -13,6 +13,8 @@ public sealed interface Metadata {
     /** Where the checkpoint is: in so many pieces, between two offsets of a partition of the spill topic. */
     record Spill(long floor, Uuid id, int partition, long firstOffset, long lastOffset, int pieces)
             implements Metadata {
+        public static final int MOST_PIECES = 4096;
+
         public String text() {
             Frame.Writer out = new Frame.Writer(Frame.Kind.SPILL_POINTER);
             out.number(floor);
@@ -30,8 +32,8 @@ public sealed interface Metadata {
             Uuid id = new Uuid(in.fixed(), in.fixed());
             int partition = (int) in.number(Integer.MAX_VALUE);
             long first = in.number(Long.MAX_VALUE);
-            Spill spill = new Spill(
-                    floor, id, partition, first, first + in.number(Long.MAX_VALUE - first), (int) in.number(4096));
+            Spill spill = new Spill(floor, id, partition, first, first + in.number(Long.MAX_VALUE - first), (int)
+                    in.number(MOST_PIECES));
             in.finish();
             return spill;
         }

@@ -1,8 +1,10 @@
 package dev.sluice.internal.config;
 
 import static dev.sluice.internal.config.Checks.require;
+import static dev.sluice.spi.StateTopic.SPILL_TOPIC;
 
 import dev.sluice.Position;
+import dev.sluice.spi.StateTopic;
 import java.time.Duration;
 import java.time.format.DateTimeParseException;
 import java.util.HashMap;
@@ -27,7 +29,6 @@ public final class ClientConfig {
     public static final int MAX_RECORD_BYTES = 64 << 20;
 
     private static final String PRODUCER_PREFIX = "producer.";
-    private static final String SPILL_TOPIC = "sluice.spill.topic";
     private static final Pattern CONNECTION = Pattern.compile("(bootstrap|sasl|ssl|security|config|socket|reconnect"
             + "|metadata\\.recovery|client\\.dns|connections|send\\.buffer|receive\\.buffer)\\..*");
     private static final List<String> OF_THE_GROUP = List.of(
@@ -78,9 +79,8 @@ public final class ClientConfig {
                         + "'");
         clientId = given.getOrDefault("client.id", "sluice-" + INSTANCES.incrementAndGet())
                 .toString();
-        spillTopic = Checks.topic(
-                SPILL_TOPIC, given.getOrDefault(SPILL_TOPIC, "_sluice-spills").toString());
-        redriveTopic = spillTopic.replaceFirst("-spills$", "") + "-redrives";
+        spillTopic = Checks.topic(SPILL_TOPIC, StateTopic.spills(given).name());
+        redriveTopic = StateTopic.redrives(given).name();
         start = settings.start != null ? settings.start : start(given.getOrDefault("auto.offset.reset", "earliest"));
         fillConsumer();
         ConsumerConfig parsed =

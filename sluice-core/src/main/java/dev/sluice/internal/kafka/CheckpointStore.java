@@ -94,7 +94,7 @@ final class CheckpointStore {
         try {
             return spills.write(checkpoint.ledger().floor(), bytes)
                     .thenApply(spill -> new Written(spill, checkpoint, System.nanoTime()));
-        } catch (KafkaException e) {
+        } catch (KafkaException | SluiceException e) {
             failedAt = System.nanoTime();
             return CompletableFuture.failedFuture(e);
         }
@@ -122,7 +122,8 @@ final class CheckpointStore {
             // The problem is on record already.
         } catch (KafkaException e) {
             failedAt = System.nanoTime();
-            why = "the spill topic, " + spills.topic() + ", cannot be written: " + cluster.explain(e);
+            why = "the spill topic, " + spills.topic() + ", cannot be written: "
+                    + cluster.explain(e.getCause() instanceof SluiceException plain ? plain : e);
         }
         if (strict) {
             throw new SluiceException("the ack state of " + partition + " is too big for a commit, and " + why);

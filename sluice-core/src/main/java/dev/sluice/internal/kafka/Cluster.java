@@ -3,24 +3,22 @@ package dev.sluice.internal.kafka;
 import dev.sluice.SluiceException;
 import dev.sluice.internal.config.ClientConfig;
 import dev.sluice.internal.hub.Problems;
+import dev.sluice.spi.StateTopic;
+import dev.sluice.spi.TopicSpec;
+import dev.sluice.spi.Topics;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.admin.Config;
-import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsOptions;
 import org.apache.kafka.clients.admin.ListOffsetsOptions;
 import org.apache.kafka.clients.admin.MemberDescription;
-import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
@@ -30,7 +28,6 @@ import org.apache.kafka.common.Node;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.TopicPartitionInfo;
 import org.apache.kafka.common.config.ConfigException;
-import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.FencedInstanceIdException;
@@ -54,6 +51,7 @@ final class Cluster implements AutoCloseable {
 
     private final ClientConfig config;
     private final Admin admin;
+    private final Topics topics;
 
     Cluster(ClientConfig config) {
         this.config = config;
@@ -62,6 +60,7 @@ final class Cluster implements AutoCloseable {
         properties.put("default.api.timeout.ms", (int) patience.toMillis());
         properties.put("request.timeout.ms", (int) patience.toMillis());
         admin = open(() -> Admin.create(properties));
+        topics = new Topics(admin);
     }
 
     /** Makes a Kafka client. Whatever stops that is a wrong setting, which Kafka buries under "Failed to construct". */
@@ -111,11 +110,13 @@ final class Cluster implements AutoCloseable {
     }
 
     /** Those of the topics that exist. */
-    Map<String, TopicDescription> describe(Collection<String> topics) {
+    Map<String, TopicDescription> describe(Collection<String> names) {
         Map<String, TopicDescription> found = new HashMap<>();
-        admin.describeTopics(topics).topicNameValues().forEach((topic, future) -> {
+        admin.describeTopics(names).topicNameValues().forEach((topic, future) -> {
             try {
-                found.put(topic, await(future));
+                TopicDescription description = await(future);
+                Topics.requireId(description.topicId());
+                found.put(topic, description);
             } catch (UnknownTopicOrPartitionException missing) {
                 found.remove(topic);
             } catch (TopicAuthorizationException unnamed) {
@@ -179,19 +180,7 @@ final class Cluster implements AutoCloseable {
 
     /** Empty if this login may not read the topic's settings. */
     Map<String, String> settings(String topic) {
-        ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
-        Map<String, String> settings = new HashMap<>();
-        try {
-            for (Config found :
-                    await(admin.describeConfigs(List.of(resource)).all()).values()) {
-                for (ConfigEntry entry : found.entries()) {
-                    settings.put(entry.name(), entry.value());
-                }
-            }
-            return settings;
-        } catch (AuthorizationException | UnknownTopicOrPartitionException e) {
-            return Map.of();
-        }
+        return topics.settings(topic);
     }
 
     /** The bytes that each partition of the topic takes on its leader. Empty if this login may not ask. */
@@ -217,27 +206,35 @@ final class Cluster implements AutoCloseable {
         }
     }
 
-    /** Makes the topic, with the cluster's default partitions and replication, unless it is there. */
-    void ensure(String topic, Map<String, String> settings) {
-        if (describe(List.of(topic)).isEmpty()) {
+    /** Makes the topic unless it is there, with at least as many replicas as those whose records or state it will hold. */
+    void ensure(TopicSpec topic, Supplier<Collection<String>> sources) {
+        if (describe(List.of(topic.name())).isEmpty()) {
+            int replicas = describe(sources.get()).values().stream()
+                    // A partition that is being moved has extra replicas for a while.
+                    .mapToInt(source -> source.partitions().stream()
+                            .mapToInt(partition -> partition.replicas().size())
+                            .min()
+                            .orElse(0))
+                    .max()
+                    .orElse(0);
             try {
-                await(admin.createTopics(
-                                List.of(new NewTopic(topic, Optional.empty(), Optional.empty()).configs(settings)))
-                        .all());
+                topics.create(topic, replicas);
             } catch (TopicExistsException lostTheRace) {
                 return;
             }
         }
     }
 
+    /** As {@link #ensure(TopicSpec, Supplier)}, but it throws if the topic would lose its state. Returns its settings. */
+    Map<String, String> ensure(StateTopic topic, Supplier<Collection<String>> sources) {
+        ensure(topic.spec(), sources);
+        Map<String, String> settings = settings(topic.name());
+        topic.check(settings);
+        return settings;
+    }
+
     static <T> T await(Future<T> future) {
-        try {
-            return future.get();
-        } catch (InterruptedException e) {
-            throw new InterruptException(e);
-        } catch (ExecutionException e) {
-            throw e.getCause() instanceof KafkaException cause ? cause : new KafkaException(e.getCause());
-        }
+        return Topics.await(future);
     }
 
     /** Calls that are waiting fail at once. */

@@ -33,10 +33,10 @@ final class Connection {
         this.problems = problems;
         cluster = new Cluster(config);
         writer = new Writer(config);
-        spills = new Spills(String.valueOf(settings.name), config, cluster, writer);
+        positions = new Positions(settings, config, cluster);
+        spills = new Spills(String.valueOf(settings.name), config, cluster, writer, positions::topics);
         store = new CheckpointStore(spills, cluster, problems, settings.isStrict());
         requests = new CommitRequests(String.valueOf(settings.name));
-        positions = new Positions(settings, config, cluster);
     }
 
     /** Does something that a caller of the API waits for, and fails in plain words. */

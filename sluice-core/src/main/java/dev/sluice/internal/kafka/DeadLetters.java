@@ -1,19 +1,27 @@
 package dev.sluice.internal.kafka;
 
 import dev.sluice.DeadLetterSink;
+import dev.sluice.SluiceException;
 import dev.sluice.internal.config.ClientConfig;
 import dev.sluice.internal.engine.Burials.Burial;
 import dev.sluice.internal.hub.Bell;
 import dev.sluice.internal.hub.Hub;
+import dev.sluice.spi.LetterParts;
+import dev.sluice.spi.TopicSpec;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.common.header.Headers;
-import org.apache.kafka.common.header.internals.RecordHeaders;
+import org.apache.kafka.common.errors.RecordTooLargeException;
+import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
 
 /** A thread that writes dead letters. It has its own, because a write can block on a topic that is not there. */
@@ -25,6 +33,10 @@ final class DeadLetters {
     private final Hub hub;
     private final Connection kafka;
     private final @Nullable Transactions transactions;
+
+    /** Parts of letters that are due. They are sent from this thread, since the producer's own must not block. */
+    private final Queue<Runnable> dueParts = new ConcurrentLinkedQueue<>();
+
     private volatile boolean topicExists;
     private volatile long failedAt;
     private volatile boolean stopped;
@@ -38,6 +50,9 @@ final class DeadLetters {
     void run() {
         while (!stopped) {
             write(hub.get(hub.engine.burials::take));
+            for (Runnable part = dueParts.poll(); part != null; part = dueParts.poll()) {
+                part.run();
+            }
             Thread.interrupted();
             bell.await(FORGET);
             // The message may have left with its partition, and then no write will ever succeed.
@@ -71,8 +86,15 @@ final class DeadLetters {
     private void ensureTopic(List<Burial> burials) {
         String topic = kafka.settings.deadLetterTopic;
         if (topic != null && !topicExists && !burials.isEmpty()) {
-            // Whatever the source topics could hold must fit.
-            kafka.cluster.ensure(topic, Map.of("max.message.bytes", String.valueOf(ClientConfig.MAX_RECORD_BYTES)));
+            // Whatever the source topics could hold should fit, and compaction would keep only a key's last letter.
+            kafka.cluster.ensure(
+                    new TopicSpec(
+                            topic,
+                            Optional.empty(),
+                            List.of(Map.of()),
+                            Map.of("cleanup.policy", "delete"),
+                            ClientConfig.MAX_RECORD_BYTES),
+                    kafka.positions::topics);
             topicExists = true;
         }
     }
@@ -82,17 +104,41 @@ final class DeadLetters {
         if (sink != null) {
             endAfter(burial, sink.write(burial.entry().record, burial.attempts(), burial.error()));
         } else if (transactions == null) {
-            endAfter(burial, kafka.writer.send(letter(burial)));
+            endAfter(
+                    burial,
+                    parts(burial)
+                            .write((value, headers) -> kafka.writer.send(letter(burial, value, headers)), this::soon));
         } else {
-            ProducerRecord<byte[], byte[]> letter = letter(burial);
-            transactions.vet(burial.entry(), letter);
-            hub.problems.clear(SUBJECT);
-            hub.run(() -> {
-                if (hub.engine.burials.end(burial, true)) {
-                    hub.engine.commits.emit(burial.entry(), List.of(letter));
-                }
-            });
+            emit(burial, transactions);
         }
+    }
+
+    private void soon(Runnable part) {
+        dueParts.add(part);
+        bell.ring();
+    }
+
+    private void emit(Burial burial, Transactions transactions) {
+        List<ProducerRecord<byte[], byte[]>> records = new ArrayList<>();
+        LetterParts.Sender vetting = (value, headers) -> {
+            ProducerRecord<byte[], byte[]> record = letter(burial, value, headers);
+            try {
+                transactions.vet(burial.entry(), record);
+            } catch (SluiceException e) {
+                // What is remembered of an earlier refusal is its text.
+                boolean tooLarge = String.valueOf(e.getMessage()).contains("TooLargeException");
+                return CompletableFuture.failedFuture(tooLarge ? new RecordTooLargeException(e.getMessage()) : e);
+            }
+            records.add(record);
+            return CompletableFuture.completedFuture(record);
+        };
+        parts(burial).write(vetting, Runnable::run).toCompletableFuture().join();
+        hub.problems.clear(SUBJECT);
+        hub.run(() -> {
+            if (hub.engine.burials.end(burial, true)) {
+                hub.engine.commits.emit(burial.entry(), records);
+            }
+        });
     }
 
     private void endAfter(Burial burial, CompletionStage<?> write) {
@@ -112,13 +158,21 @@ final class DeadLetters {
         hub.run(() -> hub.engine.burials.end(burial, failure == null));
     }
 
-    private ProducerRecord<byte[], byte[]> letter(Burial burial) {
+    private LetterParts parts(Burial burial) {
         ConsumerRecord<byte[], byte[]> record = burial.entry().record;
-        Headers headers = new RecordHeaders(record.headers().toArray());
-        LetterFormat.headers(
-                        Objects.requireNonNullElse(kafka.settings.name, ""), record, burial.attempts(), burial.error())
-                .forEach(headers::add);
+        return new LetterParts(
+                record.value(),
+                List.of(record.headers().toArray()),
+                LetterFormat.headers(
+                        Objects.requireNonNullElse(kafka.settings.name, ""),
+                        record,
+                        burial.attempts(),
+                        burial.error()));
+    }
+
+    private ProducerRecord<byte[], byte[]> letter(Burial burial, byte @Nullable [] value, List<Header> headers) {
         // It gets the time of now: with the original's, retention could remove it at once.
-        return new ProducerRecord<>(kafka.settings.deadLetterTopic, null, record.key(), record.value(), headers);
+        return new ProducerRecord<>(
+                kafka.settings.deadLetterTopic, null, burial.entry().record.key(), value, headers);
     }
 }

@@ -50,13 +50,17 @@ final class Positions {
                         given.flags() & ~Pattern.LITERAL);
     }
 
-    /** The subscription's partitions that exist now. */
-    Set<TopicPartition> partitions() {
-        Collection<String> topics = pattern == null
+    /** The topics that the subscription names, or that its pattern matches now. */
+    Collection<String> topics() {
+        return pattern == null
                 ? settings.namedTopics()
                 : cluster.topics().stream().filter(pattern.asMatchPredicate()).toList();
+    }
+
+    /** The subscription's partitions that exist now. */
+    Set<TopicPartition> partitions() {
         Set<TopicPartition> partitions = new HashSet<>();
-        cluster.describe(topics)
+        cluster.describe(topics())
                 .forEach((name, topic) ->
                         topic.partitions().forEach(info -> partitions.add(new TopicPartition(name, info.partition()))));
         if (!settings.partitions.isEmpty()) {

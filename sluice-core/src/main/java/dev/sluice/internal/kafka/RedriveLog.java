@@ -3,7 +3,7 @@ package dev.sluice.internal.kafka;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.DeadLetter.State;
-import java.time.Duration;
+import dev.sluice.spi.StateTopic;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,17 +18,14 @@ final class RedriveLog {
     private static final String SENT = "1:sent";
     private static final String BEGUN = "1:begun";
 
-    private static final Map<String, String> TOPIC_SETTINGS = Map.of(
-            "cleanup.policy", "compact,delete",
-            "retention.ms", String.valueOf(Duration.ofDays(3_650).toMillis()),
-            "retention.bytes", "-1");
-
     private final Connection kafka;
     private final String topic;
+    private final String letters;
     private final String prefix;
 
     RedriveLog(Connection kafka, TopicDescription letters) {
         this.kafka = kafka;
+        this.letters = letters.name();
         topic = kafka.config.redriveTopic;
         prefix = kafka.settings.name + "/" + letters.topicId() + "/";
     }
@@ -54,7 +51,7 @@ final class RedriveLog {
 
     /** Returns once Kafka has confirmed them. */
     void write(Map<String, State> states) {
-        kafka.cluster.ensure(topic, TOPIC_SETTINGS);
+        kafka.cluster.ensure(StateTopic.redrives(kafka.config.given), () -> List.of(letters));
         states.entrySet().stream()
                 .map(letter -> kafka.writer.send(new ProducerRecord<>(
                         topic,

@@ -16,6 +16,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -110,13 +111,20 @@ public final class Redrives implements DeadLetterQueue {
 
         Visit scan(Consumer<DeadLetter> action) {
             Map<String, State> states = log.read(reader);
-            reader.readAll(letters, record -> {
-                State state = states.getOrDefault(record.partition() + "-" + record.offset(), State.WAITING);
-                DeadLetter letter = LetterFormat.read(group, record, state);
-                if (letter != null) {
-                    action.accept(letter);
-                }
-            });
+            Function<ConsumerRecord<byte[], byte[]>, Optional<DeadLetter>> read =
+                    record -> Optional.ofNullable(LetterFormat.read(
+                            group,
+                            record,
+                            states.getOrDefault(record.partition() + "-" + record.offset(), State.WAITING)));
+            LetterAssembly parts = new LetterAssembly();
+            reader.readAll(
+                    letters,
+                    record -> read.apply(record).ifPresent(letter -> {
+                        if (!parts.add(letter)) {
+                            action.accept(letter);
+                        }
+                    }));
+            parts.forEach(reader, record -> read.apply(record).ifPresent(action));
             return this;
         }
 

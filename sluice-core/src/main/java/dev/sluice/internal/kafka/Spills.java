@@ -4,13 +4,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.internal.checkpoint.Metadata.Spill;
 import dev.sluice.internal.config.ClientConfig;
+import dev.sluice.spi.StateTopic;
+import dev.sluice.spi.Topics;
 import java.io.ByteArrayOutputStream;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -19,6 +22,7 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
@@ -26,30 +30,26 @@ import org.jspecify.annotations.Nullable;
 final class Spills {
     private static final int PIECE_BYTES = 512 << 10;
 
-    /** Retention is only for spills that a crash left with no commit pointing at them: live ones are rewritten daily. */
-    private static final Map<String, String> TOPIC_SETTINGS = Map.of(
-            "cleanup.policy", "compact,delete",
-            "retention.ms", String.valueOf(Duration.ofDays(400).toMillis()),
-            "retention.bytes", "-1",
-            "max.message.bytes", String.valueOf(2 * PIECE_BYTES),
-            "segment.bytes", String.valueOf(64 << 20),
-            "segment.ms", String.valueOf(Duration.ofHours(1).toMillis()),
-            "min.compaction.lag.ms", String.valueOf(Duration.ofMinutes(1).toMillis()),
-            "delete.retention.ms", String.valueOf(Duration.ofHours(1).toMillis()));
+    /** Room for what Kafka adds to a piece and its key. */
+    private static final int FRAMING_BYTES = 200;
 
     private final String group;
     private final ClientConfig config;
     private final Cluster cluster;
     private final Writer writer;
+    private final Supplier<Collection<String>> sources;
 
     /** Zero until the topic is known to be there. */
     private volatile int partitions;
 
-    Spills(String group, ClientConfig config, Cluster cluster, Writer writer) {
+    private volatile int pieceBytes = PIECE_BYTES;
+
+    Spills(String group, ClientConfig config, Cluster cluster, Writer writer, Supplier<Collection<String>> sources) {
         this.group = group;
         this.config = config;
         this.cluster = cluster;
         this.writer = writer;
+        this.sources = sources;
     }
 
     String topic() {
@@ -58,7 +58,9 @@ final class Spills {
 
     private int partition() {
         if (partitions == 0) {
-            cluster.ensure(config.spillTopic, TOPIC_SETTINGS);
+            int most = Topics.maxMessageBytes(cluster.ensure(StateTopic.spills(config.given), sources))
+                    .orElse(Integer.MAX_VALUE);
+            pieceBytes = Math.max(1, Math.min(PIECE_BYTES, most - FRAMING_BYTES - key(Uuid.ZERO_UUID, 0).length));
             partitions = writer.producer().partitionsFor(config.spillTopic).size();
         }
         return Math.floorMod(group.hashCode(), Math.max(1, partitions));
@@ -75,9 +77,14 @@ final class Spills {
     CompletableFuture<Spill> write(long floor, byte[] checkpoint) {
         Uuid id = Uuid.randomUuid();
         int partition = partition();
+        int size = pieceBytes;
+        if (checkpoint.length > (long) size * Spill.MOST_PIECES) {
+            throw new RecordTooLargeException(
+                    "its max.message.bytes is too low for " + checkpoint.length + " bytes of state");
+        }
         List<CompletableFuture<RecordMetadata>> pieces = new ArrayList<>();
-        for (int from = 0; from < checkpoint.length; from += PIECE_BYTES) {
-            byte[] piece = Arrays.copyOfRange(checkpoint, from, Math.min(checkpoint.length, from + PIECE_BYTES));
+        for (int from = 0; from < checkpoint.length; from += size) {
+            byte[] piece = Arrays.copyOfRange(checkpoint, from, Math.min(checkpoint.length, from + size));
             pieces.add(send(partition, key(id, pieces.size()), piece));
         }
         return CompletableFuture.allOf(pieces.toArray(CompletableFuture[]::new))

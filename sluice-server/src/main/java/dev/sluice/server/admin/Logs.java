@@ -26,6 +26,7 @@ import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.errors.AuthorizationException;
+import org.apache.kafka.common.errors.InvalidReplicationFactorException;
 import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.TopicExistsException;
@@ -34,9 +35,6 @@ import org.apache.kafka.common.errors.TopicExistsException;
 public final class Logs {
     /** What a snapshot may need, and what Kafka's own consumers expect. */
     private static final Duration LEAST_RETENTION = Duration.ofDays(7);
-
-    /** A value that nobody else would choose, of a setting that has no effect on a log that is not compacted. */
-    private static final Map.Entry<String, String> MARK = Map.entry("delete.retention.ms", "86400417");
 
     private final Catalog catalog;
     private final Cluster cluster;
@@ -101,8 +99,7 @@ public final class Logs {
     private void finishCreating(String name) {
         catalog.find(Kind.LOG, name).filter(LogEntry::isIntended).ifPresent(log -> {
             Optional<Uuid> made = cluster.config(name)
-                    .map(config -> config.get(MARK.getKey()).value())
-                    .filter(MARK.getValue()::equals)
+                    .filter(config -> LogSettings.isMarked(config, log.retention()))
                     .flatMap(same -> cluster.id(name));
             catalog.change(change -> made.ifPresentOrElse(
                     id -> change.put(new LogEntry(name, id, log.retention())), () -> change.remove(log)));
@@ -168,25 +165,15 @@ public final class Logs {
             return source;
         }
         Duration kept = Comparators.max(retention, LEAST_RETENTION);
-        Map<String, String> config = Map.of(
-                "message.timestamp.type",
-                "LogAppendTime",
-                "cleanup.policy",
-                "delete",
-                "retention.bytes",
-                "-1",
-                MARK.getKey(),
-                MARK.getValue(),
-                "retention.ms",
-                String.valueOf(kept.toMillis()));
         // Noted first, or a crash right after Kafka has made the log would leave one that passes for somebody else's.
         LogEntry intended = LogEntry.intended(log, kept);
         catalog.commit(new Change().put(intended));
         try {
-            change.put(new LogEntry(log, cluster.create(log, partitions, config), kept));
+            change.put(new LogEntry(log, cluster.create(LogSettings.spec(log, partitions, kept)), kept));
         } catch (TopicExistsException
                 | InvalidTopicException
                 | AuthorizationException
+                | InvalidReplicationFactorException
                 | PolicyViolationException refused) {
             catalog.commit(new Change().remove(intended));
             throw refused;

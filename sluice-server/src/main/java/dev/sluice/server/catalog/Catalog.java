@@ -7,6 +7,8 @@ import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.kafka.Cluster;
 import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.spi.StateTopic;
+import dev.sluice.spi.Topics;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -61,15 +63,23 @@ public final class Catalog implements AutoCloseable {
         this.others = others;
         try {
             if (cluster.limits(CatalogLog.NAME).isEmpty()) {
-                cluster.create(
-                        CatalogLog.NAME,
-                        Optional.of(1),
-                        Map.of("cleanup.policy", "compact", "segment.bytes", String.valueOf(32 << 20)));
+                cluster.create(CatalogLog.TOPIC.spec());
             }
         } catch (TopicExistsException raced) {
             LOG.debug("Another server has just made the catalogue", raced);
         }
+        // The broker that is asked may hear of a new topic a moment after the server that made it.
+        Cluster.awaitTrue(CatalogLog.NAME, () -> cluster.limits(CatalogLog.NAME).isPresent());
+        cluster.id(CatalogLog.NAME).ifPresent(Topics::requireId);
+        checkTopics();
         replica.refresh();
+    }
+
+    /** Throws if the settings of any topic that holds the server's state would let Kafka erase it. */
+    public void checkTopics() {
+        Map<String, Object> properties = cluster.settings().operator();
+        List.of(CatalogLog.TOPIC, StateTopic.spills(properties), StateTopic.redrives(properties))
+                .forEach(cluster::check);
     }
 
     /** Reads what is new in Kafka, which renews the lease. To run several times in each {@link #LEASE}. */

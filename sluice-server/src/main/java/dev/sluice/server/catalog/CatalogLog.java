@@ -5,10 +5,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.base.Throwables;
 import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.spi.StateTopic;
+import dev.sluice.spi.TopicSpec;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Future;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -21,6 +24,20 @@ import org.apache.kafka.common.errors.ProducerFencedException;
 /** One term as the catalogue's only writer. It ends when a write fails or another server begins a term. */
 final class CatalogLog implements AutoCloseable {
     static final String NAME = "_sluice-catalog";
+
+    static final StateTopic TOPIC = new StateTopic(
+            new TopicSpec(
+                    NAME,
+                    Optional.of(1),
+                    List.of(Map.of("cleanup.policy", "compact")),
+                    Map.of(
+                            "segment.bytes",
+                            String.valueOf(32 << 20),
+                            "delete.retention.ms",
+                            String.valueOf(Duration.ofDays(1).toMillis())),
+                    KafkaSettings.MAX_RECORD_BYTES),
+            StateTopic.FOR_EVER,
+            Duration.ofNanos(Replica.FAR_BEHIND));
 
     private final Producer<byte[], byte[]> producer;
 

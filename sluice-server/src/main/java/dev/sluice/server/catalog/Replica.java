@@ -25,7 +25,7 @@ final class Replica implements AutoCloseable {
     private static final TopicPartition PARTITION = new TopicPartition(CatalogLog.NAME, 0);
 
     /** Kafka drops the record of a removal after a day, so a replica that is far behind reads everything again. */
-    private static final long FAR_BEHIND = Duration.ofHours(1).toNanos();
+    static final long FAR_BEHIND = Duration.ofHours(1).toNanos();
 
     private final KafkaSettings settings;
     private final Entries entries;

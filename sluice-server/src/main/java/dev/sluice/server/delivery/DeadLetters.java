@@ -7,6 +7,7 @@ import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.kafka.LogWriter;
 import dev.sluice.server.kafka.Messages;
 import dev.sluice.server.topic.Publishing;
+import dev.sluice.spi.LetterParts;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
@@ -30,18 +31,21 @@ record DeadLetters(Publishing publishing, ResourceName subscription, String grou
     public CompletionStage<?> write(ConsumerRecord<byte[], byte[]> record, int attempts, String error) {
         List<Header> headers = new ArrayList<>(Arrays.asList(record.headers().toArray()));
         // The error is cut so that it fits an attribute, should the letter be published again.
-        List<Header> origin = DeadLetter.headers(group, record, attempts, Ascii.truncate(error, 300, "..."));
+        List<Header> origin =
+                new ArrayList<>(DeadLetter.headers(group, record, attempts, Ascii.truncate(error, 300, "...")));
         headers.removeIf(header -> header.key().startsWith(PREFIX)
                 || origin.stream().anyMatch(own -> own.key().equals(header.key())));
-        headers.addAll(origin);
-        headers.add(Messages.header(PREFIX + "DeliveryCount", String.valueOf(attempts)));
-        headers.add(Messages.header(PREFIX + "Subscription", subscription.id()));
-        headers.add(Messages.header(PREFIX + "SubscriptionProject", subscription.project()));
-        headers.add(Messages.header(
+        origin.add(Messages.header(PREFIX + "DeliveryCount", String.valueOf(attempts)));
+        origin.add(Messages.header(PREFIX + "Subscription", subscription.id()));
+        origin.add(Messages.header(PREFIX + "SubscriptionProject", subscription.project()));
+        origin.add(Messages.header(
                 PREFIX + "TopicPublishTime", TIME.format(Instant.ofEpochMilli(Messages.publishMillis(record)))));
         if (export) {
-            headers.add(Messages.header(PREFIX + "DeliveryErrorMessage", Ascii.truncate(error, 300, "...")));
+            origin.add(Messages.header(PREFIX + "DeliveryErrorMessage", Ascii.truncate(error, 300, "...")));
         }
-        return publishing.forward(topic, record.key(), new LogWriter.Payload(record.value(), headers));
+        return new LetterParts(record.value(), headers, origin)
+                .write(
+                        (value, all) -> publishing.forward(topic, record.key(), new LogWriter.Payload(value, all)),
+                        Runnable::run);
     }
 }

@@ -1,6 +1,9 @@
 package dev.sluice.server.kafka;
 
 import dev.sluice.Snapshot;
+import dev.sluice.spi.StateTopic;
+import dev.sluice.spi.TopicSpec;
+import dev.sluice.spi.Topics;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -11,18 +14,18 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ConfigEntry;
-import org.apache.kafka.clients.admin.CreateTopicsResult;
 import org.apache.kafka.clients.admin.DescribeClusterOptions;
 import org.apache.kafka.clients.admin.ListOffsetsOptions;
 import org.apache.kafka.clients.admin.MemberToRemove;
-import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.RemoveMembersFromConsumerGroupOptions;
 import org.apache.kafka.clients.admin.TopicDescription;
@@ -48,11 +51,11 @@ public final class Cluster implements AutoCloseable {
     public static final String INSTANCE_ID = "sluice-server";
 
     private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
-    private static final int REPLICAS = 3;
     private static final Duration FOR_EVER = Duration.ofDays(36_500);
 
     private final KafkaSettings settings;
     private final Admin admin;
+    private final Topics topics;
 
     /** What a log's settings allow. */
     public record Limits(Duration retention, int maxRecordBytes) {}
@@ -60,6 +63,7 @@ public final class Cluster implements AutoCloseable {
     public Cluster(KafkaSettings settings) {
         this.settings = settings;
         this.admin = settings.newAdmin();
+        this.topics = new Topics(admin);
     }
 
     public KafkaSettings settings() {
@@ -94,6 +98,16 @@ public final class Cluster implements AutoCloseable {
         return config(log).map(Cluster::limits);
     }
 
+    /** Never blocks. For a log that Kafka will not describe, it gives what Sluice asks for when it makes one. */
+    public CompletableFuture<Integer> maxRecordBytes(String log) {
+        return admin.describeConfigs(List.of(resource(log)))
+                .all()
+                .thenApply(found -> limits(found.values().iterator().next()).maxRecordBytes())
+                .toCompletionStage()
+                .exceptionally(unknown -> KafkaSettings.MAX_RECORD_BYTES)
+                .toCompletableFuture();
+    }
+
     private static Limits limits(Config config) {
         long millis = Long.parseLong(config.get("retention.ms").value());
         boolean expires = config.get("cleanup.policy").value().contains("delete");
@@ -111,16 +125,18 @@ public final class Cluster implements AutoCloseable {
         }
     }
 
-    /** Makes a log with up to three replicas, waits until it can be used, and returns its id. */
-    public Uuid create(String log, Optional<Integer> partitions, Map<String, String> config) {
-        short replicas = (short) Math.min(REPLICAS, brokerCount(KafkaSettings.PATIENCE));
-        Map<String, String> full = new HashMap<>(config);
-        full.put("max.message.bytes", String.valueOf(KafkaSettings.MAX_RECORD_BYTES));
-        CreateTopicsResult result =
-                admin.createTopics(List.of(new NewTopic(log, partitions, Optional.of(replicas)).configs(full)));
-        Uuid id = await("Create", log, result.topicId(log));
+    /** Makes a log, waits until it can be used, and returns its id. */
+    public Uuid create(TopicSpec spec) {
+        String log = spec.name();
+        Uuid id = naming(
+                "Create", log, () -> Failures.await(topics.create(spec, 0).topicId(log)));
         awaitLeaders(log);
         return id;
+    }
+
+    /** Throws if Kafka would erase the state in this topic. One that is not there, or may not be described, passes. */
+    public void check(StateTopic topic) {
+        topic.check(topics.settings(topic.name()));
     }
 
     /** By id, so that a log that somebody else has made under the same name is safe. */
@@ -260,10 +276,14 @@ public final class Cluster implements AutoCloseable {
         }
     }
 
-    /** Kafka's refusal names neither the operation nor the topic, which an operator needs to add the ACL. */
     private static <T> T await(String operation, String log, Future<T> call) {
+        return naming(operation, log, () -> Failures.await(call));
+    }
+
+    /** Kafka's refusal names neither the operation nor the topic, which an operator needs to add the ACL. */
+    private static <T> T naming(String operation, String log, Supplier<T> call) {
         try {
-            return Failures.await(call);
+            return call.get();
         } catch (AuthorizationException e) {
             throw new AuthorizationException("Not authorized to " + operation + " topic " + log);
         }

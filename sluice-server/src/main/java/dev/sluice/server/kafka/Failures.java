@@ -14,6 +14,7 @@ import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.errors.InvalidConfigurationException;
+import org.apache.kafka.common.errors.InvalidReplicationFactorException;
 import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.slf4j.Logger;
@@ -67,6 +68,10 @@ public final class Failures {
         }
         if (refusal instanceof RecordTooLargeException || refusal instanceof InvalidRecordException) {
             return Code.INVALID_ARGUMENT;
+        }
+        if (refusal instanceof InvalidReplicationFactorException) {
+            // Too few brokers are up.
+            return Code.UNAVAILABLE;
         }
         if (refusal instanceof PolicyViolationException || refusal instanceof InvalidConfigurationException) {
             return Code.FAILED_PRECONDITION;

@@ -88,14 +88,14 @@ public final class Publishing {
         CompletableFuture<TopicDirectory.Found> turn = new CompletableFuture<>();
         CompletableFuture<T> sent = turn.thenCompose(send);
         int ahead = lookingUp.of(name.toString()).size();
-        Optional<TopicDirectory.Found> known = ahead == 0 ? topics.known(name) : Optional.empty();
+        Optional<TopicDirectory.Found> known = ahead == 0 ? topics.knownToPublish(name) : Optional.empty();
         if (known.isPresent()) {
             turn.complete(known.get());
         } else if (ahead >= MOST_WAITING) {
             turn.completeExceptionally(ApiException.unavailable("Kafka is slow to describe the topic. Try again."));
         } else if (lookingUp.join(name.toString(), turn)) {
             Futures.whenDone(
-                    CompletableFuture.completedFuture(name).thenApplyAsync(topics::require, blocking),
+                    CompletableFuture.completedFuture(name).thenApplyAsync(topics::requireToPublish, blocking),
                     Runnable::run,
                     found -> answer(name, waiter -> waiter.complete(found)),
                     failure -> answer(name, waiter -> waiter.completeExceptionally(failure)));

@@ -6,6 +6,7 @@ import dev.sluice.Sluice;
 import dev.sluice.Snapshot;
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.embedded.KafkaExtension;
+import dev.sluice.spi.TopicSpec;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
@@ -23,7 +24,7 @@ class ClusterEndTest {
         try (Cluster cluster = new Cluster(settings);
                 var plain = settings.newProducer(Map.of(), Map.of());
                 var transactional = settings.newProducer(Map.of(), Map.of("transactional.id", log))) {
-            cluster.create(log, Optional.of(1), Map.of());
+            cluster.create(TopicSpec.plain(log, Optional.of(1)));
             plain.send(new ProducerRecord<>(log, new byte[1])).get();
             transactional.initTransactions();
             transactional.beginTransaction();

@@ -1,0 +1,121 @@
+package dev.sluice.internal.kafka;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.DeadLetter;
+import dev.sluice.spi.LetterParts;
+import java.io.ByteArrayOutputStream;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.header.internals.RecordHeaders;
+
+/**
+ * Joins the letters that were written as {@link LetterParts}. During a scan it keeps only where the parts are, since they may
+ * lie far apart and are large.
+ */
+final class LetterAssembly {
+    private static final Pattern STRETCH = Pattern.compile("(\\d{1,9})-(\\d{1,9})/(\\d{1,9})");
+
+    private record Original(TopicPartition partition, long offset, String timestamp, int total) {}
+
+    private record Part(TopicPartition partition, long offset, long written, int to) {}
+
+    /** By where each part begins. A write that was tried again replaces its earlier parts. */
+    private final Map<Original, Map<Integer, Part>> parts = new LinkedHashMap<>();
+
+    /** Returns false if the letter is whole. */
+    boolean add(DeadLetter letter) {
+        ConsumerRecord<byte[], byte[]> record = letter.record();
+        Header[] headers = record.headers().toArray();
+        Header last = headers[headers.length - 1];
+        if (!last.key().equals(LetterParts.HEADER) || last.value() == null) {
+            return false;
+        }
+        Matcher stretch = STRETCH.matcher(new String(last.value(), UTF_8));
+        if (!stretch.matches()) {
+            return false;
+        }
+        int from = Integer.parseInt(stretch.group(1));
+        int to = Integer.parseInt(stretch.group(2));
+        if (from >= to) {
+            return false;
+        }
+        Original original = new Original(
+                letter.partition(),
+                letter.offset(),
+                LetterFormat.timestamp(letter),
+                Integer.parseInt(stretch.group(3)));
+        parts.computeIfAbsent(original, unused -> new HashMap<>())
+                .merge(
+                        from,
+                        new Part(
+                                new TopicPartition(record.topic(), record.partition()),
+                                record.offset(),
+                                record.timestamp(),
+                                to),
+                        (one, other) -> one.written() > other.written() ? one : other);
+        return true;
+    }
+
+    /** Gives each letter that has all its parts as one record, at the place of its first part. */
+    void forEach(LogReader reader, Consumer<ConsumerRecord<byte[], byte[]>> action) {
+        parts.forEach((original, byStart) -> {
+            List<ConsumerRecord<byte[], byte[]>> records = new ArrayList<>();
+            for (int next = 0; next < original.total(); ) {
+                Part part = byStart.get(next);
+                if (part == null) {
+                    return;
+                }
+                var record = reader.first(part.partition(), part.offset(), part.offset() + 1);
+                if (record.isEmpty()) {
+                    return;
+                }
+                records.add(record.get());
+                next = part.to();
+            }
+            if (!records.isEmpty()) {
+                action.accept(joined(records));
+            }
+        });
+    }
+
+    private static ConsumerRecord<byte[], byte[]> joined(List<ConsumerRecord<byte[], byte[]>> records) {
+        ByteArrayOutputStream value = new ByteArrayOutputStream();
+        List<Header> headers = new ArrayList<>();
+        List<Header> origin = List.of();
+        for (ConsumerRecord<byte[], byte[]> record : records) {
+            List<Header> all = Arrays.asList(record.headers().toArray());
+            int originals = LetterFormat.originalCount(all);
+            headers.addAll(all.subList(0, originals));
+            origin = all.subList(originals, all.size() - 1);
+            if (record.value() != null) {
+                value.writeBytes(record.value());
+            }
+        }
+        headers.addAll(origin);
+        ConsumerRecord<byte[], byte[]> first = records.get(0);
+        return new ConsumerRecord<>(
+                first.topic(),
+                first.partition(),
+                first.offset(),
+                first.timestamp(),
+                first.timestampType(),
+                first.serializedKeySize(),
+                first.value() == null ? -1 : value.size(),
+                first.key(),
+                first.value() == null ? null : value.toByteArray(),
+                new RecordHeaders(headers),
+                Optional.empty());
+    }
+}

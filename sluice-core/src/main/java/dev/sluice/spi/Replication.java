@@ -1,0 +1,134 @@
+package dev.sluice.spi;
+
+import static dev.sluice.spi.Topics.await;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.CreateTopicsResult;
+import org.apache.kafka.clients.admin.DescribeClusterOptions;
+import org.apache.kafka.clients.admin.ListTopicsOptions;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.KafkaFuture;
+import org.apache.kafka.common.Node;
+import org.apache.kafka.common.errors.AuthorizationException;
+import org.apache.kafka.common.errors.InvalidReplicationFactorException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.apache.kafka.common.errors.UnsupportedVersionException;
+
+/**
+ * Decides a new topic's replicas: three, or one on each broker of a smaller cluster, and never fewer than its source or the
+ * cluster's default. Brokers that are down count, because the number stays with the topic for good.
+ */
+final class Replication {
+    private static final int USUAL = 3;
+
+    private final Admin admin;
+    private final TopicSpec spec;
+
+    Replication(Admin admin, TopicSpec spec) {
+        this.admin = admin;
+        this.spec = spec;
+    }
+
+    /** Returns what makes the request for a topic with given settings. */
+    Function<Map<String, String>, NewTopic> plan(int least) {
+        Set<Integer> up = ids(await(admin.describeCluster().nodes()));
+        Set<Integer> all = new TreeSet<>(up);
+        if (up.size() < Math.max(USUAL, least)) {
+            all.addAll(registered());
+        }
+        int usual = Math.max(least, Math.min(USUAL, all.size()));
+        int replicas = Math.max(
+                usual, all.size() > usual ? byDefault(CreateTopicsResult::replicationFactor, Optional.empty()) : 0);
+        if (replicas <= up.size() || replicas > all.size() || controllerPlaces(replicas)) {
+            return settings -> request(Optional.of((short) replicas)).configs(settings);
+        }
+        all.removeAll(up);
+        Map<Integer, List<Integer>> placed = place(replicas, up, all);
+        return settings -> new NewTopic(spec.name(), placed).configs(settings);
+    }
+
+    /** Brokers and clients before Kafka 4.0 list only the brokers that are up. The others then show as topics' replicas. */
+    private Set<Integer> registered() {
+        try {
+            return ids(await(admin.describeCluster(new DescribeClusterOptions().includeFencedBrokers(true))
+                    .nodes()));
+        } catch (UnsupportedVersionException | NoSuchMethodError beforeKafka4) {
+            Set<Integer> holders = new TreeSet<>();
+            Set<String> topics = await(
+                    admin.listTopics(new ListTopicsOptions().listInternal(true)).names());
+            admin.describeTopics(topics).topicNameValues().values().forEach(topic -> {
+                try {
+                    await(topic).partitions().forEach(partition -> holders.addAll(ids(partition.replicas())));
+                } catch (UnknownTopicOrPartitionException deletedMeanwhile) {
+                    // The other topics tell as much.
+                }
+            });
+            return holders;
+        }
+    }
+
+    private static Set<Integer> ids(Collection<Node> brokers) {
+        return brokers.stream().map(Node::id).collect(Collectors.toSet());
+    }
+
+    private NewTopic request(Optional<Short> replicas) {
+        return new NewTopic(spec.name(), spec.partitions(), replicas);
+    }
+
+    /** The controller leaves out some or all of the brokers that are down, by its version and by how they stopped. */
+    private boolean controllerPlaces(int replicas) {
+        try {
+            Topics.send(admin, request(Optional.of((short) replicas)), true);
+            return true;
+        } catch (InvalidReplicationFactorException tooFewAreUp) {
+            return false;
+        } catch (KafkaException e) {
+            if (!Topics.isRefusal(e)) {
+                throw e;
+            }
+            return true;
+        }
+    }
+
+    /** The brokers that are up take turns to lead, and those that are down catch up when they return. */
+    private Map<Integer, List<Integer>> place(int replicas, Set<Integer> up, Set<Integer> down) {
+        int partitions = spec.partitions()
+                .orElseGet(() -> byDefault(CreateTopicsResult::numPartitions, Optional.of((short) up.size())));
+        Map<Integer, List<Integer>> placed = new HashMap<>();
+        for (int partition = 0; partition < partitions; partition++) {
+            List<Integer> brokers = new ArrayList<>(up);
+            Collections.rotate(brokers, partition);
+            brokers.addAll(down);
+            placed.put(partition, brokers.subList(0, replicas));
+        }
+        return placed;
+    }
+
+    private interface Figure {
+        KafkaFuture<Integer> of(CreateTopicsResult result, String topic);
+    }
+
+    /** What the cluster would choose, or Kafka's default of one if it does not say. */
+    private int byDefault(Figure figure, Optional<Short> replicas) {
+        try {
+            return await(figure.of(Topics.send(admin, request(replicas), true), spec.name()));
+        } catch (KafkaException e) {
+            if (Topics.isRefusal(e) || e instanceof AuthorizationException) {
+                return 1;
+            }
+            throw e;
+        }
+    }
+}

@@ -1,0 +1,26 @@
+package dev.sluice.spi;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * A topic to create, with how far it may bend to the cluster's policy.
+ *
+ * @param partitions empty for the cluster's default
+ * @param required sets of settings, best first, of which the topic must have one in full
+ * @param preferred settings that are left out if the cluster refuses them
+ * @param maxMessageBytes lowered to what the cluster allows; zero for its default
+ */
+public record TopicSpec(
+        String name,
+        Optional<Integer> partitions,
+        List<Map<String, String>> required,
+        Map<String, String> preferred,
+        int maxMessageBytes) {
+
+    /** With the cluster's default settings. */
+    public static TopicSpec plain(String name, Optional<Integer> partitions) {
+        return new TopicSpec(name, partitions, List.of(Map.of()), Map.of(), 0);
+    }
+}

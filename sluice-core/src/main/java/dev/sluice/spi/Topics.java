@@ -1,0 +1,199 @@
+package dev.sluice.spi;
+
+import dev.sluice.SluiceException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.function.Function;
+import java.util.function.IntPredicate;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.CreateTopicsOptions;
+import org.apache.kafka.clients.admin.CreateTopicsResult;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.AuthorizationException;
+import org.apache.kafka.common.errors.InterruptException;
+import org.apache.kafka.common.errors.InvalidConfigurationException;
+import org.apache.kafka.common.errors.InvalidRequestException;
+import org.apache.kafka.common.errors.PolicyViolationException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Creates topics within what a cluster allows, and reads their settings back. Thread-safe. Its calls block, and throw Kafka's
+ * own exceptions.
+ *
+ * <p>A policy explains a refusal only in prose. So after one, dry runs find out which of the settings it takes.
+ */
+public final class Topics {
+    private static final Logger LOG = LoggerFactory.getLogger("dev.sluice");
+    private static final String MAX_BYTES = "max.message.bytes";
+
+    /** Below Kafka's default there is nothing to gain over the cluster's own. */
+    private static final int LEAST_MAX_BYTES = 1 << 20;
+
+    private final Admin admin;
+
+    public Topics(Admin admin) {
+        this.admin = admin;
+    }
+
+    /** Without ids, a topic that is deleted and made again cannot be told from the old one. */
+    public static void requireId(@Nullable Uuid id) {
+        if (id == null || id.equals(Uuid.ZERO_UUID)) {
+            throw new SluiceException("the brokers give no topic ids. Sluice needs Kafka 2.8 or later, with"
+                    + " inter.broker.protocol.version at 2.8 or later");
+        }
+    }
+
+    /** Empty if there is no such topic, or if this login may not read its settings. */
+    public Map<String, String> settings(String topic) {
+        Map<String, String> settings = new HashMap<>();
+        try {
+            ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
+            for (Config found :
+                    await(admin.describeConfigs(List.of(resource)).all()).values()) {
+                found.entries().stream()
+                        .filter(entry -> entry.value() != null)
+                        .forEach(entry -> settings.put(entry.name(), entry.value()));
+            }
+            return settings;
+        } catch (AuthorizationException | UnknownTopicOrPartitionException e) {
+            return Map.of();
+        }
+    }
+
+    /** The largest batch that a topic with these settings takes, if they say. */
+    public static Optional<Integer> maxMessageBytes(Map<String, String> settings) {
+        return Optional.ofNullable(settings.get(MAX_BYTES)).map(Integer::valueOf);
+    }
+
+    /**
+     * Returns once the controller has confirmed the topic.
+     *
+     * @param leastReplicas how many the topic has whose records or state this one will hold, or zero
+     */
+    public CreateTopicsResult create(TopicSpec spec, int leastReplicas) {
+        Function<Map<String, String>, NewTopic> request = new Replication(admin, spec).plan(leastReplicas);
+        Map<String, String> wanted = new HashMap<>(spec.preferred());
+        wanted.putAll(spec.required().get(0));
+        if (spec.maxMessageBytes() > 0) {
+            wanted.put(MAX_BYTES, String.valueOf(spec.maxMessageBytes()));
+        }
+        try {
+            return send(admin, request.apply(wanted), false);
+        } catch (KafkaException e) {
+            if (!isRefusal(e)) {
+                throw e;
+            }
+            NewTopic allowed = negotiate(spec, request);
+            CreateTopicsResult result = send(admin, allowed, false);
+            LOG.info(
+                    "Made topic {} with {}, because the cluster refused more: {}",
+                    spec.name(),
+                    allowed.configs(),
+                    e.getMessage());
+            return result;
+        }
+    }
+
+    /** If the cluster takes none of the required settings, this is the request whose refusal says why. */
+    private NewTopic negotiate(TopicSpec spec, Function<Map<String, String>, NewTopic> planned) {
+        Function<Map<String, String>, NewTopic> byDefault =
+                settings -> new NewTopic(spec.name(), spec.partitions(), Optional.empty()).configs(settings);
+        // A policy that refuses the planned replication has one of its own in mind.
+        for (Function<Map<String, String>, NewTopic> request : List.of(planned, byDefault)) {
+            for (Map<String, String> required : spec.required()) {
+                if (accepts(request.apply(required))) {
+                    return request.apply(widened(spec, required, request));
+                }
+            }
+        }
+        return planned.apply(spec.required().get(spec.required().size() - 1));
+    }
+
+    private Map<String, String> widened(
+            TopicSpec spec, Map<String, String> required, Function<Map<String, String>, NewTopic> request) {
+        Map<String, String> settings = new HashMap<>(required);
+        spec.preferred().forEach((name, value) -> {
+            if (accepts(request.apply(with(settings, name, value)))) {
+                settings.put(name, value);
+            }
+        });
+        IntPredicate allowed = bytes -> accepts(request.apply(with(settings, MAX_BYTES, String.valueOf(bytes))));
+        int most = spec.maxMessageBytes() == 0 ? 0 : largest(allowed, spec.maxMessageBytes());
+        return most == 0 ? settings : with(settings, MAX_BYTES, String.valueOf(most));
+    }
+
+    /** Zero if not even the least is allowed. */
+    private static int largest(IntPredicate allowed, int wanted) {
+        if (allowed.test(wanted)) {
+            return wanted;
+        }
+        if (wanted <= LEAST_MAX_BYTES || !allowed.test(LEAST_MAX_BYTES)) {
+            return 0;
+        }
+        int taken = LEAST_MAX_BYTES;
+        int refused = wanted;
+        while (refused - taken > 1) {
+            int middle = (taken + refused) >>> 1;
+            if (allowed.test(middle)) {
+                taken = middle;
+            } else {
+                refused = middle;
+            }
+        }
+        return taken;
+    }
+
+    private static Map<String, String> with(Map<String, String> settings, String name, String value) {
+        Map<String, String> more = new HashMap<>(settings);
+        more.put(name, value);
+        return more;
+    }
+
+    private boolean accepts(NewTopic request) {
+        try {
+            send(admin, request, true);
+            return true;
+        } catch (KafkaException e) {
+            if (!isRefusal(e)) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
+    /** Whether the cluster objects to what was asked. Kafka 4 puts many other errors below InvalidConfigurationException. */
+    static boolean isRefusal(KafkaException failure) {
+        return failure instanceof PolicyViolationException
+                || failure instanceof InvalidRequestException
+                || failure.getClass() == InvalidConfigurationException.class;
+    }
+
+    static CreateTopicsResult send(Admin admin, NewTopic request, boolean dryRun) {
+        CreateTopicsResult result =
+                admin.createTopics(List.of(request), new CreateTopicsOptions().validateOnly(dryRun));
+        await(result.all());
+        return result;
+    }
+
+    /** Waits for a Kafka client's future, which has a timeout of its own. */
+    public static <T> T await(Future<T> future) {
+        try {
+            return future.get();
+        } catch (InterruptedException e) {
+            throw new InterruptException(e);
+        } catch (ExecutionException e) {
+            throw e.getCause() instanceof KafkaException cause ? cause : new KafkaException(e.getCause());
+        }
+    }
+}
