@@ -68,22 +68,6 @@
       <version>3.53.4.0</version>
     </dependency>
     <dependency>
-      <groupId>com.squareup.wire</groupId>
-      <artifactId>wire-schema-jvm</artifactId>
-      <version>7.2.2</version>
-      <exclusions>
-        <!-- Only the parser is used, not the code generators. -->
-        <exclusion>
-          <groupId>com.squareup</groupId>
-          <artifactId>kotlinpoet-jvm</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>javapoet</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-    <dependency>
       <groupId>com.nimbusds</groupId>
       <artifactId>nimbus-jose-jwt</artifactId>
       <version>10.10</version>

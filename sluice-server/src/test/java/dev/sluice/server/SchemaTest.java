@@ -123,11 +123,47 @@ class SchemaTest {
                 "first_revision_id",
                 () -> topic(SchemaSettings.newBuilder().setFirstRevisionId("00000000")));
 
-        assertRefused(Code.FAILED_PRECONDITION, late, () -> deleteRevision(second));
         Schema third = schemas.commitSchema(name, SECOND);
         deleteRevision(second);
         assertThat(settingsOf(late).getFirstRevisionId()).isEqualTo(third.getRevisionId());
         pubsub.publish(late, NEW_MESSAGE);
+    }
+
+    @Test
+    void aTopicWhoseOnlyRevisionIsDeletedMovesToItsNeighbour() {
+        Schema second = schemas.commitSchema(name, SECOND);
+        Schema third = schemas.commitSchema(name, SECOND);
+        String topic = topic(SchemaSettings.newBuilder()
+                .setFirstRevisionId(second.getRevisionId())
+                .setLastRevisionId(second.getRevisionId()));
+        deleteRevision(second);
+        assertThat(settingsOf(topic).getFirstRevisionId()).isEqualTo(third.getRevisionId());
+        assertThat(settingsOf(topic).getLastRevisionId()).isEqualTo(third.getRevisionId());
+        deleteRevision(third);
+        assertThat(settingsOf(topic).getFirstRevisionId()).isEqualTo(first.getRevisionId());
+        assertThat(settingsOf(topic).getLastRevisionId()).isEqualTo(first.getRevisionId());
+        assertThat(pubsub.publish(topic, OLD_MESSAGE)).hasSize(1);
+    }
+
+    @Test
+    void aRevisionThatWouldMisreadABinaryTopicsMessagesIsRefused() {
+        String optional = ID + ", {\"name\": \"%s\", \"type\": [\"null\", \"string\"], \"default\": null}";
+        Schema mail = schemas.commitSchema(name, avro(optional.replace("%s", "mail")));
+        topic(SchemaSettings.newBuilder());
+        Schema phone = schemas.commitSchema(name, avro(optional.replace("%s", "phone")));
+        String both = topic(SchemaSettings.newBuilder().setEncoding(Encoding.BINARY));
+        assertRefused(
+                Code.INVALID_ARGUMENT,
+                "field fax takes the place of field phone",
+                () -> schemas.commitSchema(name, avro(optional.replace("%s", "fax"))));
+        assertRefused(Code.INVALID_ARGUMENT, both, () -> schemas.rollbackSchema(name, mail.getRevisionId()));
+
+        String subscription = pubsub.subscription(both);
+        assertRefused(Code.INVALID_ARGUMENT, phone.getRevisionId(), () -> pubsub.publish(both, "\2\2\2a"));
+        pubsub.publish(
+                both, Pubsub.message("\2\2\2a").putAttributes("googclient_schemarevisionid", mail.getRevisionId()));
+        assertThat(pubsub.pull(subscription, 1).get(0).getMessage().getAttributesMap())
+                .containsEntry("googclient_schemarevisionid", mail.getRevisionId());
     }
 
     @Test

@@ -33,9 +33,12 @@ import dev.sluice.server.catalog.TopicEntry;
 import dev.sluice.server.schema.MessageSchema;
 import dev.sluice.server.schema.Mismatch;
 import dev.sluice.server.schema.Schemas;
+import io.grpc.Status;
 import java.time.Clock;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.concurrent.ThreadLocalRandom;
@@ -45,6 +48,7 @@ import java.util.stream.Stream;
 public final class SchemaAdmin {
     private static final int MOST_SCHEMAS = 10_000;
     private static final int MOST_REVISIONS = 20;
+    private static final int HEAP_SHARE = 16;
 
     private final Catalog catalog;
     private final Schemas schemas;
@@ -122,6 +126,7 @@ public final class SchemaAdmin {
                             "schema.definition", "is not compatible with revision " + earlier.id() + ": " + conflict);
                 });
             }
+            checkBinaryTopics(name, proposed, revisions);
             return add(name, request.getSchema(), revisions);
         });
     }
@@ -131,8 +136,12 @@ public final class SchemaAdmin {
         if (request.getRevisionId().isEmpty()) {
             throw invalid("revision_id", "must be given");
         }
-        return catalog.exclusively(
-                () -> add(name, find(new Address(name, request.getRevisionId())).revision(), schemas.revisions(name)));
+        return catalog.exclusively(() -> {
+            SchemaEntry earlier = find(new Address(name, request.getRevisionId()));
+            List<SchemaEntry> revisions = schemas.revisions(name);
+            checkBinaryTopics(name, schemas.parsed(earlier), revisions);
+            return add(name, earlier.revision(), revisions);
+        });
     }
 
     /** Returns the revision that is now the newest. */
@@ -197,8 +206,47 @@ public final class SchemaAdmin {
         return ValidateMessageResponse.getDefaultInstance();
     }
 
+    /** A binary topic that follows new revisions must be able to tell the new one's messages from the others'. */
+    private void checkBinaryTopics(ResourceName name, MessageSchema proposed, List<SchemaEntry> revisions) {
+        Map<String, String> topicByRevision = new HashMap<>();
+        topicsOf(name).forEach(topic -> {
+            SchemaSettings settings = topic.settings().getSchemaSettings();
+            if (settings.getEncoding() == Encoding.BINARY
+                    && settings.getLastRevisionId().isEmpty()) {
+                Schemas.range(settings, revisions).forEach(id -> topicByRevision.putIfAbsent(id, topic.name()));
+            }
+        });
+        for (SchemaEntry earlier : revisions) {
+            String topic = topicByRevision.get(earlier.id());
+            if (topic != null) {
+                proposed.binaryClashWith(schemas.parsed(earlier)).ifPresent(clash -> {
+                    throw invalid(
+                            "schema.definition",
+                            "would misread the binary messages of revision " + earlier.id() + ", which " + topic
+                                    + " accepts: " + clash + ". Keep what is there and add at the end, or set the"
+                                    + " topic's last_revision_id first");
+                });
+            }
+        }
+    }
+
+    /** Every server holds every definition in memory. */
+    private void checkMemory(Schema added) {
+        long most = Runtime.getRuntime().maxMemory() / HEAP_SHARE;
+        long bytes = catalog.all(Kind.SCHEMA)
+                .mapToLong(entry -> entry.revision().getSerializedSize())
+                .sum();
+        if (bytes + added.getSerializedSize() > most) {
+            throw new ApiException(
+                    Status.Code.RESOURCE_EXHAUSTED,
+                    "The definitions of all schemas may take " + most + " bytes, which is 1/" + HEAP_SHARE
+                            + " of the heap. Delete some, or give the server a larger heap.");
+        }
+    }
+
     private Schema add(ResourceName name, Schema content, List<SchemaEntry> revisions) {
         Listing.checkRoom(revisions.size(), MOST_REVISIONS, "schema", "revisions");
+        checkMemory(content);
         String id = Stream.generate(() ->
                         HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt()))
                 .filter(unused -> catalog.find(Kind.SCHEMA, name + "@" + unused).isEmpty())
@@ -239,15 +287,18 @@ public final class SchemaAdmin {
                         topic.settings().getSchemaSettings().getSchema().equals(schema.toString()));
     }
 
-    /** A bound on the deleted revision moves inwards, so the topic accepts nothing that it did not before. */
+    /**
+     * A bound on the deleted revision moves inwards. A topic that accepted no other revision moves on to the next one, or
+     * back to the one before if there is none.
+     */
     private static TopicEntry withoutRevision(TopicEntry topic, SchemaEntry doomed, List<SchemaEntry> revisions) {
         SchemaSettings.Builder settings = topic.settings().getSchemaSettings().toBuilder();
         List<String> left = Schemas.range(settings.build(), revisions).stream()
                 .filter(id -> !id.equals(doomed.id()))
                 .toList();
         if (left.isEmpty()) {
-            throw ApiException.precondition(
-                    topic.name() + " accepts no other revision. Change its schema_settings first.");
+            int place = revisions.indexOf(doomed);
+            left = List.of(revisions.get(place == 0 ? 1 : place - 1).id());
         }
         if (settings.getLastRevisionId().equals(doomed.id())) {
             settings.setLastRevisionId(left.get(0));

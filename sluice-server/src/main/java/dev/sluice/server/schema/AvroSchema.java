@@ -1,53 +1,35 @@
 package dev.sluice.server.schema;
 
-import com.google.common.base.Throwables;
+import com.google.common.collect.Lists;
 import com.google.pubsub.v1.Encoding;
-import java.io.ByteArrayInputStream;
-import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.UUID;
-import java.util.stream.Stream;
-import org.apache.avro.Conversions;
 import org.apache.avro.Schema;
-import org.apache.avro.SchemaCompatibility;
-import org.apache.avro.data.TimeConversions;
-import org.apache.avro.generic.GenericData;
-import org.apache.avro.generic.GenericDatumReader;
-import org.apache.avro.generic.GenericEnumSymbol;
-import org.apache.avro.generic.GenericFixed;
-import org.apache.avro.generic.IndexedRecord;
-import org.apache.avro.io.DecoderFactory;
 import org.jspecify.annotations.Nullable;
 
 /** An Avro schema. */
-public final class AvroSchema implements MessageSchema {
-    /** The fast reader loads the Java classes that a schema names, which a client must not be able to ask for. */
-    private static final GenericData PLAIN = new GenericData().setFastReaderEnabled(false);
-
-    private static final GenericData LOGICAL = withLogicalTypes();
-
+public final class AvroSchema extends MessageSchema {
     private final Schema schema;
-    private final AvroBinary binary;
-    private final GenericDatumReader<Object> logical;
+    private final boolean hasLogicalTypes;
 
-    private AvroSchema(Schema schema) {
-        this.schema = schema;
-        this.binary = new AvroBinary(schema);
-        this.logical = new GenericDatumReader<>(schema, schema, LOGICAL);
+    /**
+     * A union's value in a datum, which is a message as it was written. In a datum a record is an array of its values, an
+     * enum's value is a String, a union's null is plain null, and no logical type is converted.
+     */
+    record Branch(Schema type, @Nullable Object datum) {
+        static final Branch NULL = new Branch(Schema.create(Schema.Type.NULL), null);
+
+        static @Nullable Branch of(Schema type, @Nullable Object datum) {
+            return datum == null ? null : new Branch(type, datum);
+        }
     }
 
-    static AvroSchema parse(String definition) {
-        try {
-            return new AvroSchema(new Schema.Parser().parse(definition));
-        } catch (RuntimeException e) {
-            throw new IllegalArgumentException(Throwables.getRootCause(e).getMessage(), e);
-        }
+    AvroSchema(String definition) {
+        AvroText text = new AvroText(definition);
+        this.schema = text.schema();
+        this.hasLogicalTypes = text.hasLogicalTypes();
     }
 
     public Schema avro() {
@@ -55,105 +37,105 @@ public final class AvroSchema implements MessageSchema {
     }
 
     @Override
-    public void check(byte[] data, Encoding encoding) {
-        if (encoding == Encoding.BINARY) {
-            binary.check(data);
-        } else {
-            JsonText.read(data, json -> AvroJson.check(json, schema));
-        }
+    public boolean check(byte[] data, Encoding encoding) {
+        read(data, encoding, Budget.forChecking(data), false);
+        return true;
     }
 
     @Override
-    public Map<String, @Nullable Object> fields(byte[] data, Encoding encoding) {
-        if (read(logical, data, encoding) instanceof IndexedRecord record) {
-            return fieldsOf(record);
+    Map<String, @Nullable Object> fields(byte[] data, Encoding encoding) {
+        if (decode(data, encoding) instanceof RecordValue record) {
+            return new LinkedHashMap<>(record);
         }
         throw new Mismatch("has no fields, because its schema is not a record");
     }
 
+    /** The message in the binary encoding of the reader's schema. */
+    @SuppressWarnings("ReferenceEquality") // Comparing schemas by their content would cost more than it saves.
+    byte[] binary(byte[] data, Encoding encoding, Schema reader) {
+        if (encoding == Encoding.BINARY && reader == schema) {
+            check(data, encoding);
+            return data;
+        }
+        return AvroWriter.write(
+                read(data, encoding, Budget.forDecoding(data), true), schema, reader, Budget.forDecoding(data));
+    }
+
     @Override
     public Optional<String> conflictWith(MessageSchema other) {
+        return new AvroCompatibility(schema, ((AvroSchema) other).schema).conflict();
+    }
+
+    @Override
+    public Optional<String> binaryClashWith(MessageSchema other) {
+        return new AvroLayout(schema, ((AvroSchema) other).schema).clash();
+    }
+
+    @Override
+    boolean readsAllAlike(MessageSchema other, Encoding encoding) {
         Schema theirs = ((AvroSchema) other).schema;
-        return Stream.of(
-                        SchemaCompatibility.checkReaderWriterCompatibility(schema, theirs),
-                        SchemaCompatibility.checkReaderWriterCompatibility(theirs, schema))
-                .flatMap(pair -> pair.getResult().getIncompatibilities().stream()
-                        .map(found -> describe(pair.getReader(), found)))
-                .findFirst();
+        return encoding == Encoding.BINARY
+                ? new AvroLayout(schema, theirs).readAlike()
+                : new AvroCompatibility(schema, theirs).readJsonAlike();
     }
 
-    /** Data that has passed {@link #check}, as the reader's schema sees it, with no logical type converted. */
-    @Nullable
-    Object datum(byte[] data, Encoding encoding, Schema reader) {
-        return read(new GenericDatumReader<>(schema, reader, PLAIN), data, encoding);
+    @Override
+    boolean readsAlike(MessageSchema other, byte[] data, Encoding encoding) {
+        return SameValues.test(decode(data, encoding), ((AvroSchema) other).decode(data, encoding), value -> false);
     }
 
-    private @Nullable Object read(GenericDatumReader<Object> reader, byte[] data, Encoding encoding) {
-        try {
-            return reader.read(
-                    null,
-                    encoding == Encoding.BINARY
-                            ? DecoderFactory.get().binaryDecoder(data, null)
-                            : DecoderFactory.get().jsonDecoder(schema, new ByteArrayInputStream(data)));
-        } catch (IOException | RuntimeException e) {
-            throw new Mismatch("cannot be decoded: " + e.getMessage());
+    @Override
+    boolean isSelfDescribing(Encoding encoding) {
+        return encoding == Encoding.JSON && !hasLogicalTypes;
+    }
+
+    private @Nullable Object read(byte[] data, Encoding encoding, Budget budget, boolean keep) {
+        return encoding == Encoding.BINARY
+                ? AvroBinary.read(data, schema, budget, keep)
+                : AvroJson.read(data, schema, budget, keep);
+    }
+
+    private @Nullable Object decode(byte[] data, Encoding encoding) {
+        Budget budget = Budget.forDecoding(data);
+        return plain(read(data, encoding, budget, true), schema, budget);
+    }
+
+    /** Turns a datum into the values that {@link #fields} gives. It reuses the datum's arrays, lists and maps. */
+    @SuppressWarnings("unchecked") // The readers build these lists and maps.
+    private static @Nullable Object plain(@Nullable Object datum, Schema type, Budget budget) {
+        if (datum == null) {
+            return null;
         }
-    }
-
-    private static String describe(Schema reader, SchemaCompatibility.Incompatibility found) {
-        if (found.getType() == SchemaCompatibility.SchemaIncompatibilityType.READER_FIELD_MISSING_DEFAULT_VALUE) {
-            return "field " + found.getMessage() + " is added or removed, and has no default";
+        switch (type.getType()) {
+            case UNION -> {
+                return plain(((Branch) datum).datum(), ((Branch) datum).type(), budget);
+            }
+            case INT, LONG -> {
+                return AvroLogical.convert(type, (Number) datum);
+            }
+            case BYTES, FIXED -> {
+                return AvroLogical.convert(type, (byte[]) datum);
+            }
+            case RECORD -> {
+                @Nullable Object[] values = (Object[]) datum;
+                for (Schema.Field field : type.getFields()) {
+                    budget.spend(Budget.weightOf(field.name().length()));
+                    values[field.pos()] = plain(values[field.pos()], field.schema(), budget);
+                }
+                return new RecordValue(Lists.transform(type.getFields(), Schema.Field::name), values);
+            }
+            case ENUM -> {
+                String symbol = (String) datum;
+                budget.spend(Budget.weightOf(symbol.length()));
+                return new EnumValue(symbol, type.getEnumOrdinal(symbol));
+            }
+            case ARRAY ->
+                ((List<@Nullable Object>) datum).replaceAll(item -> plain(item, type.getElementType(), budget));
+            case MAP ->
+                ((Map<String, @Nullable Object>) datum)
+                        .replaceAll((key, item) -> plain(item, type.getValueType(), budget));
+            default -> {}
         }
-        String[] steps = found.getLocation().split("/", 4);
-        return steps.length > 2 && steps[1].equals("fields") && reader.getType() == Schema.Type.RECORD
-                ? "field " + reader.getFields().get(Integer.parseInt(steps[2])).name() + ": " + found.getMessage()
-                : found.getMessage();
-    }
-
-    private static Map<String, @Nullable Object> fieldsOf(IndexedRecord record) {
-        Map<String, @Nullable Object> fields = new LinkedHashMap<>();
-        for (Schema.Field field : record.getSchema().getFields()) {
-            fields.put(field.name(), plain(record.get(field.pos())));
-        }
-        return fields;
-    }
-
-    private static @Nullable Object plain(@Nullable Object value) {
-        if (value instanceof CharSequence || value instanceof GenericEnumSymbol || value instanceof UUID) {
-            return value.toString();
-        } else if (value instanceof ByteBuffer buffer) {
-            byte[] bytes = new byte[buffer.remaining()];
-            buffer.get(bytes);
-            return bytes;
-        } else if (value instanceof GenericFixed fixed) {
-            return fixed.bytes();
-        } else if (value instanceof IndexedRecord record) {
-            return fieldsOf(record);
-        } else if (value instanceof Collection<?> items) {
-            List<@Nullable Object> list = new ArrayList<>(items.size());
-            items.forEach(item -> list.add(plain(item)));
-            return list;
-        } else if (value instanceof Map<?, ?> entries) {
-            Map<String, @Nullable Object> map = new LinkedHashMap<>();
-            entries.forEach((key, item) -> map.put(key.toString(), plain(item)));
-            return map;
-        }
-        return value;
-    }
-
-    private static GenericData withLogicalTypes() {
-        GenericData data = new GenericData().setFastReaderEnabled(false);
-        Stream.of(
-                        new Conversions.DecimalConversion(),
-                        new Conversions.UUIDConversion(),
-                        new TimeConversions.DateConversion(),
-                        new TimeConversions.TimeMillisConversion(),
-                        new TimeConversions.TimeMicrosConversion(),
-                        new TimeConversions.TimestampMillisConversion(),
-                        new TimeConversions.TimestampMicrosConversion(),
-                        new TimeConversions.LocalTimestampMillisConversion(),
-                        new TimeConversions.LocalTimestampMicrosConversion())
-                .forEach(data::addLogicalTypeConversion);
-        return data;
+        return datum;
     }
 }

@@ -1,21 +1,20 @@
 package dev.sluice.server.schema;
 
-import com.google.common.base.Utf8;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
-/** Steps through binary data. Both formats use the same variable-length numbers. It copies nothing. */
+import com.google.common.base.Utf8;
+import com.google.protobuf.CodedInputStream;
+import java.util.Arrays;
+
+/** Steps through binary data. Both formats use the same variable-length numbers. */
 final class Cursor {
     private final byte[] data;
-    private final int end;
+    private int end;
     private int position;
 
     Cursor(byte[] data) {
-        this(data, 0, data.length);
-    }
-
-    private Cursor(byte[] data, int start, int end) {
         this.data = data;
-        this.position = start;
-        this.end = end;
+        this.end = data.length;
     }
 
     int remaining() {
@@ -32,6 +31,31 @@ final class Cursor {
             }
         }
         throw new Mismatch("holds a number of more than 10 bytes");
+    }
+
+    /** A signed number, as Avro and Protobuf's sint64 write it. */
+    long zigzag() {
+        return CodedInputStream.decodeZigZag64(varint());
+    }
+
+    /** A little-endian number of so many bytes. */
+    long fixed(int bytes) {
+        int start = skip(bytes);
+        long value = 0;
+        for (int i = bytes - 1; i >= 0; i--) {
+            value = (value << Byte.SIZE) | Byte.toUnsignedLong(data[start + i]);
+        }
+        return value;
+    }
+
+    byte[] bytes(long bytes) {
+        int start = skip(bytes);
+        return Arrays.copyOfRange(data, start, position);
+    }
+
+    String text(long bytes) {
+        skipText(bytes);
+        return new String(data, position - (int) bytes, (int) bytes, UTF_8);
     }
 
     /** Returns where the skipped bytes begin. */
@@ -53,9 +77,15 @@ final class Cursor {
         }
     }
 
-    /** Skips these bytes, and gives a cursor for them alone. */
-    Cursor slice(long bytes) {
-        int start = skip(bytes);
-        return new Cursor(data, start, position);
+    /** Ends the data after so many more bytes. Gives the end that it had, for {@link #restoreEnd}. */
+    int endAfter(long bytes) {
+        int outer = end;
+        position = skip(bytes);
+        end = position + (int) bytes;
+        return outer;
+    }
+
+    void restoreEnd(int outer) {
+        end = outer;
     }
 }

@@ -17,11 +17,15 @@ public final class Mismatch extends RuntimeException {
     }
 
     static Mismatch unknownField(String name) {
-        return new Mismatch("is not in the schema").in(Ascii.truncate(name, LONGEST_QUOTE, "..."));
+        return new Mismatch("is not in the schema").in(name);
     }
 
     static Mismatch missingField(String name) {
         return new Mismatch("is missing").in(name);
+    }
+
+    static Mismatch repeatedField(String name) {
+        return new Mismatch("is given twice").in(name);
     }
 
     static Mismatch tooDeep() {
@@ -30,11 +34,19 @@ public final class Mismatch extends RuntimeException {
 
     /** Cuts a user's text to fit in a message. */
     static String quote(String text) {
-        return "'" + Ascii.truncate(text, LONGEST_QUOTE, "...") + "'";
+        return "'" + shorten(text) + "'";
+    }
+
+    static String shorten(String text) {
+        return Ascii.truncate(text, LONGEST_QUOTE, "...");
+    }
+
+    String problem() {
+        return problem;
     }
 
     Mismatch in(String field) {
-        return under(field);
+        return under(shorten(field));
     }
 
     Mismatch at(long index) {

@@ -1,93 +1,110 @@
 package dev.sluice.server.schema;
 
-import com.google.protobuf.Descriptors.Descriptor;
+import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.WireFormat;
 import java.util.BitSet;
-import java.util.List;
 import java.util.Locale;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Checks Protobuf's binary encoding. Protobuf's own parser would take a field of the wrong type for an unknown one, keep
- * it without a word, and not say in which field it failed.
+ * Reads Protobuf's binary encoding. Protobuf's own parser would take a field of the wrong type for an unknown one, not say
+ * in which field it failed, and take a hundred bytes of memory for every two of an empty submessage.
  */
 final class ProtoBinary {
     private static final int TYPE_BITS = 3;
 
-    private final Descriptor root;
-    private final Map<Descriptor, List<FieldDescriptor>> required = new ConcurrentHashMap<>();
+    private final Cursor in;
+    private final FieldSets sets = new FieldSets();
+    private boolean allNamed = true;
 
-    ProtoBinary(Descriptor root) {
-        this.root = root;
+    private ProtoBinary(byte[] data) {
+        in = new Cursor(data);
     }
 
-    void check(byte[] data) {
-        message(new Cursor(data), root, 1);
+    /**
+     * @param into null if the data is only to be checked
+     * @return whether every enum's number has a name
+     */
+    static boolean read(byte[] data, ProtoType type, @Nullable ProtoValues into) {
+        ProtoBinary reader = new ProtoBinary(data);
+        reader.message(type, into, 1);
+        return reader.allNamed;
     }
 
-    private void message(Cursor in, Descriptor type, int depth) {
+    private void message(ProtoType type, @Nullable ProtoValues into, int depth) {
         if (depth > MessageSchema.DEEPEST) {
             throw Mismatch.tooDeep();
         }
-        BitSet seen = new BitSet();
+        BitSet seen = sets.empty(depth);
         while (in.remaining() > 0) {
             long tag = in.varint();
             long number = tag >>> TYPE_BITS;
-            FieldDescriptor field = number > Integer.MAX_VALUE ? null : type.findFieldByNumber((int) number);
+            FieldDescriptor field =
+                    number > Integer.MAX_VALUE ? null : type.descriptor().findFieldByNumber((int) number);
             if (field == null) {
                 throw Mismatch.unknownField("#" + number);
             }
             if (field.isRequired()) {
                 seen.set(field.getIndex());
             }
+            int wireType = WireFormat.getTagWireType((int) tag);
             try {
-                field(in, field, WireFormat.getTagWireType((int) tag), depth);
+                if (wireType != field.getLiteType().getWireType()) {
+                    packed(field, wireType, into);
+                } else if (field.getType() == FieldDescriptor.Type.MESSAGE) {
+                    int end = in.endAfter(in.varint());
+                    message(type.typeOf(field), into == null ? null : into.open(field), depth + 1);
+                    in.restoreEnd(end);
+                } else {
+                    scalar(field, into);
+                }
             } catch (Mismatch e) {
                 throw e.in(field.getName());
             }
         }
-        for (FieldDescriptor field : required.computeIfAbsent(type, ProtoBinary::requiredFields)) {
-            if (!seen.get(field.getIndex())) {
-                throw Mismatch.missingField(field.getName());
-            }
-        }
+        type.requireFields(seen);
     }
 
-    private void field(Cursor in, FieldDescriptor field, int wireType, int depth) {
-        if (wireType == field.getLiteType().getWireType()) {
-            value(in, field, depth);
-        } else if (wireType == WireFormat.WIRETYPE_LENGTH_DELIMITED && field.isPackable()) {
-            Cursor packed = in.slice(in.varint());
-            while (packed.remaining() > 0) {
-                value(packed, field, depth);
-            }
-        } else {
+    private void packed(FieldDescriptor field, int wireType, @Nullable ProtoValues into) {
+        if (wireType != WireFormat.WIRETYPE_LENGTH_DELIMITED || !field.isPackable()) {
             throw new Mismatch("must be of type " + field.getType().name().toLowerCase(Locale.ROOT)
                     + ", but has wire type " + wireType);
         }
-    }
-
-    private void value(Cursor in, FieldDescriptor field, int depth) {
-        switch (field.getType()) {
-            case FIXED32, SFIXED32, FLOAT -> in.skip(Integer.BYTES);
-            case FIXED64, SFIXED64, DOUBLE -> in.skip(Long.BYTES);
-            case BYTES -> in.skip(in.varint());
-            case STRING -> in.skipText(in.varint());
-            case MESSAGE -> message(in.slice(in.varint()), field.getMessageType(), depth + 1);
-            case ENUM -> {
-                int number = (int) in.varint();
-                if (field.getEnumType().isClosed() && field.getEnumType().findValueByNumber(number) == null) {
-                    throw new Mismatch("is " + number + ", which is not a value of "
-                            + field.getEnumType().getName());
-                }
-            }
-            default -> in.varint();
+        int end = in.endAfter(in.varint());
+        while (in.remaining() > 0) {
+            scalar(field, into);
         }
+        in.restoreEnd(end);
     }
 
-    private static List<FieldDescriptor> requiredFields(Descriptor type) {
-        return type.getFields().stream().filter(FieldDescriptor::isRequired).toList();
+    private void scalar(FieldDescriptor field, @Nullable ProtoValues into) {
+        FieldDescriptor.Type type = field.getType();
+        long bits =
+                switch (type) {
+                    case FIXED32, SFIXED32, FLOAT -> in.fixed(Integer.BYTES);
+                    case FIXED64, SFIXED64, DOUBLE -> in.fixed(Long.BYTES);
+                    case SINT32 -> CodedInputStream.decodeZigZag32((int) in.varint());
+                    case SINT64 -> in.zigzag();
+                    default -> in.varint();
+                };
+        if (type == FieldDescriptor.Type.ENUM) {
+            allNamed &= ProtoValues.isNamed(field, (int) bits);
+        }
+        if (into != null) {
+            into.put(
+                    field,
+                    switch (type) {
+                        case STRING -> in.text(bits);
+                        case BYTES -> in.bytes(bits);
+                        case FLOAT -> Float.intBitsToFloat((int) bits);
+                        case DOUBLE -> Double.longBitsToDouble(bits);
+                        default -> ProtoValues.whole(field, bits);
+                    });
+        } else if (type == FieldDescriptor.Type.STRING) {
+            in.skipText(bits);
+        } else if (type == FieldDescriptor.Type.BYTES) {
+            in.skip(bits);
+        }
     }
 }

@@ -29,10 +29,9 @@ public final class Schemas {
     public static final String DELETED = "_deleted-schema_";
 
     private final Catalog catalog;
-    /** A revision stays parsed for as long as the catalogue holds its entry. */
-    private final LoadingCache<SchemaEntry, MessageSchema> parsed = CacheBuilder.newBuilder()
-            .weakKeys()
-            .build(CacheLoader.from(entry -> MessageSchema.parse(entry.revision())));
+    /** A revision is kept for as long as the catalogue holds its entry. */
+    private final LoadingCache<SchemaEntry, Revision> known =
+            CacheBuilder.newBuilder().weakKeys().build(CacheLoader.from(Revision::new));
 
     private volatile Resolved resolved = new Resolved(-1, Map.of());
 
@@ -85,7 +84,7 @@ public final class Schemas {
     }
 
     public MessageSchema parsed(SchemaEntry revision) {
-        return parsed.getUnchecked(revision);
+        return known.getUnchecked(revision).schema();
     }
 
     /** The ids of those revisions, newest first, that lie within the settings' bounds. */
@@ -112,8 +111,14 @@ public final class Schemas {
                     Status.Code.NOT_FOUND, "The topic's schema has been deleted. Set or clear its schema_settings.");
         }
         List<SchemaEntry> revisions = revisions(ResourceName.schema("schema_settings.schema", settings.getSchema()));
-        Map<String, MessageSchema> all = new HashMap<>();
-        revisions.forEach(revision -> all.put(revision.id(), parsed(revision)));
-        return new TopicSchema(settings, all, range(settings, revisions));
+        Map<String, Revision> all = new HashMap<>();
+        revisions.forEach(revision -> all.put(revision.id(), known.getUnchecked(revision)));
+        return new TopicSchema(settings, all, range(settings, revisions), this::find);
+    }
+
+    private Optional<Revision> find(String schema, String id) {
+        return id.isEmpty()
+                ? Optional.empty()
+                : catalog.find(Kind.SCHEMA, schema + "@" + id).map(known::getUnchecked);
     }
 }

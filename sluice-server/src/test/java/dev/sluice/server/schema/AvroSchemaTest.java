@@ -14,7 +14,10 @@ import java.time.LocalDate;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.Random;
+import org.apache.avro.Schema;
+import org.apache.avro.generic.GenericDatumReader;
 import org.apache.avro.generic.GenericDatumWriter;
+import org.apache.avro.io.DecoderFactory;
 import org.apache.avro.io.Encoder;
 import org.apache.avro.io.EncoderFactory;
 import org.apache.avro.util.RandomData;
@@ -24,7 +27,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class AvroSchemaTest {
-    private static final AvroSchema EVERYTHING = AvroSchema.parse("""
+    private static final AvroSchema EVERYTHING = new AvroSchema("""
             {"type": "record", "name": "All", "namespace": "shop", "fields": [
               {"name": "flag", "type": "boolean"}, {"name": "small", "type": "int"}, {"name": "large", "type": "long"},
               {"name": "single", "type": "float"}, {"name": "real", "type": "double"}, {"name": "raw", "type": "bytes"},
@@ -32,6 +35,7 @@ class AvroSchemaTest {
               {"name": "state", "type": {"type": "enum", "name": "State", "symbols": ["NEW", "PAID"]}},
               {"name": "tags", "type": {"type": "map", "values": {"type": "array", "items": "string"}}},
               {"name": "next", "type": ["null", "Hash", "string", "All"]}]}""");
+    private static final AvroSchema COPY = new AvroSchema(EVERYTHING.avro().toString());
     private static final AvroSchema ORDER = record("""
             {"name": "id", "type": "int"}, {"name": "note", "type": ["null", "string"]},
             {"name": "items", "type": {"type": "array", "items":
@@ -53,7 +57,8 @@ class AvroSchemaTest {
             encoder.flush();
             byte[] data = out.toByteArray();
             EVERYTHING.check(data, encoding);
-            assertThat(EVERYTHING.datum(data, encoding, EVERYTHING.avro())).isEqualTo(datum);
+            assertThat(read(EVERYTHING.binary(data, encoding, COPY.avro()), COPY))
+                    .isEqualTo(datum);
             assertThatThrownBy(() -> EVERYTHING.check(Arrays.copyOf(data, data.length - 1), encoding))
                     .isInstanceOf(Mismatch.class);
 
@@ -64,6 +69,8 @@ class AvroSchemaTest {
                 continue;
             }
             assertThat(EVERYTHING.fields(data, encoding)).hasSize(10);
+            assertThat(read(EVERYTHING.binary(data, encoding, EVERYTHING.avro()), EVERYTHING))
+                    .isEqualTo(read(EVERYTHING.binary(data, encoding, COPY.avro()), COPY));
             survivors++;
         }
         assertThat(survivors).isBetween(1, 149);
@@ -77,7 +84,7 @@ class AvroSchemaTest {
             {"id": 1, "note": "a", "items": []}                    | field note must be null or {"string": ...}
             {"id": 1, "note": null, "items": [], "extra": 1}       | field extra is not in the schema
             {"id": 1, "note": null, "items": [{"paid": true}, {}]} | field items[1].paid is missing
-            {"id": 1, "id": 2}                                     | Duplicate field 'id'
+            {"id": 1, "id": 2}                                     | field id is given twice
             {"id": 1, "note": null, "items": []} {}                | the message has more after
             hello                                                  | the message is not JSON
             """)
@@ -94,6 +101,8 @@ class AvroSchemaTest {
         "020202ff00, field note is not UTF-8",
         "0202feffffff07, field note is cut off",
         "020004010700, field items[1].paid is not a boolean",
+        "020002800000, field items[0].paid is not a boolean",
+        "8080808080000000, field id is too large",
         "02000000, the message has 1 bytes after"
     })
     void aBinaryMismatchNamesItsField(String hex, String reason) {
@@ -103,9 +112,9 @@ class AvroSchemaTest {
 
     @Test
     void smallMessagesCannotAskForEndlessWork() {
-        AvroSchema nulls = AvroSchema.parse("{\"type\": \"array\", \"items\": \"null\"}");
+        AvroSchema nulls = new AvroSchema("{\"type\": \"array\", \"items\": \"null\"}");
         assertThatThrownBy(() -> nulls.check(HexFormat.of().parseHex("feffffffffffffff7f00"), Encoding.BINARY))
-                .hasMessageContaining("values for each byte");
+                .hasMessageContaining("values for a message of this size");
         AvroSchema endless = record("{\"name\": \"again\", \"type\": \"R\"}");
         assertThatThrownBy(() -> endless.check(new byte[0], Encoding.BINARY))
                 .hasMessageContaining("nested more than 100");
@@ -139,10 +148,78 @@ class AvroSchemaTest {
         assertThat(record(id).conflictWith(record(id + ", {\"name\": \"n\", \"type\": \"int\"}")))
                 .hasValue("field n is added or removed, and has no default");
         assertThat(record(id.replace("int", "long")).conflictWith(record(id)).orElseThrow())
-                .startsWith("field id: ");
+                .startsWith("field id is long in one revision");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            "type": "long", "logicalType": "timestamp-nanos"                     | 02               | 1970-01-01T00:00:00.000000001Z
+            "type": "long", "logicalType": "local-timestamp-millis"              | 01               | 1969-12-31T23:59:59.999
+            "type": "bytes", "logicalType": "big-decimal"                        | 0804303904       | 123.45
+            "type": "string", "logicalType": "uuid"                              | 0241             | A
+            "type": "fixed", "name": "D", "size": 12, "logicalType": "duration"  | 0100000002000000bc0b0000 | P1M2DT3.004S
+            """)
+    void whatPublishAcceptsIsDecoded(String type, String hex, String value) {
+        AvroSchema schema = record("{\"name\": \"v\", \"type\": {" + type + "}}");
+        schema.check(HexFormat.of().parseHex(hex), Encoding.BINARY);
+        assertThat(schema.fields(HexFormat.of().parseHex(hex), Encoding.BINARY).get("v"))
+                .hasToString(value);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            "type": "int", "logicalType": "time-millis"                           | 86400000 | 80f0b252       | not a time of day
+            "type": "long", "logicalType": "time-micros"                          | -1       | 01             | not a time of day
+            "type": "bytes", "logicalType": "decimal", "precision": 4             | ""       | 00             | is empty
+            "type": "bytes", "logicalType": "decimal", "precision": 5, "scale": 2 | "123.45" | 0c3132332e3435 | more than 5 digits
+            """)
+    void whatCannotBeDecodedIsRefusedByPublish(String type, String json, String hex, String reason) {
+        AvroSchema schema = record("{\"name\": \"v\", \"type\": {" + type + "}}");
+        assertThatThrownBy(() -> schema.check(HexFormat.of().parseHex(hex), Encoding.BINARY))
+                .hasMessageContaining(reason);
+        assertThatThrownBy(() -> schema.check(("{\"v\": " + json + "}").getBytes(UTF_8), Encoding.JSON))
+                .hasMessageContaining(reason);
+    }
+
+    @Test
+    void aDefinitionIsReadAsAvroReadsIt() {
+        String definition = """
+                /* A comment. */
+                {"type": "record", "name": "a.Outer", "doc": "Text.", "aliases": ["Old"], "owner": {"team": 1}, "fields": [
+                  {"name": "early", "type": ["null", "Later"], "default": null, "order": "ignore", "aliases": ["e"], "pii": true},
+                  {"name": "later", "type": {"type": "enum", "name": "Later", "symbols": ["X"], "default": "X"}},
+                  {"name": "again", "type": {"type": "enum", "name": "a.Later", "symbols": ["X"], "default": "X"}},
+                  {"name": "bare", "type": {"type": "error", "name": "Bare", "namespace": "", "fields": []}, "default": {}},
+                  {"name": "ratio", "type": "double", "default": "NaN"},
+                  {"name": "odd", "type": {"type": "string", "logicalType": "date"}},
+                  {"name": "self", "type": {"type": "map", "values": "Outer"}, "default": {}}]}""";
+        assertThat(new AvroSchema(definition).avro())
+                .hasToString(new Schema.Parser().parse(definition).toString());
+    }
+
+    @Test
+    void aMessageIsWrittenInAnotherRevisionAsAvroResolvesIt() throws IOException {
+        AvroSchema writer = record("""
+                {"name": "gone", "type": "string"}, {"name": "n", "type": ["int", "null"]}, {"name": "old", "type": "string"},
+                {"name": "e", "type": {"type": "enum", "name": "E", "symbols": ["A", "B"]}}""");
+        AvroSchema reader = record("""
+                {"name": "e", "type": {"type": "enum", "name": "E", "symbols": ["C", "A"], "default": "A"}},
+                {"name": "added", "default": [{"k": "\\u00ff"}], "type": {"type": "array", "items": {"type": "map", "values": "bytes"}}},
+                {"name": "inner", "default": {}, "type": {"type": "record", "name": "I", "fields": [
+                  {"name": "u", "type": ["float", "null"], "default": 1.5}]}},
+                {"name": "renamed", "aliases": ["old"], "type": "bytes"}, {"name": "n", "type": ["null", "double"]}""");
+        byte[] data = HexFormat.of().parseHex("0261000e026202");
+        assertThat(read(writer.binary(data, Encoding.BINARY, reader.avro()), reader))
+                .isEqualTo(new GenericDatumReader<>(writer.avro(), reader.avro())
+                        .read(null, DecoderFactory.get().binaryDecoder(data, null)));
+    }
+
+    private static Object read(byte[] data, AvroSchema schema) throws IOException {
+        return new GenericDatumReader<>(schema.avro())
+                .read(null, DecoderFactory.get().binaryDecoder(data, null));
     }
 
     private static AvroSchema record(String fields) {
-        return AvroSchema.parse("{\"type\": \"record\", \"name\": \"R\", \"fields\": [" + fields + "]}");
+        return new AvroSchema("{\"type\": \"record\", \"name\": \"R\", \"fields\": [" + fields + "]}");
     }
 }

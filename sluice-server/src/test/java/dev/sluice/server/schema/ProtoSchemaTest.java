@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.entry;
 
+import com.google.protobuf.DynamicMessage;
+import com.google.protobuf.util.JsonFormat;
 import com.google.pubsub.v1.Encoding;
 import com.google.pubsub.v1.Schema;
 import io.grpc.Status.Code;
@@ -42,14 +44,16 @@ class ProtoSchemaTest {
         byte[] json = """
                 {"orderId": 7, "items": [{"sku": "a", "count": "18446744073709551615"}], "state": "PAID",
                  "gifts": {"x": {"sku": "b"}}, "cash": true, "scores": [-1, 2]}""".getBytes(UTF_8);
-        byte[] binary = ProtoJson.read(json, ORDER.descriptor()).toByteArray();
+        DynamicMessage.Builder message = DynamicMessage.newBuilder(ORDER.descriptor());
+        JsonFormat.parser().merge(new String(json, UTF_8), message);
+        byte[] binary = message.build().toByteArray();
         ORDER.check(binary, Encoding.BINARY);
         assertThat(ORDER.fields(binary, Encoding.BINARY))
                 .isEqualTo(ORDER.fields(json, Encoding.JSON))
                 .containsOnly(
                         entry("order_id", 7),
                         entry("items", List.of(Map.of("sku", "a", "count", new BigDecimal("18446744073709551615")))),
-                        entry("state", "PAID"),
+                        entry("state", new EnumValue("PAID", 1)),
                         entry("total", null),
                         entry("gifts", Map.of("x", Map.of("sku", "b", "count", 0L))),
                         entry("card", null),
@@ -60,11 +64,17 @@ class ProtoSchemaTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
-            {"order_id": "seven"}                        | field order_id does not fit
-            {"parent": {"items": [{}, {"count": -1}]}}   | field parent.items[1].count does not fit
-            {"state": "LOST"}                            | field state does not fit
+            {"order_id": "seven"}                        | field order_id must be of type int32
+            {"parent": {"items": [{}, {"count": -1}]}}   | field parent.items[1].count must be of type uint64
+            {"state": "LOST"}                            | field state must be a value of State
             {"extra": 1}                                 | field extra is not in the schema
-            {"card": "a", "cash": true}                  | shop.Order.cash
+            {"card": "a", "cash": true}                  | field cash is a second field of the oneof payment
+            {"orderId": 1, "order_id": 1}                | field order_id is given twice
+            {"gifts": {"a": {}, "a": {}}}                | field gifts has the same key twice
+            {"scores": [null]}                           | field scores[0] must be of type sint32
+            {"order_id": 2147483648}                     | field order_id must be of type int32
+            {"order_id": 1.5}                            | field order_id must be of type int32
+            {"total": 1e400}                             | field total must be of type double
             [1]                                          | the message must be an object
             {orderId: 1}                                 | the message is not JSON
             """)
@@ -83,6 +93,46 @@ class ProtoSchemaTest {
     void aBinaryMismatchNamesItsField(String hex, String reason) {
         assertThatThrownBy(() -> ORDER.check(HexFormat.of().parseHex(hex), Encoding.BINARY))
                 .hasMessageContaining(reason);
+    }
+
+    @Test
+    void fieldsThatOccurAgainAreMergedAsProtobufMergesThem() throws Exception {
+        byte[] data = HexFormat.of()
+                .parseHex("0801" + "0802" + "4a020807" + "4a021801" + "320161" + "3801" + "2a00" + "4001" + "420102");
+        assertThat(ORDER.fields(data, Encoding.BINARY))
+                .isEqualTo(ORDER.fields(
+                        DynamicMessage.parseFrom(ORDER.descriptor(), data).toByteArray(), Encoding.BINARY))
+                .contains(entry("order_id", 2), entry("card", null), entry("scores", List.of(-1, 1)));
+    }
+
+    @Test
+    void everyScalarIsReadAsProtobufReadsIt() throws Exception {
+        ProtoSchema schema = proto3("""
+                message A { int32 a = 1; sint32 b = 2; sfixed32 c = 3; uint32 d = 4; fixed32 e = 5; int64 f = 6; sint64 g = 7;
+                  sfixed64 h = 8; fixed64 i = 9; float j = 10; double k = 11; bytes l = 12; map<sint32, bool> m = 13; }""");
+        String json = """
+                {"a": "-1", "b": -2147483648, "c": -3e2, "d": 4294967295, "e": "4294967295.0", "f": "-9223372036854775808",
+                 "g": -7, "h": -8, "i": 1e19, "j": 3.4028235e38, "k": "-Infinity", "l": "_-8", "m": {"-01": "true"}}""";
+        DynamicMessage.Builder message = DynamicMessage.newBuilder(schema.descriptor());
+        JsonFormat.parser().merge(json, message);
+        Object[] values = {
+            -1,
+            Integer.MIN_VALUE,
+            -300,
+            4294967295L,
+            4294967295L,
+            Long.MIN_VALUE,
+            -7L,
+            -8L,
+            new BigDecimal("10000000000000000000"),
+            Float.MAX_VALUE,
+            Double.NEGATIVE_INFINITY,
+            new byte[] {-1, -17},
+            Map.of("-1", true)
+        };
+        assertThat(schema.fields(json.getBytes(UTF_8), Encoding.JSON).values()).containsExactly(values);
+        assertThat(schema.fields(message.build().toByteArray(), Encoding.BINARY).values())
+                .containsExactly(values);
     }
 
     @Test

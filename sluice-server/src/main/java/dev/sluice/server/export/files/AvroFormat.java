@@ -46,7 +46,7 @@ final class AvroFormat implements Format {
     private long size;
 
     /** The topic's newest revision, which messages of every revision are written as. */
-    private record Own(TopicSchema topic, Schema schema, GenericDatumWriter<Object> writer) {}
+    private record Own(TopicSchema topic, Schema schema) {}
 
     /** Throws {@link Trouble} if the topic's schema cannot serve. */
     AvroFormat(Subscription settings, Optional<TopicSchema> topic) {
@@ -59,7 +59,7 @@ final class AvroFormat implements Format {
 
     private static Own own(TopicSchema topic) {
         if (topic.newest() instanceof AvroSchema avro) {
-            return new Own(topic, avro.avro(), new GenericDatumWriter<>(avro.avro()));
+            return new Own(topic, avro.avro());
         }
         throw new Trouble(Trouble.Kind.SCHEMA_MISMATCH, "use_topic_schema needs a topic whose schema is Avro");
     }
@@ -120,7 +120,7 @@ final class AvroFormat implements Format {
         try {
             if (own.isPresent()) {
                 Own topic = own.get();
-                topic.writer().write(topic.topic().avroDatum(record, topic.schema()), encoder);
+                encoder.writeFixed(topic.topic().avroBinary(record, topic.schema()));
             }
             if (metadata) {
                 encodeMetadata(record);
