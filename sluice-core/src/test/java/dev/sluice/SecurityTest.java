@@ -145,6 +145,13 @@ class SecurityTest {
     }
 
     @Test
+    void plaintextToATlsListenerIsSaidPlainly() {
+        var plaintext = new TestTopic(kafka, "orders").quick().kafka(tls);
+        assertThatThrownBy(plaintext::startPolling).hasMessageContainingAll("uses TLS", "security.protocol");
+        assertThatThrownBy(plaintext::diagnose).hasMessageContainingAll("uses TLS", "security.protocol");
+    }
+
+    @Test
     void anUntrustedCertificateIsSaidPlainly() {
         assertThatThrownBy(
                         new TestTopic(kafka, "orders").quick().kafka(tls).kafka(Map.of("security.protocol", "SSL"))

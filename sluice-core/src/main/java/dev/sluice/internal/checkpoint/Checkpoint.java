@@ -84,7 +84,12 @@ public record Checkpoint(
     /** Whether an owner on this basis would take every ack in the ledger for what it is. */
     public boolean readsWholeOn(Basis other) {
         return basis.isOfTopic(other.topicId())
-                && (basis.ordering() == other.ordering() || ledger.parked().isEmpty());
+                && (basis.ordering() == other.ordering() || ledger.parked().isEmpty() || hasOneKey());
+    }
+
+    /** Under {@code Ordering.PARTITION}, a parked key stands for every offset in its range. */
+    private boolean hasOneKey() {
+        return basis.ordering() == Basis.hashOf("partition");
     }
 
     /** As much of this checkpoint as still holds on another basis. What does not hold becomes unacked. */
@@ -92,7 +97,10 @@ public record Checkpoint(
         if (!basis.isOfTopic(other.topicId())) {
             return at(other, 0, -1);
         }
-        Ledger kept = readsWholeOn(other) ? ledger : ledger.cutAt(ledger.parkedFloor());
+        Ledger kept = ledger;
+        if (basis.ordering() != other.ordering()) {
+            kept = hasOneKey() ? ledger.withParkedAsRanges() : ledger.cutAt(ledger.parkedFloor());
+        }
         return new Checkpoint(other.with(basis.cutoff()), kept, leaderEpoch, unclean, horizon, revivedBelow, vitals);
     }
 

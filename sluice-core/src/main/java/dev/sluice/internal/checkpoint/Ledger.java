@@ -88,6 +88,14 @@ public record Ledger(long frontier, Ranges unacked, List<Parked> parked, List<No
                 notes.stream().filter(note -> note.offset() >= offset).toList());
     }
 
+    /** Lists every offset that a parked key covers as unacked. */
+    Ledger withParkedAsRanges() {
+        Ranges.Builder all = new Ranges.Builder();
+        all.add(unacked, 0, frontier);
+        parked.forEach(key -> all.add(key.from(), key.last() + 1));
+        return new Ledger(frontier, all.build(), List.of(), notes);
+    }
+
     Ledger withoutNotes() {
         return new Ledger(frontier, unacked, parked, List.of());
     }

@@ -57,7 +57,8 @@ public final class PastedProperties {
         refuseTypo(name);
         Logins.check(name, value);
         ConfigDef.ConfigKey key = OF_ANY_CLIENT.get(name);
-        if (key == null || isForProvider(value)) {
+        // Sluice brings its own serializers, so those of a pasted file need not be there.
+        if (key == null || name.endsWith("serializer") || isForProvider(value)) {
             return;
         }
         try {

@@ -2,6 +2,7 @@ package dev.sluice.internal.kafka;
 
 import dev.sluice.SluiceException;
 import dev.sluice.internal.config.ClientConfig;
+import dev.sluice.internal.config.ListenerProbe;
 import dev.sluice.internal.hub.Problems;
 import dev.sluice.spi.StateTopic;
 import dev.sluice.spi.TopicSpec;
@@ -59,6 +60,7 @@ final class Cluster implements AutoCloseable {
         Map<String, Object> properties = config.admin();
         properties.put("default.api.timeout.ms", (int) patience.toMillis());
         properties.put("request.timeout.ms", (int) patience.toMillis());
+        ListenerProbe.check(properties);
         admin = open(() -> Admin.create(properties));
         topics = new Topics(admin);
     }

@@ -92,6 +92,10 @@ final class Reader {
                     recover(e);
                 }
             }
+        } catch (Error e) {
+            hub.death.record(e);
+            hub.death.awaitMemory();
+            throw e;
         } finally {
             source.close();
         }
@@ -110,6 +114,9 @@ final class Reader {
             plan = feed.plan();
             room = feed.hasRoom();
             idle = feed.idleNanos();
+        } catch (Error e) {
+            hub.death.record(e);
+            throw e;
         } finally {
             hub.unlock();
         }

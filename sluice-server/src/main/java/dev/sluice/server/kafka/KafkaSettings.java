@@ -1,5 +1,6 @@
 package dev.sluice.server.kafka;
 
+import dev.sluice.ClientProperties;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -28,7 +29,7 @@ public record KafkaSettings(Map<String, Object> operator) {
             Map.of("retry.backoff.ms", 10, "retry.backoff.max.ms", 250, "reconnect.backoff.max.ms", 500);
 
     public KafkaSettings {
-        operator = Map.copyOf(operator);
+        operator = Map.copyOf(ClientProperties.read(operator));
     }
 
     public String bootstrapServers() {
@@ -77,6 +78,7 @@ public record KafkaSettings(Map<String, Object> operator) {
     }
 
     Admin newAdmin() {
+        ClientProperties.probe(operator);
         return Admin.create(layer(
                 AdminClientConfig.configNames(),
                 Map.of(),

@@ -1,0 +1,38 @@
+package dev.sluice.internal.checkpoint;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.Ordering;
+import dev.sluice.internal.checkpoint.Checkpoint.Basis;
+import java.util.List;
+import org.apache.kafka.common.Uuid;
+import org.junit.jupiter.api.Test;
+
+class ChangeOfOrderingTest {
+    private static final Ledger PARKED =
+            new Ledger(100, Ranges.of(10, 20), List.of(new Ledger.Parked(7, 20, 89, 70)), List.of());
+
+    private static Basis by(Ordering ordering) {
+        return new Basis(new Uuid(1, 2), 0, Basis.hashOf(ordering.toString()));
+    }
+
+    private static Checkpoint parkedBy(Ordering ordering) {
+        return Checkpoint.at(by(ordering), 0, -1).with(PARKED);
+    }
+
+    @Test
+    void aParkedPartitionKeepsEveryAckUnderAnotherOrdering() {
+        Checkpoint stored = parkedBy(Ordering.PARTITION);
+        assertThat(stored.readsWholeOn(by(Ordering.KEY))).isTrue();
+        assertThat(stored.movedTo(by(Ordering.KEY)).ledger())
+                .isEqualTo(new Ledger(100, Ranges.of(10, 90), List.of(), List.of()));
+        assertThat(stored.movedTo(by(Ordering.PARTITION)).ledger()).isEqualTo(PARKED);
+    }
+
+    @Test
+    void aParkedKeyDoesNot() {
+        Checkpoint stored = parkedBy(Ordering.KEY);
+        assertThat(stored.readsWholeOn(by(Ordering.PARTITION))).isFalse();
+        assertThat(stored.movedTo(by(Ordering.PARTITION)).ledger().frontier()).isEqualTo(20);
+    }
+}
