@@ -66,7 +66,7 @@ final class Assembly implements AutoCloseable {
         }
         health = new KafkaHealth(cluster);
         catalog = new Catalog(cluster);
-        servers = new Servers(catalog);
+        servers = new Servers(catalog, Agreement.on(options));
         membership = new Membership(catalog, servers);
         LogNames names = new LogNames(options.project());
         TopicDirectory topics = new TopicDirectory(catalog, cluster, names);

@@ -11,6 +11,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /** The operator's tokens and grants. Immutable. It holds only the tokens' digests, and no message quotes one. */
 public final class AccessOptions {
@@ -63,6 +65,21 @@ public final class AccessOptions {
     /** The look-up is by digest, so its timing tells nothing about any secret. */
     public Optional<Principal> holderOf(String secret) {
         return Optional.ofNullable(principals.get(digest(secret)));
+    }
+
+    /** One for each token with its principal, for comparing servers. Not even a token's digest can be read from it. */
+    public Set<String> tokenFingerprints() {
+        return principals.entrySet().stream()
+                .map(token ->
+                        digest(token.getKey() + " " + token.getValue().name()).toString())
+                .collect(Collectors.toUnmodifiableSet());
+    }
+
+    /** One for each grant, for comparing servers. */
+    public Set<String> grantDescriptions() {
+        return grants.stream()
+                .map(grant -> grant.member() + " " + grant.role().name() + " " + grant.resource())
+                .collect(Collectors.toUnmodifiableSet());
     }
 
     List<Grant> grants() {

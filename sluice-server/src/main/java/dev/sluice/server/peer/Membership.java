@@ -114,12 +114,15 @@ public final class Membership {
         requireVacant(entry);
         // The others pause what is to move, so a server that keeps failing to join must not keep asking.
         if (!askedForRoom) {
+            // A server that is refused must not disturb them at all.
+            servers.compareSettings();
             askedForRoom = true;
             servers.ask(PeersGrpc::getMakeRoomMethod, request -> request.setNewcomer(entry.name()), Catalog.LEASE);
         }
         asWriter(() -> {
             requireVacant(entry);
-            servers.strikeOff(lost(), entry);
+            // Nobody joins during this turn. One that does not answer compares its settings when it joins again.
+            servers.strikeOff(servers.compareSettings(), entry);
         });
         askedForRoom = false;
         if (!servers.isAlone()) {

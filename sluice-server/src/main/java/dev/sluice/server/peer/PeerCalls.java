@@ -10,6 +10,7 @@ import dev.sluice.server.proto.PeersGrpc;
 import io.grpc.MethodDescriptor;
 import io.grpc.Status;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -40,7 +41,8 @@ public final class PeerCalls {
     public void forEach(
             BiConsumer<MethodDescriptor<PeerRequest, Empty>, Function<PeerRequest, CompletableFuture<Empty>>> sink) {
         Map.<MethodDescriptor<PeerRequest, Empty>, Function<PeerRequest, CompletableFuture<Void>>>of(
-                        PeersGrpc.getPingMethod(), request -> ping(),
+                        PeersGrpc.getPingMethod(),
+                                request -> request.getSettingsCount() == 0 ? ping() : run(() -> compare(request)),
                         PeersGrpc.getYieldMethod(), request -> catalog.yieldTo(request.getTicket()),
                         PeersGrpc.getCatchUpMethod(),
                                 request -> CompletableFuture.runAsync(
@@ -59,6 +61,13 @@ public final class PeerCalls {
     private CompletableFuture<Void> ping() {
         catalog.requireCurrent();
         return CompletableFuture.completedFuture(null);
+    }
+
+    private void compare(PeerRequest request) {
+        List<String> names = servers.settings().differences(request.getSettingsMap());
+        if (!names.isEmpty()) {
+            throw ApiException.precondition(String.join(", ", names));
+        }
     }
 
     private void makeRoom(PeerRequest request) {

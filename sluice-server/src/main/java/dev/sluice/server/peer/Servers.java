@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.protobuf.Empty;
+import dev.sluice.SluiceException;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Catalog;
@@ -16,6 +17,7 @@ import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.server.proto.PeerRequest;
 import dev.sluice.server.proto.PeersGrpc;
 import io.grpc.MethodDescriptor;
+import io.grpc.Status;
 import java.security.MessageDigest;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -50,12 +52,14 @@ public final class Servers implements Others, Ownership, AutoCloseable {
     private static final Duration RETRY = Duration.ofMillis(50);
 
     private final Catalog catalog;
+    private final SharedSettings settings;
     private final String secret = UUID.randomUUID().toString();
     private volatile Roster roster = Roster.EMPTY;
     private volatile Runnable onChange = () -> {};
 
-    public Servers(Catalog catalog) {
+    public Servers(Catalog catalog, SharedSettings settings) {
         this.catalog = catalog;
+        this.settings = settings;
         catalog.watch(removed -> readRoster());
     }
 
@@ -116,6 +120,19 @@ public final class Servers implements Others, Ownership, AutoCloseable {
 
     Roster roster() {
         return roster;
+    }
+
+    SharedSettings settings() {
+        return settings;
+    }
+
+    /** Throws if another server's settings differ from this one's. Returns the servers that did not answer. */
+    List<Link> compareSettings() {
+        if (roster.others().stream().allMatch(Link::isLost)) {
+            return roster.others();
+        }
+        return settings.show(
+                shown -> ask(PeersGrpc::getPingMethod, request -> request.putAllSettings(shown), Catalog.LEASE));
     }
 
     String secret() {
@@ -182,6 +199,13 @@ public final class Servers implements Others, Ownership, AutoCloseable {
             } catch (TimeoutException slow) {
                 answer = last ? null : answer;
             } catch (ExecutionException failed) {
+                Status status = Status.fromThrowable(failed);
+                if (status.getCode() == Status.Code.FAILED_PRECONDITION) {
+                    throw new SluiceException("This server cannot join the one at "
+                            + link.server().name()
+                            + ", because they differ in: " + status.getDescription()
+                            + ". Give all servers the same settings, and share each folder among them.");
+                }
                 if (last || link.isLost()) {
                     return false;
                 }

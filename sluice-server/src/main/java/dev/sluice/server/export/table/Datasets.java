@@ -37,6 +37,11 @@ public record Datasets(Map<String, String> urls, Optional<Path> folder) {
         return new Datasets(urls, Optional.of(path.toAbsolutePath()));
     }
 
+    /** Empty unless the URL is SQLite's. */
+    public static Optional<Path> sqliteFile(String url) {
+        return url.startsWith(SQLITE) ? Optional.of(Path.of(url.substring(SQLITE.length()))) : Optional.empty();
+    }
+
     Optional<String> url(TableName name) {
         return Optional.ofNullable(urls.get(name.project() + "." + name.dataset()))
                 .or(() -> Optional.ofNullable(urls.get(name.dataset())))
@@ -51,9 +56,8 @@ public record Datasets(Map<String, String> urls, Optional<Path> folder) {
     Session connect(TableName name) {
         String url = url(name).orElseThrow(() -> new Trouble(Trouble.Kind.NOT_FOUND, unmapped(name)));
         try {
-            return url.startsWith(SQLITE)
-                    ? SqliteSession.open(Path.of(url.substring(SQLITE.length())))
-                    : PostgresSession.open(url);
+            Optional<Path> file = sqliteFile(url);
+            return file.isPresent() ? SqliteSession.open(file.get()) : PostgresSession.open(url);
         } catch (SQLException e) {
             throw Session.trouble(name, e);
         }
