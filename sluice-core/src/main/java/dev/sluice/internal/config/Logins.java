@@ -1,5 +1,6 @@
 package dev.sluice.internal.config;
 
+import java.io.File;
 import static dev.sluice.internal.config.Checks.require;
 import static org.apache.kafka.common.config.SaslConfigs.SASL_JAAS_CONFIG;
 
@@ -63,6 +64,14 @@ public final class Logins {
                             || setting.ours().stream().anyMatch(properties::containsKey),
                     setting.name() + " is a setting of librdkafka, which Kafka's Java client ignores. Use "
                             + setting.advice());
+        }
+        if (protocol(properties).endsWith("SSL") && !properties.containsKey("ssl.engine.factory.class")) {
+            for (String store : List.of("ssl.truststore.location", "ssl.keystore.location")) {
+                Object file = properties.get(store);
+                require(
+                        file == null || PastedProperties.isForProvider(file) || new File(file.toString().strip()).canRead(),
+                        store + " names a file that cannot be read: " + file);
+            }
         }
         if (!protocol(properties).startsWith("SASL")) {
             return;
