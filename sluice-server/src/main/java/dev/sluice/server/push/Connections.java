@@ -3,6 +3,8 @@ package dev.sluice.server.push;
 import com.google.common.base.Throwables;
 import com.linecorp.armeria.client.ClientFactory;
 import com.linecorp.armeria.client.ClientRequestContext;
+import com.linecorp.armeria.client.ClientRequestContextCaptor;
+import com.linecorp.armeria.client.Clients;
 import com.linecorp.armeria.client.Endpoint;
 import com.linecorp.armeria.client.HttpClient;
 import com.linecorp.armeria.client.RequestOptions;
@@ -18,8 +20,10 @@ import com.linecorp.armeria.common.HttpResponse;
 import com.linecorp.armeria.common.RequestHeaders;
 import com.linecorp.armeria.common.RequestTarget;
 import com.linecorp.armeria.common.SessionProtocol;
+import com.linecorp.armeria.common.logging.RequestLogProperty;
 import dev.sluice.server.api.Futures;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
+import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.resolver.DefaultAddressResolverGroup;
 import java.net.InetAddress;
@@ -39,6 +43,9 @@ final class Connections {
 
     private static final Duration LONGEST_CONNECT = Duration.ofSeconds(5);
     private static final int MOST_TRIES = 2;
+    /** A reply with more costs its connection, but its status still counts. */
+    private static final int MAX_REPLY_HEADER_BYTES = 64 << 10;
+
     private static final RequestOptions STREAMED_REPLY = RequestOptions.builder()
             .exchangeType(ExchangeType.RESPONSE_STREAMING)
             .build();
@@ -62,6 +69,7 @@ final class Connections {
                 // It is given only addresses, so it needs no DNS client of its own.
                 .addressResolverGroupFactory(group -> DefaultAddressResolverGroup.INSTANCE)
                 .meterRegistry(new CompositeMeterRegistry())
+                .http1MaxHeaderSize(MAX_REPLY_HEADER_BYTES)
                 .connectTimeout(LONGEST_CONNECT)
                 .idleTimeout(IDLE, true)
                 .build();
@@ -82,20 +90,30 @@ final class Connections {
         Futures.whenDone(
                 found,
                 found.isDone() ? Runnable::run : loop,
-                address -> clientFor(address)
-                        .execute(HttpRequest.of(headers, body), STREAMED_REPLY)
-                        .subscribe(
-                                new Reply(done, failure -> {
-                                    // Nothing was sent, so the host's next address gets the same attempt.
-                                    if (failure instanceof UnprocessedRequestException
-                                            && tries < Math.min(MOST_TRIES, addresses.skip(address))) {
-                                        post(headers, body, done, tries + 1);
-                                    } else {
-                                        done.accept(explain(failure));
-                                    }
-                                }),
-                                loop),
+                address -> send(clientFor(address), HttpRequest.of(headers, body), new Reply(done, failure -> {
+                    // Nothing was sent, so the host's next address gets the same attempt.
+                    if (failure instanceof UnprocessedRequestException
+                            && tries < Math.min(MOST_TRIES, addresses.skip(address))) {
+                        post(headers, body, done, tries + 1);
+                    } else {
+                        done.accept(explain(failure));
+                    }
+                })),
                 failure -> done.accept(unreachable(failure)));
+    }
+
+    /** Nothing is read before this returns, because the connection belongs to the same event loop. */
+    @SuppressWarnings("FutureReturnValueIgnored") // Without the watcher, the client's own reading of the reply holds.
+    private void send(WebClient client, HttpRequest request, Reply reply) {
+        try (ClientRequestContextCaptor captor = Clients.newContextCaptor()) {
+            client.execute(request, STREAMED_REPLY).subscribe(reply, loop);
+            captor.get().log().whenAvailable(RequestLogProperty.SESSION).thenAccept(log -> {
+                Channel connection = log.channel();
+                if (connection != null) {
+                    StatusWatcher.watch(connection, reply::onStatus);
+                }
+            });
+        }
     }
 
     private WebClient clientFor(InetAddress address) {

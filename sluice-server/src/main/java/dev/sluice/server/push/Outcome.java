@@ -11,10 +11,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * How one request ended.
  *
+ * @param status of a failure, or {@link #NO_STATUS}
  * @param retryAfter zero unless the endpoint asked for a wait
  */
-record Outcome(Kind kind, String reason, Duration retryAfter) {
-    static final Outcome ACKED = new Outcome(Kind.ACKED, "", Duration.ZERO);
+record Outcome(Kind kind, String reason, int status, Duration retryAfter) {
+    static final int NO_STATUS = 0;
+    static final Outcome ACKED = of(Kind.ACKED, "");
 
     private static final Set<Integer> SUCCESSES = Set.of(102, 200, 201, 202, 204);
     private static final Set<Integer> OVERLOADS = Set.of(429, 502, 503, 504);
@@ -35,7 +37,7 @@ record Outcome(Kind kind, String reason, Duration retryAfter) {
     }
 
     static Outcome of(Kind kind, String reason) {
-        return new Outcome(kind, reason, Duration.ZERO);
+        return new Outcome(kind, reason, NO_STATUS, Duration.ZERO);
     }
 
     static Outcome ofFailure(int status, @Nullable String retryAfter, Instant now) {
@@ -43,6 +45,7 @@ record Outcome(Kind kind, String reason, Duration retryAfter) {
         return new Outcome(
                 OVERLOADS.contains(status) ? Kind.OVERLOADED : Kind.REJECTED,
                 "the endpoint answered " + status + (status / 100 == 3 ? ", and redirects are not followed" : ""),
+                status,
                 Comparators.max(Duration.ZERO, Comparators.min(wait, LONGEST_RETRY_AFTER)));
     }
 

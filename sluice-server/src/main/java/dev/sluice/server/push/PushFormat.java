@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.util.ByteArrayBuilder;
 import com.google.common.base.CharMatcher;
+import com.google.common.base.Utf8;
 import com.google.pubsub.v1.PubsubMessage;
 import com.google.pubsub.v1.PushConfig;
 import com.google.pubsub.v1.Subscription;
@@ -19,6 +20,9 @@ import dev.sluice.server.api.TraceContext;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.URLEncoder;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.StringJoiner;
@@ -30,9 +34,16 @@ final class PushFormat {
     private static final int ENVELOPE_BYTES = 384;
     private static final String METADATA = "x-goog-pubsub-";
     private static final int MAX_VALUE_LENGTH = 1024;
+    /** What a header counts for beside its text. Servers also limit the number of headers, mostly to 100. */
+    private static final int HEADER_BYTES = 96;
 
     private static final Pattern HEADER_NAME = Pattern.compile("[A-Za-z0-9!#$%&'*+.^_`|~-]{1,256}");
     private static final CharMatcher PRINTABLE = CharMatcher.inRange(' ', '~');
+    private static final CharMatcher UNESCAPED = CharMatcher.inRange('a', 'z')
+            .or(CharMatcher.inRange('A', 'Z'))
+            .or(CharMatcher.inRange('0', '9'))
+            .or(CharMatcher.anyOf(".-*_"))
+            .precomputed();
 
     /** Headers that frame or route a request, or that say who sent it. */
     private static final Pattern RESERVED = Pattern.compile(
@@ -48,6 +59,14 @@ final class PushFormat {
     private long lastMillis = -1;
     private String lastTime = "";
 
+    /**
+     * A request's headers.
+     *
+     * @param bytes what the message takes of them
+     * @param omitted how many of the message's attributes and its ordering key did not fit
+     */
+    record Headers(RequestHeadersBuilder builder, int bytes, int omitted) {}
+
     PushFormat(Subscription settings, PushUrl url) {
         subscription = settings.getName();
         countsAttempts = settings.hasDeadLetterPolicy();
@@ -61,13 +80,68 @@ final class PushFormat {
         common = headers.build();
     }
 
-    RequestHeadersBuilder headers(PubsubMessage message) {
+    /** @param room how many bytes of the headers may come from the message */
+    Headers headers(PubsubMessage message, int room) {
         RequestHeadersBuilder headers = common.toBuilder();
-        if (config.getNoWrapper().getWriteMetadata()) {
-            addMetadata(message, headers);
+        if (!config.getNoWrapper().getWriteMetadata()) {
+            Map<String, String> trace = room > 0 ? TraceContext.headers(message.getAttributesMap()) : Map.of();
+            trace.forEach(headers::set);
+            return new Headers(headers, trace.size() * HEADER_BYTES, 0);
         }
+        long bytes = sizeOfKey(message);
+        for (Map.Entry<String, String> attribute : message.getAttributesMap().entrySet()) {
+            bytes += sizeOf(attribute);
+        }
+        if (bytes > room) {
+            return cutToFit(message, room);
+        }
+        addMetadata(message, headers);
         TraceContext.headers(message.getAttributesMap()).forEach(headers::set);
-        return headers;
+        return new Headers(headers, (int) bytes, 0);
+    }
+
+    /** Keeps the ordering key if it fits, and then the attributes from the smallest up. */
+    private Headers cutToFit(PubsubMessage message, int room) {
+        PubsubMessage.Builder kept = message.toBuilder().clearAttributes();
+        int omitted = 0;
+        long bytes = sizeOfKey(message);
+        if (bytes > room) {
+            kept.clearOrderingKey();
+            omitted++;
+            bytes = 0;
+        }
+        List<Map.Entry<String, String>> attributes =
+                new ArrayList<>(message.getAttributesMap().entrySet());
+        attributes.sort(Comparator.comparingInt(
+                attribute -> attribute.getKey().length() + attribute.getValue().length()));
+        for (Map.Entry<String, String> attribute : attributes) {
+            long size = sizeOf(attribute);
+            if (bytes + size <= room) {
+                kept.putAttributes(attribute.getKey(), attribute.getValue());
+                bytes += size;
+            } else {
+                omitted++;
+            }
+        }
+        Headers cut = headers(kept.build(), room);
+        return new Headers(cut.builder().addInt("x-sluice-omitted", omitted), cut.bytes(), omitted);
+    }
+
+    private static long sizeOfKey(PubsubMessage message) {
+        return message.getOrderingKey().isEmpty() ? 0 : HEADER_BYTES + encodedSize(message.getOrderingKey());
+    }
+
+    private static long sizeOf(Map.Entry<String, String> attribute) {
+        return HEADER_BYTES + encodedSize(attribute.getKey()) + encodedSize(attribute.getValue());
+    }
+
+    /** The length of {@link #encode}'s result, which no text passes as a header either. */
+    private static long encodedSize(String text) {
+        return 3L * Utf8.encodedLength(text) - 2L * UNESCAPED.countIn(text);
+    }
+
+    String subscription() {
+        return subscription;
     }
 
     HttpData body(PubsubMessage message, int attempt) {

@@ -16,17 +16,22 @@ import io.netty.channel.EventLoop;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Takes one subscription's messages from the engine as its {@link Pace} allows, posts each, and acks or nacks it. Order,
  * backoff and dead letters are the engine's. Its state belongs to one event loop.
  */
 final class Pusher implements Courier.Round {
+    private static final Logger LOG = LoggerFactory.getLogger(Pusher.class);
+
     /** Request bodies lie outside the server's memory budget, so their messages have a limit of their own. */
     private static final long MAX_BYTES_UNDER_WAY = 32 << 20;
     /** A retry that takes longer stops counting against the limit, so that messages which hang cannot fill it. */
@@ -42,6 +47,7 @@ final class Pusher implements Courier.Round {
     private final CountDownLatch quiet = new CountDownLatch(1);
     private int underWay;
     private int slowRetries;
+    private long cutMessages;
     private boolean drawing;
     private boolean closing;
     private volatile boolean stopped;
@@ -155,7 +161,19 @@ final class Pusher implements Courier.Round {
         }
     }
 
-    /** One request. */
+    /** Warns of the first such message, and then ever more rarely. */
+    private void warnOfOmission(String messageId) {
+        if (Long.bitCount(++cutMessages) == 1) {
+            LOG.warn(
+                    "{} pushed message {} without its largest attributes, because they do not fit in the headers that the"
+                            + " endpoint takes ({} such messages so far). Raise its limit, or use the wrapped format.",
+                    route.format().subscription(),
+                    messageId,
+                    cutMessages);
+        }
+    }
+
+    /** One delivery of a message. It is one request, unless the endpoint refuses the size of the headers. */
     private final class Attempt {
         private final Delivery<byte[], byte[]> delivery;
         private final long sentAt;
@@ -172,14 +190,39 @@ final class Pusher implements Courier.Round {
             if (delivery.attempt() > 1) {
                 slowTimer = loop.schedule(this::becomeSlow, SLOW_RETRY.toNanos(), TimeUnit.NANOSECONDS);
             }
+            post(HeaderLimits.LARGEST);
+        }
+
+        private void post(int headerRoom) {
             try {
                 PubsubMessage message = Messages.toMessage(delivery.record());
-                RequestHeadersBuilder headers = route.format().headers(message);
+                PushFormat.Headers made = route.format().headers(message, headerRoom);
+                RequestHeadersBuilder headers = made.builder();
                 route.token().ifPresent(token -> headers.add(HttpHeaderNames.AUTHORIZATION, token.get()));
                 route.connections()
-                        .post(headers.build(), route.format().body(message, delivery.attempt()), this::finish);
+                        .post(
+                                headers.build(),
+                                route.format().body(message, delivery.attempt()),
+                                outcome -> answered(outcome, made));
             } catch (RuntimeException e) {
                 finish(Outcome.of(Outcome.Kind.REJECTED, "no request can be made of the message: " + e));
+            }
+        }
+
+        private void answered(Outcome outcome, PushFormat.Headers sent) {
+            boolean acked = outcome.kind() == Outcome.Kind.ACKED;
+            if (acked && sent.omitted() > 0) {
+                warnOfOmission(Messages.id(
+                        delivery.record().partition(), delivery.record().offset()));
+            }
+            OptionalInt room = acked || closing
+                    ? OptionalInt.empty()
+                    : HeaderLimits.after(
+                            outcome, sent.bytes(), delivery.attempt(), Duration.ofNanos(System.nanoTime() - sentAt));
+            if (room.isPresent()) {
+                post(room.getAsInt());
+            } else {
+                finish(outcome);
             }
         }
 

@@ -3,6 +3,7 @@ package dev.sluice.server.push;
 import com.linecorp.armeria.common.HttpData;
 import com.linecorp.armeria.common.HttpHeaderNames;
 import com.linecorp.armeria.common.HttpObject;
+import com.linecorp.armeria.common.HttpStatusClass;
 import com.linecorp.armeria.common.ResponseHeaders;
 import java.time.Instant;
 import java.util.Objects;
@@ -31,6 +32,20 @@ final class Reply implements Subscriber<HttpObject> {
         this.onSilence = onSilence;
     }
 
+    /** Takes a status before the headers that follow it, which may never be whole. */
+    void onStatus(int status) {
+        decide(status, null);
+    }
+
+    /** A success stands. A failure is told twice, the second time with its headers. */
+    private void decide(int status, @Nullable String retryAfter) {
+        if (Outcome.isSuccess(status)) {
+            outcome = Outcome.ACKED;
+        } else if (!Outcome.ACKED.equals(outcome) && !HttpStatusClass.INFORMATIONAL.contains(status)) {
+            outcome = Outcome.ofFailure(status, retryAfter, Instant.now());
+        }
+    }
+
     @Override
     public void onSubscribe(Subscription subscription) {
         stream = subscription;
@@ -39,13 +54,8 @@ final class Reply implements Subscriber<HttpObject> {
 
     @Override
     public void onNext(HttpObject part) {
-        if (part instanceof ResponseHeaders headers && outcome == null) {
-            int status = headers.status().code();
-            if (Outcome.isSuccess(status)) {
-                outcome = Outcome.ACKED;
-            } else if (!headers.status().isInformational()) {
-                outcome = Outcome.ofFailure(status, headers.get(HttpHeaderNames.RETRY_AFTER), Instant.now());
-            }
+        if (part instanceof ResponseHeaders headers) {
+            decide(headers.status().code(), headers.get(HttpHeaderNames.RETRY_AFTER));
         } else if (part instanceof HttpData data) {
             bodyBytes += data.length();
             if (bodyBytes > MAX_BODY_BYTES) {

@@ -7,12 +7,17 @@ import com.google.pubsub.v1.PubsubMessage;
 import com.google.pubsub.v1.Subscription;
 import com.linecorp.armeria.common.RequestHeaders;
 import com.nimbusds.jwt.SignedJWT;
+import dev.sluice.server.kafka.Messages;
 import java.net.URLDecoder;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.time.ZoneOffset;
+import java.util.Base64;
 import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -78,6 +83,42 @@ class RequestTest {
     }
 
     @Test
+    void aRefusedBinaryHeaderLosesOnlyItsSecondCopy() {
+        byte[] value = new byte[4096];
+        new Random(1).nextBytes(value);
+        var record = new ConsumerRecord<byte[], byte[]>("t", 0, 0, new byte[] {'k'}, new byte[0]);
+        record.headers().add("blob", value);
+        PubsubMessage message = Messages.toMessage(record);
+        Outcome refused = Outcome.ofFailure(431, null, Instant.EPOCH);
+
+        int whole = format(true).headers(message, HeaderLimits.LARGEST).bytes();
+        int room = HeaderLimits.after(refused, whole, 1, Duration.ZERO).orElseThrow();
+        RequestHeaders headers = format(true).headers(message, room).builder().build();
+        assertThat(URLDecoder.decode(headers.get("x-sluice-attributes"), UTF_8))
+                .isEqualTo("blob=" + Base64.getEncoder().encodeToString(value));
+        assertThat(headers.get("x-goog-pubsub-ordering-key")).isEqualTo("k");
+        assertThat(headers.get("x-sluice-omitted")).isEqualTo("1");
+        assertThat(format(true).headers(message, 0).omitted()).isEqualTo(3);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "431, 100, 1, 0, true",
+        "431, 0, 1, 0, false",
+        "431, 9000, 1, 10, false",
+        "400, 9000, 2, 0, true",
+        "400, 9000, 1, 0, false",
+        "400, 4000, 2, 0, false",
+        "500, 9000, 2, 0, false"
+    })
+    void headersAreCutOnlyWhenTheySeemToBeTheCause(int status, int bytes, int attempt, int seconds, boolean cut) {
+        Outcome outcome = Outcome.ofFailure(status, null, Instant.EPOCH);
+        assertThat(HeaderLimits.after(outcome, bytes, attempt, Duration.ofSeconds(seconds))
+                        .isPresent())
+                .isEqualTo(cut);
+    }
+
+    @Test
     void aTokenIsRenewedWithHalfItsLifeLeft() throws Exception {
         AtomicLong seconds = new AtomicLong(1000);
         InstantSource time = () -> Instant.ofEpochSecond(seconds.get());
@@ -99,12 +140,17 @@ class RequestTest {
     }
 
     private static RequestHeaders headers(boolean metadata, PubsubMessage.Builder message) {
+        return format(metadata)
+                .headers(message.build(), HeaderLimits.LARGEST)
+                .builder()
+                .build();
+    }
+
+    private static PushFormat format(boolean metadata) {
         Subscription.Builder settings = Subscription.newBuilder().setName("projects/p/subscriptions/hook");
         if (metadata) {
             settings.getPushConfigBuilder().getNoWrapperBuilder().setWriteMetadata(true);
         }
-        return new PushFormat(settings.build(), PushUrl.parse("http://hook.example/"))
-                .headers(message.build())
-                .build();
+        return new PushFormat(settings.build(), PushUrl.parse("http://hook.example/"));
     }
 }
