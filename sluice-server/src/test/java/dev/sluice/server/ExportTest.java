@@ -20,15 +20,9 @@ import com.google.pubsub.v1.Topic;
 import dev.sluice.embedded.EmbeddedKafka;
 import io.grpc.Status.Code;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.sql.Connection;
-import java.sql.DriverManager;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -48,10 +42,8 @@ class ExportTest {
     @TempDir
     static Path folder;
 
-    private static Process postgres;
+    private static ExportServer exports;
     private static String postgresUrl;
-    private static EmbeddedKafka kafka;
-    private static SluiceServer server;
     private static Pubsub pubsub;
 
     private final String table = Pubsub.unique("a table");
@@ -59,35 +51,17 @@ class ExportTest {
 
     @BeforeAll
     static void start() throws Exception {
-        int port;
-        try (var free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            port = free.getLocalPort();
-        }
-        postgres = new ProcessBuilder("../scripts/postgres", "" + port)
-                .redirectErrorStream(true)
-                .start();
-        kafka = EmbeddedKafka.start();
-        postgresUrl = postgres.inputReader(UTF_8).readLine();
-        assertThat(postgresUrl).startsWith("jdbc:");
+        exports = new ExportServer(folder);
+        postgresUrl = exports.postgres.url();
+        pubsub = exports.pubsub;
         sql(
                 "pg",
                 "CREATE ROLE limited; CREATE SCHEMA limited AUTHORIZATION limited; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO limited");
-        server = SharedServer.on(kafka)
-                .dataset("limited", postgresUrl + "&options=-c%20role=limited")
-                .dataset("pg", postgresUrl)
-                .embeddedDatasets(folder)
-                .exportRoot(folder)
-                .start();
-        pubsub = new Pubsub(server.endpoint());
     }
 
     @AfterAll
     static void stop() throws Exception {
-        pubsub.close();
-        server.close();
-        kafka.close();
-        postgres.getOutputStream().close();
-        postgres.waitFor();
+        exports.stop();
     }
 
     @ParameterizedTest
@@ -361,7 +335,7 @@ class ExportTest {
     }
 
     private BigQueryConfig.Builder to(String dataset) {
-        return BigQueryConfig.newBuilder().setTable("local." + dataset + "." + table);
+        return ExportServer.to(dataset, table);
     }
 
     private static CloudStorageConfig.Builder bucket(String name) {
@@ -385,16 +359,6 @@ class ExportTest {
     }
 
     private static List<String> sql(String dataset, String sql) throws SQLException {
-        String url = dataset.equals("pg") ? postgresUrl : "jdbc:sqlite:" + folder.resolve(dataset + ".db");
-        try (Connection connection = DriverManager.getConnection(url);
-                Statement statement = connection.createStatement()) {
-            List<String> rows = new ArrayList<>();
-            if (statement.execute(sql)) {
-                for (ResultSet found = statement.getResultSet(); found.next(); ) {
-                    rows.add(found.getString(1));
-                }
-            }
-            return rows;
-        }
+        return exports.sql(dataset, sql);
     }
 }

@@ -42,6 +42,7 @@ public abstract class Exporter implements Courier.Round {
     private volatile Optional<String> trouble = Optional.empty();
     private volatile CompletableFuture<List<Delivery<byte[], byte[]>>> lastPoll = new CompletableFuture<>();
     private volatile boolean stopped;
+    private boolean metTombstone;
 
     protected Exporter(Subscription settings, dev.sluice.Subscription<byte[], byte[]> described) {
         Backoff backoff = Backoff.of(settings);
@@ -96,6 +97,14 @@ public abstract class Exporter implements Courier.Round {
                 return List.of();
             }
             throw new SluiceException("its subscriber stopped: " + e.getCause(), e);
+        }
+    }
+
+    /** Says that a tombstone is acked with nothing written for it. */
+    protected final void noteTombstone() {
+        if (!metTombstone) {
+            metTombstone = true;
+            LOG.warn("{} acks tombstones and writes nothing for them, since its layout cannot show one", name);
         }
     }
 

@@ -1,5 +1,7 @@
 package dev.sluice.server.export;
 
+import com.google.common.base.Utf8;
+import com.google.common.primitives.Bytes;
 import dev.sluice.server.kafka.Messages;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
@@ -19,12 +21,19 @@ public final class Metadata {
 
     /** With the ordering key, if there is one. */
     public static Map<String, String> attributes(ConsumerRecord<byte[], byte[]> record) {
-        Map<String, String> attributes = Messages.attributes(record);
+        Map<String, String> attributes = Messages.attributes(record, Metadata::isText, name -> name.indexOf(0) < 0);
         if (record.serializedKeySize() > 0) {
-            attributes.put(
-                    attributes.containsKey("ordering_key") ? "sluice_ordering_key" : "ordering_key",
-                    new String(Messages.orderingKey(record), StandardCharsets.UTF_8));
+            String name = "ordering_key";
+            while (attributes.containsKey(name)) {
+                name = "sluice_" + name;
+            }
+            attributes.put(name, new String(Messages.orderingKey(record, Metadata::isText), StandardCharsets.UTF_8));
         }
         return attributes;
+    }
+
+    /** A serialized number is often valid UTF-8, but has NUL characters, which databases refuse or take for the end. */
+    private static boolean isText(byte[] bytes) {
+        return Utf8.isWellFormed(bytes) && !Bytes.contains(bytes, (byte) 0);
     }
 }

@@ -1,10 +1,12 @@
 package dev.sluice.server.export.files;
 
 import com.google.common.io.CountingOutputStream;
+import com.google.common.primitives.Bytes;
 import com.google.pubsub.v1.Subscription;
 import dev.sluice.server.export.Metadata;
 import dev.sluice.server.export.Rejection;
 import dev.sluice.server.export.Trouble;
+import dev.sluice.server.export.Workspace;
 import dev.sluice.server.kafka.Messages;
 import dev.sluice.server.schema.AvroSchema;
 import dev.sluice.server.schema.TopicSchema;
@@ -18,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.avro.AvroRuntimeException;
 import org.apache.avro.LogicalTypes;
@@ -45,23 +48,55 @@ final class AvroFormat implements Format {
     private final BinaryEncoder encoder = EncoderFactory.get().directBinaryEncoder(scratch, null);
     private long size;
 
-    /** The topic's newest revision, which messages of every revision are written as. */
-    private record Own(TopicSchema topic, Schema schema) {}
+    /**
+     * @param topic gives the topic's schema as it is now, since a revision may be committed while the file is open
+     * @param schema the revision that the file's messages are written as
+     */
+    private record Own(Supplier<TopicSchema> topic, Schema schema, AvroCoverage coverage) {
+        Own(Supplier<TopicSchema> topic, Schema schema) {
+            this(topic, schema, new AvroCoverage(schema));
+        }
+
+        static Own newest(Supplier<TopicSchema> topic) {
+            if (topic.get().newest() instanceof AvroSchema avro) {
+                return new Own(topic, avro.avro());
+            }
+            throw new Trouble(Trouble.Kind.SCHEMA_MISMATCH, "use_topic_schema needs a topic whose schema is Avro");
+        }
+    }
 
     /** Throws {@link Trouble} if the topic's schema cannot serve. */
-    AvroFormat(Subscription settings, Optional<TopicSchema> topic) {
-        subscription = settings.getName();
-        metadata = settings.getCloudStorageConfig().getAvroConfig().getWriteMetadata();
-        own = topic.map(AvroFormat::own);
+    AvroFormat(Subscription settings, Optional<Supplier<TopicSchema>> topic) {
+        this(
+                settings.getName(),
+                settings.getCloudStorageConfig().getAvroConfig().getWriteMetadata(),
+                topic.map(Own::newest));
+    }
+
+    private AvroFormat(String subscription, boolean metadata, Optional<Own> own) {
+        this.subscription = subscription;
+        this.metadata = metadata;
+        this.own = own;
         schema = own.map(found -> metadata ? extended(found.schema()) : found.schema())
                 .orElseGet(() -> standard(metadata));
     }
 
-    private static Own own(TopicSchema topic) {
-        if (topic.newest() instanceof AvroSchema avro) {
-            return new Own(topic, avro.avro());
+    /** A new file has the newest revision if that holds the message, and otherwise the message's own. */
+    @Override
+    public Format fitting(ConsumerRecord<byte[], byte[]> record) {
+        if (own.isEmpty()) {
+            return this;
         }
-        throw new Trouble(Trouble.Kind.SCHEMA_MISMATCH, "use_topic_schema needs a topic whose schema is Avro");
+        Supplier<TopicSchema> topic = own.get().topic();
+        if (!(Workspace.decoding(() -> topic.get().revisionOf(record)) instanceof AvroSchema revision)
+                || own.get().coverage().covers(revision.avro())) {
+            return this;
+        }
+        Own newest = Own.newest(topic);
+        return new AvroFormat(
+                subscription,
+                metadata,
+                Optional.of(newest.coverage().covers(revision.avro()) ? newest : new Own(topic, revision.avro())));
     }
 
     private static Schema standard(boolean metadata) {
@@ -116,22 +151,21 @@ final class AvroFormat implements Format {
     /** A record's encoding is that of its fields, one after another. */
     @Override
     public byte[] encode(ConsumerRecord<byte[], byte[]> record) {
+        byte[] body = own.map(
+                        found -> Workspace.decoding(() -> found.topic().get().avroBinary(record, found.schema())))
+                .orElseGet(() -> Messages.data(record));
         scratch.reset();
         try {
-            if (own.isPresent()) {
-                Own topic = own.get();
-                encoder.writeFixed(topic.topic().avroBinary(record, topic.schema()));
-            }
             if (metadata) {
                 encodeMetadata(record);
             }
             if (own.isEmpty()) {
-                encoder.writeBytes(Messages.data(record));
+                encoder.writeInt(body.length);
             }
         } catch (IOException | AvroRuntimeException e) {
             throw new Rejection("the message cannot be written as Avro: " + e.getMessage());
         }
-        return scratch.toByteArray();
+        return own.isEmpty() ? Bytes.concat(scratch.toByteArray(), body) : Bytes.concat(body, scratch.toByteArray());
     }
 
     private void encodeMetadata(ConsumerRecord<byte[], byte[]> record) throws IOException {

@@ -108,7 +108,9 @@ public record FileCourier(Optional<Path> root, TopicSchemas schemas, Clock clock
         }
         return new AvroFormat(
                 subscription.settings(),
-                config.getAvroConfig().getUseTopicSchema() ? Optional.of(schemas.of(subscription)) : Optional.empty());
+                config.getAvroConfig().getUseTopicSchema()
+                        ? Optional.of(() -> schemas.of(subscription))
+                        : Optional.empty());
     }
 
     @Override

@@ -11,6 +11,7 @@ import dev.sluice.server.api.Fields;
 import dev.sluice.server.export.Exporter;
 import dev.sluice.server.export.Rejection;
 import dev.sluice.server.export.Trouble;
+import dev.sluice.server.export.Workspace;
 import dev.sluice.server.schema.Mismatch;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -41,6 +42,9 @@ final class FileExporter extends Exporter {
     private final Clock clock;
     private final long maxMessages;
     private final long maxBytes;
+    /** Only the attributes can tell a tombstone from a message with no data, and it has no fields. */
+    private final boolean showsTombstones;
+
     private @Nullable Draft draft;
     private @Nullable Storing storing;
     private boolean prepared;
@@ -63,6 +67,8 @@ final class FileExporter extends Exporter {
         this.names = new FileNames(config);
         this.formats = formats;
         this.clock = clock;
+        showsTombstones = config.getAvroConfig().getWriteMetadata()
+                && !config.getAvroConfig().getUseTopicSchema();
         maxMessages = config.getMaxMessages() == 0 ? Long.MAX_VALUE : config.getMaxMessages();
         maxBytes = config.getMaxBytes() == 0 ? Long.MAX_VALUE : config.getMaxBytes();
     }
@@ -84,7 +90,10 @@ final class FileExporter extends Exporter {
                 }
             }
             busy = !batch.isEmpty();
-            write(batch);
+            // Text is written as it is, with no copy.
+            try (var unused = Workspace.reserve(config.hasAvroConfig() ? batch : List.of())) {
+                write(batch);
+            }
             if (draft != null && (writeFailed || isOld(draft))) {
                 publish();
                 awaitStored();
@@ -143,9 +152,18 @@ final class FileExporter extends Exporter {
     }
 
     private void write(Delivery<byte[], byte[]> message) throws IOException {
+        if (message.record().value() == null && !showsTombstones) {
+            noteTombstone();
+            message.ack();
+            return;
+        }
+        Format format = (draft == null ? formats.get() : draft.format).fitting(message.record());
+        if (draft != null && !format.equals(draft.format)) {
+            publish();
+        }
         Draft open = draft;
         if (open == null) {
-            open = new Draft(bucket.newDraft(), formats.get(), clock.instant());
+            open = new Draft(bucket.newDraft(), format, clock.instant());
             draft = open;
             open.begin();
         }

@@ -6,6 +6,11 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /** The content of one file. Not thread-safe. */
 interface Format {
+    /** This format if its file can hold all of the message, and otherwise one for a new file that can. */
+    default Format fitting(ConsumerRecord<byte[], byte[]> record) {
+        return this;
+    }
+
     /** Throws for a message that the format cannot hold. */
     byte[] encode(ConsumerRecord<byte[], byte[]> record);
 

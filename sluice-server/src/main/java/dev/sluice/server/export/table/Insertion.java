@@ -15,6 +15,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes one batch within a transaction. It finds the rows that the table rejects by halving, and nacks only those. */
 final class Insertion {
+    /** Rows that outgrow their messages by this much are sent, since a wide table or a schema can make them far larger. */
+    private static final long MOST_SURPLUS = 1 << 20;
+    /** About what a message takes besides its bytes. */
+    private static final int ROW_ALLOWANCE = 256;
+
     private final Session session;
     private final Table table;
     private final Predicate<ConsumerRecord<byte[], byte[]>> needsNoRow;
@@ -38,12 +43,22 @@ final class Insertion {
     List<Receipt> write(Layout layout, List<Delivery<byte[], byte[]>> messages) throws SQLException {
         List<Row> rows = new ArrayList<>(messages.size());
         List<Delivery<byte[], byte[]>> passedOver = new ArrayList<>();
+        long room = MOST_SURPLUS;
         for (Delivery<byte[], byte[]> message : messages) {
             try {
                 if (needsNoRow.test(message.record())) {
                     passedOver.add(message);
                 } else if (!anyRejected || !message.isStale()) {
-                    rows.add(layout.row(message));
+                    Row row = layout.row(message);
+                    rows.add(row);
+                    room -= row.size()
+                            - ROW_ALLOWANCE
+                            - Math.max(0, message.record().serializedValueSize());
+                }
+                if (room < 0) {
+                    insert(rows);
+                    rows.clear();
+                    room = MOST_SURPLUS;
                 }
             } catch (Rejection | Mismatch e) {
                 // An earlier message of its key may fail too, and then this one must lose no attempt.

@@ -1,13 +1,18 @@
 package dev.sluice.server.export.table;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.common.base.Ascii;
+import com.google.common.primitives.Booleans;
 import com.google.pubsub.v1.BigQueryConfig;
 import com.google.pubsub.v1.Subscription;
 import dev.sluice.Delivery;
 import dev.sluice.server.export.Metadata;
 import dev.sluice.server.export.Rejection;
 import dev.sluice.server.export.Trouble;
+import dev.sluice.server.export.Workspace;
 import dev.sluice.server.export.table.Table.Column;
+import dev.sluice.server.export.table.Table.Fallback;
 import dev.sluice.server.export.table.Table.Kind;
 import dev.sluice.server.export.table.Table.Row;
 import dev.sluice.server.kafka.Messages;
@@ -20,22 +25,25 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
 /** Says which parts of a message go into which columns of one table. */
 final class Layout {
-    private static final Set<Kind> TEXTS = Set.of(Kind.TEXT, Kind.JSON);
+    /** Besides text. */
     private static final Map<String, Set<Kind>> FITTING = Map.of(
-            "data", Set.of(Kind.BYTES, Kind.TEXT, Kind.JSON),
-            "subscription_name", Set.of(Kind.TEXT),
-            "message_id", Set.of(Kind.TEXT, Kind.INTEGER),
-            "publish_time", Set.of(Kind.TIMESTAMP, Kind.DATETIME, Kind.TEXT),
-            "attributes", TEXTS);
+            "data", Set.of(Kind.BYTES, Kind.JSON),
+            "subscription_name", Set.of(),
+            "message_id", Set.of(Kind.INTEGER, Kind.NUMBER),
+            "publish_time", Set.of(Kind.TIMESTAMP, Kind.DATETIME),
+            "attributes", Set.of(Kind.JSON));
+
+    private static final Instant ONE_MILLISECOND = Instant.ofEpochMilli(1);
 
     /** A message's named values. */
     interface Source {
-        Map<?, ?> fields(ConsumerRecord<byte[], byte[]> record);
+        void forEachField(ConsumerRecord<byte[], byte[]> record, BiConsumer<String, @Nullable Object> action);
     }
 
     private final String subscription;
@@ -60,10 +68,13 @@ final class Layout {
         if (source.isEmpty()) {
             fix(table, "data");
             for (Column column : free) {
-                if (!column.nullable() && !column.hasDefault()) {
+                if (!column.nullable() && column.fallback() == Fallback.NULL) {
                     throw mismatch(table, "requires column " + column.name() + ", which nothing fills");
                 }
             }
+        }
+        if (fixed.isEmpty() && free.isEmpty()) {
+            throw mismatch(table, "has no column that can be written to");
         }
         for (int i = 0; i < free.size(); i++) {
             freeByName.putIfAbsent(Ascii.toLowerCase(free.get(i).name()), i);
@@ -78,36 +89,67 @@ final class Layout {
                 .filter(candidate -> Ascii.equalsIgnoreCase(candidate.name(), name))
                 .findFirst()
                 .orElseThrow(() -> mismatch(table, "has no column " + name));
-        if (column.array() || !Objects.requireNonNull(FITTING.get(name)).contains(column.type())) {
+        if (column.fallback() == Fallback.IDENTITY) {
+            throw mismatch(table, "has column " + name + " GENERATED ALWAYS");
+        }
+        if (!fits(column, name)) {
             throw mismatch(table, "has column " + name + " of type " + column.declared() + ", which cannot hold it");
         }
         free.remove(column);
         fixed.add(column);
     }
 
+    private static boolean fits(Column column, String name) {
+        Kind kind = column.type().kind();
+        if (kind == Kind.TIMESTAMP || kind == Kind.DATETIME) {
+            try {
+                var unused = column.type().storage().apply(ONE_MILLISECOND);
+            } catch (IllegalArgumentException e) {
+                return false;
+            }
+        }
+        return !column.array()
+                && (kind == Kind.TEXT
+                        || kind == Kind.TEXT_OR_NUMBER
+                        || Objects.requireNonNull(FITTING.get(name)).contains(kind));
+    }
+
     private static Trouble mismatch(Table table, String problem) {
         return new Trouble(Trouble.Kind.SCHEMA_MISMATCH, "table " + table.sql() + " " + problem);
     }
 
+    /** A tombstone has no fields, and only the attributes can tell it from a message with no data. */
+    boolean hasRowFor(ConsumerRecord<byte[], byte[]> record) {
+        return record.value() != null || (source.isEmpty() && config.getWriteMetadata());
+    }
+
     /** Throws {@link Rejection} or {@link Mismatch} if the message does not fit. */
     Row row(Delivery<byte[], byte[]> message) {
+        return config.getUseTopicSchema() ? Workspace.decoding(() -> convert(message)) : convert(message);
+    }
+
+    private Row convert(Delivery<byte[], byte[]> message) {
         ConsumerRecord<byte[], byte[]> record = message.record();
+        Values converter = new Values(config.getUseTableSchema(), record);
         @Nullable Object[] values = new Object[fixed.size() + (source.isPresent() ? free.size() : 0)];
         if (config.getWriteMetadata()) {
-            values[0] = subscription;
-            values[1] = Values.convert(fixed.get(1), Metadata.id(record));
-            values[2] = Values.convert(fixed.get(2), Instant.ofEpochMilli(Messages.publishMillis(record)));
-            values[3] = Values.convert(fixed.get(3), Metadata.attributes(record));
+            values[0] = converter.convert(fixed.get(0), subscription);
+            values[1] = converter.convert(fixed.get(1), Metadata.id(record));
+            values[2] = converter.convert(fixed.get(2), Instant.ofEpochMilli(Messages.publishMillis(record)));
+            values[3] = converter.convert(fixed.get(3), Metadata.attributes(record));
         }
         if (source.isEmpty()) {
-            values[values.length - 1] = Values.convert(fixed.get(values.length - 1), Messages.data(record));
+            Column data = fixed.get(values.length - 1);
+            values[values.length - 1] = converter.convert(data, record.value() == null ? noData(data) : record.value());
             return new Row(message, fixed, values);
         }
-        boolean[] given = fill(source.get().fields(record), values);
+        boolean[] given = fill(record, converter, values);
         // A column that is left out gets its default.
-        List<Column> columns = new ArrayList<>(fixed);
+        List<Column> columns = new ArrayList<>(values.length);
+        columns.addAll(fixed);
         for (int i = 0; i < free.size(); i++) {
-            if (given[i] || !free.get(i).hasDefault()) {
+            Fallback fallback = free.get(i).fallback();
+            if (fallback == Fallback.NULL || (given[i] && fallback == Fallback.DEFAULT)) {
                 values[columns.size()] = values[fixed.size() + i];
                 columns.add(free.get(i));
             }
@@ -115,28 +157,45 @@ final class Layout {
         return new Row(message, columns, Arrays.copyOf(values, columns.size()));
     }
 
-    private boolean[] fill(Map<?, ?> fields, @Nullable Object[] values) {
+    /** A tombstone's data is null, or the nearest to that which the column allows. */
+    private static byte @Nullable [] noData(Column data) {
+        return data.nullable() ? null : (data.type().kind() == Kind.JSON ? "null" : "").getBytes(UTF_8);
+    }
+
+    private boolean[] fill(ConsumerRecord<byte[], byte[]> record, Values converter, @Nullable Object[] values) {
         boolean[] given = new boolean[free.size()];
-        fields.forEach((key, value) -> {
-            String name = key.toString();
-            Integer index = freeByName.get(freeByName.containsKey(name) ? name : Ascii.toLowerCase(name));
+        source.orElseThrow().forEachField(record, (name, value) -> {
+            Integer exact = freeByName.get(name);
+            Integer index = exact != null ? exact : freeByName.get(Ascii.toLowerCase(name));
             if (index == null) {
-                // Dropping it would turn a deletion into one more row.
-                if (Ascii.equalsIgnoreCase(name, "_CHANGE_TYPE")) {
-                    throw new Rejection("field _CHANGE_TYPE asks for change data capture, which Sluice does not do");
-                }
-                if (!config.getDropUnknownFields()) {
-                    throw new Rejection("the table has no column for field " + Ascii.truncate(name, 100, "...")
-                            + ", and drop_unknown_fields is not set");
-                }
-            } else if (given[index]) {
-                throw new Rejection(
-                        "two fields are for column " + free.get(index).name());
-            } else {
-                given[index] = true;
-                values[fixed.size() + index] = Values.convert(free.get(index), value);
+                requireDroppable(name);
+                return;
             }
+            Column column = free.get(index);
+            if (given[index]) {
+                throw new Rejection("two fields are for column " + column.name());
+            } else if (column.fallback() == Fallback.IDENTITY && value != null) {
+                throw new Rejection(column.cannotHold("the column is GENERATED ALWAYS"));
+            }
+            given[index] = true;
+            values[fixed.size() + index] = converter.convert(column, value);
         });
+        if (!free.isEmpty() && !Booleans.contains(given, true)) {
+            throw new Rejection(
+                    "no field of the message has a column. Fields must be at its top level, with no envelope"
+                            + " such as Kafka Connect's schema and payload");
+        }
         return given;
+    }
+
+    private void requireDroppable(String field) {
+        // Dropping it would turn a deletion into one more row.
+        if (Ascii.equalsIgnoreCase(field, "_CHANGE_TYPE")) {
+            throw new Rejection("field _CHANGE_TYPE asks for change data capture, which Sluice does not do");
+        }
+        if (!config.getDropUnknownFields()) {
+            throw new Rejection("the table has no column for field " + Ascii.truncate(field, 100, "...")
+                    + ", and drop_unknown_fields is not set");
+        }
     }
 }

@@ -2,13 +2,12 @@ package dev.sluice.server.export.table;
 
 import dev.sluice.server.export.Trouble;
 import dev.sluice.server.export.table.Table.Column;
-import dev.sluice.server.export.table.Table.Kind;
+import dev.sluice.server.export.table.Table.Fallback;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.sqlite.SQLiteConfig;
@@ -18,23 +17,6 @@ import org.sqlite.SQLiteOpenMode;
 final class SqliteSession extends Session {
     /** SQLITE_ERROR (from an expression on the row), TOOBIG, CONSTRAINT and MISMATCH. */
     private static final Set<Integer> ROW_FAULTS = Set.of(1, 18, 19, 20);
-
-    /** SQLite takes any words as a type. The first of these that they contain decides. */
-    private static final List<Map.Entry<String, Kind>> TYPES = List.of(
-            Map.entry("BLOB", Kind.BYTES),
-            Map.entry("BYTE", Kind.BYTES),
-            Map.entry("JSON", Kind.JSON),
-            Map.entry("BOOL", Kind.BOOLEAN),
-            Map.entry("TIMESTAMP", Kind.TIMESTAMP),
-            Map.entry("DATETIME", Kind.DATETIME),
-            Map.entry("DATE", Kind.DATE),
-            Map.entry("TIME", Kind.TIME),
-            Map.entry("INT", Kind.INTEGER),
-            Map.entry("REAL", Kind.NUMBER),
-            Map.entry("FLOA", Kind.NUMBER),
-            Map.entry("DOUB", Kind.NUMBER),
-            Map.entry("NUM", Kind.NUMBER),
-            Map.entry("DEC", Kind.NUMBER));
 
     private SqliteSession(Connection connection) {
         super(connection);
@@ -75,6 +57,8 @@ final class SqliteSession extends Session {
 
     @Override
     Optional<Table> describe(String table) throws SQLException {
+        boolean strict = query("SELECT strict FROM pragma_table_list(?)", row -> row.getBoolean(1), table)
+                .contains(true);
         List<Column> columns = query(
                 """
                 SELECT name, upper(type), "notnull", dflt_value IS NOT NULL OR (pk = 1 AND upper(type) = 'INTEGER')
@@ -82,20 +66,13 @@ final class SqliteSession extends Session {
                 row -> new Column(
                         row.getString(1),
                         row.getString(2),
-                        typeOf(row.getString(2)),
+                        SqliteTypes.of(row.getString(2), strict),
                         false,
                         !row.getBoolean(3),
-                        row.getBoolean(4)),
+                        row.getBoolean(4) ? Fallback.DEFAULT : Fallback.NULL,
+                        Optional.empty()),
                 table);
         return columns.isEmpty() ? Optional.empty() : Optional.of(new Table(Table.quote(table), columns, false));
-    }
-
-    private static Kind typeOf(String declared) {
-        return TYPES.stream()
-                .filter(entry -> declared.contains(entry.getKey()))
-                .map(Map.Entry::getValue)
-                .findFirst()
-                .orElse(Kind.TEXT);
     }
 
     @Override

@@ -2,6 +2,8 @@ package dev.sluice.server.export.table;
 
 import dev.sluice.Delivery;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +18,10 @@ record Table(String sql, List<Column> columns, boolean copies) {
     enum Kind {
         BYTES,
         TEXT,
+        /** Whichever the value is. */
+        TEXT_OR_NUMBER,
+        /** Text with times in it, which the database parses. */
+        TIME_TEXT,
         JSON,
         INTEGER,
         NUMBER,
@@ -27,19 +33,59 @@ record Table(String sql, List<Column> columns, boolean copies) {
     }
 
     /**
-     * One that can be written to.
+     * @param storage takes a value of this kind and gives what to send: a byte[], String, Long, Double, Boolean or Instant. It
+     *     throws an IllegalArgumentException for a value that the database would change.
+     */
+    record Type(Kind kind, UnaryOperator<Object> storage) {}
+
+    /** What a column holds when a row leaves it out. */
+    enum Fallback {
+        NULL,
+        DEFAULT,
+        /** As DEFAULT, and every row must leave it out. */
+        IDENTITY
+    }
+
+    /**
+     * One that is not computed from others.
      *
      * @param declared the database's name for its type
      * @param type that of its elements, if it is an array
+     * @param changeTest see {@link PostgresTypes#changeTest}
      */
-    record Column(String name, String declared, Kind type, boolean array, boolean nullable, boolean hasDefault) {}
+    record Column(
+            String name,
+            String declared,
+            Type type,
+            boolean array,
+            boolean nullable,
+            Fallback fallback,
+            Optional<String> changeTest) {
+        String cannotHold(String problem) {
+            return "column " + name + " (" + declared + ") cannot hold the value: " + problem;
+        }
+    }
 
     /** A message's values for some of the columns, as {@link Values#convert} gives them. */
     @SuppressWarnings("ArrayRecordComponent") // Rows are never compared.
     record Row(
             Delivery<byte[], byte[]> message,
             List<Column> columns,
-            @Nullable Object[] values) {}
+            @Nullable Object[] values) {
+        private static final int VALUE_OVERHEAD = 48;
+
+        /** About how many bytes it takes. */
+        long size() {
+            long size = 0;
+            for (Object value : values) {
+                size += VALUE_OVERHEAD
+                        + (value instanceof String text
+                                ? text.length()
+                                : value instanceof byte[] bytes ? bytes.length : 0);
+            }
+            return size;
+        }
+    }
 
     static String quote(String name) {
         return '"' + name.replace("\"", "\"\"") + '"';

@@ -13,7 +13,6 @@ import dev.sluice.server.delivery.Destination;
 import dev.sluice.server.export.TopicSchemas;
 import dev.sluice.server.export.Trouble;
 import dev.sluice.server.kafka.Messages;
-import dev.sluice.server.schema.TopicSchema;
 import java.util.Optional;
 import java.util.Set;
 
@@ -79,11 +78,10 @@ public record TableCourier(Datasets datasets, TopicSchemas schemas) implements C
     private Optional<Layout.Source> source(SubscriptionEntry subscription) {
         BigQueryConfig config = subscription.settings().getBigqueryConfig();
         if (config.getUseTopicSchema()) {
-            TopicSchema schema = schemas.of(subscription);
-            return Optional.of(schema::fields);
+            return Optional.of(new SchemaFields(schemas.of(subscription)));
         }
         return config.getUseTableSchema()
-                ? Optional.of(record -> Values.fields(Messages.data(record)))
+                ? Optional.of((record, action) -> Values.forEachMember(Messages.data(record), action))
                 : Optional.empty();
     }
 

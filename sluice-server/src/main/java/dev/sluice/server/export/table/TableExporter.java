@@ -9,6 +9,7 @@ import dev.sluice.server.api.TableName;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.export.Exporter;
 import dev.sluice.server.export.Trouble;
+import dev.sluice.server.export.Workspace;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
@@ -79,7 +80,7 @@ final class TableExporter extends Exporter {
             return;
         }
         wait = Duration.ZERO;
-        try {
+        try (var unused = Workspace.reserve(batch)) {
             export(batch);
         } catch (SQLException e) {
             throw giveUp(batch, Session.trouble(name, e));
@@ -111,8 +112,9 @@ final class TableExporter extends Exporter {
         Table table = open.describe(name.table())
                 .orElseThrow(() -> new Trouble(
                         Trouble.Kind.NOT_FOUND, "dataset " + name.dataset() + " has no table " + name.table()));
-        List<Receipt> written = new Insertion(open, table, letters::isRow, this::isClosing)
-                .write(new Layout(settings, table, source.get()), batch);
+        Layout layout = new Layout(settings, table, source.get());
+        List<Receipt> written =
+                new Insertion(open, table, record -> needsNoRow(layout, record), this::isClosing).write(layout, batch);
         boolean lettersSettled = areLettersSettled();
         Snapshot unacked = snapshotAfter(written);
         if (written.isEmpty() && !lettersSettled && unacked.equals(stored)) {
@@ -127,6 +129,14 @@ final class TableExporter extends Exporter {
             // Only the ledger knows that it is a row, and the subscriber would deliver it again or dead-letter it.
             throw new SluiceException("a message was taken away as its row was committed, so the export starts again");
         }
+    }
+
+    private boolean needsNoRow(Layout layout, ConsumerRecord<byte[], byte[]> record) {
+        if (!layout.hasRowFor(record)) {
+            noteTombstone();
+            return true;
+        }
+        return letters.isRow(record);
     }
 
     private boolean areLettersSettled() {
