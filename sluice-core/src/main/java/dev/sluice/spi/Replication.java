@@ -45,10 +45,19 @@ final class Replication {
     Function<Map<String, String>, NewTopic> plan(int least) {
         Set<Integer> up = ids(await(admin.describeCluster().nodes()));
         Set<Integer> all = new TreeSet<>(up);
+        int usual = Math.min(USUAL, up.size());
         if (up.size() < Math.max(USUAL, least)) {
-            all.addAll(registered());
+            try {
+                all.addAll(ids(await(admin.describeCluster(new DescribeClusterOptions().includeFencedBrokers(true)).nodes())));
+            } catch (UnsupportedVersionException | NoSuchMethodError beforeKafka4) {
+                // Only brokers that are up are listed. The others show as replicas, or by what the controller can place.
+                all.addAll(replicaHolders());
+                while (usual < USUAL && controllerPlaces(usual + 1)) {
+                    usual++;
+                }
+            }
         }
-        int usual = Math.max(least, Math.min(USUAL, all.size()));
+        usual = Math.max(least, Math.max(usual, Math.min(USUAL, all.size())));
         int replicas = Math.max(
                 usual, all.size() > usual ? byDefault(CreateTopicsResult::replicationFactor, Optional.empty()) : 0);
         if (replicas <= up.size() || replicas > all.size() || controllerPlaces(replicas)) {
@@ -59,24 +68,17 @@ final class Replication {
         return settings -> new NewTopic(spec.name(), placed).configs(settings);
     }
 
-    /** Brokers and clients before Kafka 4.0 list only the brokers that are up. The others then show as topics' replicas. */
-    private Set<Integer> registered() {
-        try {
-            return ids(await(admin.describeCluster(new DescribeClusterOptions().includeFencedBrokers(true))
-                    .nodes()));
-        } catch (UnsupportedVersionException | NoSuchMethodError beforeKafka4) {
-            Set<Integer> holders = new TreeSet<>();
-            Set<String> topics = await(
-                    admin.listTopics(new ListTopicsOptions().listInternal(true)).names());
-            admin.describeTopics(topics).topicNameValues().values().forEach(topic -> {
-                try {
-                    await(topic).partitions().forEach(partition -> holders.addAll(ids(partition.replicas())));
-                } catch (UnknownTopicOrPartitionException deletedMeanwhile) {
-                    // The other topics tell as much.
-                }
-            });
-            return holders;
-        }
+    private Set<Integer> replicaHolders() {
+        Set<Integer> holders = new TreeSet<>();
+        Set<String> topics = await(admin.listTopics(new ListTopicsOptions().listInternal(true)).names());
+        admin.describeTopics(topics).topicNameValues().values().forEach(topic -> {
+            try {
+                await(topic).partitions().forEach(partition -> holders.addAll(ids(partition.replicas())));
+            } catch (UnknownTopicOrPartitionException deletedMeanwhile) {
+                // The other topics tell as much.
+            }
+        });
+        return holders;
     }
 
     private static Set<Integer> ids(Collection<Node> brokers) {

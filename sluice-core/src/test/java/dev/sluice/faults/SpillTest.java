@@ -59,13 +59,13 @@ class SpillTest {
                 .retry(MUCH_LATER, MUCH_LATER);
     }
 
-    /** The keys that compaction would keep. */
+    /** The keys of spills that compaction would keep. */
     private static Set<String> liveSpills(Scene scene) {
         Set<String> keys = new HashSet<>();
         for (ConsumerRecord<String, String> record : scene.read(scene.name + ".spills")) {
             if (record.value() == null) {
                 keys.remove(record.key());
-            } else {
+            } else if (!record.key().contains("/committed/")) {
                 keys.add(record.key());
             }
         }

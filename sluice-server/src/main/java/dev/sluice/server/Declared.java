@@ -59,7 +59,12 @@ record Declared(List<Topic> topics, List<Subscription> subscriptions) {
         }
     }
 
-    private static void make(SubscriptionAdmin admin, Subscription subscription) {
+    private static void make(SubscriptionAdmin admin, Subscription declared) {
+        // One that expired would come back empty at the next start, so only a declared ttl counts. An empty policy is
+        // "never".
+        Subscription subscription = declared.toBuilder()
+                .setExpirationPolicy(declared.getExpirationPolicy())
+                .build();
         if (exists(() -> admin.create(subscription))) {
             String name = subscription.getName();
             Subscription found = admin.get(

@@ -12,6 +12,7 @@ import com.google.pubsub.v1.ListTopicSubscriptionsRequest;
 import com.google.pubsub.v1.Snapshot;
 import com.google.pubsub.v1.Subscription;
 import com.google.pubsub.v1.Topic;
+import com.linecorp.armeria.client.WebClient;
 import dev.sluice.embedded.EmbeddedKafka;
 import java.time.Clock;
 import java.time.Duration;
@@ -115,6 +116,54 @@ class ExpiryTest {
             passTo(Duration.ofDays(400));
             assertThat(remaining()).containsExactlyInAnyOrder(streaming, eternal);
         }
+    }
+
+    @Test
+    void aDeclaredSubscriptionStaysUnlessItsDeclarationGivesItATtl() {
+        String madeEarlier = pubsub.subscription(topic);
+        String undeclared = pubsub.subscription(topic);
+        Subscription.Builder declared = Subscription.newBuilder().setTopic(topic);
+        String fresh = Pubsub.newName("subscriptions");
+        new Declared(
+                        List.of(),
+                        List.of(
+                                declared.setName(madeEarlier).build(),
+                                declared.setName(fresh).build(),
+                                declared.setName(Pubsub.newName("subscriptions"))
+                                        .setExpirationPolicy(
+                                                ExpirationPolicy.newBuilder().setTtl(Durations.fromDays(8)))
+                                        .build()))
+                .makeIn(server.assembly().parts());
+        assertThat(remaining()).hasSize(4).contains(undeclared);
+        passTo(Duration.ofDays(40));
+        assertThat(remaining()).containsExactlyInAnyOrder(madeEarlier, fresh);
+        assertThat(metric("sluice_subscriptions_expired_total")).isEqualTo(2);
+    }
+
+    @Test
+    void unackedMessagesPastTheirRetentionCountAsLost() {
+        String subscription = pubsub.subscription(
+                topic,
+                s -> s.setMessageRetentionDuration(Durations.fromMinutes(10)).setFilter("NOT attributes:noise"));
+        pubsub.publish(topic, "a", "b", "c");
+        pubsub.publish(topic, Pubsub.message("unwanted").putAttributes("noise", "1"));
+        clock.ahead = Duration.ofMinutes(11);
+        Awaiting.until(() -> {
+            assertThat(pubsub.pullNow(subscription)).isEmpty();
+            return metric("sluice_lost_to_retention_total") + metric("sluice_filtered_total") == 4;
+        });
+        assertThat(metric("sluice_lost_to_retention_total")).isEqualTo(3);
+    }
+
+    private double metric(String name) {
+        return WebClient.of("http://" + server.endpoint())
+                .blocking()
+                .get("/metrics")
+                .contentUtf8()
+                .lines()
+                .filter(line -> line.startsWith(name))
+                .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(' '))))
+                .sum();
     }
 
     private void passTo(Duration ahead) {

@@ -85,7 +85,7 @@ final class Committer {
         List<Cut> cuts = hub.get(() -> hub.engine.commits.cut(all));
         Outcome outcome;
         try {
-            outcome = store(cuts, timeout);
+            outcome = store(cuts, timeout, false);
         } catch (RuntimeException | Error fatal) {
             // The cuts hold those who wait for them, and nothing else will answer these.
             lastFailure = kafka.cluster.explain(fatal);
@@ -106,13 +106,20 @@ final class Committer {
         return outcome;
     }
 
-    /** Tells the engine of success. After a failure the caller tries again, or gives up. */
-    Outcome store(Collection<Cut> cuts, Duration timeout) {
+    /**
+     * Tells the engine of success. After a failure the caller tries again, or gives up.
+     *
+     * @param last whether the partitions are leaving
+     */
+    Outcome store(Collection<Cut> cuts, Duration timeout, boolean last) {
         hub.death.rethrow();
         long began = hub.now();
         try {
             if (!cuts.isEmpty() && kafka.settings.name != null) {
-                write(cuts, timeout);
+                Map<TopicPartition, Checkpoint> checkpoints = new HashMap<>();
+                cuts.forEach(cut -> checkpoints.put(cut.partition.id, cut.checkpoint));
+                write(cuts, checkpoints, timeout);
+                kafka.markers.note(checkpoints, last);
             }
         } catch (KafkaException | SluiceException e) {
             noteFailure(e, began);
@@ -133,9 +140,7 @@ final class Committer {
         hub.run(() -> cuts.forEach(cut -> hub.engine.commits.fail(cut, hopeless ? lastFailure : null)));
     }
 
-    private void write(Collection<Cut> cuts, Duration timeout) {
-        Map<TopicPartition, Checkpoint> checkpoints = new HashMap<>();
-        cuts.forEach(cut -> checkpoints.put(cut.partition.id, cut.checkpoint));
+    private void write(Collection<Cut> cuts, Map<TopicPartition, Checkpoint> checkpoints, Duration timeout) {
         Map<TopicPartition, OffsetAndMetadata> commits = kafka.store.encode(checkpoints);
         List<Map<TopicPartition, OffsetAndMetadata>> requests = kafka.requests.split(commits);
         long deadline = hub.now() + timeout.toNanos();
@@ -154,7 +159,7 @@ final class Committer {
             if (!shrunk || e instanceof Transactions.MustReload) {
                 throw e;
             }
-            write(cuts, timeout);
+            write(cuts, checkpoints, timeout);
         }
     }
 

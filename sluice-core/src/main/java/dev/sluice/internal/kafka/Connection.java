@@ -25,6 +25,7 @@ final class Connection {
     final Spills spills;
     final CheckpointStore store;
     final CommitRequests requests;
+    final CommitMarkers markers = new CommitMarkers(this);
     final Positions positions;
 
     Connection(Settings settings, ClientConfig config, Problems problems) {

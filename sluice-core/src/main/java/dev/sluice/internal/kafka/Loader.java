@@ -76,10 +76,14 @@ final class Loader {
     Loaded load(Set<TopicPartition> partitions, Map<TopicPartition, OffsetAndMetadata> commits) {
         Loaded loaded = new Loaded(new HashMap<>(), new HashMap<>());
         Map<TopicPartition, Basis> unplaced = new HashMap<>();
+        Map<TopicPartition, Basis> uncommitted = new HashMap<>();
         Map<String, TopicPartition> warnings = new TreeMap<>();
         try (Spills.Lookup lookup = kafka.spills.new Lookup()) {
             kafka.positions.bases(partitions).forEach((partition, basis) -> {
                 OffsetAndMetadata commit = commits.get(partition);
+                if (commit == null && !kafka.settings.onlyOrigin) {
+                    uncommitted.put(partition, basis);
+                }
                 Checkpoint begin = first.get(partition);
                 Reading reading = new Reading(partition, basis, warnings);
                 Checkpoint found =
@@ -99,9 +103,25 @@ final class Loader {
         }
         Position origin = kafka.settings.origin == null ? Position.beginning() : kafka.settings.origin;
         loaded.checkpoints().putAll(kafka.positions.locate(origin, unplaced));
+        kafka.markers.find(uncommitted).forEach((partition, marker) -> haltIfExpired(loaded, partition, marker));
         resumed.addAll(loaded.checkpoints().keySet());
         warnings.forEach((text, example) -> kafka.problems.warn(text + " (" + example + ", and maybe others)"));
         return loaded;
+    }
+
+    /** The partition has no commit, though it once had. Only an origin that is at least as recent can stand in for that. */
+    private void haltIfExpired(Loaded loaded, TopicPartition partition, CommitMarkers.Marker marker) {
+        Checkpoint start = loaded.checkpoints().get(partition);
+        if (start != null
+                && marker.epoch() >= kafka.settings.epoch
+                && (kafka.settings.origin == null || marker.isAfter(start))) {
+            loaded.checkpoints().remove(partition);
+            loaded.halted()
+                    .put(
+                            partition,
+                            "the group's offsets have expired or were deleted; it was last known at offset "
+                                    + marker.floor() + ", at " + marker.time());
+        }
     }
 
     /** One commit's meaning. */

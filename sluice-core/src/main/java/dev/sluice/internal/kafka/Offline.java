@@ -76,6 +76,7 @@ public final class Offline implements AutoCloseable {
             while (!left.isEmpty()) {
                 commitSome(left);
             }
+            kafka.markers.note(checkpoints, true);
         } catch (UnknownMemberIdException e) {
             if (left.size() < checkpoints.size()) {
                 throw new SluiceException(

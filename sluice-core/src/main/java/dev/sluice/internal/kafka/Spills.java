@@ -104,6 +104,11 @@ final class Spills {
         }
     }
 
+    /** Stores something else of the group's. Its key must not look like a piece's. */
+    CompletableFuture<RecordMetadata> put(byte[] key, byte[] value) {
+        return send(partition(), key, value);
+    }
+
     private CompletableFuture<RecordMetadata> send(int partition, byte[] key, byte @Nullable [] value) {
         return writer.send(new ProducerRecord<>(config.spillTopic, partition, key, value))
                 .whenComplete((metadata, failure) -> {

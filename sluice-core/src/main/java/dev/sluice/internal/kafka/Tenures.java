@@ -255,7 +255,7 @@ final class Tenures {
 
     /** Returns false if trying again might help. */
     boolean storeReleased(Duration timeout) {
-        Outcome outcome = released.isEmpty() ? Outcome.STORED : committer.store(released.values(), timeout);
+        Outcome outcome = released.isEmpty() ? Outcome.STORED : committer.store(released.values(), timeout, true);
         if (outcome == Outcome.STORED) {
             released.clear();
         } else if (outcome == Outcome.MUST_RELOAD) {

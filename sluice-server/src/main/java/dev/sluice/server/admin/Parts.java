@@ -8,8 +8,13 @@ import dev.sluice.server.kafka.Cluster;
 import dev.sluice.server.schema.Schemas;
 import dev.sluice.server.topic.TopicDirectory;
 import java.time.Clock;
+import java.util.concurrent.atomic.LongAdder;
 
-/** The lower layers, which every kind of admin call works with. */
+/**
+ * The lower layers, which every kind of admin call works with.
+ *
+ * @param expired how many subscriptions this server has deleted for want of use
+ */
 public record Parts(
         Catalog catalog,
         Cluster cluster,
@@ -19,4 +24,18 @@ public record Parts(
         Subscribers subscribers,
         Feeds feeds,
         Ownership ownership,
-        Clock clock) {}
+        Clock clock,
+        LongAdder expired) {
+    public Parts(
+            Catalog catalog,
+            Cluster cluster,
+            TopicDirectory topics,
+            Schemas schemas,
+            Logs logs,
+            Subscribers subscribers,
+            Feeds feeds,
+            Ownership ownership,
+            Clock clock) {
+        this(catalog, cluster, topics, schemas, logs, subscribers, feeds, ownership, clock, new LongAdder());
+    }
+}

@@ -26,9 +26,12 @@ import dev.sluice.server.catalog.SubscriptionEntry;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The calls on snapshots. */
 public final class SnapshotAdmin {
+    private static final Logger LOG = LoggerFactory.getLogger(SnapshotAdmin.class);
     private static final int MOST_SNAPSHOTS = 5000;
     private static final Duration LONGEST_LIFE = Duration.ofDays(7);
     private static final Duration SHORTEST_LIFE = Duration.ofHours(1);
@@ -121,10 +124,12 @@ public final class SnapshotAdmin {
     /** Deletes it, unless it is gone or another has taken its name. */
     void expire(SnapshotEntry snapshot) {
         catalog.exclusively(() -> catalog.find(Kind.SNAPSHOT, snapshot.name())
-                .filter(latest -> latest.expiresAt().equals(snapshot.expiresAt()))
-                .map(latest -> delete(DeleteSnapshotRequest.newBuilder()
-                        .setSnapshot(latest.name())
-                        .build())));
+                        .filter(latest -> latest.expiresAt().equals(snapshot.expiresAt()))
+                        .map(latest -> delete(DeleteSnapshotRequest.newBuilder()
+                                .setSnapshot(latest.name())
+                                .build())))
+                .ifPresent(
+                        deleted -> LOG.warn("Deleted {}, which expired at {}", snapshot.name(), snapshot.expiresAt()));
     }
 
     private dev.sluice.Snapshot withoutExpired(SubscriptionEntry subscription, dev.sluice.Snapshot unacked) {

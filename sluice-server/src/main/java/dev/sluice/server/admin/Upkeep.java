@@ -53,6 +53,7 @@ public final class Upkeep {
 
     /** To run every minute. */
     public void seldom() {
+        attempt("checking the settings of the server's own topics", catalog::checkTopics);
         Instant now = parts.clock().instant();
         catalog.all(Kind.SUBSCRIPTION).filter(this::isMine).forEach(subscription -> {
             if (isExpired(subscription)) {
@@ -80,7 +81,11 @@ public final class Upkeep {
 
     private void expire(SubscriptionEntry subscription) {
         subscriptions.deleteIf(subscription.resource(), this::isExpired);
-        LOG.info("Deleted {}, which was last used at {}", subscription.name(), subscription.lastUsed());
+        parts.expired().increment();
+        LOG.warn(
+                "Deleted {} with its unacked messages, as its expiration_policy says: it was last used at {}",
+                subscription.name(),
+                subscription.lastUsed());
     }
 
     /** Clients get an hour after the server's start, since they could not pull while it was down. */

@@ -6,6 +6,7 @@ import dev.sluice.server.admin.Parts;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.kafka.KafkaHealth;
+import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.binder.jvm.JvmMemoryMetrics;
@@ -20,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -64,6 +66,9 @@ final class Metrics {
                 .register(registry);
         Gauge.builder("sluice.servers", () -> parts.catalog().count(Kind.SERVER))
                 .description("The servers that make up the service")
+                .register(registry);
+        FunctionCounter.builder("sluice.subscriptions.expired", parts.expired(), LongAdder::sum)
+                .description("Subscriptions that this server deleted for want of use, with their unacked messages")
                 .register(registry);
         List.of(new JvmMemoryMetrics(), new JvmThreadMetrics(), new UptimeMetrics())
                 .forEach(binder -> binder.bindTo(registry));
