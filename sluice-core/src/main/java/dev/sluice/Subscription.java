@@ -95,14 +95,14 @@ public final class Subscription<K, V> {
 
     /**
      * Decodes with these, which need not be thread-safe, and closes them at the end. Without deserializers, keys and
-     * values are raw bytes.
+     * values are raw bytes. A call that keeps other messages waiting for 5 s is interrupted, and fails its message.
      */
     public <A, B> Subscription<A, B> deserializers(Deserializer<A> key, Deserializer<B> value) {
         Decoding keys = Decoding.shared(given("the key deserializer", key));
         return decoding(keys, key.equals(value) ? keys : Decoding.shared(given("the value deserializer", value)));
     }
 
-    /** Decodes in parallel, with up to one deserializer a processor. Each is used by one thread at a time. */
+    /** Decodes in parallel, with a deserializer for each processor and more if those hang. Each has one thread at a time. */
     public <A, B> Subscription<A, B> parallelDeserializers(
             Supplier<? extends Deserializer<A>> key, Supplier<? extends Deserializer<B>> value) {
         return decoding(Decoding.pooled(key), Decoding.pooled(value));

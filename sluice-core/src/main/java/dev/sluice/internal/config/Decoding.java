@@ -21,7 +21,7 @@ public interface Decoding {
 
     /** One instance, so one pool, however many subscribers are started with it. */
     static Decoding shared(Deserializer<?> deserializer) {
-        DeserializerPool pool = new DeserializerPool(() -> deserializer, 1, Object.class);
+        DeserializerPool pool = new DeserializerPool(deserializer);
         return properties -> pool.retained();
     }
 
@@ -53,6 +53,6 @@ public interface Decoding {
     }
 
     private static DeserializerPool pool(Supplier<? extends Deserializer<?>> supplier, Class<?> type) {
-        return new DeserializerPool(supplier, Runtime.getRuntime().availableProcessors(), type).retained();
+        return new DeserializerPool(supplier, type).retained();
     }
 }

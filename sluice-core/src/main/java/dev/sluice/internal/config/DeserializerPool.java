@@ -1,5 +1,6 @@
 package dev.sluice.internal.config;
 
+import dev.sluice.SluiceException;
 import java.nio.ByteBuffer;
 import java.util.Collections;
 import java.util.IdentityHashMap;
@@ -7,6 +8,7 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.apache.kafka.common.header.Headers;
@@ -14,8 +16,24 @@ import org.apache.kafka.common.serialization.Deserializer;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.jspecify.annotations.Nullable;
 
-/** Lends each deserializer to one thread at a time, because Kafka never asked them to be thread-safe. */
+/**
+ * Lends each deserializer to one thread at a time, because Kafka never asked them to be thread-safe. A call that hangs must
+ * not keep the others waiting, so the pool then grows, or interrupts that call if it cannot grow.
+ */
 public final class DeserializerPool implements AutoCloseable {
+    /** Hears how a thread fares that does not get a deserializer at once. */
+    public interface Waiter {
+        void waiting(boolean waits);
+
+        /** The only deserializer is in a call that has been interrupted and still runs. */
+        void blocked();
+    }
+
+    private static final long LOOK_MILLIS = 100;
+
+    /** One more deserializer is allowed whenever threads wait and no call has ended for this long. */
+    private static final long STALL = TimeUnit.MILLISECONDS.toNanos(500);
+
     private final Supplier<? extends Deserializer<?>> supplier;
     private final Class<?> type;
     private final Semaphore permits;
@@ -25,9 +43,27 @@ public final class DeserializerPool implements AutoCloseable {
     /** Set if it is one of Kafka's own for plain types, which keep no state and ignore headers. */
     private final @Nullable Deserializer<?> stock;
 
-    DeserializerPool(Supplier<? extends Deserializer<?>> supplier, int size, Class<?> type) {
+    /** Set if there is only one deserializer, and no way to make another. */
+    private final @Nullable WatchedCall onlyCall;
+
+    private volatile boolean anyEnded;
+
+    /** Guarded by this. */
+    private long lookedAt = System.nanoTime();
+
+    DeserializerPool(Deserializer<?> only) {
+        this(() -> only, 1, Object.class, new WatchedCall());
+    }
+
+    DeserializerPool(Supplier<? extends Deserializer<?>> supplier, Class<?> type) {
+        this(supplier, Runtime.getRuntime().availableProcessors(), type, null);
+    }
+
+    private DeserializerPool(
+            Supplier<? extends Deserializer<?>> supplier, int size, Class<?> type, @Nullable WatchedCall onlyCall) {
         this.supplier = supplier;
         this.type = type;
+        this.onlyCall = onlyCall;
         permits = new Semaphore(size);
         Deserializer<?> first = supplier.get();
         free.add(first);
@@ -47,23 +83,79 @@ public final class DeserializerPool implements AutoCloseable {
     }
 
     /** As in a {@code KafkaConsumer}, a null never reaches the deserializer. */
-    public @Nullable Object decode(String topic, Headers headers, byte @Nullable [] data) throws InterruptedException {
+    public @Nullable Object decode(String topic, Headers headers, byte @Nullable [] data, Waiter waiter)
+            throws InterruptedException {
         if (data == null) {
             return null;
         }
         if (stock != null) {
             return type.cast(stock.deserialize(topic, data));
         }
-        permits.acquire();
+        if (!permits.tryAcquire()) {
+            await(waiter);
+        }
         Deserializer<?> borrowed = free.poll();
         try {
             borrowed = borrowed == null ? supplier.get() : borrowed;
-            return type.cast(borrowed.deserialize(topic, headers, ByteBuffer.wrap(data)));
+            return type.cast(call(borrowed, topic, headers, data));
         } finally {
             if (borrowed != null) {
                 free.add(borrowed);
             }
+            if (!anyEnded) {
+                anyEnded = true;
+            }
             permits.release();
+        }
+    }
+
+    private @Nullable Object call(Deserializer<?> deserializer, String topic, Headers headers, byte[] data) {
+        if (onlyCall == null) {
+            return deserializer.deserialize(topic, headers, ByteBuffer.wrap(data));
+        }
+        Object value;
+        onlyCall.begin();
+        try {
+            value = deserializer.deserialize(topic, headers, ByteBuffer.wrap(data));
+        } catch (Throwable e) {
+            failIfInterrupted(onlyCall);
+            throw e;
+        }
+        failIfInterrupted(onlyCall);
+        return value;
+    }
+
+    /** Whatever an interrupted call returns may be a stand-in for its answer. */
+    private static void failIfInterrupted(WatchedCall call) {
+        if (call.end()) {
+            throw new SluiceException("The deserializer was interrupted after keeping other messages waiting for "
+                    + WatchedCall.LIMIT_SECONDS + " s. With parallelDeserializers, a call may take longer.");
+        }
+    }
+
+    private void await(Waiter waiter) throws InterruptedException {
+        waiter.waiting(true);
+        try {
+            while (!permits.tryAcquire(LOOK_MILLIS, TimeUnit.MILLISECONDS)) {
+                if (onlyCall == null) {
+                    growIfStalled();
+                } else if (!onlyCall.interruptIfOverdue() && onlyCall.isStuck()) {
+                    waiter.blocked();
+                }
+            }
+        } finally {
+            waiter.waiting(false);
+        }
+    }
+
+    private synchronized void growIfStalled() {
+        long now = System.nanoTime();
+        if (now - lookedAt >= STALL) {
+            if (!anyEnded) {
+                permits.release();
+            }
+            anyEnded = false;
+            lookedAt = now;
         }
     }
 

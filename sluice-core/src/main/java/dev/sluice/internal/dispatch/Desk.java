@@ -2,7 +2,9 @@ package dev.sluice.internal.dispatch;
 
 import dev.sluice.internal.config.ClientConfig;
 import dev.sluice.internal.config.DeserializerPool;
+import dev.sluice.internal.config.DeserializerPool.Waiter;
 import dev.sluice.internal.config.Settings;
+import dev.sluice.internal.engine.Entry;
 import dev.sluice.internal.engine.Leases;
 import dev.sluice.internal.hub.Hub;
 import dev.sluice.internal.hub.Problems;
@@ -47,9 +49,31 @@ public final class Desk implements AutoCloseable {
         }
         // Some deserializers remove the headers that they read, so they get the message's copy.
         Headers headers = runsForeignCode() ? message.headers() : record.headers();
-        message.key = (K) keys.decode(record.topic(), headers, record.key());
-        message.value = (V) values.decode(record.topic(), headers, record.value());
+        Waiter waiter = new DeserializerWait(message.entry);
+        message.key = (K) keys.decode(record.topic(), headers, record.key(), waiter);
+        message.value = (V) values.decode(record.topic(), headers, record.value(), waiter);
         return true;
+    }
+
+    private final class DeserializerWait implements Waiter {
+        private final Entry entry;
+
+        DeserializerWait(Entry entry) {
+            this.entry = entry;
+        }
+
+        @Override
+        public void waiting(boolean waits) {
+            entry.waitsForOther(waits);
+        }
+
+        @Override
+        public void blocked() {
+            hub.problems.flash(
+                    "decoding",
+                    "the only deserializer is stuck in a call that ignores its interrupt, and every message waits for it;"
+                            + " with parallelDeserializers, others would go on");
+        }
     }
 
     /** The text for a failed attempt. Call it without the lock, since it may log. */

@@ -185,15 +185,16 @@ public final class Intake {
         return !feeding.isEmpty() || evicted;
     }
 
-    /** Moves one chunk into lanes. Returns false if none can move now. */
+    /** Lets in one turn of retries and one chunk of new messages. Returns false if neither can move now. */
     boolean admit() {
-        if (evicted) {
-            evicted = false;
-            engine.effects.room();
-            engine.partitions.values().forEach(engine.parking::reconsider);
-        }
-        grantsUntilDue = engine.rules.sizes().chunk();
-        if (feeding.isEmpty() || isCrowded() || isProbing() || !engine.parking.makeRoom()) {
+        boolean retried = engine.lanes.admitRetries();
+        boolean moved = admitChunk() || retried;
+        grantsUntilDue = Math.max(engine.rules.sizes().chunk(), moved ? engine.lanes.ready.size() : 0);
+        return moved;
+    }
+
+    private boolean admitChunk() {
+        if (feeding.isEmpty() || isCrowded() || isProbing() || !engine.parking.makeRoom(laneBudget)) {
             return false;
         }
         for (Partition partition = feeding.pollFirst(); partition != null; partition = feeding.pollFirst()) {
@@ -207,7 +208,6 @@ public final class Intake {
                     && engine.commits.covers(fetched)) {
                 admit(fetched);
                 reconsider(partition);
-                grantsUntilDue = Math.max(grantsUntilDue, engine.lanes.ready.size());
                 probeAt = engine.now + PROBE_INTERVAL;
                 return true;
             }

@@ -72,7 +72,7 @@ final class IntakeDelay {
         if (!engine.largeMessages.isEmpty()) {
             return engine.largeMessages.describe();
         }
-        if (!full && engine.lanes.ready.isEmpty() && !engine.intake.isWaiting()) {
+        if (!full && !engine.lanes.anyQueued() && !engine.intake.isWaiting()) {
             return null;
         }
         if (!engine.rate.allows(engine.now)) {

@@ -39,7 +39,7 @@ final class Lane {
     @Nullable
     Call call;
 
-    /** In the ready queue, behind its partition's gate, or set aside. */
+    /** In a queue of {@link Lanes}, behind its partition's gate, or set aside. */
     boolean queued;
 
     /** It waits for something other than its own key, and meanwhile has no claim on memory. */

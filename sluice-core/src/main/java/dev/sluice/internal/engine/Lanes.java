@@ -20,6 +20,10 @@ final class Lanes {
 
     private final Engine engine;
     final ArrayDeque<Lane> ready = new ArrayDeque<>();
+
+    /** Failed lanes whose backoff is over. They join a long ready queue in turns with new messages, so as not to crowd those out. */
+    private final ArrayDeque<Lane> retries = new ArrayDeque<>();
+
     private final PriorityQueue<Alarm> alarms = new PriorityQueue<>(Comparator.comparingLong(Alarm::time));
 
     /** Calls that outlived their partition's tenure. If it comes back, their keys still wait for them. */
@@ -160,10 +164,26 @@ final class Lanes {
         if (lane.size >= HOT && jumps > 0 && lane.trouble == null && !ready.isEmpty()) {
             jumps--;
             ready.addFirst(lane);
+        } else if (lane.trouble != null
+                && (!retries.isEmpty() || ready.size() >= engine.rules.sizes().chunk())) {
+            retries.addLast(lane);
         } else {
             jumps = Math.min(jumps + 1, MOST_JUMPS);
             ready.addLast(lane);
         }
+    }
+
+    boolean anyQueued() {
+        return !ready.isEmpty() || !retries.isEmpty();
+    }
+
+    /** Moves a chunk of retries to the ready queue, or as many as it has lanes. Returns whether there were any. */
+    boolean admitRetries() {
+        int moved = Math.min(retries.size(), Math.max(engine.rules.sizes().chunk(), ready.size()));
+        for (int i = 0; i < moved; i++) {
+            ready.addLast(retries.removeFirst());
+        }
+        return moved > 0;
     }
 
     /** Whether a queued lane is still fit to go out. A late ack or a refill can change it while it waits. */
@@ -210,7 +230,7 @@ final class Lanes {
     }
 
     void unqueue(Lane lane) {
-        if (lane.queued && !lane.aside && !ready.remove(lane)) {
+        if (lane.queued && !lane.aside && !ready.remove(lane) && !retries.remove(lane)) {
             lane.partition.gated.remove(lane);
         }
         lane.queued = false;
@@ -281,6 +301,7 @@ final class Lanes {
         partition.gated.clear();
         partition.notes.clear();
         ready.removeIf(lane -> lane.partition == partition);
+        retries.removeIf(lane -> lane.partition == partition);
         alarms.removeIf(alarm -> alarm.lane().partition == partition);
     }
 }

@@ -38,7 +38,7 @@ public final class Leases {
     /** A cheap guess at whether a take could succeed. It may be wrong only by saying yes. */
     public boolean mayHaveWork() {
         return !engine.paused
-                && (!engine.lanes.ready.isEmpty()
+                && (engine.lanes.anyQueued()
                         || engine.intake.isWaiting()
                         || engine.runs.mayContinue()
                         || engine.hunt.isOnTrial()

@@ -28,15 +28,15 @@ public final class Parking {
         this.engine = engine;
     }
 
-    /** Returns whether the lanes are within their budget, after parking what can be parked. */
-    boolean makeRoom() {
-        if (!engine.intake.isFull()) {
+    /** Returns whether the lanes are below this much heap, after parking what can be parked. */
+    boolean makeRoom(long limit) {
+        if (engine.intake.waitingCost() < limit) {
             return true;
         }
         if (engine.now >= shedAt) {
             shed();
         }
-        if (engine.intake.isFull()) {
+        if (engine.intake.waitingCost() >= limit) {
             shedAt = engine.now < shedAt ? shedAt : engine.now + RETRY;
             engine.wakeBy(shedAt);
             return false;
@@ -194,7 +194,7 @@ public final class Parking {
         for (Partition partition : engine.partitions.values()) {
             Lane neediest = isHungry(partition) ? neediest(partition) : null;
             ParkedTail parked = neediest == null ? null : neediest.parked;
-            if (neediest != null && parked != null && (neediest.head == null ? makeRoom() : !engine.intake.isFull())) {
+            if (neediest != null && parked != null && hasRoomFor(neediest)) {
                 long ahead = parked.next() - partition.refilledTo;
                 boolean near = partition.refilledTo >= 0
                         && ahead >= 0
@@ -207,6 +207,13 @@ public final class Parking {
         }
         share = engine.intake.laneBudget / 2 / Math.max(1, moving);
         return plan;
+    }
+
+    private boolean hasRoomFor(Lane lane) {
+        long budget = engine.intake.laneBudget;
+        // Retries would take all room as it comes free, so they leave a part to new messages that wait.
+        long limit = lane.trouble != null && engine.intake.isWaiting() ? budget - budget / 4 : budget;
+        return lane.head == null ? makeRoom(limit) : !engine.intake.isFull();
     }
 
     /** Whether a lane waits for a refill, which {@link #plan} may be putting off for lack of room. */

@@ -121,7 +121,8 @@ public final class Survey {
                 Optional.ofNullable(outside == null ? problem(worstFirst) : outside),
                 Optional.ofNullable(isFault ? outside : null),
                 ended,
-                Optional.ofNullable(IntakeDelay.of(engine)),
+                Optional.ofNullable(IntakeDelay.of(engine))
+                        .or(() -> Optional.ofNullable(isFault && !ended ? outside : null)),
                 Set.copyOf(engine.partitions.keySet()),
                 backlog,
                 engine.leases.outstanding,

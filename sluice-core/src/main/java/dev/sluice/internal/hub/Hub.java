@@ -6,6 +6,7 @@ import dev.sluice.internal.engine.Rules;
 import dev.sluice.internal.engine.Survey;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -39,6 +40,9 @@ public final class Hub implements Effects {
     public final Death death = new Death(committer);
     public final Bell reader = new Bell();
     public final AtomicBoolean commitWanted = new AtomicBoolean();
+
+    /** Run after each tick, without the lock. */
+    public final List<Runnable> watchdogs = new CopyOnWriteArrayList<>();
 
     // Set once, before any thread starts.
     public Runnable dispatcher = () -> {};
@@ -185,6 +189,7 @@ public final class Hub implements Effects {
         engine.tick(System.currentTimeMillis());
         Survey.noteIdleness(engine);
         onTick.run();
+        watchdogs.forEach(this::later);
         timerSetFor = Math.min(engine.wakeAt(), engine.now() + TICK);
     }
 

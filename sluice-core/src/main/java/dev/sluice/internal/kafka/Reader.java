@@ -64,7 +64,7 @@ final class Reader {
         this.member = member;
         this.feed = feed;
         this.bell = bell;
-        screen = new Screen(kafka.settings);
+        screen = new Screen(kafka.settings, hub);
         // A topic that was made anew cannot be fetched without an update of the metadata.
         source = kafka.openSource(properties, () -> topicsInDoubt = true);
     }

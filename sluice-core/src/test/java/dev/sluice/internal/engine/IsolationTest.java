@@ -87,6 +87,26 @@ class IsolationTest {
                 .isSorted();
     }
 
+    @ParameterizedTest
+    @CsvSource({"200000, false", "200000, true", "32000000, false", "32000000, true"})
+    void retriesThatCouldFillEveryWorkerLeaveHalfOfThemToOtherMessages(long readAhead, boolean redriven) {
+        subscriber.readAhead = readAhead;
+        subscriber.millis = offset -> 200;
+        subscriber.fails = offset -> offset < 10_000;
+        subscriber.publish(10_000, "old", 10_000);
+        if (redriven) {
+            subscriber.stored = subscriber.stored.ackedBefore(10_000).revived(Ranges.of(0, 10_000));
+        }
+        subscriber.publish(1_000, "fresh", 1_000);
+        subscriber.start();
+
+        // At 320 calls a second, the first attempts alone take 35 s.
+        subscriber.run(80_000);
+
+        assertThat(subscriber.acked).hasSize(1_000);
+        assertThat(subscriber.charged).hasSizeGreaterThan(1_000);
+    }
+
     @Test
     void redrivenKeysCountTowardsTheLimitOfStuckKeys() {
         subscriber.sizes = new Rules.Sizes(10, 100, 32, 5_000, 1_000);
