@@ -134,7 +134,7 @@ class AdminCommandsTest {
     @Test
     void schemasAreKeptRevisedAndGivenToTopics(@TempDir Path folder) throws Exception {
         Path first =
-                Files.writeString(folder.resolve("a.proto"), "syntax = \"proto3\";\r\nmessage A { int32 n = 1; }\r\n");
+                Files.writeString(folder.resolve("A.PROTO"), "syntax = \"proto3\";\r\nmessage A { int32 n = 1; }\r\n");
         Path second = Files.writeString(
                 folder.resolve("b.txt"), "syntax = \"proto3\"; message A { int32 n = 1; string s = 2; }");
         Path message = Files.writeString(folder.resolve("message.json"), "{\"s\": \"text\"}");

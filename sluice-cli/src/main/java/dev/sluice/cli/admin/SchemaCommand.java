@@ -7,6 +7,7 @@ import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -54,7 +55,7 @@ public final class SchemaCommand {
         Type type;
 
         Map<String, String> toRequest() {
-            boolean protobuf = type == null ? file.toString().endsWith(".proto") : type == Type.PROTOBUF;
+            boolean protobuf = type == null ? file.toString().toLowerCase(Locale.ROOT).endsWith(".proto") : type == Type.PROTOBUF;
             return Map.of(
                     "type",
                     protobuf ? "PROTOCOL_BUFFER" : "AVRO",
