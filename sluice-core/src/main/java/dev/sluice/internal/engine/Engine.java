@@ -30,6 +30,8 @@ public final class Engine {
     final Tally tally = new Tally();
     final RateLimit rate = new RateLimit();
     final Lanes lanes;
+    final AdmissionLimits admissionLimits;
+    final Shedding shedding;
     final Picker picker;
     final KillerHunt hunt;
     final LargeMessages largeMessages;
@@ -59,6 +61,8 @@ public final class Engine {
         this.effects = effects;
         random = new SplittableRandom(seed);
         lanes = new Lanes(this);
+        admissionLimits = new AdmissionLimits(this);
+        shedding = new Shedding(this);
         picker = new Picker(this);
         hunt = new KillerHunt(this);
         largeMessages = new LargeMessages(this);

@@ -4,7 +4,6 @@ import dev.sluice.internal.checkpoint.Ranges;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Holds what the reader fetched, and admits it to lanes only as takers need it. Few lanes then exist at a time, so they stay
@@ -13,14 +12,10 @@ import org.jspecify.annotations.Nullable;
 public final class Intake {
     private static final long MAX_INBOX = 8 << 20;
 
-    /** In an outage, one chunk is let in this often to find out whether other keys fare better. */
-    private static final long PROBE_INTERVAL = 20 * Engine.MILLISECOND;
-
     private final Engine engine;
     private final ArrayDeque<Partition> feeding = new ArrayDeque<>();
     private long inboxLimit;
     private long inboxCost;
-    private long probeAt;
     private int planVersion;
 
     /** What waited was dropped to free memory, so nothing is read until a taker asks for more. */
@@ -187,6 +182,11 @@ public final class Intake {
 
     /** Lets in one turn of retries and one chunk of new messages. Returns false if neither can move now. */
     boolean admit() {
+        if (evicted) {
+            evicted = false;
+            engine.effects.room();
+            engine.partitions.values().forEach(engine.parking::reconsider);
+        }
         boolean retried = engine.lanes.admitRetries();
         boolean moved = admitChunk() || retried;
         grantsUntilDue = Math.max(engine.rules.sizes().chunk(), moved ? engine.lanes.ready.size() : 0);
@@ -194,7 +194,7 @@ public final class Intake {
     }
 
     private boolean admitChunk() {
-        if (feeding.isEmpty() || isCrowded() || isProbing() || !engine.parking.makeRoom(laneBudget)) {
+        if (feeding.isEmpty() || !engine.admissionLimits.allowChunk()) {
             return false;
         }
         for (Partition partition = feeding.pollFirst(); partition != null; partition = feeding.pollFirst()) {
@@ -208,7 +208,7 @@ public final class Intake {
                     && engine.commits.covers(fetched)) {
                 admit(fetched);
                 reconsider(partition);
-                probeAt = engine.now + PROBE_INTERVAL;
+                engine.admissionLimits.admitted();
                 return true;
             }
         }
@@ -228,7 +228,7 @@ public final class Intake {
                 place(partition, entry);
             }
             last = entry;
-            if (isFull()) {
+            if (!engine.shedding.makeRoom(laneBudget)) {
                 break;
             }
         }
@@ -298,44 +298,6 @@ public final class Intake {
 
     boolean isFull() {
         return waitingCost() >= laneBudget;
-    }
-
-    /** Keys that wait for redriven messages to be admitted do not count, or they would keep those out for ever. */
-    private boolean isCrowded() {
-        int over = engine.lanes.count
-                - engine.leases.outstanding
-                - engine.rules.sizes().maxStuckKeys();
-        return over >= 0
-                && over
-                        >= engine.partitions.values().stream()
-                                .filter(Partition::isReviving)
-                                .mapToInt(partition -> partition.inheritedKeys)
-                                .sum();
-    }
-
-    private boolean isOutage() {
-        return engine.tally.firstFailuresInARow >= engine.rules.sizes().outage();
-    }
-
-    private boolean isProbing() {
-        if (isOutage() && engine.now < probeAt) {
-            engine.wakeBy(probeAt);
-            return true;
-        }
-        return false;
-    }
-
-    /** Why nothing more is being admitted, as far as the intake itself is the cause. */
-    @Nullable
-    String whyPaused() {
-        if (isCrowded()) {
-            return engine.rules.sizes().maxStuckKeys() + " keys are stuck, which is the limit";
-        }
-        if (isOutage()) {
-            return "every message is failing, so only a few new ones are tried; the last error: "
-                    + engine.tally.lastError;
-        }
-        return isFull() ? "the read-ahead budget is full" : null;
     }
 
     void forget(Partition partition) {

@@ -29,7 +29,7 @@ final class IntakeDelay {
             return "output is waiting for a transaction to commit";
         }
         String trial = engine.hunt.whyOnTrial();
-        return trial != null ? trial : engine.intake.whyPaused();
+        return trial != null ? trial : engine.admissionLimits.whyPaused();
     }
 
     private static @Nullable String ofPartition(Engine engine, Partition partition) {

@@ -36,7 +36,7 @@ final class LargeMessages {
             return false;
         }
         if (taker.fitsBesideSlow(head.bytes)) {
-            if (!engine.picker.giveUpWaiting(taker, Picker.WAIT_FOR_ROOM << lane.timesSetAside)) {
+            if (!engine.picker.giveUpWaiting(taker, engine.rules.sizes().roomWait() << lane.timesSetAside)) {
                 return false;
             }
             lane.timesSetAside = Math.min(lane.timesSetAside + 1, MOST_DOUBLINGS);

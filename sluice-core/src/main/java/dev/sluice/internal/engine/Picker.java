@@ -5,9 +5,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds the message that a taker is to get next. */
 final class Picker {
-    /** How long a taker's leases are first waited for, when they leave too little room for what comes next. */
-    static final long WAIT_FOR_ROOM = Engine.SECOND;
-
     private final Engine engine;
 
     /** The last taker that had no room, unless a message has gone out since. */

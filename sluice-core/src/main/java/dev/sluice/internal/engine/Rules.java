@@ -25,8 +25,9 @@ public record Rules(
      * @param summary a lane this long is checkpointed as a parked key, and not offset by offset
      * @param skip a reader seeks past a stretch of this many offsets that it has no use for
      * @param outage this many first attempts failing in a row slow the intake
+     * @param roomWait how long a taker's leases are first waited for, when they leave too little room for what comes next
      */
-    public record Sizes(int chunk, int maxStuckKeys, int summary, int skip, int outage) {
-        public static final Sizes DEFAULT = new Sizes(256, 120_000, 32, 5_000, 1_000);
+    public record Sizes(int chunk, int maxStuckKeys, int summary, int skip, int outage, long roomWait) {
+        public static final Sizes DEFAULT = new Sizes(256, 120_000, 32, 5_000, 1_000, Engine.SECOND);
     }
 }

@@ -140,7 +140,7 @@ public final class Runs {
             return true;
         }
         engine.picker.lastRefused = taker;
-        return engine.picker.giveUpWaiting(taker, Picker.WAIT_FOR_ROOM);
+        return engine.picker.giveUpWaiting(taker, engine.rules.sizes().roomWait());
     }
 
     private boolean isReady(int messages, long bytes) {

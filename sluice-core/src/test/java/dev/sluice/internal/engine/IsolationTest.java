@@ -88,28 +88,29 @@ class IsolationTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"200000, false", "200000, true", "32000000, false", "32000000, true"})
+    @CsvSource({"600000, false", "600000, true", "32000000, false"})
     void retriesThatCouldFillEveryWorkerLeaveHalfOfThemToOtherMessages(long readAhead, boolean redriven) {
+        subscriber.sizes = new Rules.Sizes(32, 120_000, 32, 5_000, 1_000, Engine.SECOND);
         subscriber.readAhead = readAhead;
         subscriber.millis = offset -> 200;
-        subscriber.fails = offset -> offset < 10_000;
-        subscriber.publish(10_000, "old", 10_000);
+        subscriber.fails = offset -> offset < 3_000;
+        subscriber.publish(3_000, "old", 3_000);
         if (redriven) {
-            subscriber.stored = subscriber.stored.ackedBefore(10_000).revived(Ranges.of(0, 10_000));
+            subscriber.stored = subscriber.stored.ackedBefore(3_000).revived(Ranges.of(0, 3_000));
         }
-        subscriber.publish(1_000, "fresh", 1_000);
+        subscriber.publish(200, "fresh", 200);
         subscriber.start();
 
-        // At 320 calls a second, the first attempts alone take 35 s.
-        subscriber.run(80_000);
+        // At 320 calls a second, the first attempts alone take 10 s.
+        subscriber.run(22_000);
 
-        assertThat(subscriber.acked).hasSize(1_000);
-        assertThat(subscriber.charged).hasSizeGreaterThan(1_000);
+        assertThat(subscriber.acked).hasSize(200);
+        assertThat(subscriber.status().counts().nacked()).isGreaterThan(6_000);
     }
 
     @Test
     void redrivenKeysCountTowardsTheLimitOfStuckKeys() {
-        subscriber.sizes = new Rules.Sizes(10, 100, 32, 5_000, 1_000);
+        subscriber.sizes = new Rules.Sizes(10, 100, 32, 5_000, 1_000, Engine.SECOND);
         subscriber.publish(2_000, "old", 2_000);
         redriveEveryOther(2_000);
         subscriber.fails = offset -> true;

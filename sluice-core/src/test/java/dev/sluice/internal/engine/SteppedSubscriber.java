@@ -55,6 +55,7 @@ final class SteppedSubscriber extends IgnoredEffects {
     private final List<Running> running = new ArrayList<>();
     private Taker taker;
     private long now = 1;
+    private long commitAt;
 
     void publish(String key, int bytes) {
         log.add(new ConsumerRecord<>(ID.topic(), 0, log.size(), key.getBytes(UTF_8), new byte[bytes]));
@@ -123,7 +124,16 @@ final class SteppedSubscriber extends IgnoredEffects {
         }
     }
 
+    @Override
+    public void commit() {
+        commitAt = 0;
+    }
+
     private void store() {
+        if (now < commitAt) {
+            return;
+        }
+        commitAt = now + 200 * Engine.MILLISECOND;
         for (Cut cut : engine.commits.cut(false)) {
             stored = CheckpointFormat.read(CheckpointFormat.write(cut.checkpoint));
             engine.commits.confirm(cut);

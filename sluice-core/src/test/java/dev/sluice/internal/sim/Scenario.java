@@ -47,7 +47,8 @@ final class Scenario {
         PAUSES,
         RATE_LIMIT,
         FILTER,
-        BYTE_LIMIT
+        BYTE_LIMIT,
+        MEMORY_SHORTAGES
     }
 
     final Way way;
@@ -94,7 +95,8 @@ final class Scenario {
                         world.oneOf(3, 12, 1_000),
                         world.oneOf(2, 4, 32),
                         world.oneOf(1, 8, 100),
-                        world.oneOf(3, 1_000)));
+                        world.oneOf(3, 1_000),
+                        world.oneOf(2, 50, 1_000) * MS));
     }
 
     private void leaveOutWhatNoPromiseCovers() {

@@ -132,6 +132,7 @@ final class Simulation {
                 node.bounded.pause(log);
                 node.after(world.random.nextLong(1_500 * MS), node.bounded::resume);
             }
+            case MEMORY_SHORTAGES -> node.engine.parking.evictExcess();
             case RATE_LIMIT -> node.bounded.limitRate(world.oneOf(30.0, 300.0, Double.POSITIVE_INFINITY));
             default -> {}
         }
