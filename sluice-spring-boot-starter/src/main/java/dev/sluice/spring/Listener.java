@@ -22,6 +22,7 @@ import org.springframework.boot.convert.DurationStyle;
 /** Turns one annotated method into a subscriber. Its mistakes are found when it is made, with no need of Kafka. */
 final class Listener {
     private static final long BATCH_BYTES = 16 << 20;
+    private static final Duration SHORTEST_CLOSE = Duration.ofSeconds(1);
 
     final String name;
 
@@ -73,9 +74,22 @@ final class Listener {
         }
     }
 
-    Subscriber start(List<SubscriptionCustomizer> customizers) {
-        Subscription<?, ?> subscription = describe();
+    Subscriber start(Duration shutdownTimeout, List<SubscriptionCustomizer> customizers) {
+        // With no time at all, a stop could not even commit.
+        Subscription<?, ?> subscription = describe()
+                .closeTimeout(shutdownTimeout.compareTo(SHORTEST_CLOSE) < 0 ? SHORTEST_CLOSE : shutdownTimeout);
         customizers.forEach(customizer -> customizer.customize(name, subscription));
+        try {
+            return start(subscription);
+        } catch (IllegalArgumentException e) {
+            String text = String.valueOf(e.getMessage());
+            throw text.contains("closeTimeout")
+                    ? new IllegalArgumentException(text + ". Its default is " + Listeners.SHUTDOWN_TIMEOUT, e)
+                    : e;
+        }
+    }
+
+    private Subscriber start(Subscription<?, ?> subscription) {
         if (method.returnsStage) {
             return subscription.startAsync(method::begin);
         }

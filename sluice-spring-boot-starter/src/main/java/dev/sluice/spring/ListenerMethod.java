@@ -6,19 +6,20 @@ import static org.springframework.util.Assert.isTrue;
 import dev.sluice.Batch;
 import dev.sluice.Delivery;
 import dev.sluice.Message;
+import java.lang.annotation.Annotation;
+import java.lang.reflect.AnnotatedParameterizedType;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
-import java.util.Arrays;
-import java.util.Collection;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletionStage;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
+import org.springframework.core.MethodParameter;
 import org.springframework.core.ResolvableType;
 import org.springframework.core.annotation.AnnotatedElementUtils;
-import org.springframework.messaging.handler.annotation.Header;
-import org.springframework.messaging.handler.annotation.Headers;
+import org.springframework.core.annotation.AnnotatedMethod;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
@@ -32,7 +33,7 @@ final class ListenerMethod {
         BATCH
     }
 
-    private static final String FORMS =
+    static final String FORMS =
             "it must take one parameter: the value, or a Message, Delivery or Batch of package dev.sluice";
 
     final Takes takes;
@@ -42,8 +43,9 @@ final class ListenerMethod {
 
     private final Object bean;
     private final Method invocable;
+    private final PayloadCheck payload;
 
-    ListenerMethod(Object bean, Class<?> beanType, Method method) {
+    ListenerMethod(Object bean, Class<?> beanType, Method method, KafkaListenerSupport support) {
         this.bean = bean;
         isTrue(method.getParameterCount() == 1, FORMS);
         ResolvableType parameter = ResolvableType.forMethodParameter(method, 0, beanType);
@@ -51,10 +53,10 @@ final class ListenerMethod {
         keyType = takes == Takes.VALUE ? Object.class : parameter.getGeneric(0).toClass();
         valueType = ClassUtils.resolvePrimitiveIfNecessary(
                 (takes == Takes.VALUE ? parameter : parameter.getGeneric(1)).toClass());
-        isTrue(
-                Arrays.stream(method.getParameterAnnotations()[0])
-                        .noneMatch(mark -> mark instanceof Header || mark instanceof Headers),
-                "its parameter cannot be a header: take a dev.sluice.Message, which has them");
+        // Unlike the method itself, this has the annotations of the parameter in the methods that it overrides.
+        MethodParameter annotated = new AnnotatedMethod(method).getMethodParameters()[0];
+        support.refuseIgnored(beanType, method, annotated, parameter.toClass());
+        payload = new PayloadCheck(marks(method, annotated), support::validator);
         returnsStage = CompletionStage.class.isAssignableFrom(method.getReturnType());
         refuseEarlyAck(beanType, method);
         int modifiers = method.getModifiers();
@@ -66,15 +68,19 @@ final class ListenerMethod {
                 "it must not be final, which would bypass its bean's proxy");
         invocable = AopUtils.selectInvocableMethod(method, bean.getClass());
         ReflectionUtils.makeAccessible(invocable);
+        TransactionGuard.advise(bean, beanType, method);
+    }
+
+    /** The parameter's annotations, and those on the value's type in a message or a batch. */
+    private List<Annotation> marks(Method method, MethodParameter parameter) {
+        List<Annotation> marks = new ArrayList<>(List.of(parameter.getParameterAnnotations()));
+        if (takes != Takes.VALUE && method.getAnnotatedParameterTypes()[0] instanceof AnnotatedParameterizedType type) {
+            marks.addAll(List.of(type.getAnnotatedActualTypeArguments()[1].getAnnotations()));
+        }
+        return marks;
     }
 
     private static Takes takes(Class<?> type) {
-        // What @KafkaListener reads as a record or a batch would be taken for the value's type here.
-        isTrue(
-                type != ConsumerRecord.class
-                        && type != org.springframework.messaging.Message.class
-                        && !Collection.class.isAssignableFrom(type),
-                FORMS + ", not a " + type.getName());
         if (type == Message.class) {
             return Takes.MESSAGE;
         }
@@ -109,8 +115,13 @@ final class ListenerMethod {
 
     /** Throws what the method threw, so that the status and the dead letter name it. */
     private @Nullable Object call(Object received) throws Exception {
+        List<? extends Message<?, ?>> messages =
+                received instanceof Batch<?, ?> batch ? batch.messages() : List.of((Message<?, ?>) received);
+        messages.forEach(message -> payload.check(message.value()));
+        Message<?, ?> first = messages.get(0);
         try {
-            return invocable.invoke(bean, takes == Takes.VALUE ? ((Message<?, ?>) received).value() : received);
+            return TransactionGuard.during(
+                    first, () -> invocable.invoke(bean, takes == Takes.VALUE ? first.value() : received));
         } catch (InvocationTargetException e) {
             ReflectionUtils.rethrowException(e.getTargetException());
             throw e;

@@ -1,20 +1,27 @@
 package dev.sluice.spring;
 
+import static org.springframework.util.Assert.isTrue;
+
 import java.lang.reflect.Method;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
 import org.springframework.aop.scope.ScopedProxyUtils;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.core.MethodIntrospector;
 import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.core.env.Environment;
 import org.springframework.kafka.core.ConsumerFactory;
 import org.springframework.util.ClassUtils;
 
 /** Finds the annotated methods. It asks for finished beans, so it gets their proxies, and lazy ones too. */
 record Listeners(ConfigurableListableBeanFactory beans, Environment environment) {
+    static final String SHUTDOWN_TIMEOUT = "spring.lifecycle.timeout-per-shutdown-phase";
+
     List<Listener> find() {
         Map<String, Listener> found = new LinkedHashMap<>();
         for (String bean : beans.getBeanNamesForType(Object.class)) {
@@ -32,7 +39,23 @@ record Listeners(ConfigurableListableBeanFactory beans, Environment environment)
                 }
             });
         }
+        if (!found.isEmpty()) {
+            TransactionGuard.install(beans);
+        }
         return List.copyOf(found.values());
+    }
+
+    private String resolve(String attribute) {
+        String text = environment.resolveRequiredPlaceholders(attribute);
+        isTrue(
+                !attribute.contains("#{"),
+                "#{expressions} are not evaluated, but an attribute has one: use a ${placeholder}");
+        return text;
+    }
+
+    /** How long Spring means each phase of a shutdown to take, with Spring's default. */
+    Duration shutdownTimeout() {
+        return Binder.get(environment).bind(SHUTDOWN_TIMEOUT, Duration.class).orElse(Duration.ofSeconds(30));
     }
 
     private static Map<Method, SluiceListener> annotated(Class<?> type) {
@@ -48,6 +71,9 @@ record Listeners(ConfigurableListableBeanFactory beans, Environment environment)
     private Listener listener(String bean, Class<?> type, Method method, SluiceListener annotation) {
         String place = ClassUtils.getUserClass(type).getName() + "." + method.getName();
         return Listener.at(place, () -> {
+            isTrue(
+                    MergedAnnotations.from(method).stream(SluiceListener.class).count() <= 1,
+                    "it has more than one @SluiceListener: give each a method");
             var factory = beans.getBeanProvider(ConsumerFactory.class).getIfUnique();
             if (factory == null) {
                 throw new IllegalStateException(
@@ -55,9 +81,9 @@ record Listeners(ConfigurableListableBeanFactory beans, Environment environment)
             }
             return new Listener(
                     place,
-                    new ListenerMethod(beans.getBean(bean), type, method),
+                    new ListenerMethod(beans.getBean(bean), type, method, new KafkaListenerSupport(beans)),
                     annotation,
-                    environment::resolveRequiredPlaceholders,
+                    this::resolve,
                     new SpringKafka(factory, environment));
         });
     }

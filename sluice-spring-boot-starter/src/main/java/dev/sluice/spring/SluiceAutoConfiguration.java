@@ -14,7 +14,13 @@ import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
 
 /** Runs the {@link SluiceListener} methods, with meters and a health indicator where their libraries are present. */
-@AutoConfiguration
+// After Kafka's, in Boot 4 and Boot 3, so that a KafkaListenerConfigurer has set its validator when the methods are
+// read.
+@AutoConfiguration(
+        afterName = {
+            "org.springframework.boot.kafka.autoconfigure.KafkaAutoConfiguration",
+            "org.springframework.boot.autoconfigure.kafka.KafkaAutoConfiguration"
+        })
 public final class SluiceAutoConfiguration {
     /** Boot 3 and Boot 4 each have a condition for this, in different packages. */
     private static final String HEALTH_ENABLED =

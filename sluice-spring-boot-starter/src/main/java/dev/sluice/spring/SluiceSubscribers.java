@@ -63,7 +63,8 @@ public final class SluiceSubscribers implements SmartInitializingSingleton, Smar
         List<SubscriptionCustomizer> ordered = customizers.orderedStream().toList();
         try {
             for (Listener listener : listeners) {
-                Subscriber subscriber = Listener.at(listener.place, () -> listener.start(ordered));
+                Subscriber subscriber =
+                        Listener.at(listener.place, () -> listener.start(finder.shutdownTimeout(), ordered));
                 Map<String, Subscriber> more = new TreeMap<>(running);
                 more.put(listener.name, subscriber);
                 running = Collections.unmodifiableMap(more);

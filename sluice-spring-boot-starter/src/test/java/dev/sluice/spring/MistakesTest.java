@@ -5,14 +5,24 @@ import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import dev.sluice.Batch;
 import dev.sluice.Message;
+import jakarta.validation.Valid;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.springframework.kafka.annotation.DltHandler;
+import org.springframework.kafka.annotation.KafkaHandler;
+import org.springframework.kafka.annotation.RetryableTopic;
+import org.springframework.kafka.support.Acknowledgment;
+import org.springframework.messaging.MessageHeaders;
 import org.springframework.messaging.handler.annotation.Header;
+import org.springframework.messaging.handler.annotation.Payload;
+import org.springframework.messaging.handler.annotation.SendTo;
 import org.springframework.scheduling.annotation.Async;
 
 /** Mistakes stop the start with the method's name, before Kafka is asked anything. */
@@ -43,6 +53,63 @@ class MistakesTest {
                     CompletableFuture<?> wrong(Batch<?, ?> batch) {
                         return new CompletableFuture<>();
                     }
+                }),
+                arguments("@SendTo", new Object() {
+                    @SendTo("replies")
+                    @SluiceListener(topics = "t")
+                    void wrong(String value) {}
+                }),
+                arguments("@RetryableTopic", new Object() {
+                    @RetryableTopic
+                    @SluiceListener(topics = "t")
+                    void wrong(String value) {}
+                }),
+                arguments("@KafkaHandler", new Object() {
+                    @KafkaHandler
+                    @SluiceListener(topics = "t")
+                    void wrong(String value) {}
+                }),
+                arguments("@DltHandler", new Object() {
+
+                    @SluiceListener(topics = "t")
+                    void wrong(String value) {}
+
+                    @DltHandler
+                    void letter(String value) {}
+                }),
+                arguments("takes no expression", new Object() {
+
+                    @SluiceListener(topics = "t")
+                    void wrong(@Payload("id") String value) {}
+                }),
+                arguments("not a java.util.Optional", new Object() {
+
+                    @SluiceListener(topics = "t")
+                    void wrong(Optional<String> value) {}
+                }),
+                arguments("not a org.apache.kafka.clients.consumer.ConsumerRecords", new Object() {
+
+                    @SluiceListener(topics = "t")
+                    void wrong(ConsumerRecords<?, ?> records) {}
+                }),
+                arguments("not a org.springframework.kafka.support.Acknowledgment", new Object() {
+
+                    @SluiceListener(topics = "t")
+                    void wrong(Acknowledgment ack) {}
+                }),
+                arguments("not a org.springframework.messaging.MessageHeaders", new Object() {
+
+                    @SluiceListener(topics = "t")
+                    void wrong(MessageHeaders headers) {}
+                }),
+                arguments("#{expressions}", new Object() {
+
+                    @SluiceListener(topics = "t", subscription = "#{@names.billing}")
+                    void wrong(String value) {}
+                }),
+                arguments("no validator", new Object() {
+                    @SluiceListener(topics = "t")
+                    void wrong(@Valid String value) {}
                 }),
                 arguments("acked before", new Object() {
                     @Async

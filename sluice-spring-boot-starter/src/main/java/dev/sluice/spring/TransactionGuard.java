@@ -1,0 +1,153 @@
+package dev.sluice.spring;
+
+import dev.sluice.Delivery;
+import dev.sluice.Message;
+import dev.sluice.SluiceException;
+import java.lang.reflect.Method;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.Advisor;
+import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.aop.framework.Advised;
+import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.aop.interceptor.AsyncExecutionInterceptor;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.aop.support.DefaultPointcutAdvisor;
+import org.springframework.aop.support.StaticMethodMatcherPointcut;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.transaction.ConfigurableTransactionManager;
+import org.springframework.transaction.TransactionExecution;
+import org.springframework.transaction.TransactionExecutionListener;
+import org.springframework.transaction.interceptor.RollbackRuleAttribute;
+import org.springframework.transaction.interceptor.RuleBasedTransactionAttribute;
+import org.springframework.transaction.interceptor.TransactionAspectSupport;
+import org.springframework.transaction.interceptor.TransactionAttribute;
+import org.springframework.transaction.interceptor.TransactionInterceptor;
+
+/**
+ * Keeps a call from committing work that its message will repeat. Spring commits after a checked exception, such as that of
+ * an interrupt, and cannot know that a call which returns normally has lost its message.
+ */
+final class TransactionGuard implements TransactionExecutionListener {
+    private static final TransactionGuard INSTANCE = new TransactionGuard();
+    private static final ThreadLocal<@Nullable Message<?, ?>> HANDLED = new ThreadLocal<>();
+    private static final String CARRIED = TransactionGuard.class.getName();
+
+    interface Call<E extends Throwable> {
+        @Nullable
+        Object run() throws E;
+    }
+
+    private TransactionGuard() {}
+
+    static void install(BeanFactory beans) {
+        for (var manager : beans.getBeanProvider(ConfigurableTransactionManager.class)) {
+            if (!manager.getTransactionExecutionListeners().contains(INSTANCE)) {
+                manager.addListener(INSTANCE);
+            }
+        }
+    }
+
+    /** Ties every transaction that the call makes on this thread to the message. */
+    static <E extends Throwable> @Nullable Object during(@Nullable Message<?, ?> message, Call<E> call) throws E {
+        Message<?, ?> outer = HANDLED.get();
+        HANDLED.set(message);
+        try {
+            return call.run();
+        } finally {
+            HANDLED.set(outer);
+        }
+    }
+
+    /** Spring rolls the transaction back when this throws. */
+    @Override
+    public void beforeCommit(TransactionExecution transaction) {
+        Message<?, ?> message = HANDLED.get();
+        if (message != null && !transaction.isReadOnly() && message.isCancelled()) {
+            throw new SluiceException(
+                    "The transaction is rolled back, because " + message + " was taken from this call");
+        }
+    }
+
+    /** Adds to the bean's proxies what this method's {@code @Transactional} and {@code @Async} need. */
+    static void advise(Object bean, Class<?> beanType, Method method) {
+        for (Object layer = bean; layer instanceof Advised proxy; layer = AopProxyUtils.getSingletonTarget(layer)) {
+            Advisor[] advisors = proxy.getAdvisors();
+            for (int i = advisors.length - 1; i >= 0; i--) {
+                if (advisors[i].getAdvice() instanceof AsyncExecutionInterceptor) {
+                    proxy.addAdvisor(i + 1, advisor(method, TransactionGuard::carry));
+                    proxy.addAdvisor(i, advisor(method, TransactionGuard::carry));
+                } else if (advisors[i].getAdvice() instanceof TransactionInterceptor transactions) {
+                    var source = transactions.getTransactionAttributeSource();
+                    TransactionAttribute given =
+                            source == null ? null : source.getTransactionAttribute(method, beanType);
+                    if (given != null) {
+                        TransactionAttribute rules = rollingBackByDefault(given);
+                        proxy.addAdvisor(i + 1, advisor(method, invocation -> rollBackOnFailure(invocation, rules)));
+                    }
+                }
+            }
+        }
+    }
+
+    private static Advisor advisor(Method method, MethodInterceptor advice) {
+        var pointcut = new StaticMethodMatcherPointcut() {
+            @Override
+            public boolean matches(Method candidate, Class<?> type) {
+                return AopUtils.getMostSpecificMethod(candidate, type).equals(method);
+            }
+        };
+        return new DefaultPointcutAdvisor(pointcut, advice);
+    }
+
+    /** Runs on each side of the change of thread. The invocation is the same on both, and takes the message across. */
+    private static @Nullable Object carry(MethodInvocation invocation) throws Throwable {
+        var shared = (ProxyMethodInvocation) invocation;
+        Message<?, ?> message =
+                shared.getUserAttribute(CARRIED) instanceof Message<?, ?> carried ? carried : HANDLED.get();
+        shared.setUserAttribute(CARRIED, message);
+        return during(message, invocation::proceed);
+    }
+
+    /** The nearest rule wins, so the method's own {@code noRollbackFor} still holds. */
+    private static TransactionAttribute rollingBackByDefault(TransactionAttribute given) {
+        var rules = new RuleBasedTransactionAttribute();
+        if (given instanceof RuleBasedTransactionAttribute own) {
+            rules.getRollbackRules().addAll(own.getRollbackRules());
+        }
+        rules.getRollbackRules().add(new RollbackRuleAttribute(Throwable.class));
+        return rules;
+    }
+
+    private static @Nullable Object rollBackOnFailure(MethodInvocation invocation, TransactionAttribute rules)
+            throws Throwable {
+        try {
+            Object result = invocation.proceed();
+            if (result instanceof CompletableFuture<?> future) {
+                Throwable failure = future.handle((value, thrown) -> thrown)
+                        .toCompletableFuture()
+                        .getNow(null);
+                if (failure != null) {
+                    Throwable cause = failure instanceof CompletionException ? failure.getCause() : null;
+                    rollBack(cause == null ? failure : cause, rules);
+                }
+            }
+            return result;
+        } catch (Throwable e) {
+            rollBack(e, rules);
+            throw e;
+        }
+    }
+
+    private static void rollBack(Throwable failure, TransactionAttribute rules) {
+        Message<?, ?> message = HANDLED.get();
+        // A delivery that the method has acked does not come again, so rolling its work back would lose it.
+        boolean settled = message instanceof Delivery<?, ?> delivery && delivery.isStale() && !delivery.isCancelled();
+        if (message != null && !settled && rules.rollbackOn(failure)) {
+            TransactionAspectSupport.currentTransactionStatus().setRollbackOnly();
+        }
+    }
+}
