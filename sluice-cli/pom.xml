@@ -154,6 +154,9 @@
               <flag>-Dsun.misc.unsafe.memory.access=allow</flag>
             </jvmFlags>
             <mainClass>dev.sluice.cli.SluiceCommand</mainClass>
+            <extraClasspath>
+              <path>/plugins/*</path>
+            </extraClasspath>
             <args>serve</args>
             <environment>
               <LC_CTYPE>C.UTF-8</LC_CTYPE>
