@@ -79,8 +79,8 @@ final class Assembly implements AutoCloseable {
                 push,
                 new TableCourier(options.datasets(), topicSchemas),
                 new FileCourier(options.exportRoot(), topicSchemas, options.clock())));
-        Subscribers subscribers =
-                new Subscribers(options.kafka(), catalog, topics, publishing, couriers, options.clock());
+        Subscribers subscribers = new Subscribers(
+                options.kafka(), catalog, topics, publishing, couriers, options.memory(), options.clock());
         feeds = new Feeds(catalog, subscribers, servers, workers.subscribers(), options.messageMemory());
         servers.onChange(feeds::letGoOfOthers);
         Logs logs = new Logs(catalog, cluster, writer, topics, names, options.partitions());

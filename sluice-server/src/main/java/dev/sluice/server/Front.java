@@ -38,7 +38,9 @@ final class Front {
                 new Door(options.access(), browserGuard(options), options.declared()),
                 gate,
                 new IssuerPages(issuer, workers.calls().reads()),
-                options.project());
+                options.project(),
+                options.memory());
+        workers.every(RECHECK, front::endStalledCalls);
         if (enforced) {
             front.beforeListening(policies::lookForReplacedTopics);
             workers.every(RECHECK, gate::recheck);

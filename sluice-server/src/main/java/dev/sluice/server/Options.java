@@ -4,6 +4,7 @@ import com.google.common.net.HostAndPort;
 import dev.sluice.server.access.AccessOptions;
 import dev.sluice.server.export.table.Datasets;
 import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.server.memory.MemoryBudget;
 import dev.sluice.server.push.PushOptions;
 import dev.sluice.server.transport.Tls;
 import java.net.InetSocketAddress;
@@ -23,6 +24,7 @@ record Options(
         InetSocketAddress address,
         String project,
         Optional<Integer> partitions,
+        MemoryBudget memory,
         long messageMemory,
         Duration drainTimeout,
         PushOptions push,

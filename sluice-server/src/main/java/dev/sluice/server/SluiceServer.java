@@ -12,6 +12,7 @@ import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.api.TopicRules;
 import dev.sluice.server.export.table.Datasets;
 import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.server.memory.MemoryBudget;
 import dev.sluice.server.push.PushOptions;
 import dev.sluice.server.transport.HttpFront;
 import dev.sluice.server.transport.Tls;
@@ -298,6 +299,7 @@ public final class SluiceServer implements AutoCloseable {
                     new InetSocketAddress(resolve(host), port),
                     project,
                     partitions,
+                    new MemoryBudget(Runtime.getRuntime().maxMemory(), System::nanoTime),
                     messageMemory,
                     drainTimeout,
                     push,

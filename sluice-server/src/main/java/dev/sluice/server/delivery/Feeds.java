@@ -11,6 +11,7 @@ import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.server.memory.MemoryBudget.Reservation;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -276,7 +277,13 @@ public final class Feeds {
             throw ApiException.stopping();
         }
         ownership.claim(name);
-        return new Run(subscribers, attached(name), shareMemory(1));
+        Reservation fixedCost = subscribers.reserveOne();
+        try {
+            return new Run(subscribers, attached(name), shareMemory(1), fixedCost);
+        } catch (RuntimeException | Error e) {
+            fixedCost.close();
+            throw e;
+        }
     }
 
     private long shareMemory(int newcomers) {

@@ -23,15 +23,9 @@ import org.jspecify.annotations.Nullable;
  * One StreamingPull call after its first request. Everything here runs on the caller's executor.
  *
  * <p>Messages are drawn, and requests are read, only as fast as the client reads what it is sent. So a client that stops
- * reading holds one batch at most, until those leases lapse.
+ * reading holds two batches at most, until those leases lapse.
  */
 public final class PullStream extends Tap implements StreamTarget {
-    /** The transport keeps a stream's first response for as long as the stream lives. */
-    private static final long FIRST_RESPONSE_BYTES = 64 << 10;
-
-    /** As objects, small messages take several times their bytes. */
-    private static final int FIRST_RESPONSE_MESSAGES = 50;
-
     private static final int REQUESTS_IN_PROGRESS = 32;
 
     private final Acks acks;
@@ -42,17 +36,17 @@ public final class PullStream extends Tap implements StreamTarget {
     private Duration lease;
     private @Nullable Run pollerRun;
     private @Nullable Poller<byte[], byte[]> poller;
-    private boolean hasSent;
     private int settling;
     private boolean halfClosed;
     private boolean closed;
 
     /** The transport's end of the call. */
     public interface Outlet {
-        /** Whether all that was sent has left for the client. */
+        /** Whether all that was sent is on its way to the client. */
         boolean isReady();
 
-        void send(StreamingPullResponse response);
+        /** Does nothing but run the callback once the call is closed. It also runs if the client leaves too soon. */
+        void send(StreamingPullResponse response, Runnable ifNeverSent);
 
         /** Allows this many more requests to arrive. */
         void request(int count);
@@ -64,7 +58,7 @@ public final class PullStream extends Tap implements StreamTarget {
 
     private PullStream(
             Feeds feeds, Acks acks, ResourceName name, StreamingPullRequest first, Caller caller, Outlet outlet) {
-        super(feeds, name, caller.executor());
+        super(feeds, name, caller);
         this.acks = acks;
         this.executor = caller.executor();
         this.outlet = outlet;
@@ -122,14 +116,14 @@ public final class PullStream extends Tap implements StreamTarget {
             poller = from.newPoller(limits.maxMessages(), limits.maxBytes(), lease);
             pollerRun = from;
         }
-        return hasSent
-                ? from.poll(poller, Integer.MAX_VALUE, Long.MAX_VALUE)
-                : from.poll(poller, FIRST_RESPONSE_MESSAGES, FIRST_RESPONSE_BYTES);
+        return from.poll(poller, Integer.MAX_VALUE, Long.MAX_VALUE);
     }
 
     @Override
     void deliver(Run from, Shipment messages) {
-        send(messages.forStream(), from.subscription());
+        // A send may finish just as the client leaves, and exactly-once allows no repeat during a lease.
+        List<Delivery<byte[], byte[]>> returnable = from.plan().exactlyOnce() ? List.of() : messages.deliveries();
+        send(messages.forStream(), from.subscription(), () -> Run.giveBack(returnable));
     }
 
     @Override
@@ -168,7 +162,7 @@ public final class PullStream extends Tap implements StreamTarget {
             SubscriptionEntry subscription = entry();
             outlet.request(replies.size());
             while (!replies.isEmpty()) {
-                send(replies.remove(), subscription);
+                send(replies.remove(), subscription, () -> {});
             }
         }
         if (halfClosed && settling == 0) {
@@ -179,15 +173,15 @@ public final class PullStream extends Tap implements StreamTarget {
         }
     }
 
-    private void send(StreamingPullResponse.Builder response, SubscriptionEntry subscription) {
-        if (closed) {
-            return;
-        }
-        hasSent = true;
-        outlet.send(response.setSubscriptionProperties(SubscriptionProperties.newBuilder()
-                        .setExactlyOnceDeliveryEnabled(subscription.settings().getEnableExactlyOnceDelivery())
-                        .setMessageOrderingEnabled(subscription.settings().getEnableMessageOrdering()))
-                .build());
+    private void send(StreamingPullResponse.Builder response, SubscriptionEntry subscription, Runnable ifNeverSent) {
+        outlet.send(
+                response.setSubscriptionProperties(SubscriptionProperties.newBuilder()
+                                .setExactlyOnceDeliveryEnabled(
+                                        subscription.settings().getEnableExactlyOnceDelivery())
+                                .setMessageOrderingEnabled(
+                                        subscription.settings().getEnableMessageOrdering()))
+                        .build(),
+                ifNeverSent);
     }
 
     private void guarded(Runnable step) {

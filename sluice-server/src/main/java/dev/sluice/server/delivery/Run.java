@@ -10,12 +10,14 @@ import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Futures;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.server.memory.MemoryBudget.Reservation;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.LongPredicate;
 import org.apache.kafka.common.TopicPartition;
 
 /** One subscriber of the library, serving one subscription from its start to its close. Thread-safe. */
@@ -35,13 +37,15 @@ final class Run {
     private final AtomicInteger takers = new AtomicInteger();
     private final long startedAt = System.nanoTime();
     private final Expiries expiries;
+    private final Reservation fixedCost;
     private volatile Share share;
     private volatile long usedAt = startedAt;
     private volatile long healthyAt = startedAt;
     private volatile Optional<Long> pausedUntil = Optional.empty();
     private volatile boolean closed;
 
-    Run(Subscribers subscribers, SubscriptionEntry subscription, long memory) {
+    Run(Subscribers subscribers, SubscriptionEntry subscription, long memory, Reservation fixedCost) {
+        this.fixedCost = fixedCost;
         this.subscription = subscription;
         this.plan = subscribers.plan(subscription);
         this.ackIds = AckIds.of(subscription);
@@ -159,13 +163,13 @@ final class Run {
         return subscriber.newPoller(messages, Math.min(maxBytes, now.streamBytes()), lease, perKey);
     }
 
-    Shipment pack(List<Delivery<byte[], byte[]>> deliveries) {
-        return Shipment.of(ackIds, plan, deliveries);
+    Shipment pack(List<Delivery<byte[], byte[]>> deliveries, LongPredicate reserve) {
+        return Shipment.of(ackIds, plan, deliveries, reserve);
     }
 
-    /** For deliveries whose client left before they were sent. */
+    /** For deliveries that were never sent, so they use no attempt. */
     static void giveBack(List<Delivery<byte[], byte[]>> deliveries) {
-        deliveries.forEach(delivery -> delivery.nack(Duration.ZERO));
+        deliveries.forEach(Delivery::release);
     }
 
     /** A stream or a waiting pull keeps the run from being closed as idle. */
@@ -215,7 +219,8 @@ final class Run {
 
     void close() {
         closed = true;
-        try (subscriber) {
+        try (fixedCost;
+                subscriber) {
             round.ifPresent(Courier.Round::close);
         }
         expiries.report();

@@ -6,7 +6,7 @@ import com.google.common.primitives.Ints;
 record Share(long bytes) {
     static final int MAX_RESPONSE_MESSAGES = 1000;
 
-    /** Keeps a response under gRPC's stock limit of 4 MiB, whatever is added to its records. */
+    /** Of records. Their encoding is larger, and {@link Shipment} bounds that. */
     private static final long MAX_RESPONSE_BYTES = 2 << 20;
 
     /** Reading further ahead gains nothing. */

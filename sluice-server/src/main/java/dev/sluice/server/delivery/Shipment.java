@@ -5,8 +5,8 @@ import static com.google.pubsub.v1.ReceivedMessage.DELIVERY_ATTEMPT_FIELD_NUMBER
 import static com.google.pubsub.v1.ReceivedMessage.MESSAGE_FIELD_NUMBER;
 
 import com.google.protobuf.ByteString;
+import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.CodedOutputStream;
-import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.UnknownFieldSet;
 import com.google.protobuf.UnsafeByteOperations;
 import com.google.pubsub.v1.PullResponse;
@@ -18,18 +18,47 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.LongPredicate;
 
 /** The messages of one response, each an encoded {@code ReceivedMessage}. */
-record Shipment(List<ByteString> messages) {
-    static Shipment of(AckIds ackIds, Plan plan, List<Delivery<byte[], byte[]>> deliveries) {
-        List<ByteString> messages = new ArrayList<>(deliveries.size());
+record Shipment(List<ByteString> messages, List<Delivery<byte[], byte[]>> deliveries) {
+    /** Clients refuse a response of over 4 MiB by default. Only a message that is larger by itself passes this. */
+    private static final int MAX_BYTES = (4 << 20) - (16 << 10);
+
+    /** The most that an ack id, an attempt and their framing add to a message. */
+    private static final int ENVELOPE_BYTES = 128;
+
+    /**
+     * Takes as many of the deliveries as one response can hold and the memory budget has room for, which may be none. The
+     * others are given back.
+     */
+    static Shipment of(AckIds ackIds, Plan plan, List<Delivery<byte[], byte[]>> deliveries, LongPredicate reserve) {
+        List<WireMessage> measured = new ArrayList<>(deliveries.size());
+        long[] bytesUpTo = new long[deliveries.size() + 1];
         for (Delivery<byte[], byte[]> delivery : deliveries) {
+            WireMessage message = new WireMessage(delivery.record());
+            long bytes = bytesUpTo[measured.size()] + message.size() + ENVELOPE_BYTES;
+            if (bytes > MAX_BYTES && !measured.isEmpty()) {
+                break;
+            }
+            measured.add(message);
+            bytesUpTo[measured.size()] = bytes;
+        }
+        int count = measured.size();
+        while (count > 0 && !reserve.test(bytesUpTo[count])) {
+            count /= 2;
+        }
+        Run.giveBack(deliveries.subList(count, deliveries.size()));
+
+        List<ByteString> messages = new ArrayList<>(count);
+        for (int i = 0; i < count; i++) {
+            Delivery<byte[], byte[]> delivery = deliveries.get(i);
             messages.add(encode(
                     ackIds.encode(plan.epoch(), delivery.receipt()),
-                    new WireMessage(delivery.record()),
+                    measured.get(i),
                     plan.countsAttempts() ? delivery.attempt() : 0));
         }
-        return new Shipment(messages);
+        return new Shipment(messages, deliveries.subList(0, count));
     }
 
     private static ByteString encode(ByteString ackId, WireMessage message, int attempt) {
@@ -69,9 +98,11 @@ record Shipment(List<ByteString> messages) {
         PullResponse.Builder response = PullResponse.newBuilder();
         try {
             for (ByteString message : messages) {
-                response.addReceivedMessages(ReceivedMessage.parseFrom(message));
+                CodedInputStream in = message.newCodedInput();
+                in.enableAliasing(true);
+                response.addReceivedMessages(ReceivedMessage.parseFrom(in));
             }
-        } catch (InvalidProtocolBufferException e) {
+        } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
         return response.build();

@@ -6,6 +6,7 @@ import dev.sluice.Position;
 import dev.sluice.Sluice;
 import dev.sluice.Snapshot;
 import dev.sluice.Subscription;
+import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.api.SubscriptionRules;
@@ -15,8 +16,11 @@ import dev.sluice.server.catalog.Change;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.fetch.SubscriberMemory;
 import dev.sluice.server.kafka.Cluster;
 import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.server.memory.MemoryBudget;
+import dev.sluice.server.memory.MemoryBudget.Reservation;
 import dev.sluice.server.topic.Publishing;
 import dev.sluice.server.topic.TopicDirectory;
 import java.time.Clock;
@@ -36,7 +40,7 @@ public final class Subscribers {
             Ordering.by("ordering_key", record -> record.serializedKeySize() > 0 ? record.key() : null);
 
     /**
-     * What Kafka's consumer has fetched lies outside the read-ahead budget, and one poll may overshoot it, so both are small.
+     * A fetch takes memory beside the read-ahead, and one poll may overshoot that, so both are small.
      * From 512 KB up, the default collector would give a buffer a whole megabyte. A member's heartbeat thread wakes once
      * each retry backoff, and a server may have hundreds.
      */
@@ -48,11 +52,18 @@ public final class Subscribers {
 
     private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(5);
 
+    /** The heap of a subscriber that holds no message, most of which is its three Kafka clients. */
+    private static final long SUBSCRIBER_BYTES = 160 << 10;
+
+    /** Push, export and previews make about this many copies of a message as they work on it. */
+    private static final int WORKING_COPIES = 2;
+
     private final KafkaSettings kafka;
     private final Catalog catalog;
     private final TopicDirectory topics;
     private final Publishing publishing;
     private final Couriers couriers;
+    private final MemoryBudget budget;
     private final Clock clock;
 
     public Subscribers(
@@ -61,7 +72,9 @@ public final class Subscribers {
             TopicDirectory topics,
             Publishing publishing,
             Couriers couriers,
+            MemoryBudget budget,
             Clock clock) {
+        this.budget = budget;
         this.kafka = kafka;
         this.catalog = catalog;
         this.topics = topics;
@@ -79,6 +92,7 @@ public final class Subscribers {
         return Sluice.withoutGroup()
                 .kafka(kafka.forConsumer(Map.of(), Map.of()))
                 .topics(source.log())
+                .readWithin(new SubscriberMemory(budget, WORKING_COPIES))
                 .snapshotAt(position);
     }
 
@@ -94,6 +108,15 @@ public final class Subscribers {
         return change -> catalog.find(Kind.SUBSCRIPTION, subscription.name())
                 .filter(subscription::sameEpoch)
                 .ifPresent(latest -> change.put(latest.withBookmark(copy)));
+    }
+
+    /** Reserves the memory of one more running subscriber. */
+    Reservation reserveOne() {
+        Reservation fixedCost = budget.open(MemoryBudget.Use.STANDING);
+        if (!fixedCost.tryResize(SUBSCRIBER_BYTES)) {
+            throw ApiException.unavailable("The server runs as many subscriptions as its heap has room for.");
+        }
+        return fixedCost;
     }
 
     Plan plan(SubscriptionEntry subscription) {
@@ -124,6 +147,9 @@ public final class Subscribers {
         Subscription<byte[], byte[]> described = reader(subscription)
                 .kafka(STATIC_MEMBER)
                 .filter(new Admission(catalog, clock, subscription, expiries::add))
+                // What a client pulls is copied within its call, which pays for that.
+                .readWithin(new SubscriberMemory(
+                        budget, couriers.of(subscription.settings()).isPresent() ? WORKING_COPIES : 0))
                 .handledElsewhere()
                 .lease(Duration.ofSeconds(subscription.settings().getAckDeadlineSeconds()))
                 .retry(
@@ -161,6 +187,7 @@ public final class Subscribers {
     private Subscription<byte[], byte[]> reading(Subscription<byte[], byte[]> blank, SubscriptionEntry subscription) {
         return blank.kafka(kafka.forConsumer(FRUGAL, Map.of()))
                 .topics(subscription.source().log())
+                .readWithin(new SubscriberMemory(budget, WORKING_COPIES))
                 .ordering(subscription.settings().getEnableMessageOrdering() ? BY_ORDERING_KEY : Ordering.NONE);
     }
 

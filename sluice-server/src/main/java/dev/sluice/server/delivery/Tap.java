@@ -2,6 +2,7 @@ package dev.sluice.server.delivery;
 
 import dev.sluice.Delivery;
 import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.Caller;
 import dev.sluice.server.api.Futures;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.SubscriptionEntry;
@@ -9,7 +10,9 @@ import dev.sluice.server.kafka.Failures;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,19 +20,23 @@ import org.jspecify.annotations.Nullable;
  * replaces that. All its methods but {@link #abort} run on the caller's executor.
  */
 abstract class Tap implements Feeds.Taker {
+    private static final long MEMORY_RETRY_MILLIS = 50;
+
     private final Feeds feeds;
     private final ResourceName name;
     private final int incarnation;
     private final Executor executor;
+    private final LongPredicate reserveResponse;
     private @Nullable Run run;
     private @Nullable CompletableFuture<?> waiting;
     private boolean ended;
 
-    Tap(Feeds feeds, ResourceName name, Executor executor) {
+    Tap(Feeds feeds, ResourceName name, Caller caller) {
         this.feeds = feeds;
         this.name = name;
         this.incarnation = feeds.pullable(name).incarnation();
-        this.executor = executor;
+        this.executor = caller.executor();
+        this.reserveResponse = caller.reserveResponse();
     }
 
     /** Asks this run for messages. */
@@ -137,7 +144,14 @@ abstract class Tap implements Feeds.Taker {
         } else if (from.isClosed() || deliveries.isEmpty()) {
             draw();
         } else {
-            deliver(from, from.pack(deliveries));
+            Shipment shipment = from.pack(deliveries, reserveResponse);
+            if (shipment.messages().isEmpty()) {
+                var pause = new CompletableFuture<Run>()
+                        .completeOnTimeout(from, MEMORY_RETRY_MILLIS, TimeUnit.MILLISECONDS);
+                await(pause, same -> draw(), this::failWith);
+            } else {
+                deliver(from, shipment);
+            }
         }
     }
 

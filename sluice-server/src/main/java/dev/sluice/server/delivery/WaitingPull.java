@@ -36,7 +36,7 @@ public final class WaitingPull extends Tap {
     private @Nullable Run polled;
 
     private WaitingPull(Feeds feeds, ResourceName name, PullRequest request, Caller caller) {
-        super(feeds, name, caller.executor());
+        super(feeds, name, caller);
         this.request = request;
         this.caller = caller;
     }
@@ -66,7 +66,9 @@ public final class WaitingPull extends Tap {
 
     @Override
     void deliver(Run from, Shipment messages) {
-        reply.complete(messages.forPull());
+        if (!reply.complete(messages.forPull())) {
+            Run.giveBack(messages.deliveries());
+        }
     }
 
     @Override

@@ -44,8 +44,14 @@ public final class Door implements DecoratingHttpServiceFunction {
         return new ApiException(Code.UNAUTHENTICATED, "This server needs the header 'Authorization: Bearer TOKEN'.");
     }
 
+    /** Answers a call that has not been started, in its own protocol. */
+    static HttpResponse refuse(ServiceRequestContext context, HttpRequest request, ApiException reason) {
+        return GrpcEndpoint.isGrpc(request) ? GrpcEndpoint.refuse(reason) : Json.error(context, reason);
+    }
+
     @Override
     public HttpResponse serve(HttpService next, ServiceRequestContext context, HttpRequest request) throws Exception {
+        Http2Streams.endAnsweredStreamsCleanly(context);
         try {
             if (browsers.tls() && !context.sessionProtocol().isTls()) {
                 throw ApiException.precondition("This server takes calls only over TLS.");
@@ -63,7 +69,7 @@ public final class Door implements DecoratingHttpServiceFunction {
                 context.setAttr(PRINCIPAL, authenticate(request.headers().get(HttpHeaderNames.AUTHORIZATION)));
             }
         } catch (ApiException refusal) {
-            return GrpcEndpoint.isGrpc(request) ? GrpcEndpoint.refuse(refusal) : Json.error(context, refusal);
+            return refuse(context, request, refusal);
         }
         return next.serve(context, request);
     }

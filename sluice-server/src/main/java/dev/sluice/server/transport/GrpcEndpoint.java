@@ -1,10 +1,9 @@
 package dev.sluice.server.transport;
 
-import com.google.common.base.Throwables;
 import com.google.common.net.PercentEscaper;
-import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import com.google.pubsub.v1.SubscriberGrpc;
+import com.linecorp.armeria.common.HttpData;
 import com.linecorp.armeria.common.HttpHeaderNames;
 import com.linecorp.armeria.common.HttpRequest;
 import com.linecorp.armeria.common.HttpResponse;
@@ -12,29 +11,29 @@ import com.linecorp.armeria.common.HttpStatus;
 import com.linecorp.armeria.common.ResponseHeaders;
 import com.linecorp.armeria.common.ResponseHeadersBuilder;
 import com.linecorp.armeria.common.grpc.GrpcSerializationFormats;
+import com.linecorp.armeria.common.util.Exceptions;
 import com.linecorp.armeria.server.ServiceRequestContext;
 import com.linecorp.armeria.server.grpc.GrpcService;
 import com.linecorp.armeria.server.grpc.GrpcServiceBuilder;
 import dev.sluice.server.api.ApiException;
+import dev.sluice.server.transport.GrpcRequests.Encoded;
 import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
 import io.grpc.ServerCall;
 import io.grpc.ServerMethodDefinition;
 import io.grpc.ServerServiceDefinition;
 import io.grpc.Status;
-import io.grpc.Status.Code;
 import io.grpc.StatusRuntimeException;
 import io.grpc.protobuf.StatusProto;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The API over gRPC. */
 final class GrpcEndpoint {
-    /** Above the API's limits, so that those can be refused by name. */
-    private static final int MAX_REQUEST_BYTES = 16 << 20;
-
     private static final String CONTENT_TYPE = "application/grpc";
     private static final PercentEscaper ESCAPER = new PercentEscaper(" .,:/'", false);
 
@@ -47,15 +46,24 @@ final class GrpcEndpoint {
                         ServerServiceDefinition::builder)
                 .addMethod(method);
         api.rpcs().forEach(rpc -> add.accept(unary(rpc)));
-        add.accept(ServerMethodDefinition.create(
-                SubscriberGrpc.getStreamingPullMethod(), (call, headers) -> api.streamingPull(call)));
+        add.accept(withinBudget(SubscriberGrpc.getStreamingPullMethod(), api::streamingPull));
 
         GrpcServiceBuilder builder = GrpcService.builder()
                 .supportedSerializationFormats(GrpcSerializationFormats.PROTO)
-                .maxRequestMessageLength(MAX_REQUEST_BYTES)
-                .exceptionHandler((context, status, cause, metadata) -> unreadable(status, cause));
+                .maxRequestMessageLength(GrpcRequests.MAX_BYTES)
+                .decompressorRegistry(GrpcRequests.LEFT_COMPRESSED)
+                .exceptionHandler((context, status, cause, metadata) -> unreadable(cause));
         services.values().forEach(service -> builder.addService(service.build()));
         return builder.build();
+    }
+
+    static Consumer<HttpData> countBody(ServiceRequestContext context, HttpRequest request) {
+        boolean isStream =
+                context.path().endsWith(SubscriberGrpc.getStreamingPullMethod().getFullMethodName());
+        if (isStream) {
+            CallMemory.of(context).stayOpen();
+        }
+        return new GrpcRequests(context, isStream);
     }
 
     static boolean isGrpc(HttpRequest request) {
@@ -79,25 +87,67 @@ final class GrpcEndpoint {
                 status.getDetailsCount() == 0 ? new Metadata() : Objects.requireNonNull(error.getTrailers()));
     }
 
-    private static <Q extends Message, R extends Message> ServerMethodDefinition<Q, R> unary(Rpc<Q, R> rpc) {
-        return ServerMethodDefinition.create(rpc.method(), (call, headers) -> {
+    private static <Q extends Message, R extends Message> ServerMethodDefinition<?, R> unary(Rpc<Q, R> rpc) {
+        return withinBudget(rpc.method(), call -> {
             call.request(1);
             return new UnaryCall<>(rpc, call);
         });
     }
 
-    /** A request that cannot be read is the caller's mistake, and clients would retry the codes that gRPC gives it. */
-    private static @Nullable Status unreadable(Status status, Throwable cause) {
-        if (status.getCode() == Code.RESOURCE_EXHAUSTED) {
-            return Status.INVALID_ARGUMENT.withDescription(
-                    "The request is too large: a publish may have 10000000 bytes.");
+    /** The transport leaves this method's requests encoded, and {@link GrpcRequests} parses them on their way in. */
+    private static <Q extends Message, R> ServerMethodDefinition<Encoded, R> withinBudget(
+            MethodDescriptor<Q, R> method, Function<ServerCall<Q, R>, ServerCall.Listener<Q>> start) {
+        MethodDescriptor<Encoded, R> encoded = method.toBuilder(
+                        GrpcRequests.LEFT_ENCODED, method.getResponseMarshaller())
+                .build();
+        return ServerMethodDefinition.create(encoded, (call, headers) -> {
+            GrpcRequests requests = GrpcRequests.of(ServiceRequestContext.current());
+            @SuppressWarnings("unchecked") // Nothing uses a call's request type but its descriptor.
+            ServerCall.Listener<Q> listener = start.apply((ServerCall<Q, R>) (ServerCall<?, R>) call);
+            return new ParsingListener<>(listener, request -> requests.parse(request, method));
+        });
+    }
+
+    /** The status of a call whose request was refused as it was read. */
+    private static @Nullable Status unreadable(Throwable cause) {
+        return Exceptions.peel(cause) instanceof ApiException refusal
+                ? refusal.code().toStatus().withDescription(refusal.getMessage())
+                : null;
+    }
+
+    private static final class ParsingListener<Q> extends ServerCall.Listener<Encoded> {
+        private final ServerCall.Listener<Q> next;
+        private final Function<Encoded, Q> parser;
+
+        ParsingListener(ServerCall.Listener<Q> next, Function<Encoded, Q> parser) {
+            this.next = next;
+            this.parser = parser;
         }
-        return Throwables.getCausalChain(cause).stream()
-                .filter(InvalidProtocolBufferException.class::isInstance)
-                .findFirst()
-                .map(malformed ->
-                        Status.INVALID_ARGUMENT.withDescription("The request is malformed: " + malformed.getMessage()))
-                .orElse(null);
+
+        @Override
+        public void onMessage(Encoded request) {
+            next.onMessage(parser.apply(request));
+        }
+
+        @Override
+        public void onHalfClose() {
+            next.onHalfClose();
+        }
+
+        @Override
+        public void onReady() {
+            next.onReady();
+        }
+
+        @Override
+        public void onCancel() {
+            next.onCancel();
+        }
+
+        @Override
+        public void onComplete() {
+            next.onComplete();
+        }
     }
 
     private static final class UnaryCall<Q extends Message, R extends Message> extends ServerCall.Listener<Q> {

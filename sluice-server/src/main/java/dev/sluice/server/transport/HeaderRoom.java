@@ -2,9 +2,6 @@ package dev.sluice.server.transport;
 
 import com.linecorp.armeria.server.ServiceRequestContext;
 import dev.sluice.server.api.ApiException;
-import io.netty.channel.Channel;
-import io.netty.handler.codec.http2.Http2ConnectionHandler;
-import java.util.Optional;
 
 /** gRPC sends an error's details in a header. One that is too long for the client resets the call, which it repeats for ever. */
 final class HeaderRoom {
@@ -19,9 +16,7 @@ final class HeaderRoom {
         if (status.getDetailsCount() == 0) {
             return reason;
         }
-        long room = Optional.ofNullable(context.log().partial().channel())
-                .map(Channel::pipeline)
-                .map(pipeline -> pipeline.get(Http2ConnectionHandler.class))
+        long room = Http2Streams.connectionOf(context)
                 .map(http2 ->
                         http2.encoder().configuration().headersConfiguration().maxHeaderListSize())
                 .orElse(Long.MAX_VALUE);

@@ -1,6 +1,7 @@
 package dev.sluice.server.transport;
 
 import com.google.common.base.Throwables;
+import com.google.common.primitives.Ints;
 import com.google.pubsub.v1.SubscriberGrpc;
 import com.linecorp.armeria.common.HttpResponse;
 import com.linecorp.armeria.common.SessionProtocol;
@@ -9,9 +10,9 @@ import com.linecorp.armeria.common.util.EventLoopGroups;
 import com.linecorp.armeria.server.HttpService;
 import com.linecorp.armeria.server.Server;
 import com.linecorp.armeria.server.ServerBuilder;
-import com.linecorp.armeria.server.encoding.DecodingService;
 import com.linecorp.armeria.server.grpc.GrpcService;
 import dev.sluice.SluiceException;
+import dev.sluice.server.memory.MemoryBudget;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -20,14 +21,26 @@ import java.util.concurrent.CompletionException;
 
 /** The one port. */
 public final class HttpFront implements AutoCloseable {
+    private static final int MAX_PAGE_REQUEST_BYTES = 1 << 10;
+    private static final int HEAP_PER_CONNECTION = 64 << 10;
+
+    private final CallMeter meter;
     private final InetSocketAddress address;
     private final Server server;
     private Runnable preparation = () -> {};
 
     /** Gets everything ready but the port. */
     public HttpFront(
-            InetSocketAddress address, Optional<Tls> tls, Door door, Gate api, HttpService wellKnown, String project) {
+            InetSocketAddress address,
+            Optional<Tls> tls,
+            Door door,
+            Gate api,
+            HttpService wellKnown,
+            String project,
+            MemoryBudget budget) {
         this.address = address;
+        meter = new CallMeter(budget);
+        GrpcService grpc = GrpcEndpoint.of(api);
         ServerBuilder builder = Server.builder()
                 .workerGroup(
                         EventLoopGroups.newEventLoopGroup(
@@ -36,7 +49,9 @@ public final class HttpFront implements AutoCloseable {
                 .meterRegistry(new CompositeMeterRegistry())
                 // Streams last for hours, and every other call has a limit of its own.
                 .requestTimeoutMillis(0)
-                .maxRequestLength(0)
+                // This is for the pages. The API's calls are counted, and refused in their own protocol.
+                .maxRequestLength(MAX_PAGE_REQUEST_BYTES)
+                .maxNumConnections(Ints.saturatedCast(budget.heap() / HEAP_PER_CONNECTION))
                 .idleTimeout(Duration.ofMinutes(30))
                 // Armeria gives these milliseconds to TCP_KEEPINTVL, where Linux takes at most 32,767.
                 .pingInterval(Duration.ofSeconds(30))
@@ -47,7 +62,6 @@ public final class HttpFront implements AutoCloseable {
                 .unloggedExceptionsReportIntervalMillis(0)
                 .disableServerHeader()
                 .decorator(door)
-                .service(GrpcEndpoint.of(api))
                 .serviceUnder("/.well-known/", wellKnown)
                 .service("/", (context, request) -> HttpResponse.of("Ok\n"));
         // A client without TLS is let in far enough to be told so. Cut off, it would retry for ever.
@@ -55,11 +69,15 @@ public final class HttpFront implements AutoCloseable {
                 keys -> builder.port(address, SessionProtocol.HTTPS, SessionProtocol.HTTP)
                         .tls(keys.pair()),
                 () -> builder.http(address));
+        HttpService meteredGrpc = meter.meter(grpc, GrpcEndpoint::countBody);
+        grpc.routes()
+                .forEach(route ->
+                        builder.route().addRoute(route).maxRequestLength(0).build(meteredGrpc));
         builder.route()
                 .pathPrefix("/v1/")
-                .maxRequestLength(RestEndpoint.MAX_REQUEST_BYTES)
-                .build(new RestEndpoint(api).decorate(DecodingService.newDecorator()));
-        Pages.addTo(builder, api, project);
+                .maxRequestLength(0)
+                .build(meter.meter(new RestEndpoint(api), RestEndpoint::countBody));
+        Pages.addTo(builder, api, project, meter);
         server = builder.build();
     }
 
@@ -70,6 +88,11 @@ public final class HttpFront implements AutoCloseable {
                 .supportedSerializationFormats(GrpcSerializationFormats.PROTO)
                 .build();
         Server.builder();
+    }
+
+    /** To run about twice a second. */
+    public void endStalledCalls() {
+        meter.endStalledCalls();
     }
 
     /** Sets what {@link #start} does first. */

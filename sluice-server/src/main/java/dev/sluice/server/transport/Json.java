@@ -1,17 +1,12 @@
 package dev.sluice.server.transport;
 
-import static dev.sluice.server.api.ApiException.invalid;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
-import com.google.common.base.Throwables;
 import com.google.protobuf.Any;
-import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import com.google.protobuf.util.JsonFormat;
@@ -26,10 +21,16 @@ import com.linecorp.armeria.common.ResponseHeadersBuilder;
 import com.linecorp.armeria.server.ServiceRequestContext;
 import com.linecorp.armeria.server.grpc.UnframedGrpcStatusMappingFunction;
 import dev.sluice.server.api.ApiException;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufOutputStream;
+import java.io.BufferedWriter;
+import java.io.IOException;
+import java.io.OutputStreamWriter;
+import java.io.Writer;
 import java.util.List;
 import java.util.Map;
 
-/** Requests, responses and errors as the JSON of Google's REST API. */
+/** Parameters, responses and errors as the JSON of Google's REST API. */
 final class Json {
     private static final JsonFormat.Printer PRINTER = JsonFormat.printer()
             .usingTypeRegistry(JsonFormat.TypeRegistry.newBuilder()
@@ -37,68 +38,6 @@ final class Json {
                     .build());
 
     private Json() {}
-
-    static void merge(String where, String json, Message.Builder into) {
-        try {
-            JsonFormat.parser().merge(json, into);
-        } catch (InvalidProtocolBufferException | RuntimeException e) {
-            String field = culprit(json, into.getDefaultInstanceForType());
-            throw invalid(
-                    where,
-                    "is not a valid " + into.getDescriptorForType().getName() + (field.isEmpty() ? "" : " at " + field)
-                            + ": " + Throwables.getRootCause(e).getMessage());
-        }
-    }
-
-    /** The path of the first value that does not parse, which the parser's own messages leave out. */
-    private static String culprit(String json, Message type) {
-        try {
-            return culprit(new ObjectMapper().readTree(json), type);
-        } catch (JsonProcessingException notJson) {
-            return "";
-        }
-    }
-
-    private static String culprit(JsonNode object, Message type) {
-        for (Map.Entry<String, JsonNode> member : object.properties()) {
-            if (parses(JsonNodeFactory.instance.objectNode().set(member.getKey(), member.getValue()), type)) {
-                continue;
-            }
-            return member.getKey()
-                    + type.getDescriptorForType().getFields().stream()
-                            .filter(field -> field.getName().equals(member.getKey())
-                                    || field.getJsonName().equals(member.getKey()))
-                            .filter(field ->
-                                    field.getJavaType() == FieldDescriptor.JavaType.MESSAGE && !field.isMapField())
-                            .map(field -> within(
-                                    member.getValue(),
-                                    type.newBuilderForType()
-                                            .newBuilderForField(field)
-                                            .build()))
-                            .findFirst()
-                            .orElse("");
-        }
-        return "";
-    }
-
-    private static String within(JsonNode value, Message type) {
-        for (int i = 0; value.isArray() && i < value.size(); i++) {
-            if (!parses(value.get(i), type)) {
-                return "[" + i + "]" + (value.get(i).isObject() ? within(value.get(i), type) : "");
-            }
-        }
-        String path = culprit(value, type);
-        return path.isEmpty() ? "" : "." + path;
-    }
-
-    private static boolean parses(JsonNode value, Message type) {
-        try {
-            JsonFormat.parser().merge(value.toString(), type.newBuilderForType());
-            return true;
-        } catch (InvalidProtocolBufferException | RuntimeException e) {
-            return false;
-        }
-    }
 
     /** Merges fields that are given as text by their dotted paths. */
     static void merge(String where, Map<String, String> fields, Message.Builder into) {
@@ -111,13 +50,25 @@ final class Json {
             }
             parent.put(steps[steps.length - 1], value);
             Message.Builder field = into.getDefaultInstanceForType().newBuilderForType();
-            merge(where, root.toString(), field);
+            JsonRequest.merge(where, root.toString().getBytes(UTF_8), field, values -> {});
             into.mergeFrom(field.build());
         });
     }
 
-    static HttpResponse response(Message message) {
-        return HttpResponse.of(HttpStatus.OK, MediaType.JSON_UTF_8, print(message) + "\n");
+    /** It is printed straight into the network's buffer, since a string of it would be copied several times. */
+    static HttpResponse response(ServiceRequestContext context, Message message) {
+        if (message.getSerializedSize() == 0) {
+            return HttpResponse.of(HttpStatus.OK, MediaType.JSON_UTF_8, "{}\n");
+        }
+        ByteBuf body = context.alloc().buffer(message.getSerializedSize() / 2 * 3);
+        try (Writer out = new BufferedWriter(new OutputStreamWriter(new ByteBufOutputStream(body), UTF_8), 1024)) {
+            PRINTER.appendTo(message, out);
+            out.write('\n');
+        } catch (IOException | RuntimeException e) {
+            body.release();
+            throw new IllegalStateException(e);
+        }
+        return HttpResponse.of(HttpStatus.OK, MediaType.JSON_UTF_8, HttpData.wrap(body));
     }
 
     static HttpResponse error(ServiceRequestContext context, ApiException reason) {
@@ -142,7 +93,7 @@ final class Json {
 
     private static String print(Message message) {
         try {
-            return message.getSerializedSize() == 0 ? "{}" : PRINTER.print(message);
+            return PRINTER.print(message);
         } catch (InvalidProtocolBufferException e) {
             throw new IllegalStateException(e);
         }

@@ -25,11 +25,13 @@ final class Pages {
 
     private Pages() {}
 
-    static void addTo(ServerBuilder server, Gate gate, String project) {
+    static void addTo(ServerBuilder server, Gate gate, String project, CallMeter meter) {
         Rpc<Empty, HttpBody> metrics = gate.guard(gate.operations().metrics);
         server.service("/livez", (context, request) -> HttpResponse.of("Ok\n"))
                 .service("/readyz", (context, request) -> readiness(context, gate.readiness()))
-                .service("/metrics", (context, request) -> metrics(context, metrics))
+                .service(
+                        "/metrics",
+                        meter.meter((context, request) -> metrics(context, metrics), (context, request) -> data -> {}))
                 .service("/console", (context, request) -> HttpResponse.ofRedirect("/console/"))
                 .service("/console/home.json", (context, request) -> HttpResponse.ofJson(Map.of("project", project)))
                 .serviceUnder(

@@ -73,9 +73,11 @@ final class Relay extends ClientCall.Listener<Empty> implements StreamTarget {
     @Override
     public void onMessage(Empty response) {
         awaitsResponse = false;
-        client.send(StreamingPullResponse.newBuilder()
-                .setUnknownFields(response.getUnknownFields())
-                .build());
+        client.send(
+                StreamingPullResponse.newBuilder()
+                        .setUnknownFields(response.getUnknownFields())
+                        .build(),
+                () -> {});
         onReady();
     }
 

@@ -2,11 +2,15 @@ package dev.sluice.server.transport;
 
 import static dev.sluice.server.api.ApiException.invalid;
 
-import com.google.common.base.Utf8;
+import com.google.common.base.Ascii;
+import com.google.common.base.Enums;
 import com.google.protobuf.Message;
+import com.google.protobuf.UnsafeByteOperations;
 import com.linecorp.armeria.common.AggregatedHttpRequest;
-import com.linecorp.armeria.common.ContentTooLargeException;
+import com.linecorp.armeria.common.AggregationOptions;
 import com.linecorp.armeria.common.ExchangeType;
+import com.linecorp.armeria.common.HttpData;
+import com.linecorp.armeria.common.HttpHeaderNames;
 import com.linecorp.armeria.common.HttpRequest;
 import com.linecorp.armeria.common.HttpResponse;
 import com.linecorp.armeria.common.MediaType;
@@ -17,19 +21,21 @@ import com.linecorp.armeria.server.ServiceRequestContext;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Futures;
 import io.grpc.Status.Code;
+import java.io.IOException;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 
 /** The API over REST. */
 final class RestEndpoint implements HttpService {
     /** The largest publish in base64, with room for its JSON. */
-    static final int MAX_REQUEST_BYTES = 32 << 20;
+    private static final int MAX_REQUEST_BYTES = 32 << 20;
 
     /** Parameters that Google's tools add to every call. */
     private static final Set<String> STANDARD_PARAMETERS =
@@ -45,6 +51,26 @@ final class RestEndpoint implements HttpService {
                 .toList();
     }
 
+    /** Reserves room for the body by its declared length, or else as it arrives. */
+    static Consumer<HttpData> countBody(ServiceRequestContext context, HttpRequest request) {
+        CallMemory memory = CallMemory.of(context);
+        long declared = Math.max(0, request.headers().contentLength());
+        if (declared > MAX_REQUEST_BYTES) {
+            throw tooLarge();
+        }
+        memory.expect(declared);
+        memory.arrived(0, false);
+        AtomicLong received = new AtomicLong();
+        return data -> {
+            long total = received.addAndGet(data.length());
+            if (total > MAX_REQUEST_BYTES) {
+                throw tooLarge();
+            }
+            memory.expect(Math.min(data.length(), Math.max(0, total - declared)));
+            memory.arrived(data.length(), false);
+        };
+    }
+
     @Override
     public ExchangeType exchangeType(RoutingContext context) {
         return ExchangeType.REQUEST_STREAMING;
@@ -55,9 +81,15 @@ final class RestEndpoint implements HttpService {
         CompletableFuture<HttpResponse> response = new CompletableFuture<>();
         Consumer<ApiException> onError = reason -> response.complete(Json.error(context, reason));
         Futures.whenDone(
-                request.aggregate(),
+                request.aggregate(AggregationOptions.usePooledObjects(context.alloc(), context.eventLoop())),
                 context.eventLoop(),
-                whole -> dispatch(context, whole, message -> response.complete(Json.response(message)), onError),
+                whole -> {
+                    CallMemory.of(context).arrived(0, true);
+                    try (HttpData unused = whole.content()) {
+                        dispatch(
+                                context, whole, message -> response.complete(Json.response(context, message)), onError);
+                    }
+                },
                 failure -> onError.accept(explain(failure)));
         return HttpResponse.of(response);
     }
@@ -73,7 +105,7 @@ final class RestEndpoint implements HttpService {
             Matcher path = route.path().matcher(context.decodedPath());
             if (route.method().equals(method) && path.matches()) {
                 Message.Builder request = route.newRequest();
-                readBody(http, route.body(), request);
+                readBody(http, route.body(), request, CallMemory.of(context));
                 Json.merge("The query", query(context), request);
                 Json.merge("The path", Map.of(route.field(), path.group(1)), request);
                 call(route.rpc(), request.build(), context, onResponse, onError);
@@ -93,7 +125,7 @@ final class RestEndpoint implements HttpService {
         rpc.serve((Q) request, context, onResponse::accept, onError);
     }
 
-    private static void readBody(AggregatedHttpRequest http, String field, Message.Builder request) {
+    private static void readBody(AggregatedHttpRequest http, String field, Message.Builder request, CallMemory memory) {
         if (http.content().isEmpty() || field.isEmpty()) {
             return;
         }
@@ -101,16 +133,35 @@ final class RestEndpoint implements HttpService {
         if (type == null || !type.isJson()) {
             throw invalid("Content-Type", "must be application/json");
         }
-        if (!Utf8.isWellFormed(http.content().array())) {
-            throw invalid("The body", "is not UTF-8");
-        }
-        String json = http.content().toStringUtf8();
-        Json.merge(
+        JsonRequest.merge(
                 "The body",
-                json,
+                decompressed(http, memory),
                 field.equals("*")
                         ? request
-                        : request.getFieldBuilder(request.getDescriptorForType().findFieldByName(field)));
+                        : request.getFieldBuilder(request.getDescriptorForType().findFieldByName(field)),
+                memory::expectValues);
+    }
+
+    private static byte[] decompressed(AggregatedHttpRequest http, CallMemory memory) {
+        byte[] body = http.content().array();
+        String encoding = Ascii.toUpperCase(http.headers().get(HttpHeaderNames.CONTENT_ENCODING, "identity"));
+        if (encoding.equals("IDENTITY")) {
+            return body;
+        }
+        try {
+            return Enums.getIfPresent(Compression.class, encoding.replace("X-", ""))
+                    .toJavaUtil()
+                    .orElseThrow(() -> invalid("Content-Encoding", "must be gzip or deflate"))
+                    .inflate(UnsafeByteOperations.unsafeWrap(body), MAX_REQUEST_BYTES, memory)
+                    .orElseThrow(RestEndpoint::tooLarge)
+                    .toByteArray();
+        } catch (IOException e) {
+            throw invalid("The body", "cannot be decompressed: " + e.getMessage());
+        }
+    }
+
+    private static ApiException tooLarge() {
+        return invalid("The body", "must be at most " + MAX_REQUEST_BYTES + " bytes");
     }
 
     private static Map<String, String> query(ServiceRequestContext context) {
@@ -125,11 +176,6 @@ final class RestEndpoint implements HttpService {
 
     private static ApiException explain(Throwable failure) {
         Throwable cause = Exceptions.peel(failure);
-        if (cause instanceof ApiException refusal) {
-            return refusal;
-        }
-        return cause instanceof ContentTooLargeException
-                ? invalid("The body", "must be at most " + MAX_REQUEST_BYTES + " bytes")
-                : invalid("The body", "could not be read: " + cause);
+        return cause instanceof ApiException refusal ? refusal : invalid("The body", "could not be read: " + cause);
     }
 }

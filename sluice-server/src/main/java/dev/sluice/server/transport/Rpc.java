@@ -2,6 +2,7 @@ package dev.sluice.server.transport;
 
 import com.google.protobuf.Message;
 import com.google.pubsub.v1.ModifyAckDeadlineRequest;
+import com.google.pubsub.v1.PullRequest;
 import com.linecorp.armeria.server.ServiceRequestContext;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Caller;
@@ -9,6 +10,7 @@ import dev.sluice.server.api.Futures;
 import dev.sluice.server.kafka.Failures;
 import io.grpc.MethodDescriptor;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -27,16 +29,27 @@ record Rpc<Q extends Message, R extends Message>(MethodDescriptor<Q, R> method, 
         long timeout = context.requestTimeoutMillis();
         return new Caller(
                 context.eventLoop().withoutContext(),
-                timeout > 0 ? Optional.of(Duration.ofMillis(timeout)) : Optional.empty());
+                timeout > 0 ? Optional.of(Duration.ofMillis(timeout)) : Optional.empty(),
+                CallMemory.of(context)::reserveResponse);
+    }
+
+    static <Q> Q requestPrototype(MethodDescriptor<Q, ?> method) {
+        return Objects.requireNonNull(
+                ((MethodDescriptor.PrototypeMarshaller<Q>) method.getRequestMarshaller()).getMessagePrototype());
     }
 
     /** Calls back once, on the call's event loop. */
     void serve(Q request, ServiceRequestContext context, Consumer<R> onResponse, Consumer<ApiException> onError) {
-        Consumer<R> respond = request instanceof ModifyAckDeadlineRequest extension
-                ? unlessLapsed(extension, onResponse)
-                : onResponse;
+        CallMemory memory = CallMemory.of(context);
+        Consumer<R> send = withinBudget(memory, onResponse);
+        Consumer<R> respond =
+                request instanceof ModifyAckDeadlineRequest extension ? unlessLapsed(extension, send) : send;
+        boolean waits = request instanceof PullRequest;
         CompletableFuture<R> response;
         try {
+            if (waits) {
+                memory.stayOpen();
+            }
             response = handler.handle(request, callerOf(context));
         } catch (RuntimeException e) {
             onError.accept(Failures.explain(e));
@@ -45,10 +58,23 @@ record Rpc<Q extends Message, R extends Message>(MethodDescriptor<Q, R> method, 
         Executor loop = context.eventLoop().withoutContext();
         if (response.isDone()) {
             loop = Runnable::run;
+        } else if (memory.hasLargeRequest() && !waits) {
+            // Cancelling would hide when the queue that holds the request lets go of it.
+            memory.holdUntil(response);
         } else {
             Futures.whenDone(context.log().whenComplete(), Runnable::run, log -> response.cancel(false), failure -> {});
         }
         Futures.whenDone(response, loop, respond, failure -> onError.accept(Failures.explain(failure)));
+    }
+
+    private static <R extends Message> Consumer<R> withinBudget(CallMemory memory, Consumer<R> onResponse) {
+        return response -> {
+            if (!memory.reserveResponse(response.getSerializedSize())) {
+                throw CallMemory.refusal();
+            }
+            memory.sending(response.getSerializedSize(), false);
+            onResponse.accept(response);
+        };
     }
 
     /**

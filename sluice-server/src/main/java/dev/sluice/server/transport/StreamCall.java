@@ -10,18 +10,29 @@ import dev.sluice.server.kafka.Failures;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
 import io.grpc.Status;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Joins a gRPC call to its {@link PullStream}, or to the server that has that. Everything here runs on the call's event loop. */
 final class StreamCall extends ServerCall.Listener<StreamingPullRequest> implements PullStream.Outlet {
+    /** The transport keeps a stream's first response for as long as the stream lives, so an empty one precedes a larger. */
+    private static final int MAX_FIRST_RESPONSE_BYTES = 4 << 10;
+
     private final PubsubApi api;
     private final ServerCall<StreamingPullRequest, StreamingPullResponse> call;
     private final ServiceRequestContext context = ServiceRequestContext.current();
     private final Executor loop = context.eventLoop().withoutContext();
+    private final CallMemory memory = CallMemory.of(context);
+    private final CallStream network = CallStream.of(context);
+    private final Deque<Response> unsent = new ArrayDeque<>(2);
     private @Nullable StreamTarget stream;
+    private long responses;
     private boolean closed;
+
+    private record Response(long number, int bytes, Runnable ifNeverSent) {}
 
     StreamCall(PubsubApi api, ServerCall<StreamingPullRequest, StreamingPullResponse> call) {
         this.api = api;
@@ -45,6 +56,11 @@ final class StreamCall extends ServerCall.Listener<StreamingPullRequest> impleme
 
     @Override
     public void onReady() {
+        // The transport has now begun to write every response, which a client that does not read will never finish.
+        if (call.isReady() && !unsent.isEmpty()) {
+            Response last = unsent.getLast();
+            network.whenFlushed(() -> sentUpTo(last.number()));
+        }
         later(StreamTarget::onReady);
     }
 
@@ -58,7 +74,12 @@ final class StreamCall extends ServerCall.Listener<StreamingPullRequest> impleme
 
     @Override
     public void onCancel() {
+        boolean clientLeft = !closed;
         onComplete();
+        if (clientLeft) {
+            unsent.forEach(response -> response.ifNeverSent().run());
+        }
+        unsent.clear();
     }
 
     @Override
@@ -75,16 +96,28 @@ final class StreamCall extends ServerCall.Listener<StreamingPullRequest> impleme
     }
 
     @Override
-    public void send(StreamingPullResponse response) {
-        if (!closed) {
-            call.sendMessage(response);
+    public void send(StreamingPullResponse response, Runnable ifNeverSent) {
+        int bytes = response.getSerializedSize();
+        if (closed || !memory.reserveResponse(bytes)) {
+            fail(CallMemory.refusal());
+            ifNeverSent.run();
+            return;
         }
+        if (responses == 0 && bytes > MAX_FIRST_RESPONSE_BYTES) {
+            call.sendMessage(StreamingPullResponse.newBuilder()
+                    .setSubscriptionProperties(response.getSubscriptionProperties())
+                    .build());
+        }
+        unsent.add(new Response(++responses, bytes, ifNeverSent));
+        memory.sending(bytes, true);
+        call.sendMessage(response);
     }
 
     @Override
     public void request(int count) {
         loop.execute(() -> {
             if (!closed) {
+                memory.finishRequests(count);
                 call.request(count);
             }
         });
@@ -103,6 +136,12 @@ final class StreamCall extends ServerCall.Listener<StreamingPullRequest> impleme
         if (!closed) {
             closed = true;
             GrpcEndpoint.fail(call, reason);
+        }
+    }
+
+    private void sentUpTo(long number) {
+        while (!unsent.isEmpty() && unsent.getFirst().number() <= number) {
+            memory.sent(unsent.removeFirst().bytes());
         }
     }
 

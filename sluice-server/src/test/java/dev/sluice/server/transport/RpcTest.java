@@ -8,6 +8,7 @@ import com.google.pubsub.v1.SubscriberGrpc;
 import com.linecorp.armeria.common.HttpMethod;
 import com.linecorp.armeria.common.HttpRequest;
 import com.linecorp.armeria.server.ServiceRequestContext;
+import dev.sluice.server.memory.MemoryBudget;
 import io.grpc.Status;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
@@ -26,6 +27,8 @@ class RpcTest {
 
     private static Status.Code extend(int seconds, Duration delay) {
         CompletableFuture<Status.Code> answer = new CompletableFuture<>();
+        ServiceRequestContext context = ServiceRequestContext.of(HttpRequest.of(HttpMethod.POST, "/"));
+        new CallMemory(new MemoryBudget(1 << 30, System::nanoTime), context).begin();
         new Rpc<>(
                         SubscriberGrpc.getModifyAckDeadlineMethod(),
                         (request, caller) -> new CompletableFuture<Empty>()
@@ -34,7 +37,7 @@ class RpcTest {
                         ModifyAckDeadlineRequest.newBuilder()
                                 .setAckDeadlineSeconds(seconds)
                                 .build(),
-                        ServiceRequestContext.of(HttpRequest.of(HttpMethod.POST, "/")),
+                        context,
                         done -> answer.complete(Status.Code.OK),
                         refusal -> answer.complete(refusal.code()));
         return answer.join();
