@@ -201,6 +201,9 @@
             <environmentVariables>
               <METADATA_SERVER_DETECTION>none</METADATA_SERVER_DETECTION>
               <NO_GCE_CHECK>true</NO_GCE_CHECK>
+              <AWS_EC2_METADATA_DISABLED>true</AWS_EC2_METADATA_DISABLED>
+              <CLOUDSDK_CORE_CHECK_GCE_METADATA>false</CLOUDSDK_CORE_CHECK_GCE_METADATA>
+              <CHECKPOINT_DISABLE>1</CHECKPOINT_DISABLE>
             </environmentVariables>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
           </configuration>

@@ -15,13 +15,16 @@ record Browser(Path chromium) {
     private static final Path FOLDER = Path.of("src/test/browser");
 
     static Browser find() {
-        Optional<Path> chromium = Stream.of(System.getenv("PATH").split(File.pathSeparator))
-                .map(folder -> Path.of(folder, "chromium"))
-                .filter(Files::isExecutable)
+        Optional<Path> chromium = Stream.concat(
+                        Stream.ofNullable(System.getenv("SLUICE_TEST_CHROMIUM")).map(Path::of),
+                        Stream.of(System.getenv("PATH").split(File.pathSeparator))
+                                .map(folder -> Path.of(folder, "chromium")))
+                .filter(Files::isRegularFile)
+                .map(Path::toAbsolutePath)
                 .findFirst();
         assumeTrue(
                 chromium.isPresent() && Files.isDirectory(FOLDER.resolve("node_modules")),
-                "scripts/test installs the browser");
+                "scripts/test finds the browser and installs its driver");
         return new Browser(chromium.orElseThrow());
     }
 
