@@ -48,9 +48,10 @@ final class Replication {
         int usual = Math.min(USUAL, up.size());
         if (up.size() < Math.max(USUAL, least)) {
             try {
-                all.addAll(ids(await(admin.describeCluster(new DescribeClusterOptions().includeFencedBrokers(true)).nodes())));
+                all.addAll(ids(await(admin.describeCluster(new DescribeClusterOptions().includeFencedBrokers(true))
+                        .nodes())));
             } catch (UnsupportedVersionException | NoSuchMethodError beforeKafka4) {
-                // Only brokers that are up are listed. The others show as replicas, or by what the controller can place.
+                // Brokers that are down then show only as replicas, or by what the controller can place.
                 all.addAll(replicaHolders());
                 while (usual < USUAL && controllerPlaces(usual + 1)) {
                     usual++;
@@ -70,7 +71,8 @@ final class Replication {
 
     private Set<Integer> replicaHolders() {
         Set<Integer> holders = new TreeSet<>();
-        Set<String> topics = await(admin.listTopics(new ListTopicsOptions().listInternal(true)).names());
+        Set<String> topics = await(
+                admin.listTopics(new ListTopicsOptions().listInternal(true)).names());
         admin.describeTopics(topics).topicNameValues().values().forEach(topic -> {
             try {
                 await(topic).partitions().forEach(partition -> holders.addAll(ids(partition.replicas())));

@@ -10,6 +10,10 @@ import com.google.protobuf.util.Durations;
 import com.google.pubsub.v1.PubsubMessage;
 import com.google.pubsub.v1.Topic;
 import dev.sluice.embedded.EmbeddedKafka;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Kind;
+import dev.sluice.server.catalog.LogEntry;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiPredicate;
@@ -115,6 +119,22 @@ class ManagedKafkaTest {
                     .build();
             assertRefused(FAILED_PRECONDITION, "retention.ms", () -> pubsub.publisher.createTopic(topic));
             assertThat(pubsub.topic(topic.getName())).isEqualTo(topic.getName());
+        }
+    }
+
+    @Test
+    void aCreationThatWasCutShortIsFinishedWhereTheUsualMarkIsForbidden() {
+        try (EmbeddedKafka kafka = broker(LikeMskServerless.class);
+                SluiceServer server = SharedServer.on(kafka).start();
+                Pubsub pubsub = new Pubsub(server.endpoint())) {
+            String topic = pubsub.topic();
+            Catalog catalog = server.assembly().parts().catalog();
+            // This leaves the catalogue as it was when Kafka had just made the log.
+            catalog.change(
+                    change -> change.remove(catalog.find(Kind.TOPIC, topic).orElseThrow())
+                            .put(LogEntry.intended(Pubsub.idOf(topic), Duration.ofDays(7))));
+            pubsub.deleteTopic(pubsub.topic(topic));
+            assertThat(StockKafka.topics(kafka)).doesNotContain(Pubsub.idOf(topic));
         }
     }
 
