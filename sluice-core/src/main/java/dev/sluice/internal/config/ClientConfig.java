@@ -79,7 +79,8 @@ public final class ClientConfig {
                         + "'");
         clientId = given.getOrDefault("client.id", "sluice-" + INSTANCES.incrementAndGet())
                 .toString();
-        spillTopic = Checks.topic(SPILL_TOPIC, StateTopic.spills(given).name());
+        spillTopic = Checks.topic(
+                /* name= */ SPILL_TOPIC, /* topic= */ StateTopic.spills(given).name());
         redriveTopic = StateTopic.redrives(given).name();
         start = settings.start != null ? settings.start : start(given.getOrDefault("auto.offset.reset", "earliest"));
         fillConsumer();
