@@ -37,7 +37,7 @@ def pull():
                     answered.release()
         except grpc.RpcError:
             pass
-        statuses.append(call.code().name)
+        statuses.append(f"{call.code().name} {call.details()}")
         if not heard:
             answered.release()
 

@@ -67,7 +67,7 @@ class PythonClientTest {
             assertThat(python.inputReader(UTF_8).readLine()).isEqualTo("open");
             cause.run();
             Awaiting.until(() -> !python.isAlive());
-            assertThat(python.inputReader(UTF_8).lines()).hasSize(STREAMS).containsOnly(status);
+            assertThat(python.inputReader(UTF_8).lines()).hasSize(STREAMS).allMatch(line -> line.startsWith(status));
         } finally {
             python.destroyForcibly();
         }

@@ -9,9 +9,12 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.regex.Pattern;
 
 /** A server and its embedded broker in a process of their own, with a heap of 512 MB. It exits if that runs out. */
 final class ServerProcess implements AutoCloseable {
+    private static final Pattern ALARM = Pattern.compile("OutOf\\w*MemoryError|failed unexpectedly|LEAK");
+
     final String endpoint;
     final String kafka;
     private final Process process;
@@ -51,7 +54,7 @@ final class ServerProcess implements AutoCloseable {
     }
 
     void assertHealthy() {
-        assertThat(log()).doesNotContain("OutOfMemoryError", "OutOfDirectMemoryError", "failed unexpectedly", "LEAK");
+        assertThat(log().lines().filter(ALARM.asPredicate()).limit(5)).isEmpty();
         assertThat(process.isAlive()).as(this::log).isTrue();
     }
 

@@ -7,10 +7,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.UnsafeByteOperations;
 import com.google.protobuf.util.Timestamps;
+import com.google.pubsub.v1.CreateSchemaRequest;
+import com.google.pubsub.v1.DeleteSchemaRequest;
+import com.google.pubsub.v1.ListSchemasRequest;
+import com.google.pubsub.v1.ListSchemasResponse;
 import com.google.pubsub.v1.PublisherGrpc;
 import com.google.pubsub.v1.PubsubMessage;
 import com.google.pubsub.v1.PushConfig;
 import com.google.pubsub.v1.ReceivedMessage;
+import com.google.pubsub.v1.Schema;
+import com.google.pubsub.v1.SchemaView;
 import com.sun.net.httpserver.HttpServer;
 import io.grpc.CallOptions;
 import io.grpc.Status;
@@ -195,6 +201,40 @@ class SmallHeapTest {
         pubsub.seek(subscription, Timestamps.fromMillis(System.currentTimeMillis()));
         pubsub.publish(topic, "after it");
         pubsub.drain(subscription, "after it");
+    }
+
+    @Test
+    void resourcesAreRefusedBeforeTheyFillTheHeapAndAreListedInPagesThatAClientTakes() {
+        Schema large = Schema.newBuilder()
+                .setType(Schema.Type.AVRO)
+                .setDefinition("{\"type\": \"string\", \"doc\": \"" + "x".repeat(290_000) + "\"}")
+                .build();
+        List<String> made = new ArrayList<>();
+
+        assertRefused(Status.Code.RESOURCE_EXHAUSTED, "heap", () -> {
+            for (int i = 0; i < 200; i++) {
+                CreateSchemaRequest request = CreateSchemaRequest.newBuilder()
+                        .setParent("projects/local")
+                        .setSchemaId("large-" + i)
+                        .setSchema(large)
+                        .build();
+                made.add(pubsub.schemas.createSchema(request).getName());
+            }
+        });
+
+        List<String> listed = new ArrayList<>();
+        ListSchemasRequest.Builder list =
+                ListSchemasRequest.newBuilder().setParent("projects/local").setView(SchemaView.FULL);
+        do {
+            ListSchemasResponse page = pubsub.schemas.listSchemas(list.build());
+            assertThat(page.getSerializedSize()).isLessThan(4 << 20);
+            page.getSchemasList().forEach(schema -> listed.add(schema.getName()));
+            list.setPageToken(page.getNextPageToken());
+        } while (!list.getPageToken().isEmpty());
+        assertThat(listed).containsExactlyInAnyOrderElementsOf(made);
+        made.forEach(name -> pubsub.schemas.deleteSchema(
+                DeleteSchemaRequest.newBuilder().setName(name).build()));
+        assertSmallClientIsServed();
     }
 
     private String subscribe() {

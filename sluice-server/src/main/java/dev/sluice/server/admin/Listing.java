@@ -18,7 +18,7 @@ final class Listing {
     static <T extends Entry> Page<T> page(Stream<T> entries, int size, String token) {
         NavigableMap<String, T> byName = new TreeMap<>();
         entries.forEach(entry -> byName.put(entry.name(), entry));
-        return Page.of(byName, size, token);
+        return Page.of(byName, size, token, Kind::sizeOf);
     }
 
     /** Refuses a new resource whose name is taken or whose project is full. */

@@ -42,6 +42,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
 
 /** The calls on schemas and their revisions. */
@@ -91,12 +92,19 @@ public final class SchemaAdmin {
     }
 
     public ListSchemasResponse list(ListSchemasRequest request) {
-        Page<SchemaEntry> page =
-                Page.of(newest(prefix(request.getParent())), request.getPageSize(), request.getPageToken());
+        Page<SchemaEntry> page = Page.of(
+                newest(prefix(request.getParent())),
+                request.getPageSize(),
+                request.getPageToken(),
+                sizeIn(request.getView()));
         return ListSchemasResponse.newBuilder()
                 .addAllSchemas(page.map(entry -> view(entry, request.getView() == SchemaView.FULL, false)))
                 .setNextPageToken(page.nextToken())
                 .build();
+    }
+
+    private static ToIntFunction<SchemaEntry> sizeIn(SchemaView shown) {
+        return entry -> view(entry, shown == SchemaView.FULL, true).getSerializedSize();
     }
 
     public ListSchemaRevisionsResponse listRevisions(ListSchemaRevisionsRequest request) {
@@ -104,7 +112,8 @@ public final class SchemaAdmin {
         for (SchemaEntry entry : schemas.revisions(ResourceName.schema("name", request.getName()))) {
             newestFirst.put(entry.schemaName() + "@" + (Long.MAX_VALUE - entry.sequence()), entry);
         }
-        Page<SchemaEntry> page = Page.of(newestFirst, request.getPageSize(), request.getPageToken());
+        Page<SchemaEntry> page =
+                Page.of(newestFirst, request.getPageSize(), request.getPageToken(), sizeIn(request.getView()));
         return ListSchemaRevisionsResponse.newBuilder()
                 .addAllSchemas(page.map(entry -> view(entry, request.getView() == SchemaView.FULL, true)))
                 .setNextPageToken(page.nextToken())

@@ -112,7 +112,8 @@ public final class TopicAdmin {
 
     public ListTopicsResponse list(ListTopicsRequest request) {
         String project = ResourceName.project("project", request.getProject());
-        Page<Topic> page = Page.of(topics.list(project), request.getPageSize(), request.getPageToken());
+        Page<Topic> page =
+                Page.of(topics.list(project), request.getPageSize(), request.getPageToken(), Topic::getSerializedSize);
         return ListTopicsResponse.newBuilder()
                 .addAllTopics(page.items())
                 .setNextPageToken(page.nextToken())

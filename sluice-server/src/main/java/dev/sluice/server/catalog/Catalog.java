@@ -9,6 +9,7 @@ import dev.sluice.server.kafka.Cluster;
 import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.spi.StateTopic;
 import dev.sluice.spi.Topics;
+import io.grpc.Status.Code;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -40,6 +41,7 @@ public final class Catalog implements AutoCloseable {
 
     private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
     private static final int TRIES = 8;
+    private static final long MAX_HEAP = Runtime.getRuntime().maxMemory() / 8;
     private static final long LEASE_NANOS = LEASE.toNanos();
 
     private final Cluster cluster;
@@ -227,6 +229,7 @@ public final class Catalog implements AutoCloseable {
         if (change.writes().isEmpty()) {
             return;
         }
+        requireRoomFor(change);
         long after;
         try {
             after = replica.write(writer, change);
@@ -267,6 +270,26 @@ public final class Catalog implements AutoCloseable {
                     Duration.ofMillis(ThreadLocalRandom.current().nextInt(50 * tries)));
             replica.refresh();
         }
+    }
+
+    /** Every server holds all of the catalogue, so one that outgrew the heap would end each of them, at every start. */
+    private void requireRoomFor(Change change) {
+        if (entries.heap() > MAX_HEAP && change.writes().entrySet().stream().anyMatch(this::addsForAClient)) {
+            throw new ApiException(
+                    Code.RESOURCE_EXHAUSTED,
+                    "Topics, subscriptions, snapshots, schemas and policies fill an eighth of the server's heap."
+                            + " Delete some, or give the server a larger heap.");
+        }
+    }
+
+    /** What the server stores for itself, and changes to what exists, must always go through. */
+    private boolean addsForAClient(Map.Entry<String, Optional<Entry>> write) {
+        Entry entry = write.getValue().orElse(null);
+        Entry before = entries.get(write.getKey());
+        if (entry == null || entry instanceof ServerEntry || entry instanceof SigningKeyEntry) {
+            return false;
+        }
+        return before == null || (entry instanceof PolicyEntry && Kind.sizeOf(entry) > Kind.sizeOf(before));
     }
 
     private void takeTurn() {

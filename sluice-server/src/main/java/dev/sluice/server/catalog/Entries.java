@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 final class Entries {
     private final ConcurrentNavigableMap<String, Entry> byKey = new ConcurrentSkipListMap<>();
     private final Multiset<String> counts = ConcurrentHashMultiset.create();
+    private final AtomicLong heap = new AtomicLong();
     private final AtomicLong version = new AtomicLong();
     private final List<Consumer<List<Entry>>> watchers = new CopyOnWriteArrayList<>();
 
@@ -44,6 +45,16 @@ final class Entries {
         return counts.count(prefix);
     }
 
+    /** About how much of the heap all entries take. */
+    long heap() {
+        return heap.get();
+    }
+
+    /** Objects take several times the bytes that they are stored in. */
+    private static long heapOf(Entry entry) {
+        return 1024 + 4L * Kind.sizeOf(entry);
+    }
+
     void watch(Consumer<List<Entry>> watcher) {
         watchers.add(watcher);
     }
@@ -53,6 +64,7 @@ final class Entries {
         List<Entry> removed = new ArrayList<>();
         writes.forEach((key, entry) -> {
             Entry before = entry.isPresent() ? byKey.put(key, entry.get()) : byKey.remove(key);
+            heap.addAndGet(entry.map(Entries::heapOf).orElse(0L) - (before == null ? 0 : heapOf(before)));
             if (before == null && entry.isPresent()) {
                 prefixes(key).forEach(counts::add);
             } else if (before != null && entry.isEmpty()) {

@@ -34,6 +34,11 @@ public record Kind<T extends Entry>(String tag, int version, Class<T> type, Func
                 .orElseThrow();
     }
 
+    /** In bytes, as it is stored. */
+    public static int sizeOf(Entry entry) {
+        return encode(entry).length;
+    }
+
     static byte[] encode(Entry entry) {
         EntryOutput out = new EntryOutput(of(entry).version);
         entry.write(out);

@@ -25,6 +25,12 @@ final class FetchMemory implements MemoryPool {
     /** Kafka's answers to all but fetches are mostly smaller, and must not wait behind messages. */
     private static final int ALWAYS_GRANTED_BYTES = 4 << 10;
 
+    /**
+     * Java reads into a heap buffer by way of a native one of the same size, which the thread then keeps for good. So a
+     * larger response goes straight into a native buffer, which is freed with the response.
+     */
+    private static final int LARGE_BYTES = 512 << 10;
+
     private static final long IDLE = Duration.ofSeconds(1).toNanos();
 
     /** How long a grant is kept for the fetch that it was asked for. */
@@ -73,7 +79,7 @@ final class FetchMemory implements MemoryPool {
             return null;
         }
         arriving += size;
-        return ByteBuffer.allocate(size);
+        return size < LARGE_BYTES ? ByteBuffer.allocate(size) : ByteBuffer.allocateDirect(size);
     }
 
     /** Reserves room for one more response beside those that are held, or else begins to wait for it. */

@@ -4,7 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Utf8;
 import com.google.common.collect.Sets;
+import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.CodedOutputStream;
+import com.google.protobuf.UnsafeByteOperations;
 import com.google.protobuf.util.Timestamps;
 import com.google.pubsub.v1.PubsubMessage;
 import java.io.IOException;
@@ -66,7 +68,10 @@ public final class Messages {
         byte[] bytes = new byte[message.size()];
         try {
             message.writeTo(CodedOutputStream.newInstance(bytes));
-            return PubsubMessage.parseFrom(bytes);
+            // Its data then points into these bytes, which saves a copy of a large message.
+            CodedInputStream in = UnsafeByteOperations.unsafeWrap(bytes).newCodedInput();
+            in.enableAliasing(true);
+            return PubsubMessage.parseFrom(in);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
