@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class CommitRequests {
     /** An upper bound on what the broker stores for a partition beside the group, the topic and the metadata. */
-    private static final int RECORD_OVERHEAD = 80;
+    private static final long RECORD_OVERHEAD = 80;
 
     /** Kafka 4 gives no reason for refusing a large commit, so a small one that gets the same answer had another cause. */
     private static final int SURELY_FITS = 8 << 10;
