@@ -52,7 +52,8 @@ final class CatalogLog implements AutoCloseable {
 
     CatalogLog(KafkaSettings settings) {
         this.producer = settings.newProducer(
-                Map.of(), Map.of("transactional.id", NAME, "max.block.ms", KafkaSettings.PATIENCE.toMillis()));
+                Map.of(),
+                Map.of("transactional.id", NAME, "linger.ms", 0, "max.block.ms", KafkaSettings.PATIENCE.toMillis()));
     }
 
     /** Fences the previous writer, and settles the transaction that it left open. */
@@ -88,8 +89,9 @@ final class CatalogLog implements AutoCloseable {
                             0,
                             key.getBytes(UTF_8),
                             entry.map(Kind::encode).orElse(null)))));
-            producer.flush();
-            return Failures.await(sent.get(sent.size() - 1)).offset() + 1;
+            // A flush would wait for ever, with the catalogue's lock held, if the producer's thread had died.
+            Future<RecordMetadata> last = sent.get(sent.size() - 1);
+            return Failures.await(last, KafkaSettings.PATIENCE).offset() + 1;
         } catch (KafkaException e) {
             throw overtakenOr(e);
         }

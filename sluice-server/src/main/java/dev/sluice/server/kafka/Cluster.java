@@ -54,8 +54,8 @@ public final class Cluster implements AutoCloseable {
     private static final Duration FOR_EVER = Duration.ofDays(36_500);
 
     private final KafkaSettings settings;
-    private final Admin admin;
-    private final Topics topics;
+    private volatile Admin admin;
+    private boolean closed;
 
     /** What a log's settings allow. */
     public record Limits(Duration retention, int maxRecordBytes) {}
@@ -63,11 +63,19 @@ public final class Cluster implements AutoCloseable {
     public Cluster(KafkaSettings settings) {
         this.settings = settings;
         this.admin = settings.newAdmin();
-        this.topics = new Topics(admin);
     }
 
     public KafkaSettings settings() {
         return settings;
+    }
+
+    /** Replaces the admin client. Calls that are under way fail. */
+    synchronized void reconnect() {
+        if (!closed) {
+            Admin old = admin;
+            admin = settings.newAdmin();
+            old.close(Duration.ZERO);
+        }
     }
 
     int brokerCount(Duration timeout) {
@@ -129,14 +137,16 @@ public final class Cluster implements AutoCloseable {
     public Uuid create(TopicSpec spec) {
         String log = spec.name();
         Uuid id = naming(
-                "Create", log, () -> Failures.await(topics.create(spec, 0).topicId(log)));
+                "Create",
+                log,
+                () -> Failures.await(new Topics(admin).create(spec, 0).topicId(log)));
         awaitLeaders(log);
         return id;
     }
 
     /** Throws if Kafka would erase the state in this topic. One that is not there, or may not be described, passes. */
     public void check(StateTopic topic) {
-        topic.check(topics.settings(topic.name()));
+        topic.check(new Topics(admin).settings(topic.name()));
     }
 
     /** By id, so that a log that somebody else has made under the same name is safe. */
@@ -244,7 +254,8 @@ public final class Cluster implements AutoCloseable {
     }
 
     @Override
-    public void close() {
+    public synchronized void close() {
+        closed = true;
         admin.close(Duration.ZERO);
     }
 

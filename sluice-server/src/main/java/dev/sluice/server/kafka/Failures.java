@@ -3,11 +3,13 @@ package dev.sluice.server.kafka;
 import dev.sluice.SluiceException;
 import dev.sluice.server.api.ApiException;
 import io.grpc.Status.Code;
+import java.time.Duration;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.apache.kafka.common.InvalidRecordException;
 import org.apache.kafka.common.KafkaException;
@@ -49,8 +51,15 @@ public final class Failures {
 
     /** Waits for a Kafka client's future, which has a timeout of its own, and throws its failure as it is. */
     public static <T> T await(Future<T> future) {
+        return await(future, Duration.ofDays(365));
+    }
+
+    /** The same, for no longer than this. */
+    public static <T> T await(Future<T> future, Duration timeout) {
         try {
-            return future.get();
+            return future.get(timeout.toNanos(), TimeUnit.NANOSECONDS);
+        } catch (TimeoutException e) {
+            throw new KafkaException("no answer came within " + timeout.toSeconds() + " s", e);
         } catch (ExecutionException e) {
             throw e.getCause() instanceof RuntimeException cause ? cause : new KafkaException(e.getCause());
         } catch (InterruptedException e) {

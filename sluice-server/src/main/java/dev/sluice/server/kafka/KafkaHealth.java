@@ -13,6 +13,7 @@ public final class KafkaHealth {
     private static final Logger LOG = LoggerFactory.getLogger(KafkaHealth.class);
     private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(2);
     private static final int MISSES_ALLOWED = 1;
+    private static final int MISSES_PER_CLIENT = 10;
 
     private final Cluster cluster;
     private final AtomicInteger misses = new AtomicInteger();
@@ -48,6 +49,18 @@ public final class KafkaHealth {
             if (misses.getAndIncrement() == MISSES_ALLOWED) {
                 LOG.warn("Kafka does not answer, so calls get UNAVAILABLE until it does: {}", e.getMessage());
             }
+            if (misses.get() % MISSES_PER_CLIENT == 0) {
+                reconnect();
+            }
+        }
+    }
+
+    /** A client whose thread has died of an Error fails every call from then on, just as if Kafka were down. */
+    private void reconnect() {
+        try {
+            cluster.reconnect();
+        } catch (KafkaException e) {
+            LOG.debug("The admin client stays as it is", e);
         }
     }
 }
