@@ -25,7 +25,7 @@ final class KillerHunt {
     }
 
     /** How long a slow call may keep the others waiting, before or during a trial. Each further death doubles it. */
-    private static final long FIRST_PATIENCE = 3 * Engine.SECOND;
+    static final long FIRST_PATIENCE = 3 * Engine.SECOND;
 
     /** Where the doubling ends. */
     static final long LONG_PATIENCE = 30 * Engine.SECOND;

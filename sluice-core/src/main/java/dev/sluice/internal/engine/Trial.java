@@ -42,7 +42,10 @@ final class Trial {
             suspects = engine.partitions.values().stream()
                     .mapToInt(Trial::suspectsIn)
                     .sum();
-            choose(Math.max(1, suspects / 2));
+            List<Entry> ready = readySuspects();
+            // Once deaths go on, the trial must be smaller than the ready ones, or those could die together for ever.
+            int halved = patience > KillerHunt.FIRST_PATIENCE ? ready.size() : suspects;
+            members.addAll(ready.subList(0, Math.min(ready.size(), Math.max(1, halved / 2))));
         }
         if (members.isEmpty()) {
             return false;
@@ -81,20 +84,21 @@ final class Trial {
     }
 
     /** The first of every key comes before the second of any, so that as many as possible run at once. */
-    private void choose(int most) {
+    private List<Entry> readySuspects() {
+        List<Entry> ready = new ArrayList<>();
         for (Lane lane : engine.lanes.ready) {
             Entry head = lane.head;
-            boolean mayGo = engine.lanes.isReady(lane) && lane.partition.isOpen();
-            if (members.size() < most && mayGo && head != null && isUntried(head)) {
-                members.add(head);
+            if (head != null && isUntried(head) && engine.lanes.isReady(lane) && lane.partition.isOpen()) {
+                ready.add(head);
             }
         }
-        for (int i = 0; i < members.size() && members.size() < most; i++) {
-            Entry next = members.get(i).next;
+        for (int i = 0; i < ready.size(); i++) {
+            Entry next = ready.get(i).next;
             if (next != null && isUntried(next)) {
-                members.add(next);
+                ready.add(next);
             }
         }
+        return ready;
     }
 
     /** The trial's commit names only what can be running, so whatever else was announced must be announced again. */

@@ -48,6 +48,10 @@ public final class Sent {
         return state == State.SETTLED;
     }
 
+    public boolean isOvertaking() {
+        return state == State.OVERTAKING;
+    }
+
     public boolean isRemoved() {
         return removed;
     }

@@ -19,7 +19,8 @@ final class Isolation {
             for (Log.Message message : log.everPublished) {
                 if (message.sent != null && message.nature == Log.Nature.STUCK) {
                     stuck.add(message.sent.lane());
-                } else if (message.sent != null) {
+                } else if (message.sent != null && !(message.rewritten && message.sent.key == null)) {
+                    // A message with no key is known by its offset, so it waits for a call on the one that it replaced.
                     others.add(message.sent);
                 }
             }

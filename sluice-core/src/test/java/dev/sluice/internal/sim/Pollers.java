@@ -117,7 +117,7 @@ final class Pollers implements Application {
             world.reach(Path.RECEIPT_OUT_OF_ORDER);
             node.after(5 * World.MS, () -> present(lease));
         } else if (result == Result.DONE) {
-            boolean late = !current && sent.isOwed() && node.member.speaksFor(tenure);
+            boolean late = !current && sent.isOwed() && !sent.isOvertaking() && node.member.speaksFor(tenure);
             world.reachIf(late, Path.LATE_RECEIPT);
             world.reachIf(tenure != lease.tenure, Path.EARLIER_OWNERS_RECEIPT);
             P7_EXACTLY_ONCE.require(
