@@ -225,8 +225,10 @@ class ExportTest {
                 publishAndAwait(client, topic, 3);
                 until(() -> !files("full").isEmpty());
                 assertThat(files("full").get(0)).hasSize(5_000_000);
-                try (var second =
-                                SharedServer.on(own).dataset("pg", postgresUrl).start();
+                try (var second = SharedServer.on(own)
+                                .exportRoot(folder)
+                                .dataset("pg", postgresUrl)
+                                .start();
                         var other = new Pubsub(second.endpoint())) {
                     publishAndAwait(other, topic, 4);
                 }

@@ -24,7 +24,7 @@ public final class Workspace {
     private static final int WAIT_SECONDS = 10;
 
     private static final long HEAP = Runtime.getRuntime().maxMemory();
-    private static final int KIBIBYTES = (int) Math.min(Integer.MAX_VALUE, HEAP / 4 >> 10);
+    private static final int KIBIBYTES = (int) Math.min(Integer.MAX_VALUE, HEAP / 4 / 1024);
     private static final Semaphore FREE = new Semaphore(KIBIBYTES, true);
     /** A schema can make tens of megabytes of objects from a small message. */
     private static final Semaphore DECODERS = new Semaphore((int) Math.max(1, Math.min(1024, HEAP >> 28)));
@@ -46,7 +46,7 @@ public final class Workspace {
         if (largest < LARGE) {
             return () -> {};
         }
-        int needed = (int) Math.min(KIBIBYTES, largest * COPIES >> 10);
+        int needed = (int) Math.min(KIBIBYTES, largest * COPIES / 1024);
         if (!FREE.tryAcquire(needed, WAIT_SECONDS, TimeUnit.SECONDS)) {
             throw new Trouble(
                     Trouble.Kind.STATE_UNSPECIFIED, "it waits for memory while other exports write large messages");

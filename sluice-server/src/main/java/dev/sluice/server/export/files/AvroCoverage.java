@@ -3,7 +3,6 @@ package dev.sluice.server.export.files;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -15,7 +14,7 @@ import org.apache.avro.Schema;
  */
 final class AvroCoverage {
     private final Schema file;
-    private final Map<Schema, Boolean> known = new IdentityHashMap<>();
+    private final IdentityHashMap<Schema, Boolean> known = new IdentityHashMap<>();
 
     AvroCoverage(Schema file) {
         this.file = file;

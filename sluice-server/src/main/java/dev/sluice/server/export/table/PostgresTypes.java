@@ -1,8 +1,8 @@
 package dev.sluice.server.export.table;
 
 import com.google.common.base.Utf8;
+import dev.sluice.server.export.table.Table.ColumnType;
 import dev.sluice.server.export.table.Table.Kind;
-import dev.sluice.server.export.table.Table.Type;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.temporal.Temporal;
@@ -27,25 +27,25 @@ final class PostgresTypes {
      * @param name of the base type, or of an array's elements
      * @param modifier as the catalogue stores the length or precision
      */
-    static Type of(String name, int modifier) {
+    static ColumnType of(String name, int modifier) {
         int digits = modifier == NONE ? MICROS : modifier;
         return switch (name) {
-            case "bytea" -> new Type(Kind.BYTES, value -> value);
-            case "json", "jsonb" -> new Type(Kind.JSON, value -> value);
-            case "bool" -> new Type(Kind.BOOLEAN, value -> value);
-            case "int2", "int4", "int8" -> new Type(Kind.INTEGER, value -> value);
-            case "oid" -> new Type(Kind.INTEGER, refusing(value -> (Long) value < 0, "is negative"));
-            case "numeric" -> new Type(Kind.NUMBER, modifier == NONE ? Numbers::text : numeric(scale(modifier)));
-            case "money" -> new Type(Kind.NUMBER, value -> Numbers.text(Numbers.decimal(value)));
-            case "float4" -> new Type(Kind.NUMBER, value -> Numbers.text(Numbers.toFloat((Number) value)));
-            case "float8" -> new Type(Kind.NUMBER, value -> Numbers.text(Numbers.toDouble((Number) value)));
-            case "date" -> new Type(Kind.DATE, Times::text);
-            case "time" -> new Type(Kind.TIME, time(digits));
-            case "timestamp" -> new Type(Kind.DATETIME, time(digits));
-            case "timestamptz" -> new Type(Kind.TIMESTAMP, time(digits));
-            case "timetz" -> new Type(Kind.TIME_TEXT, timeText(digits));
+            case "bytea" -> new ColumnType(Kind.BYTES, value -> value);
+            case "json", "jsonb" -> new ColumnType(Kind.JSON, value -> value);
+            case "bool" -> new ColumnType(Kind.BOOLEAN, value -> value);
+            case "int2", "int4", "int8" -> new ColumnType(Kind.INTEGER, value -> value);
+            case "oid" -> new ColumnType(Kind.INTEGER, refusing(value -> (Long) value < 0, "is negative"));
+            case "numeric" -> new ColumnType(Kind.NUMBER, modifier == NONE ? Numbers::text : numeric(scale(modifier)));
+            case "money" -> new ColumnType(Kind.NUMBER, value -> Numbers.text(Numbers.decimal(value)));
+            case "float4" -> new ColumnType(Kind.NUMBER, value -> Numbers.text(Numbers.toFloat((Number) value)));
+            case "float8" -> new ColumnType(Kind.NUMBER, value -> Numbers.text(Numbers.toDouble((Number) value)));
+            case "date" -> new ColumnType(Kind.DATE, Times::text);
+            case "time" -> new ColumnType(Kind.TIME, time(digits));
+            case "timestamp" -> new ColumnType(Kind.DATETIME, time(digits));
+            case "timestamptz" -> new ColumnType(Kind.TIMESTAMP, time(digits));
+            case "timetz" -> new ColumnType(Kind.TIME_TEXT, timeText(digits));
             case "interval", "tsrange", "tstzrange", "tsmultirange", "tstzmultirange" ->
-                new Type(Kind.TIME_TEXT, timeText(MICROS));
+                new ColumnType(Kind.TIME_TEXT, timeText(MICROS));
             case "varchar", "bpchar" -> characters(modifier == NONE ? Integer.MAX_VALUE : modifier - HEADER);
             case "name" -> bytes(NAME_BYTES);
             case "char" -> bytes(1);
@@ -105,18 +105,18 @@ final class PostgresTypes {
     }
 
     /** PostgreSQL would cut off spaces at the end to make a string fit. */
-    private static Type characters(int most) {
+    private static ColumnType characters(int most) {
         return text(
                 text -> text.length() > most && text.codePointCount(0, text.length()) > most,
                 "is longer than " + most + " characters");
     }
 
-    private static Type bytes(int most) {
+    private static ColumnType bytes(int most) {
         return text(text -> Utf8.encodedLength(text) > most, "is longer than " + most + " bytes");
     }
 
-    private static Type text(Predicate<String> tooLong, String problem) {
-        return new Type(Kind.TEXT, value -> {
+    private static ColumnType text(Predicate<String> tooLong, String problem) {
+        return new ColumnType(Kind.TEXT, value -> {
             String text = (String) value;
             if (text.indexOf(0) >= 0) {
                 throw new IllegalArgumentException("has a NUL character, which PostgreSQL holds only in bytea");

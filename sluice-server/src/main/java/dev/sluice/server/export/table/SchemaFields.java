@@ -1,8 +1,8 @@
 package dev.sluice.server.export.table;
 
-import com.google.common.collect.Lists;
 import dev.sluice.server.schema.AvroSchema;
 import dev.sluice.server.schema.TopicSchema;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
@@ -47,7 +47,9 @@ record SchemaFields(TopicSchema topic) implements Layout.Source {
             return name == null ? value : new Marked(name, ((Number) value).longValue());
         } else if (value instanceof List<?> items) {
             Schema item = branch(schema, Schema.Type.ARRAY).getElementType();
-            return Lists.transform(items, each -> marked(item, each));
+            List<@Nullable Object> marked = new ArrayList<>(items.size());
+            items.forEach(each -> marked.add(marked(item, each)));
+            return marked;
         }
         return value;
     }

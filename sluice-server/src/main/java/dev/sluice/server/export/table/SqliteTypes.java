@@ -1,7 +1,7 @@
 package dev.sluice.server.export.table;
 
+import dev.sluice.server.export.table.Table.ColumnType;
 import dev.sluice.server.export.table.Table.Kind;
-import dev.sluice.server.export.table.Table.Type;
 import java.math.BigDecimal;
 import java.time.temporal.Temporal;
 import java.util.List;
@@ -52,11 +52,11 @@ final class SqliteTypes {
     private SqliteTypes() {}
 
     /** @param declared in upper case */
-    static Type of(String declared, boolean strict) {
+    static ColumnType of(String declared, boolean strict) {
         Affinity affinity =
                 strict && declared.equals("ANY") ? Affinity.NONE : first(AFFINITIES, declared, Affinity.NUMERIC);
         Kind kind = first(KINDS, declared, affinity == Affinity.NONE ? Kind.TEXT : Kind.TEXT_OR_NUMBER);
-        return new Type(kind, value -> stored(value, kind, affinity));
+        return new ColumnType(kind, value -> stored(value, kind, affinity));
     }
 
     private static Object stored(Object value, Kind kind, Affinity affinity) {

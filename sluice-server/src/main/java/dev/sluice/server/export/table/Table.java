@@ -36,7 +36,7 @@ record Table(String sql, List<Column> columns, boolean copies) {
      * @param storage takes a value of this kind and gives what to send: a byte[], String, Long, Double, Boolean or Instant. It
      *     throws an IllegalArgumentException for a value that the database would change.
      */
-    record Type(Kind kind, UnaryOperator<Object> storage) {}
+    record ColumnType(Kind kind, UnaryOperator<Object> storage) {}
 
     /** What a column holds when a row leaves it out. */
     enum Fallback {
@@ -56,7 +56,7 @@ record Table(String sql, List<Column> columns, boolean copies) {
     record Column(
             String name,
             String declared,
-            Type type,
+            ColumnType type,
             boolean array,
             boolean nullable,
             Fallback fallback,

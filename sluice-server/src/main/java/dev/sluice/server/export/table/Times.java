@@ -113,7 +113,7 @@ final class Times {
 
     /** Refuses a time that has more than this many digits of a second. */
     static void requireDigits(Temporal time, int digits) {
-        if (time.get(ChronoField.NANO_OF_SECOND) % IntMath.pow(10, 9 - digits) != 0) {
+        if (nanos(time) % IntMath.pow(10, 9 - digits) != 0) {
             throw tooPrecise(digits);
         }
     }
@@ -127,7 +127,7 @@ final class Times {
         if (value instanceof Instant time) {
             return text(utc(time)) + "Z";
         } else if (value instanceof LocalDateTime time) {
-            return (time.getNano() % 1000 == 0 ? MICROS : NANOS).format(time);
+            return (nanos(time) % 1000 == 0 ? MICROS : NANOS).format(time);
         }
         return value instanceof LocalTime time ? DateTimeFormatter.ISO_LOCAL_TIME.format(time) : value.toString();
     }
@@ -180,11 +180,11 @@ final class Times {
         }
         LocalTime counted = sinceMidnight(number, ChronoUnit.MICROS);
         LocalTime unpacked = packed.orElse(counted);
-        if (!unpacked.equals(counted) && (unpacked.getNano() == 0) == (counted.getNano() == 0)) {
+        if (!unpacked.equals(counted) && (nanos(unpacked) == 0) == (nanos(counted) == 0)) {
             throw new IllegalArgumentException("is " + unpacked + " as BigQuery's packed TIME and " + counted
                     + " as microseconds since midnight, so send it as a string");
         }
-        return unpacked.getNano() == 0 ? unpacked : counted;
+        return nanos(unpacked) == 0 ? unpacked : counted;
     }
 
     private static Optional<LocalDateTime> unpackDateTime(long packed) {
@@ -206,6 +206,10 @@ final class Times {
         return hour < 24 && minute < 60 && second < 60 && micros < 1_000_000
                 ? Optional.of(LocalTime.of((int) hour, minute, second, micros * 1000))
                 : Optional.empty();
+    }
+
+    private static int nanos(Temporal time) {
+        return time.get(ChronoField.NANO_OF_SECOND);
     }
 
     private static int bits(long packed, int shift, int count) {

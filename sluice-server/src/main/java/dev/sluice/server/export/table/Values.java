@@ -7,8 +7,8 @@ import com.google.common.base.Utf8;
 import dev.sluice.server.export.Rejection;
 import dev.sluice.server.export.Workspace;
 import dev.sluice.server.export.table.Table.Column;
+import dev.sluice.server.export.table.Table.ColumnType;
 import dev.sluice.server.export.table.Table.Kind;
-import dev.sluice.server.export.table.Table.Type;
 import java.io.Writer;
 import java.time.DateTimeException;
 import java.time.temporal.Temporal;
@@ -47,7 +47,7 @@ final class Values {
         }
     }
 
-    /** Gives null or what {@link Type#storage} does, or throws {@link Rejection}. */
+    /** Gives null or what {@link ColumnType#storage} does, or throws {@link Rejection}. */
     @Nullable
     Object convert(Column column, @Nullable Object value) {
         try {
@@ -70,7 +70,7 @@ final class Values {
         return value instanceof Temporal ? Times.text(value) : value.toString();
     }
 
-    private Object scalar(Type type, Object value) {
+    private Object scalar(ColumnType type, Object value) {
         Object converted =
                 switch (type.kind()) {
                     case BYTES -> bytes(value);
@@ -89,7 +89,7 @@ final class Values {
         return type.storage().apply(converted);
     }
 
-    private void array(Type type, Object value, Text out, int dimension) {
+    private void array(ColumnType type, Object value, Text out, int dimension) {
         if (!isList(value) || dimension > MOST_DIMENSIONS) {
             throw new IllegalArgumentException("is not an array of up to " + MOST_DIMENSIONS + " dimensions");
         }
