@@ -1,9 +1,9 @@
 package dev.sluice.internal.config;
 
-import java.io.File;
 import static dev.sluice.internal.config.Checks.require;
 import static org.apache.kafka.common.config.SaslConfigs.SASL_JAAS_CONFIG;
 
+import java.io.File;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -69,7 +69,9 @@ public final class Logins {
             for (String store : List.of("ssl.truststore.location", "ssl.keystore.location")) {
                 Object file = properties.get(store);
                 require(
-                        file == null || PastedProperties.isForProvider(file) || new File(file.toString().strip()).canRead(),
+                        file == null
+                                || PastedProperties.isForProvider(file)
+                                || new File(file.toString().strip()).canRead(),
                         store + " names a file that cannot be read: " + file);
             }
         }
