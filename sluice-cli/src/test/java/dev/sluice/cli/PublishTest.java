@@ -141,6 +141,13 @@ class PublishTest {
     }
 
     @Test
+    void linesThatEndWithACarriageReturnAreNotRunTogether() {
+        assertThat(Run.sluice(publish, "one\rtwo\r").err()).contains("CR alone", "Published 0 messages");
+        Run.sluice(publish, "10%\r20%\n");
+        assertThat(sent()).containsExactly("10%\r20%");
+    }
+
+    @Test
     void aPipeEndsAtItsFirstLineThatIsNotText() {
         Run run = Run.sluice(publish + "--skip-bad-lines", "one\nZoë\nthree\n".getBytes(ISO_8859_1));
         assertThat(run.status()).isEqualTo(1);

@@ -16,6 +16,7 @@ import dev.sluice.cli.terminal.Progress;
 import dev.sluice.cli.terminal.Terminal;
 import dev.sluice.embedded.EmbeddedKafka;
 import java.io.PrintWriter;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Map;
@@ -53,6 +54,7 @@ final class Demo {
     int run() throws BadLine {
         CompletableFuture<Void> stop = terminal.stopRequest();
         terminal.note("Starting Kafka...");
+        terminal.kafkaErrors().watchBroker(Path.of(System.getProperty("java.io.tmpdir")));
         try (var kafka = EmbeddedKafka.start()) {
             publish(kafka, stop);
             if (stop.isDone()) {

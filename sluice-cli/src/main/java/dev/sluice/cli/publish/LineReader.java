@@ -4,6 +4,7 @@ import dev.sluice.cli.terminal.Progress;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Arrays;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Splits a stream into lines without decoding it. Drops line ends, UTF-8 byte-order marks and blank lines. */
@@ -49,6 +50,10 @@ final class LineReader {
             if (text != null && !text.isText(buffer, from, to)) {
                 throw new IOException("line " + number + " is not UTF-8 text. Unpack or convert the input, or use --raw"
                         + " to send each line's bytes as they are");
+            }
+            if (text != null && number == 1 && lineEnd == end && hasCarriageReturn(from, to)) {
+                throw new IOException("its lines end with CR alone, so it would be one message. Convert it with"
+                        + " tr '\\r' '\\n', or use --raw");
             }
             if (!isBlank(from, to)) {
                 return Arrays.copyOfRange(buffer, from, to);
@@ -122,6 +127,10 @@ final class LineReader {
 
     private boolean startsWith(byte[] mark) {
         return end - start >= mark.length && Arrays.equals(buffer, start, start + mark.length, mark, 0, mark.length);
+    }
+
+    private boolean hasCarriageReturn(int from, int to) {
+        return IntStream.range(from, to).anyMatch(i -> buffer[i] == '\r');
     }
 
     private boolean isBlank(int from, int to) {

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.utils.internals.Exit;
@@ -11,12 +12,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Kafka's error log is hidden, because most of it is noise that a retry cures. This shows the two parts that are not: what
- * came just before the broker ends the process, and that the process has run out of files. Thread-safe.
+ * came just before the broker ends the process, and that the process has run out of descriptors or disk. Thread-safe.
  */
 public final class KafkaErrors {
     private static final long RECENT = TimeUnit.MINUTES.toNanos(1);
     private static final int MOST_KEPT = 3;
     private static final String NO_DESCRIPTORS = "Too many open files";
+    private static final List<String> EXHAUSTED =
+            List.of(NO_DESCRIPTORS, "No space left on device", "Disk quota exceeded");
 
     private record Line(String text, long at) {}
 
@@ -26,7 +29,7 @@ public final class KafkaErrors {
     private @Nullable Line ioError;
 
     private final Deque<Line> latest = new ArrayDeque<>();
-    private @Nullable Line descriptorsReported;
+    private @Nullable Line exhaustion;
     private @Nullable Path dataFolder;
 
     KafkaErrors(Terminal terminal) {
@@ -45,10 +48,11 @@ public final class KafkaErrors {
 
     synchronized void add(String text, @Nullable Throwable cause) {
         Line line = new Line(text, System.nanoTime());
-        if (text.contains(NO_DESCRIPTORS)) {
-            if (!isRecent(descriptorsReported)) {
-                descriptorsReported = line;
-                terminal.note("sluice: Kafka: " + text + ". Raise the limit with 'ulimit -n'.");
+        if (EXHAUSTED.stream().anyMatch(text::contains)) {
+            if (!isRecent(exhaustion)) {
+                exhaustion = line;
+                terminal.note("sluice: Kafka: " + text
+                        + (text.contains(NO_DESCRIPTORS) ? ". Raise the limit with 'ulimit -n'." : ""));
             }
         } else if (isIoError(cause) && !isRecent(ioError)) {
             ioError = line;
