@@ -110,7 +110,7 @@ class DeniedAccessTest {
         // The right to create any topic would outweigh the ban on this one.
         broker.deny(scene, AclOperation.CREATE, ResourceType.CLUSTER, "kafka-cluster");
         if (operation != AclOperation.CREATE) {
-            scene.topic(".spills", Map.of());
+            scene.topic(".spills", Map.of("cleanup.policy", "compact"));
         }
         denyTopic(operation, ".spills");
         assertThatThrownBy(() ->
