@@ -1,11 +1,13 @@
 package dev.sluice.server.api;
 
+import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Starts futures, and continues from those whose result nothing waits for. */
 public final class Futures {
@@ -13,12 +15,10 @@ public final class Futures {
 
     /** Runs the work on the executor. Cancelling the future lets go of work that is still queued, and of all that it holds. */
     public static <T> CompletableFuture<T> supply(Supplier<T> work, Executor executor) {
-        AtomicReference<Supplier<T>> held = new AtomicReference<>(work);
-        CompletableFuture<T> result =
-                CompletableFuture.supplyAsync(() -> held.get().get(), executor);
-        var unused = result.whenComplete((value, failure) -> held.set(() -> {
-            throw new CancellationException();
-        }));
+        AtomicReference<@Nullable Supplier<T>> held = new AtomicReference<>(work);
+        CompletableFuture<T> result = CompletableFuture.supplyAsync(
+                () -> Optional.ofNullable(held.get()).orElseThrow(CancellationException::new).get(), executor);
+        var unused = result.whenComplete((value, failure) -> held.set(null));
         return result;
     }
 
