@@ -19,7 +19,7 @@ import java.util.concurrent.Executors;
 final class FaultyKafka implements AutoCloseable {
     final EmbeddedKafka kafka;
 
-    private final InetAddress loopback = InetAddress.getByName("127.0.0.1");
+    private final InetAddress loopback = InetAddress.getAllByName("127.0.0.1")[0];
     private final ServerSocket proxy = new ServerSocket(0, 50, loopback);
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final Map<String, Integer> dropsByText = new ConcurrentHashMap<>();

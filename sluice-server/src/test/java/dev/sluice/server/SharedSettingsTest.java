@@ -15,6 +15,7 @@ import dev.sluice.server.proto.PeerRequest;
 import dev.sluice.server.proto.PeersGrpc;
 import io.grpc.stub.StreamObserver;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -154,7 +155,7 @@ class SharedSettingsTest {
 
     /** A server of release 0.1.0 has these calls, and ignores the fields that it does not know. */
     @Test
-    void aServerThatComparesNothingIsJoined() {
+    void aServerThatComparesNothingIsJoined() throws IOException {
         PeersGrpc.PeersImplBase agreeable = new PeersGrpc.PeersImplBase() {
             @Override
             public void ping(PeerRequest request, StreamObserver<Empty> response) {
@@ -178,7 +179,7 @@ class SharedSettingsTest {
             }
         };
         try (Server old = Server.builder()
-                .http(new InetSocketAddress("127.0.0.1", 0))
+                .http(new InetSocketAddress(InetAddress.getAllByName("127.0.0.1")[0], 0))
                 .service(GrpcService.builder().addService(agreeable).build())
                 .build()) {
             old.start().join();

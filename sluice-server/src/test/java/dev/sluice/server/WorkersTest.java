@@ -52,7 +52,7 @@ class WorkersTest {
         for (int i = 0; i < 12; i++) {
             workers.every(OFTEN, () -> {
                 started.countDown();
-                Uninterruptibles.awaitUninterruptibly(started, 30, SECONDS);
+                var unused = Uninterruptibles.awaitUninterruptibly(started, 30, SECONDS);
             });
         }
         assertThat(started.await(20, SECONDS)).isTrue();

@@ -17,7 +17,10 @@ public final class Futures {
     public static <T> CompletableFuture<T> supply(Supplier<T> work, Executor executor) {
         AtomicReference<@Nullable Supplier<T>> held = new AtomicReference<>(work);
         CompletableFuture<T> result = CompletableFuture.supplyAsync(
-                () -> Optional.ofNullable(held.get()).orElseThrow(CancellationException::new).get(), executor);
+                () -> Optional.ofNullable(held.get())
+                        .orElseThrow(CancellationException::new)
+                        .get(),
+                executor);
         var unused = result.whenComplete((value, failure) -> held.set(null));
         return result;
     }

@@ -43,7 +43,6 @@ public final class PubsubApi {
     private final Acks acks;
     private final Servers servers;
     private final Forwarding forwarding;
-    private final CallPools pools;
 
     public PubsubApi(
             Parts parts, Publishing publishing, KafkaHealth kafka, Servers servers, PeerCalls peers, CallPools pools) {
@@ -52,7 +51,6 @@ public final class PubsubApi {
         this.feeds = parts.feeds();
         this.acks = new Acks(parts.catalog(), feeds, kafka);
         this.readiness = new Readiness(kafka, servers, feeds);
-        this.pools = pools;
 
         needingKafka(
                 PublisherGrpc.getPublishMethod(),
