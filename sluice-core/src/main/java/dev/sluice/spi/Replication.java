@@ -47,10 +47,9 @@ final class Replication {
         Set<Integer> all = new TreeSet<>(up);
         int usual = Math.min(USUAL, up.size());
         if (up.size() < Math.max(USUAL, least)) {
-            try {
-                all.addAll(ids(await(admin.describeCluster(new DescribeClusterOptions().includeFencedBrokers(true))
-                        .nodes())));
-            } catch (UnsupportedVersionException | NoSuchMethodError beforeKafka4) {
+            Optional<Set<Integer>> registered = registered();
+            registered.ifPresent(all::addAll);
+            if (registered.isEmpty()) {
                 // Brokers that are down then show only as replicas, or by what the controller can place.
                 all.addAll(replicaHolders());
                 while (usual < USUAL && controllerPlaces(usual + 1)) {
@@ -67,6 +66,19 @@ final class Replication {
         all.removeAll(up);
         Map<Integer, List<Integer>> placed = place(replicas, up, all);
         return settings -> new NewTopic(spec.name(), placed).configs(settings);
+    }
+
+    /** All brokers, up or down. Empty if the brokers or the client, which may be as old as 3.9, are from before Kafka 4.0. */
+    private Optional<Set<Integer>> registered() {
+        try {
+            DescribeClusterOptions options = new DescribeClusterOptions();
+            DescribeClusterOptions.class
+                    .getMethod("includeFencedBrokers", boolean.class)
+                    .invoke(options, true);
+            return Optional.of(ids(await(admin.describeCluster(options).nodes())));
+        } catch (ReflectiveOperationException | UnsupportedVersionException beforeKafka4) {
+            return Optional.empty();
+        }
     }
 
     private Set<Integer> replicaHolders() {
