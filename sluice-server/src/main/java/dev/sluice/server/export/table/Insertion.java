@@ -51,9 +51,7 @@ final class Insertion {
                 } else if (!anyRejected || !message.isStale()) {
                     Row row = layout.row(message);
                     rows.add(row);
-                    room -= row.size()
-                            - ROW_ALLOWANCE
-                            - Math.max(0, message.record().serializedValueSize());
+                    room -= layout.keepsSize() ? 0 : surplus(row);
                 }
                 if (room < 0) {
                     insert(rows);
@@ -77,6 +75,10 @@ final class Insertion {
                     .forEach(message -> written.add(message.receipt()));
         }
         return written;
+    }
+
+    private static long surplus(Row row) {
+        return row.size() - ROW_ALLOWANCE - Math.max(0, row.message().record().serializedValueSize());
     }
 
     private void insert(List<Row> offered) throws SQLException {

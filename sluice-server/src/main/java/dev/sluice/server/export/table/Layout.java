@@ -118,6 +118,11 @@ final class Layout {
         return new Trouble(Trouble.Kind.SCHEMA_MISMATCH, "table " + table.sql() + " " + problem);
     }
 
+    /** Whether a row is its message's data and nothing more. */
+    boolean keepsSize() {
+        return source.isEmpty() && !config.getWriteMetadata();
+    }
+
     /** A tombstone has no fields, and only the attributes can tell it from a message with no data. */
     boolean hasRowFor(ConsumerRecord<byte[], byte[]> record) {
         return record.value() != null || (source.isEmpty() && config.getWriteMetadata());
