@@ -17,7 +17,10 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Isolated;
 
+/** It keeps the processors busy, which would make other tests miss their deadlines. */
+@Isolated
 @Timeout(600)
 class ExportMemoryTest {
     private static final int EXPORTS = 3;

@@ -12,6 +12,7 @@ import dev.sluice.server.proto.SubscriptionRequest;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 
 /** A server that exports to real PostgreSQL (dataset {@code pg}), to SQLite (any other dataset) and to files. */
@@ -62,6 +63,8 @@ final class ExportServer {
         var request =
                 SubscriptionRequest.newBuilder().setSubscription(subscription).build();
         Awaiting.patiently()
+                .atMost(Duration.ofSeconds(150))
+                .pollInterval(Duration.ofMillis(100))
                 .until(() -> operations.getStatus(request), now -> now.getAcked() + now.getDeadLettered() == count);
         return (int) operations.getStatus(request).getDeadLettered();
     }
