@@ -111,6 +111,18 @@ class SchemaTest {
     }
 
     @Test
+    void aLargeMessageIsTriedAgainstEveryRevision() {
+        IntStream.range(1, 20).forEach(revision -> schemas.commitSchema(name, SECOND));
+        String topic = topic(SchemaSettings.newBuilder());
+        String subscription = pubsub.subscription(topic);
+        String padding = " ".repeat(900_000);
+        assertRefused(Code.INVALID_ARGUMENT, "field id is missing", () -> pubsub.publish(topic, padding + "{}"));
+        pubsub.publish(topic, padding + OLD_MESSAGE);
+        assertThat(pubsub.pull(subscription, 1).get(0).getMessage().getAttributesMap())
+                .isEqualTo(stamps(first));
+    }
+
+    @Test
     void aTopicAcceptsOnlyItsRangeOfRevisions() {
         Schema second = schemas.commitSchema(name, SECOND);
         String early = topic(SchemaSettings.newBuilder().setLastRevisionId(first.getRevisionId()));

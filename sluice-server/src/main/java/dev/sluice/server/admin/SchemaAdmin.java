@@ -33,7 +33,6 @@ import dev.sluice.server.catalog.TopicEntry;
 import dev.sluice.server.schema.MessageSchema;
 import dev.sluice.server.schema.Mismatch;
 import dev.sluice.server.schema.Schemas;
-import io.grpc.Status;
 import java.time.Clock;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -49,7 +48,6 @@ import java.util.stream.Stream;
 public final class SchemaAdmin {
     private static final int MOST_SCHEMAS = 10_000;
     private static final int MOST_REVISIONS = 20;
-    private static final int HEAP_SHARE = 16;
 
     private final Catalog catalog;
     private final Schemas schemas;
@@ -239,23 +237,8 @@ public final class SchemaAdmin {
         }
     }
 
-    /** Every server holds every definition in memory. */
-    private void checkMemory(Schema added) {
-        long most = Runtime.getRuntime().maxMemory() / HEAP_SHARE;
-        long bytes = catalog.all(Kind.SCHEMA)
-                .mapToLong(entry -> entry.revision().getSerializedSize())
-                .sum();
-        if (bytes + added.getSerializedSize() > most) {
-            throw new ApiException(
-                    Status.Code.RESOURCE_EXHAUSTED,
-                    "The definitions of all schemas may take " + most + " bytes, which is 1/" + HEAP_SHARE
-                            + " of the heap. Delete some, or give the server a larger heap.");
-        }
-    }
-
     private Schema add(ResourceName name, Schema content, List<SchemaEntry> revisions) {
         Listing.checkRoom(revisions.size(), MOST_REVISIONS, "schema", "revisions");
-        checkMemory(content);
         String id = Stream.generate(() ->
                         HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt()))
                 .filter(unused -> catalog.find(Kind.SCHEMA, name + "@" + unused).isEmpty())

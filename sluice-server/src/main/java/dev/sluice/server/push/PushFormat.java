@@ -80,7 +80,7 @@ final class PushFormat {
         common = headers.build();
     }
 
-    /** @param room how many bytes of the headers may come from the message */
+    /** Makes headers of which at most {@code room} bytes come from the message. */
     Headers headers(PubsubMessage message, int room) {
         RequestHeadersBuilder headers = common.toBuilder();
         if (!config.getNoWrapper().getWriteMetadata()) {

@@ -2,6 +2,7 @@ package dev.sluice.server.schema;
 
 import com.google.common.collect.Lists;
 import com.google.pubsub.v1.Encoding;
+import java.math.BigDecimal;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -114,7 +115,10 @@ public final class AvroSchema extends MessageSchema {
                 return AvroLogical.convert(type, (Number) datum);
             }
             case BYTES, FIXED -> {
-                return AvroLogical.convert(type, (byte[]) datum);
+                Object value = AvroLogical.convert(type, (byte[]) datum);
+                // Written out, a decimal of one byte can have as many digits as its scale.
+                budget.spend(value instanceof BigDecimal decimal ? Budget.weightOf(Math.abs(decimal.scale())) : 0);
+                return value;
             }
             case RECORD -> {
                 @Nullable Object[] values = (Object[]) datum;

@@ -36,6 +36,14 @@ final class AvroText {
     /** Room for a union around each level of the deepest message. */
     static final int DEEPEST = 3 * MessageSchema.DEEPEST;
 
+    private static final JsonMapper JSON = JsonMapper.builder(JsonFactory.builder()
+                    .enable(JsonReadFeature.ALLOW_JAVA_COMMENTS)
+                    // The factory would otherwise remember the names of every definition.
+                    .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
+                    .build())
+            .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+            .build();
+
     private static final Set<String> PRIMITIVES =
             Set.of("null", "boolean", "int", "long", "float", "double", "bytes", "string");
     private static final Set<String> TYPE_KEYS =
@@ -43,7 +51,7 @@ final class AvroText {
     private static final Set<String> FIELD_KEYS = Set.of("type", "name", "doc", "aliases", "default", "order");
 
     private final Map<String, Named> byName = new HashMap<>();
-    private final Map<JsonNode, Named> byNode = new IdentityHashMap<>();
+    private final IdentityHashMap<JsonNode, Named> byNode = new IdentityHashMap<>();
     private final List<Schema.Field> allFields = new ArrayList<>();
     private final Budget names = Budget.forNames();
     private final Schema root;
@@ -68,6 +76,8 @@ final class AvroText {
         root = type(tree, null, 0);
         checkDuplicates();
         AvroDefaults.check(allFields);
+        // An Avro file holds the schema as JSON, which throws if it nests too deeply.
+        var unused = root.toString();
     }
 
     Schema schema() {
@@ -79,15 +89,8 @@ final class AvroText {
     }
 
     private static JsonNode tree(String definition) {
-        JsonFactory factory = JsonFactory.builder()
-                .enable(JsonReadFeature.ALLOW_JAVA_COMMENTS)
-                .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
-                .build();
         try {
-            return JsonMapper.builder(factory)
-                    .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
-                    .build()
-                    .readTree(definition.trim());
+            return JSON.readTree(definition.trim());
         } catch (JsonProcessingException e) {
             String where =
                     e.getLocation() == null ? "" : " at " + e.getLocation().offsetDescription();

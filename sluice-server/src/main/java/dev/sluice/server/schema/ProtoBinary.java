@@ -23,6 +23,8 @@ final class ProtoBinary {
     }
 
     /**
+     * Throws {@link Mismatch} unless the data is one message of the type.
+     *
      * @param into null if the data is only to be checked
      * @return whether every enum's number has a name
      */
@@ -36,7 +38,7 @@ final class ProtoBinary {
         if (depth > MessageSchema.DEEPEST) {
             throw Mismatch.tooDeep();
         }
-        BitSet seen = sets.empty(depth);
+        BitSet seen = type.hasRequiredFields() ? sets.empty(depth) : null;
         while (in.remaining() > 0) {
             long tag = in.varint();
             long number = tag >>> TYPE_BITS;
@@ -45,7 +47,7 @@ final class ProtoBinary {
             if (field == null) {
                 throw Mismatch.unknownField("#" + number);
             }
-            if (field.isRequired()) {
+            if (seen != null) {
                 seen.set(field.getIndex());
             }
             int wireType = WireFormat.getTagWireType((int) tag);
@@ -63,7 +65,9 @@ final class ProtoBinary {
                 throw e.in(field.getName());
             }
         }
-        type.requireFields(seen);
+        if (seen != null) {
+            type.requireFields(seen);
+        }
     }
 
     private void packed(FieldDescriptor field, int wireType, @Nullable ProtoValues into) {

@@ -35,6 +35,8 @@ final class ProtoJson {
     }
 
     /**
+     * Throws {@link Mismatch} unless the data is one message of the type.
+     *
      * @param into null if the data is only to be checked
      * @return whether every enum's number has a name
      */

@@ -26,15 +26,27 @@ final class ProtoTerms {
 
     /** A name that may have dots, also at its start. */
     String path() {
-        return pathAfter((in.take(".") ? "." : "") + name());
-    }
-
-    String pathAfter(String first) {
-        StringBuilder path = new StringBuilder(first);
+        StringBuilder path = new StringBuilder(in.take(".") ? "." : "").append(name());
         while (in.take(".")) {
             path.append('.').append(name());
         }
         return path.toString();
+    }
+
+    /** A name or a constant that may also have hyphens, as {@code my-shop.v1} has. Stored definitions hold such. */
+    String looseName() {
+        if (!atNamePart()) {
+            throw in.expected("a name or a value");
+        }
+        StringBuilder name = new StringBuilder();
+        do {
+            name.append(in.next());
+        } while (atNamePart() && (in.touchesPrevious() || in.at(".") || name.charAt(name.length() - 1) == '.'));
+        return name.toString();
+    }
+
+    private boolean atNamePart() {
+        return in.at(Kind.WORD) || in.at(Kind.NUMBER) || in.at(".") || in.at("-");
     }
 
     int integer() {
@@ -86,20 +98,17 @@ final class ProtoTerms {
         } while (open > 0);
     }
 
-    /** Reads up to the option's value. A name with dots or brackets is of no interest, and is given as empty. */
+    /** Reads up to the option's value. A custom option's name, which has brackets, is given as empty. */
     private String optionName() {
-        String name = "";
-        int parts = 0;
-        do {
-            if (in.at("(") || in.at("[")) {
-                skipBlock();
-            } else {
-                name = name();
+        String name = in.at("(") || in.at("[") ? "" : looseName();
+        while (in.at("(") || in.at("[")) {
+            skipBlock();
+            if (in.touchesPrevious() ? atNamePart() : in.at(".")) {
+                looseName();
             }
-            parts++;
-        } while (in.take("."));
+        }
         in.expect("=");
-        return parts == 1 ? name : "";
+        return name;
     }
 
     private void skipValue() {
@@ -116,7 +125,7 @@ final class ProtoTerms {
         }
         String sign = in.take("-") ? "-" : "";
         in.take("+");
-        return ByteString.copyFromUtf8(sign + (in.at(Kind.NUMBER) ? in.next() : path()));
+        return ByteString.copyFromUtf8(sign + looseName());
     }
 
     /** The default as a descriptor holds it. */

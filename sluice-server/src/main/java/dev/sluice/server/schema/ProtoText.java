@@ -80,14 +80,14 @@ final class ProtoText {
                 file.setSyntax(syntax());
             } else if (in.take("package")) {
                 checkArgument(!file.hasPackage(), "it may have only one package");
-                file.setPackage(terms.path());
+                file.setPackage(terms.looseName());
                 in.expect(";");
             } else if (in.take("message")) {
                 file.addMessageType(message(1));
             } else if (in.take("enum")) {
                 file.addEnumType(enumeration());
             } else if (in.take("service")) {
-                terms.name();
+                terms.looseName();
                 if (!in.at("{")) {
                     throw in.expected("'{'");
                 }
@@ -159,7 +159,7 @@ final class ProtoText {
 
     private void oneof(DescriptorProto.Builder message) {
         int index = message.getOneofDeclCount();
-        message.addOneofDeclBuilder().setName(terms.name());
+        message.addOneofDeclBuilder().setName(terms.looseName());
         in.expect("{");
         while (!in.take("}")) {
             if (!skipOption()) {

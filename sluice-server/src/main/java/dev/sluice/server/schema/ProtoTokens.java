@@ -12,6 +12,7 @@ final class ProtoTokens {
     private static final String ESCAPED = "\007\b\f\n\r\t\013";
 
     private final String text;
+    private int previousEnd;
     private int start;
     private int position;
     private Kind kind = Kind.END;
@@ -37,6 +38,11 @@ final class ProtoTokens {
 
     boolean at(String wanted) {
         return token.equals(wanted);
+    }
+
+    /** Whether nothing stands between this token and the one before. */
+    boolean touchesPrevious() {
+        return start == previousEnd;
     }
 
     /** Steps over the token if it is this word or symbol. */
@@ -86,6 +92,7 @@ final class ProtoTokens {
     /** Steps to the next token, and gives the one that it has left. */
     String next() {
         String left = token;
+        previousEnd = position;
         skipSpace();
         start = position;
         char first = charAt(position);

@@ -99,6 +99,10 @@ final class ProtoType {
         return Objects.requireNonNull(index.enums().get(type)).get(name);
     }
 
+    boolean hasRequiredFields() {
+        return !required.isEmpty();
+    }
+
     /** Takes the indexes of the fields that a message has. */
     void requireFields(BitSet present) {
         for (int i = 0; i < required.size(); i++) {

@@ -32,6 +32,7 @@ public final class TopicSchema {
     private static final Header NAMED = Messages.header(PREFIX + "revisionnamed", "true");
 
     private static final byte[] NO_DATA = {};
+    private static final int QUICK_BYTES = 16 << 20;
 
     private final String name;
     private final Encoding encoding;
@@ -95,6 +96,11 @@ public final class TopicSchema {
     /** The latest revision that the topic accepts. */
     public MessageSchema newest() {
         return accepted.get(0).revision().schema();
+    }
+
+    /** Whether admitting so many bytes could hold a thread for long, as it does if each revision reads them all. */
+    public boolean isSlowToAdmit(int bytes) {
+        return (long) bytes * accepted.size() > QUICK_BYTES;
     }
 
     /**

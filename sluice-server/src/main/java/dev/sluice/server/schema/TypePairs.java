@@ -4,7 +4,6 @@ import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.IdentityHashMap;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
@@ -15,7 +14,7 @@ final class TypePairs<T> {
 
     private final Budget budget;
     private final Deque<Pair<T>> waiting = new ArrayDeque<>();
-    private final Map<T, Set<T>> seen = new IdentityHashMap<>();
+    private final IdentityHashMap<T, Set<T>> seen = new IdentityHashMap<>();
 
     /** Throws {@link Mismatch} at a difference. */
     interface Comparison<T> {

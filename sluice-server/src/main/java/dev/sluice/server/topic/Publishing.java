@@ -24,6 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Publishes. Thread-safe, and never blocks. */
@@ -49,7 +50,10 @@ public final class Publishing {
     public CompletableFuture<PublishResponse> publish(PublishRequest request) {
         ResourceName name = ResourceName.topic("topic", request.getTopic());
         PublishRules.check(request);
-        return withTopic(name, topic -> {
+        Predicate<TopicDirectory.Found> slow = topic -> schemas.of(topic.entry().settings())
+                .filter(schema -> schema.isSlowToAdmit(request.getSerializedSize()))
+                .isPresent();
+        return withTopic(name, slow, topic -> {
                     List<LogWriter.Payload> payloads = new ArrayList<>(request.getMessagesCount());
                     TopicSchema schema = schemas.of(topic.entry().settings()).orElse(null);
                     for (PubsubMessage message : request.getMessagesList()) {
@@ -76,29 +80,38 @@ public final class Publishing {
         long bytes = payload.value() == null ? 0 : payload.value().length;
         return withTopic(
                 name,
+                topic -> false,
                 topic -> unlessDeleted(
                         name,
                         topic.source(),
                         writer.appendUnordered(topic.source().log(), key, payload, bytes)));
     }
 
-    /** Calls that wait for a look-up share it, and go on in the order in which they came, with none passing them. */
+    /**
+     * Calls that wait for a look-up share it, and go on in the order in which they came, with none passing them. A slow
+     * call goes the same way, which takes it off the event loop.
+     */
     private <T> CompletableFuture<T> withTopic(
-            ResourceName name, Function<TopicDirectory.Found, CompletableFuture<T>> send) {
+            ResourceName name,
+            Predicate<TopicDirectory.Found> slow,
+            Function<TopicDirectory.Found, CompletableFuture<T>> send) {
         CompletableFuture<TopicDirectory.Found> turn = new CompletableFuture<>();
         CompletableFuture<T> sent = turn.thenCompose(send);
         int ahead = lookingUp.of(name.toString()).size();
         Optional<TopicDirectory.Found> known = ahead == 0 ? topics.knownToPublish(name) : Optional.empty();
-        if (known.isPresent()) {
+        if (known.isPresent() && !slow.test(known.get())) {
             turn.complete(known.get());
         } else if (ahead >= MOST_WAITING) {
             turn.completeExceptionally(ApiException.unavailable("Kafka is slow to describe the topic. Try again."));
         } else if (lookingUp.join(name.toString(), turn)) {
+            // The look-up starts last, so that the line is served on its thread however soon it ends.
+            CompletableFuture<ResourceName> start = new CompletableFuture<>();
             Futures.whenDone(
-                    CompletableFuture.completedFuture(name).thenApplyAsync(topics::requireToPublish, blocking),
+                    start.thenApplyAsync(topics::requireToPublish, blocking),
                     Runnable::run,
                     found -> answer(name, waiter -> waiter.complete(found)),
                     failure -> answer(name, waiter -> waiter.completeExceptionally(failure)));
+            start.complete(name);
         }
         return sent;
     }

@@ -7,11 +7,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.pubsub.v1.Encoding;
 import io.grpc.Status.Code;
 import java.util.HexFormat;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Each definition here is taken, or refused, by protoc too. */
 class ProtoTextTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
@@ -55,6 +55,17 @@ class ProtoTextTest {
     void whatProtocReadsIsRead(String definition) {
         assertThat(MessageSchema.parse(proto(definition)).fields(new byte[] {8 << 3, 7}, Encoding.BINARY))
                 .containsEntry("v", 7);
+    }
+
+    @Test
+    void aStoredDefinitionThatProtocWouldRefuseStillOpens() {
+        String definition = """
+                package my-shop.1st; option go_package = my-shop;
+                message A { optional int32 n = 1 [default = "5"]; optional string s = 2 [default = none]; }""";
+        assertThat(MessageSchema.parse(proto(definition))
+                        .fields(new byte[0], Encoding.BINARY)
+                        .values())
+                .containsExactly(5, "none");
     }
 
     @ParameterizedTest
