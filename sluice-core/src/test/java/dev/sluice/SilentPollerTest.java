@@ -34,7 +34,7 @@ class SilentPollerTest extends OnKafka {
         var only = subscriber.newPoller(10, Long.MAX_VALUE, ofMillis(50), 1);
 
         for (int received = 0; received < 30; ) {
-            var polled = only.poll(ofMillis(5_000));
+            var polled = only.poll(SOON);
             assertThat(polled).isNotEmpty();
             received += polled.size();
         }

@@ -77,8 +77,8 @@ final class Assembly implements AutoCloseable {
         TopicSchemas topicSchemas = new TopicSchemas(catalog, schemas);
         Couriers couriers = new Couriers(List.of(
                 push,
-                new TableCourier(options.datasets(), topicSchemas),
-                new FileCourier(options.exportRoot(), topicSchemas, options.clock())));
+                new TableCourier(options.datasets(), topicSchemas, options.memory()),
+                new FileCourier(options.exportRoot(), topicSchemas, options.memory(), options.clock())));
         Subscribers subscribers = new Subscribers(
                 options.kafka(), catalog, topics, publishing, couriers, options.memory(), options.clock());
         feeds = new Feeds(catalog, subscribers, servers, workers.subscribers(), options.messageMemory());

@@ -9,6 +9,7 @@ import dev.sluice.PollingSubscriber;
 import dev.sluice.SluiceException;
 import dev.sluice.server.delivery.Backoff;
 import dev.sluice.server.delivery.Courier;
+import dev.sluice.server.memory.MemoryBudget;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -34,6 +35,7 @@ public abstract class Exporter implements Courier.Round {
     private static final Duration LONGEST_WAIT = Duration.ofSeconds(5);
     private static final Duration CLOSING = Duration.ofSeconds(4);
 
+    protected final MemoryBudget budget;
     private final PollingSubscriber<byte[], byte[]> subscriber;
     private final Poller<byte[], byte[]> poller;
     private final String name;
@@ -44,7 +46,8 @@ public abstract class Exporter implements Courier.Round {
     private volatile boolean stopped;
     private boolean metTombstone;
 
-    protected Exporter(Subscription settings, dev.sluice.Subscription<byte[], byte[]> described) {
+    protected Exporter(Subscription settings, dev.sluice.Subscription<byte[], byte[]> described, MemoryBudget budget) {
+        this.budget = budget;
         Backoff backoff = Backoff.of(settings);
         name = settings.getName();
         subscriber = described.retry(backoff.first(), backoff.longest()).startPolling();

@@ -1,7 +1,9 @@
 package dev.sluice.server.export;
 
 import dev.sluice.Delivery;
+import dev.sluice.server.memory.MemoryBudget;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -9,8 +11,8 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.header.Header;
 
 /**
- * Bounds the memory that all exports together use for converting messages, which for a moment is many times a message's size.
- * It is static because all servers in a process share one heap.
+ * Makes exports take turns at converting large messages, which for a moment takes many times their size, and counts each turn in
+ * the memory budget. It is static because all servers in a process share one heap.
  */
 public final class Workspace {
     /** A batch of messages below this size does not wait. */
@@ -38,7 +40,8 @@ public final class Workspace {
     private Workspace() {}
 
     /** Waits for room to convert the largest of these. Throws {@link Trouble} if other exports keep it for long. */
-    public static Reservation reserve(List<Delivery<byte[], byte[]>> batch) throws InterruptedException {
+    public static Reservation reserve(List<Delivery<byte[], byte[]>> batch, MemoryBudget budget)
+            throws InterruptedException {
         long largest = 0;
         for (Delivery<byte[], byte[]> message : batch) {
             largest = Math.max(largest, size(message.record()));
@@ -48,10 +51,28 @@ public final class Workspace {
         }
         int needed = (int) Math.min(KIBIBYTES, largest * COPIES / 1024);
         if (!FREE.tryAcquire(needed, WAIT_SECONDS, TimeUnit.SECONDS)) {
-            throw new Trouble(
-                    Trouble.Kind.STATE_UNSPECIFIED, "it waits for memory while other exports write large messages");
+            throw noMemory();
         }
-        return () -> FREE.release(needed);
+        MemoryBudget.Reservation counted = budget.open(MemoryBudget.Use.CALLS);
+        Reservation turn = () -> {
+            counted.close();
+            FREE.release(needed);
+        };
+        try {
+            CountDownLatch granted = new CountDownLatch(1);
+            counted.await(largest * COPIES, granted::countDown);
+            if (!granted.await(WAIT_SECONDS, TimeUnit.SECONDS)) {
+                throw noMemory();
+            }
+            return turn;
+        } catch (InterruptedException | Trouble e) {
+            turn.close();
+            throw e;
+        }
+    }
+
+    private static Trouble noMemory() {
+        return new Trouble(Trouble.Kind.STATE_UNSPECIFIED, "it waits for memory to convert a large message");
     }
 
     /** Runs work that decodes one message by a schema, keeps none of the decoded objects, and does not block. */

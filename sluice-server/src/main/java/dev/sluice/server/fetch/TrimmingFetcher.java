@@ -4,7 +4,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -80,8 +79,7 @@ final class TrimmingFetcher extends Fetcher<byte[], byte[]> {
             List<Map.Entry<TopicPartition, PartitionData>> fetched,
             Map<TopicPartition, FetchRequest.PartitionData> asked) {
         RecordTrimmer trimmer = new RecordTrimmer(MAX_DECODED_BYTES, memory.maxRecordBytes(), maxPollRecords);
-        Map<PartitionData, Supplier<MemoryRecords>> kept = new IdentityHashMap<>();
-        Set<TopicPartition> partitions = new HashSet<>();
+        Map<TopicPartition, Supplier<MemoryRecords>> kept = new HashMap<>();
         long bytes = 0;
         for (Map.Entry<TopicPartition, PartitionData> entry : fetched) {
             MemoryRecords records = (MemoryRecords) entry.getValue().records();
@@ -89,17 +87,16 @@ final class TrimmingFetcher extends Fetcher<byte[], byte[]> {
             bytes += records.sizeInBytes();
             entry.getValue().setRecords(MemoryRecords.EMPTY);
             if (position != null) {
-                partitions.add(entry.getKey());
-                readable(entry.getKey(), () -> kept.put(entry.getValue(), trimmer.trim(records, position.fetchOffset)));
+                readable(entry.getKey(), () -> kept.put(entry.getKey(), trimmer.trim(records, position.fetchOffset)));
             }
         }
         bytes += trimmer.copiedBytes();
         if (memory.reserve(bytes, trimmer.decodedBytes())) {
             for (Map.Entry<TopicPartition, PartitionData> entry : fetched) {
-                Supplier<MemoryRecords> records = kept.getOrDefault(entry.getValue(), () -> MemoryRecords.EMPTY);
+                Supplier<MemoryRecords> records = kept.getOrDefault(entry.getKey(), () -> MemoryRecords.EMPTY);
                 readable(entry.getKey(), () -> entry.getValue().setRecords(records.get()));
             }
-            memory.add(new FetchMemory.Response(partitions, bytes, trimmer.decodedBytes()));
+            memory.add(new FetchMemory.Response(new HashSet<>(kept.keySet()), bytes, trimmer.decodedBytes()));
         }
     }
 

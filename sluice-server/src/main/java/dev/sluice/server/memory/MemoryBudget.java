@@ -25,15 +25,17 @@ public final class MemoryBudget {
     /** What memory is for. Each ceiling bounds its own use together with all those listed before it. */
     public enum Use {
         /** The fixed cost of running subscribers, open streams and waiting pulls. */
-        STANDING(2),
+        STANDING(0, 2),
         /** Messages that are being fetched, that wait, or that are leased. */
-        MESSAGES(4),
+        MESSAGES(1, 4),
         /** Requests and responses on their way. */
-        CALLS(5);
+        CALLS(2, 5);
 
+        private final int level;
         private final int eighthsOfHeap;
 
-        Use(int eighthsOfHeap) {
+        Use(int level, int eighthsOfHeap) {
+            this.level = level;
             this.eighthsOfHeap = eighthsOfHeap;
         }
     }
@@ -67,14 +69,14 @@ public final class MemoryBudget {
 
     /** The bytes that are reserved for this use and for those listed before it. */
     public synchronized long used(Use use) {
-        return used[use.ordinal()];
+        return used[use.level];
     }
 
     private boolean fits(Reservation reservation, long bytes) {
-        long growth = bytes - reservation.bytes;
+        long growth = reservation.counted(bytes) - reservation.counted(reservation.bytes);
         long ofOwner = bytes + (reservation.owner == null ? 0 : reservation.owner.bytes);
         long spare = Math.min(ofOwner, heap / 32);
-        for (int i = reservation.use.ordinal(); growth > 0 && i < USES.length; i++) {
+        for (int i = reservation.use.level; growth > 0 && i < USES.length; i++) {
             if (used[i] + growth + spare > heap / 8 * USES[i].eighthsOfHeap) {
                 return false;
             }
@@ -83,8 +85,8 @@ public final class MemoryBudget {
     }
 
     private void count(Reservation reservation, long bytes) {
-        for (int i = reservation.use.ordinal(); i < USES.length; i++) {
-            used[i] += bytes - reservation.bytes;
+        for (int i = reservation.use.level; i < USES.length; i++) {
+            used[i] += reservation.counted(bytes) - reservation.counted(reservation.bytes);
         }
         reservation.bytes = bytes;
     }
@@ -213,6 +215,11 @@ public final class MemoryBudget {
                 stopWaiting();
             }
             resize(0);
+        }
+
+        /** One call counts as no more than messages always leave free, so that they cannot keep the largest call out. */
+        private long counted(long size) {
+            return use == Use.CALLS ? Math.min(size, heap / 10) : size;
         }
 
         /** A size that could never fit would wait for ever, so it is granted as soon as a sixth of the heap is free. */

@@ -11,6 +11,7 @@ import dev.sluice.server.delivery.Courier;
 import dev.sluice.server.delivery.Destination;
 import dev.sluice.server.export.TopicSchemas;
 import dev.sluice.server.export.Trouble;
+import dev.sluice.server.memory.MemoryBudget;
 import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Duration;
@@ -22,7 +23,8 @@ import java.util.Set;
  *
  * @param root the folder whose folders are the buckets
  */
-public record FileCourier(Optional<Path> root, TopicSchemas schemas, Clock clock) implements Courier {
+public record FileCourier(Optional<Path> root, TopicSchemas schemas, MemoryBudget budget, Clock clock)
+        implements Courier {
     /** The rules that hold on every server. */
     public static final Destination RULES = new Destination(
             settings -> settings.getCloudStorageConfig().getSerializedSize() > 0,
@@ -98,7 +100,7 @@ public record FileCourier(Optional<Path> root, TopicSchemas schemas, Clock clock
                 root.orElseThrow(() -> new Trouble(Trouble.Kind.NOT_FOUND, NO_ROOT)),
                 settings.getCloudStorageConfig().getBucket(),
                 settings.getName());
-        return new FileExporter(settings, described, bucket, () -> format(subscription), clock).start();
+        return new FileExporter(settings, described, bucket, () -> format(subscription), budget, clock).start();
     }
 
     private Format format(SubscriptionEntry subscription) {

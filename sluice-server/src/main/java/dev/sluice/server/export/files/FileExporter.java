@@ -12,6 +12,7 @@ import dev.sluice.server.export.Exporter;
 import dev.sluice.server.export.Rejection;
 import dev.sluice.server.export.Trouble;
 import dev.sluice.server.export.Workspace;
+import dev.sluice.server.memory.MemoryBudget;
 import dev.sluice.server.schema.Mismatch;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -34,6 +35,8 @@ final class FileExporter extends Exporter {
     private static final Duration IDLE = Duration.ofMillis(500);
     /** This many messages that have to wait for a file's acks end it early. */
     private static final int CROWD = 1_000;
+
+    private static final long WORTH_FREEING_BYTES = 1 << 20;
 
     private final CloudStorageConfig config;
     private final Bucket bucket;
@@ -60,8 +63,9 @@ final class FileExporter extends Exporter {
             dev.sluice.Subscription<byte[], byte[]> described,
             Bucket bucket,
             Supplier<Format> formats,
+            MemoryBudget budget,
             Clock clock) {
-        super(settings, described);
+        super(settings, described, budget);
         this.config = settings.getCloudStorageConfig();
         this.bucket = bucket;
         this.names = new FileNames(config);
@@ -91,7 +95,7 @@ final class FileExporter extends Exporter {
             }
             busy = !batch.isEmpty();
             // Text is written as it is, with no copy.
-            try (var unused = Workspace.reserve(config.hasAvroConfig() ? batch : List.of())) {
+            try (var unused = Workspace.reserve(config.hasAvroConfig() ? batch : List.of(), budget)) {
                 write(batch);
             }
             if (draft != null && (writeFailed || isOld(draft))) {
@@ -128,6 +132,7 @@ final class FileExporter extends Exporter {
     private boolean holdsUpOthers() {
         Status status = subscriber().status();
         return status.intakePaused().isPresent()
+                || (budget.isShort() && status.outstandingBytes() >= WORTH_FREEING_BYTES)
                 || (status.bufferedBytes() > 0 && status.backlog() - status.outstanding() >= CROWD);
     }
 

@@ -13,11 +13,12 @@ import dev.sluice.server.delivery.Destination;
 import dev.sluice.server.export.TopicSchemas;
 import dev.sluice.server.export.Trouble;
 import dev.sluice.server.kafka.Messages;
+import dev.sluice.server.memory.MemoryBudget;
 import java.util.Optional;
 import java.util.Set;
 
 /** Delivers the subscriptions that have a {@code bigquery_config}. */
-public record TableCourier(Datasets datasets, TopicSchemas schemas) implements Courier {
+public record TableCourier(Datasets datasets, TopicSchemas schemas, MemoryBudget budget) implements Courier {
     /** The rules that hold on every server. */
     public static final Destination RULES = new Destination(
             settings -> settings.getBigqueryConfig().getSerializedSize() > 0,
@@ -57,7 +58,7 @@ public record TableCourier(Datasets datasets, TopicSchemas schemas) implements C
 
     @Override
     public Round start(SubscriptionEntry subscription, dev.sluice.Subscription<byte[], byte[]> described) {
-        return TableExporter.resume(subscription, described, datasets, () -> source(subscription));
+        return TableExporter.resume(subscription, described, datasets, () -> source(subscription), budget);
     }
 
     @Override

@@ -10,6 +10,7 @@ import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.export.Exporter;
 import dev.sluice.server.export.Trouble;
 import dev.sluice.server.export.Workspace;
+import dev.sluice.server.memory.MemoryBudget;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
@@ -47,8 +48,9 @@ final class TableExporter extends Exporter {
             Datasets datasets,
             Supplier<Optional<Layout.Source>> source,
             Ledger ledger,
-            Snapshot start) {
-        super(settings, described);
+            Snapshot start,
+            MemoryBudget budget) {
+        super(settings, described, budget);
         this.settings = settings;
         this.name = TableName.parse(settings.getBigqueryConfig().getTable());
         this.datasets = datasets;
@@ -63,14 +65,15 @@ final class TableExporter extends Exporter {
             SubscriptionEntry subscription,
             dev.sluice.Subscription<byte[], byte[]> described,
             Datasets datasets,
-            Supplier<Optional<Layout.Source>> source) {
+            Supplier<Optional<Layout.Source>> source,
+            MemoryBudget budget) {
         long epoch = subscription.bookmark().epoch();
         Ledger ledger = Ledger.claim(datasets, subscription);
         ledger.found().ifPresent(found -> described.resumeFrom(found, epoch));
         Snapshot start =
                 ledger.foundAhead() ? described.snapshotAt(ledger.found().orElseThrow()) : described.snapshot();
         described.resumeOnlyFrom(start, epoch);
-        return new TableExporter(subscription.settings(), described, datasets, source, ledger, start).start();
+        return new TableExporter(subscription.settings(), described, datasets, source, ledger, start, budget).start();
     }
 
     @Override
@@ -80,7 +83,7 @@ final class TableExporter extends Exporter {
             return;
         }
         wait = Duration.ZERO;
-        try (var unused = Workspace.reserve(batch)) {
+        try (var unused = Workspace.reserve(batch, budget)) {
             export(batch);
         } catch (SQLException e) {
             throw giveUp(batch, Session.trouble(name, e));
