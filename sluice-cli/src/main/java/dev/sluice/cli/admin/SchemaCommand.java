@@ -55,7 +55,8 @@ public final class SchemaCommand {
         Type type;
 
         Map<String, String> toRequest() {
-            boolean protobuf = type == null ? file.toString().toLowerCase(Locale.ROOT).endsWith(".proto") : type == Type.PROTOBUF;
+            boolean protobuf =
+                    type == null ? file.toString().toLowerCase(Locale.ROOT).endsWith(".proto") : type == Type.PROTOBUF;
             return Map.of(
                     "type",
                     protobuf ? "PROTOCOL_BUFFER" : "AVRO",
