@@ -15,12 +15,6 @@ import com.google.pubsub.v1.SchemaServiceGrpc;
 import com.google.pubsub.v1.SubscriberGrpc;
 import com.google.pubsub.v1.ValidateMessageRequest;
 import com.linecorp.armeria.client.ClientFactory;
-import com.linecorp.armeria.client.WebClient;
-import com.linecorp.armeria.common.HttpData;
-import com.linecorp.armeria.common.HttpMethod;
-import com.linecorp.armeria.common.HttpRequest;
-import com.linecorp.armeria.common.HttpRequestWriter;
-import com.linecorp.armeria.common.RequestHeaders;
 import io.grpc.CallOptions;
 import io.grpc.MethodDescriptor;
 import io.grpc.Status;
@@ -28,7 +22,6 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.net.URI;
-import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -181,19 +174,7 @@ class RandomLoadTest {
     private void stallOverGrpc(String endpoint, int declared, int sent) {
         ClientFactory connection = ClientFactory.builder().build();
         leftOpen.add(connection);
-        HttpRequestWriter request = HttpRequest.streaming(RequestHeaders.of(
-                HttpMethod.POST,
-                "/" + PublisherGrpc.getPublishMethod().getFullMethodName(),
-                "content-type",
-                "application/grpc"));
-        var unused = WebClient.builder("h2c://" + endpoint)
-                .factory(connection)
-                .responseTimeoutMillis(0)
-                .build()
-                .execute(request)
-                .aggregate();
-        request.write(HttpData.wrap(
-                ByteBuffer.allocate(5 + sent).put((byte) 0).putInt(declared).array()));
+        var unused = RawCalls.beginPublish(connection, endpoint, declared, sent);
     }
 
     private void stallOverRest(String endpoint, int declared, int sent) throws IOException {

@@ -6,6 +6,14 @@ import com.google.common.primitives.Bytes;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnknownFieldSet;
 import com.google.protobuf.UnsafeByteOperations;
+import com.google.pubsub.v1.PublisherGrpc;
+import com.linecorp.armeria.client.ClientFactory;
+import com.linecorp.armeria.client.WebClient;
+import com.linecorp.armeria.common.AggregatedHttpResponse;
+import com.linecorp.armeria.common.HttpData;
+import com.linecorp.armeria.common.HttpMethod;
+import com.linecorp.armeria.common.HttpRequestWriter;
+import com.linecorp.armeria.common.RequestHeaders;
 import io.grpc.CallOptions;
 import io.grpc.Channel;
 import io.grpc.MethodDescriptor;
@@ -21,6 +29,8 @@ import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.nio.ByteBuffer;
+import java.util.concurrent.CompletableFuture;
 import java.util.zip.GZIPOutputStream;
 
 /** Calls whose bytes a test writes itself. */
@@ -68,6 +78,24 @@ final class RawCalls {
                     HttpRequest.BodyPublishers.ofInputStream(() -> new ByteArrayInputStream(body)), body.length));
         }
         return HTTP.send(request.build(), HttpResponse.BodyHandlers.ofString());
+    }
+
+    /** Announces a gRPC publish of some length, sends only part of it, and leaves the call open. */
+    static CompletableFuture<AggregatedHttpResponse> beginPublish(
+            ClientFactory connection, String endpoint, int declared, int sent) {
+        HttpRequestWriter request = com.linecorp.armeria.common.HttpRequest.streaming(RequestHeaders.of(
+                HttpMethod.POST,
+                "/" + PublisherGrpc.getPublishMethod().getFullMethodName(),
+                "content-type",
+                "application/grpc"));
+        request.write(HttpData.wrap(
+                ByteBuffer.allocate(5 + sent).put((byte) 0).putInt(declared).array()));
+        return WebClient.builder("h2c://" + endpoint)
+                .factory(connection)
+                .responseTimeoutMillis(0)
+                .build()
+                .execute(request)
+                .aggregate();
     }
 
     /** A Protobuf field that holds these bytes. */

@@ -17,6 +17,10 @@ import com.google.pubsub.v1.PushConfig;
 import com.google.pubsub.v1.ReceivedMessage;
 import com.google.pubsub.v1.Schema;
 import com.google.pubsub.v1.SchemaView;
+import com.google.pubsub.v1.Topic;
+import com.google.pubsub.v1.UpdateTopicRequest;
+import com.linecorp.armeria.client.ClientFactory;
+import com.linecorp.armeria.common.AggregatedHttpResponse;
 import com.sun.net.httpserver.HttpServer;
 import io.grpc.CallOptions;
 import io.grpc.Status;
@@ -32,6 +36,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -159,6 +164,29 @@ class SmallHeapTest {
     }
 
     @Test
+    void uploadsThatStallAreRefusedOnceOthersNeedTheirMemory() {
+        byte[] request =
+                RawCalls.publishOf(topic, RawCalls.field(2, sized(LARGE).build().toByteArray()));
+        try (ClientFactory connection = ClientFactory.builder().build()) {
+            List<CompletableFuture<AggregatedHttpResponse>> stalled = IntStream.range(0, 10)
+                    .mapToObj(i -> RawCalls.beginPublish(connection, server.endpoint, LARGE, 1000))
+                    .toList();
+            Awaiting.until(() -> stalled.stream().anyMatch(Future::isDone));
+
+            Awaiting.until(
+                    () -> RawCalls.grpc(pubsub.channel, PublisherGrpc.getPublishMethod(), request, CallOptions.DEFAULT)
+                            .isOk());
+
+            Awaiting.patiently()
+                    .untilAsserted(() -> assertThat(stalled)
+                            .filteredOn(Future::isDone)
+                            .map(call -> call.join().headers())
+                            .allMatch(headers -> headers.getInt("grpc-status") == UNAVAILABLE.value())
+                            .anyMatch(headers -> headers.get("grpc-message").contains("too slowly")));
+        }
+    }
+
+    @Test
     void recordsThatExpandToTwiceTheHeapAreAllDeliveredInOrder() throws Exception {
         String subscription = subscribe();
         produceCompressed(1200, i -> new ProducerRecord<>(idOf(topic), new byte[] {'k'}, new byte[900_000]));
@@ -222,6 +250,17 @@ class SmallHeapTest {
             }
         });
 
+        Topic labelled = Topic.newBuilder()
+                .setName(topic)
+                .putLabels("label", "x".repeat(60))
+                .build();
+        assertRefused(
+                Status.Code.RESOURCE_EXHAUSTED,
+                "heap",
+                () -> pubsub.publisher.updateTopic(UpdateTopicRequest.newBuilder()
+                        .setTopic(labelled)
+                        .setUpdateMask(Pubsub.mask("labels"))
+                        .build()));
         List<String> listed = new ArrayList<>();
         ListSchemasRequest.Builder list =
                 ListSchemasRequest.newBuilder().setParent("projects/local").setView(SchemaView.FULL);

@@ -9,6 +9,11 @@ import com.google.pubsub.v1.ReceivedMessage;
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.server.proto.OperationsGrpc;
 import dev.sluice.server.proto.SubscriptionRequest;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.net.URI;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -57,6 +62,28 @@ class UnsentMessagesTest {
                 TestStream neverReads = new TestStream(leaving.channel, false)) {
             neverReads.send(TestStream.opening(subscription));
             Awaiting.until(() -> outstanding(pubsub, subscription) == 1);
+        }
+
+        assertThat(pubsub.pullOne(subscription).getDeliveryAttempt()).isEqualTo(1);
+    }
+
+    @Test
+    void aPullThatIsCutOffInItsResponseGivesItsMessagesBack(Pubsub pubsub) throws IOException {
+        String topic = pubsub.topic();
+        String subscription = countingAttempts(pubsub, topic);
+        pubsub.publish(topic, "x".repeat(9_000_000));
+        String body = "{\"maxMessages\": 1}";
+
+        try (Socket client = new Socket()) {
+            client.setReceiveBufferSize(4096);
+            client.connect(new InetSocketAddress(
+                    InetAddress.getLoopbackAddress(),
+                    URI.create("//" + pubsub.endpoint).getPort()));
+            client.getOutputStream()
+                    .write(RawCalls.utf8("POST /v1/" + subscription + ":pull HTTP/1.1\r\nHost: localhost\r\n"
+                            + "Content-Type: application/json\r\nContent-Length: " + body.length() + "\r\n\r\n"
+                            + body));
+            assertThat(client.getInputStream().read()).isEqualTo('H');
         }
 
         assertThat(pubsub.pullOne(subscription).getDeliveryAttempt()).isEqualTo(1);

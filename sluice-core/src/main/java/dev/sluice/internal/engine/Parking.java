@@ -24,6 +24,11 @@ public final class Parking {
         engine.shedding.evictExcess();
     }
 
+    /** See {@link Shedding#postponeEviction}. */
+    public void postponeEviction() {
+        engine.shedding.postponeEviction();
+    }
+
     /** Call when a lane that may be parked has changed. */
     void notice(Lane lane) {
         if (lane.parked != null && !lane.partition.hungry && wants(lane, share / 2)) {

@@ -79,6 +79,11 @@ final class Shedding {
         }
     }
 
+    /** Call it often while nobody needs the memory, so that a message which arrives in a shortage has its full time. */
+    void postponeEviction() {
+        withinBudgetAt = engine.now;
+    }
+
     private boolean isSlow(Lane lane, Entry head) {
         return lane.trouble != null
                 || lane.aside

@@ -69,6 +69,8 @@ final class Connection {
         if (settings.budget != null && settings.budget.isShort() && engine.heldBytes() > 0) {
             engine.parking.evictExcess();
             engine.wakeBy(engine.now() + TICK_IN_A_SHORTAGE);
+        } else {
+            engine.parking.postponeEviction();
         }
         reportHeld(engine);
     }

@@ -42,6 +42,10 @@ public final class Catalog implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
     private static final int TRIES = 8;
     private static final long MAX_HEAP = Runtime.getRuntime().maxMemory() / 8;
+
+    /** Deleting a topic, for one, lengthens its subscriptions' settings a little. */
+    private static final int SLIGHT_GROWTH_BYTES = 32;
+
     private static final long LEASE_NANOS = LEASE.toNanos();
 
     private final Cluster cluster;
@@ -282,14 +286,20 @@ public final class Catalog implements AutoCloseable {
         }
     }
 
-    /** What the server stores for itself, and changes to what exists, must always go through. */
+    /** What the server stores for itself, and a subscription's position, must always go through. */
     private boolean addsForAClient(Map.Entry<String, Optional<Entry>> write) {
         Entry entry = write.getValue().orElse(null);
         Entry before = entries.get(write.getKey());
         if (entry == null || entry instanceof ServerEntry || entry instanceof SigningKeyEntry) {
             return false;
         }
-        return before == null || (entry instanceof PolicyEntry && Kind.sizeOf(entry) > Kind.sizeOf(before));
+        return before == null || clientsBytes(entry) > clientsBytes(before) + SLIGHT_GROWTH_BYTES;
+    }
+
+    private static int clientsBytes(Entry entry) {
+        return entry instanceof SubscriptionEntry subscription
+                ? subscription.settings().getSerializedSize()
+                : Kind.sizeOf(entry);
     }
 
     private void takeTurn() {

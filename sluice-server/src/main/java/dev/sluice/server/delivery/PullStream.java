@@ -121,9 +121,7 @@ public final class PullStream extends Tap implements StreamTarget {
 
     @Override
     void deliver(Run from, Shipment messages) {
-        // A send may finish just as the client leaves, and exactly-once allows no repeat during a lease.
-        List<Delivery<byte[], byte[]>> returnable = from.plan().exactlyOnce() ? List.of() : messages.deliveries();
-        send(messages.forStream(), from.subscription(), () -> Run.giveBack(returnable));
+        send(messages.forStream(), from.subscription(), from.returnOf(messages));
     }
 
     @Override

@@ -167,6 +167,12 @@ final class Run {
         return Shipment.of(ackIds, plan, deliveries, reserve);
     }
 
+    /** What to do if the client leaves while these are being sent. They may just have arrived, so exactly-once does nothing. */
+    Runnable returnOf(Shipment sending) {
+        List<Delivery<byte[], byte[]>> deliveries = plan.exactlyOnce() ? List.of() : sending.deliveries();
+        return () -> giveBack(deliveries);
+    }
+
     /** For deliveries that were never sent, so they use no attempt. */
     static void giveBack(List<Delivery<byte[], byte[]>> deliveries) {
         deliveries.forEach(Delivery::release);

@@ -68,6 +68,8 @@ public final class WaitingPull extends Tap {
     void deliver(Run from, Shipment messages) {
         if (!reply.complete(messages.forPull())) {
             Run.giveBack(messages.deliveries());
+        } else {
+            caller.ifNeverSent().accept(from.returnOf(messages));
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.sluice.server.fetch;
 
+import com.google.common.collect.Maps;
 import dev.sluice.spi.LogSource;
 import java.time.Duration;
 import java.util.Collection;
@@ -62,11 +63,8 @@ final class BudgetedSource implements LogSource {
     @Override
     public void seek(TopicPartition partition, OffsetAndMetadata position) {
         FetchPosition before = parts.positions.position(partition);
-        if (before != null && before.offset != position.offset()) {
-            memory.forgetTrouble();
-            if (fetcher.unreadable.remove(partition) != null) {
-                parts.positions.resume(partition);
-            }
+        if (before != null && before.offset != position.offset() && fetcher.unreadable.remove(partition) != null) {
+            parts.positions.resume(partition);
         }
         FetchPosition after =
                 new FetchPosition(position.offset(), position.leaderEpoch(), parts.metadata.currentLeader(partition));
@@ -153,8 +151,17 @@ final class BudgetedSource implements LogSource {
                 fetcher.unreadable.values().stream().findFirst().or(memory::trouble);
         if (trouble.isPresent() && System.nanoTime() - reportedAt >= REPORT_INTERVAL) {
             reportedAt = System.nanoTime();
+            if (memory.forgetOversizeResponse()) {
+                // The next fetch asks again, which is how it learns that retention or a seek has passed the batch.
+                parts.disconnect();
+                throw new KafkaException(trouble.get() + ". The offsets are " + offsets());
+            }
             throw new KafkaException(trouble.get());
         }
+    }
+
+    private Map<TopicPartition, Long> offsets() {
+        return Maps.transformValues(parts.positions.allConsumed(), OffsetAndMetadata::offset);
     }
 
     @Override

@@ -167,8 +167,9 @@ final class FetchMemory implements MemoryPool {
     /** What keeps this source from reading, if an operator should hear of it. */
     Optional<String> trouble() {
         if (oversizeResponse > 0) {
-            return Optional.of("Kafka sends a batch of " + oversizeResponse + " bytes, and this heap has room for "
-                    + 2 * maxRecordBytes() + ". Give the server a larger heap, or seek past the batch");
+            return Optional.of(
+                    "the next batch of a partition has " + oversizeResponse + " bytes, and this heap has room for "
+                            + 2 * maxRecordBytes() + ". Give the server a larger heap, or seek past the batch");
         }
         return reservation.isWaiting() && System.nanoTime() - waitingSince > LONG_WAIT.toNanos()
                 ? Optional.of("the server's memory is full of unacked messages, and a read of " + awaited
@@ -176,8 +177,11 @@ final class FetchMemory implements MemoryPool {
                 : Optional.empty();
     }
 
-    void forgetTrouble() {
+    /** Returns whether a response was refused for good, so that its connection must be dropped. */
+    boolean forgetOversizeResponse() {
+        boolean refused = oversizeResponse > 0;
         oversizeResponse = 0;
+        return refused;
     }
 
     void close() {

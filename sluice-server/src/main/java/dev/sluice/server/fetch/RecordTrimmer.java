@@ -4,8 +4,12 @@ import com.google.protobuf.CodedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.message.FetchResponseData.AbortedTransaction;
 import org.apache.kafka.common.record.internal.CompressionType;
 import org.apache.kafka.common.record.internal.DefaultRecordBatch;
 import org.apache.kafka.common.record.internal.MemoryRecords;
@@ -56,12 +60,18 @@ final class RecordTrimmer {
      * Returns a way to get the records to keep of one partition. It allocates, so reserve the memory first.
      *
      * @param from the offset that was fetched, which may lie inside the first batch
+     * @param aborted the transactions that the consumer will step over without decoding them
      * @throws KafkaException if the record at that offset cannot be read, or is too large
      */
-    Supplier<MemoryRecords> trim(MemoryRecords fetched, long from) {
+    Supplier<MemoryRecords> trim(MemoryRecords fetched, long from, List<AbortedTransaction> aborted) {
+        List<AbortedTransaction> unended = new ArrayList<>(aborted);
         int keptBytes = 0;
         long largest = 0;
         for (RecordBatch batch : fetched.batches()) {
+            if (isAborted(batch, unended)) {
+                keptBytes += batch.sizeInBytes();
+                continue;
+            }
             if (batch instanceof DefaultRecordBatch modern) {
                 Span span =
                         new Span(modern, fetched.buffer().slice(keptBytes, batch.sizeInBytes()), from, keptBytes == 0);
@@ -84,6 +94,18 @@ final class RecordTrimmer {
         // A response that holds less than one batch is left for the consumer to report.
         MemoryRecords kept = keptBytes == 0 ? fetched : fetched.slice(0, keptBytes);
         return () -> kept;
+    }
+
+    /** A transaction lasts from its first offset to its producer's next marker, at which it leaves the list. */
+    private static boolean isAborted(RecordBatch batch, List<AbortedTransaction> unended) {
+        if (unended.isEmpty() || !batch.isTransactional()) {
+            return false;
+        }
+        Predicate<AbortedTransaction> holdsBatch =
+                aborted -> aborted.producerId() == batch.producerId() && aborted.firstOffset() <= batch.lastOffset();
+        return batch.isControlBatch()
+                ? unended.removeIf(holdsBatch)
+                : unended.stream().anyMatch(holdsBatch);
     }
 
     /** The records of a batch, from the fetched offset on, that are within the limit. */

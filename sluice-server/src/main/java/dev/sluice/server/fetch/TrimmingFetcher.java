@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.ClientResponse;
@@ -17,6 +18,7 @@ import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.Node;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.message.FetchResponseData.AbortedTransaction;
 import org.apache.kafka.common.message.FetchResponseData.PartitionData;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.requests.FetchRequest;
@@ -87,7 +89,11 @@ final class TrimmingFetcher extends Fetcher<byte[], byte[]> {
             bytes += records.sizeInBytes();
             entry.getValue().setRecords(MemoryRecords.EMPTY);
             if (position != null) {
-                readable(entry.getKey(), () -> kept.put(entry.getKey(), trimmer.trim(records, position.fetchOffset)));
+                var aborted = Objects.requireNonNullElse(
+                        entry.getValue().abortedTransactions(), List.<AbortedTransaction>of());
+                readable(
+                        entry.getKey(),
+                        () -> kept.put(entry.getKey(), trimmer.trim(records, position.fetchOffset, aborted)));
             }
         }
         bytes += trimmer.copiedBytes();

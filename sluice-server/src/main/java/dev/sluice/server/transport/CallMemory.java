@@ -27,6 +27,11 @@ final class CallMemory {
     /** A response of this size is never refused, because it may confirm something that has been done. */
     private static final int SMALL_RESPONSE = 32 << 10;
 
+    /** A stream with this many unfinished requests is about to stop reading, and its connection then buffers a window. */
+    private static final int BACKED_UP = 30;
+
+    private static final int CONNECTION_WINDOW = 1 << 20;
+
     private static final long SLOWEST_BYTES_PER_SECOND = 128 << 10;
     private static final long STALL_GRACE = TimeUnit.SECONDS.toNanos(2);
     private static final AttributeKey<CallMemory> KEY = AttributeKey.valueOf(CallMemory.class, "KEY");
@@ -100,13 +105,16 @@ final class CallMemory {
     /** A stream's request has been parsed, and holds this much until {@link #finishRequests}. */
     void parsed(long cost) {
         parsed.add(cost);
+        if (parsed.size() == BACKED_UP) {
+            grow(CONNECTION_WINDOW);
+        }
     }
 
     /** Frees a stream's oldest requests. */
     void finishRequests(int count) {
         long cost = 0;
         for (int i = 0; i < count && !parsed.isEmpty(); i++) {
-            cost += parsed.remove();
+            cost += (parsed.size() == BACKED_UP ? CONNECTION_WINDOW : 0) + parsed.remove();
         }
         requests.resize(requests.bytes() - cost);
     }

@@ -2,8 +2,10 @@ package dev.sluice.server.transport;
 
 import com.linecorp.armeria.common.ExchangeType;
 import com.linecorp.armeria.common.HttpData;
+import com.linecorp.armeria.common.HttpObject;
 import com.linecorp.armeria.common.HttpRequest;
 import com.linecorp.armeria.common.HttpResponse;
+import com.linecorp.armeria.common.stream.SubscriptionOption;
 import com.linecorp.armeria.server.HttpService;
 import com.linecorp.armeria.server.RoutingContext;
 import com.linecorp.armeria.server.ServiceRequestContext;
@@ -14,21 +16,22 @@ import dev.sluice.server.memory.MemoryBudget;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiFunction;
-import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import org.reactivestreams.Publisher;
 
 /** Gives each call its {@link CallMemory}, and has its body counted before the service reads any of it. Thread-safe. */
 final class CallMeter {
     private final MemoryBudget budget;
     private final Set<Call> calls = ConcurrentHashMap.newKeySet();
 
-    /** Makes the observer of one call's body, which sees each piece first and may throw to refuse the call. */
-    interface BodyCounter extends BiFunction<ServiceRequestContext, HttpRequest, Consumer<HttpData>> {}
+    /** Makes what copies each piece of one call's body and gives the service a stand-in. Both may throw to refuse the call. */
+    interface BodyCollector extends BiFunction<ServiceRequestContext, HttpRequest, UnaryOperator<HttpData>> {}
 
     CallMeter(MemoryBudget budget) {
         this.budget = budget;
     }
 
-    HttpService meter(HttpService service, BodyCounter counter) {
+    HttpService meter(HttpService service, BodyCollector collectors) {
         return new SimpleDecoratingHttpService(service) {
             /** Armeria would otherwise collect the whole body before anything here has seen its headers. */
             @Override
@@ -43,7 +46,7 @@ final class CallMeter {
                 HttpRequest counted;
                 try {
                     open(context, request);
-                    counted = request.peekData(counter.apply(context, request));
+                    counted = through(collectors.apply(context, request), context, request);
                 } catch (ApiException refusal) {
                     return Door.refuse(context, request, refusal);
                 }
@@ -58,6 +61,21 @@ final class CallMeter {
         if (budget.isShort()) {
             calls.forEach(call -> call.context.eventLoop().execute(call::endIfStalled));
         }
+    }
+
+    private static HttpRequest through(
+            UnaryOperator<HttpData> collector, ServiceRequestContext context, HttpRequest request) {
+        HttpRequest standIns = request.mapData(piece -> {
+            // Armeria releases the piece itself if this throws.
+            HttpData standIn = collector.apply(piece);
+            piece.close();
+            return standIn;
+        });
+        // Asked for the whole of a mapped request, Armeria collects it first and maps it after. A plain publisher
+        // prevents that.
+        Publisher<HttpObject> asTheyArrive = subscriber ->
+                standIns.subscribe(subscriber, context.eventLoop(), SubscriptionOption.WITH_POOLED_OBJECTS);
+        return HttpRequest.of(request.headers(), asTheyArrive);
     }
 
     private void open(ServiceRequestContext context, HttpRequest request) {

@@ -16,7 +16,7 @@ import com.linecorp.armeria.server.ServiceRequestContext;
 import com.linecorp.armeria.server.grpc.GrpcService;
 import com.linecorp.armeria.server.grpc.GrpcServiceBuilder;
 import dev.sluice.server.api.ApiException;
-import dev.sluice.server.transport.GrpcRequests.Encoded;
+import io.grpc.ForwardingServerCallListener.SimpleForwardingServerCallListener;
 import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.ServerCall;
@@ -30,6 +30,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** The API over gRPC. */
@@ -50,14 +51,12 @@ final class GrpcEndpoint {
 
         GrpcServiceBuilder builder = GrpcService.builder()
                 .supportedSerializationFormats(GrpcSerializationFormats.PROTO)
-                .maxRequestMessageLength(GrpcRequests.MAX_BYTES)
-                .decompressorRegistry(GrpcRequests.LEFT_COMPRESSED)
                 .exceptionHandler((context, status, cause, metadata) -> unreadable(cause));
         services.values().forEach(service -> builder.addService(service.build()));
         return builder.build();
     }
 
-    static Consumer<HttpData> countBody(ServiceRequestContext context, HttpRequest request) {
+    static UnaryOperator<HttpData> collectBody(ServiceRequestContext context, HttpRequest request) {
         boolean isStream =
                 context.path().endsWith(SubscriberGrpc.getStreamingPullMethod().getFullMethodName());
         if (isStream) {
@@ -87,24 +86,24 @@ final class GrpcEndpoint {
                 status.getDetailsCount() == 0 ? new Metadata() : Objects.requireNonNull(error.getTrailers()));
     }
 
-    private static <Q extends Message, R extends Message> ServerMethodDefinition<?, R> unary(Rpc<Q, R> rpc) {
+    private static <Q extends Message, R extends Message> ServerMethodDefinition<Q, R> unary(Rpc<Q, R> rpc) {
         return withinBudget(rpc.method(), call -> {
             call.request(1);
             return new UnaryCall<>(rpc, call);
         });
     }
 
-    /** The transport leaves this method's requests encoded, and {@link GrpcRequests} parses them on their way in. */
-    private static <Q extends Message, R> ServerMethodDefinition<Encoded, R> withinBudget(
+    /** The transport sees only empty requests, each of which is replaced by the one that {@link GrpcRequests} collected. */
+    private static <Q extends Message, R> ServerMethodDefinition<Q, R> withinBudget(
             MethodDescriptor<Q, R> method, Function<ServerCall<Q, R>, ServerCall.Listener<Q>> start) {
-        MethodDescriptor<Encoded, R> encoded = method.toBuilder(
-                        GrpcRequests.LEFT_ENCODED, method.getResponseMarshaller())
-                .build();
-        return ServerMethodDefinition.create(encoded, (call, headers) -> {
+        return ServerMethodDefinition.create(method, (call, headers) -> {
             GrpcRequests requests = GrpcRequests.of(ServiceRequestContext.current());
-            @SuppressWarnings("unchecked") // Nothing uses a call's request type but its descriptor.
-            ServerCall.Listener<Q> listener = start.apply((ServerCall<Q, R>) (ServerCall<?, R>) call);
-            return new ParsingListener<>(listener, request -> requests.parse(request, method));
+            return new SimpleForwardingServerCallListener<Q>(start.apply(call)) {
+                @Override
+                public void onMessage(Q empty) {
+                    super.onMessage(requests.parseNext(empty));
+                }
+            };
         });
     }
 
@@ -113,41 +112,6 @@ final class GrpcEndpoint {
         return Exceptions.peel(cause) instanceof ApiException refusal
                 ? refusal.code().toStatus().withDescription(refusal.getMessage())
                 : null;
-    }
-
-    private static final class ParsingListener<Q> extends ServerCall.Listener<Encoded> {
-        private final ServerCall.Listener<Q> next;
-        private final Function<Encoded, Q> parser;
-
-        ParsingListener(ServerCall.Listener<Q> next, Function<Encoded, Q> parser) {
-            this.next = next;
-            this.parser = parser;
-        }
-
-        @Override
-        public void onMessage(Encoded request) {
-            next.onMessage(parser.apply(request));
-        }
-
-        @Override
-        public void onHalfClose() {
-            next.onHalfClose();
-        }
-
-        @Override
-        public void onReady() {
-            next.onReady();
-        }
-
-        @Override
-        public void onCancel() {
-            next.onCancel();
-        }
-
-        @Override
-        public void onComplete() {
-            next.onComplete();
-        }
     }
 
     private static final class UnaryCall<Q extends Message, R extends Message> extends ServerCall.Listener<Q> {

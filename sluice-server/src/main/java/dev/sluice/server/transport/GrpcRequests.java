@@ -10,88 +10,39 @@ import com.google.pubsub.v1.PublishRequest;
 import com.linecorp.armeria.common.HttpData;
 import com.linecorp.armeria.server.ServiceRequestContext;
 import dev.sluice.server.api.ApiException;
-import io.grpc.Codec;
-import io.grpc.Decompressor;
-import io.grpc.DecompressorRegistry;
-import io.grpc.MethodDescriptor;
 import io.netty.buffer.ByteBuf;
 import io.netty.util.AttributeKey;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Objects;
 import java.util.Queue;
-import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the requests of one gRPC call within the memory budget. For the call's event loop.
  *
- * <p>It sees each request twice. As the bytes pass, it reserves room by the length that precedes each request. When the
- * transport has collected one, it comes here still encoded, to be decompressed, counted and parsed.
+ * <p>It reserves room for each request by the length that precedes it, and collects the bytes itself. The transport would keep
+ * them as slices of the network's buffers, which can hold on to many times their size. In place of each request the transport
+ * gets an empty one, so it still decides when the call hears of it.
  */
-final class GrpcRequests implements Consumer<HttpData> {
+final class GrpcRequests implements UnaryOperator<HttpData> {
     /** Above the API's limits, so that those can be refused by name. */
-    static final int MAX_BYTES = 16 << 20;
+    private static final int MAX_BYTES = 16 << 20;
 
     /** A flag for compression, and the length. */
     private static final int PREFIX_BYTES = 5;
 
     private static final AttributeKey<GrpcRequests> KEY = AttributeKey.valueOf(GrpcRequests.class, "KEY");
 
-    /** Accepts gzip, and leaves the decompressing to {@link #parse}. */
-    static final DecompressorRegistry LEFT_COMPRESSED = DecompressorRegistry.emptyInstance()
-            .with(Codec.Identity.NONE, false)
-            .with(
-                    new Decompressor() {
-                        @Override
-                        public String getMessageEncoding() {
-                            return "gzip";
-                        }
-
-                        @Override
-                        public InputStream decompress(InputStream compressed) {
-                            return compressed;
-                        }
-                    },
-                    true);
-
-    static final MethodDescriptor.Marshaller<Encoded> LEFT_ENCODED = new MethodDescriptor.Marshaller<>() {
-        @Override
-        public Encoded parse(InputStream collected) {
-            try {
-                byte[] bytes = new byte[collected.available()];
-                collected.readNBytes(bytes, 0, bytes.length);
-                return new Encoded(UnsafeByteOperations.unsafeWrap(bytes));
-            } catch (IOException e) {
-                throw new UncheckedIOException(e);
-            }
-        }
-
-        @Override
-        public InputStream stream(Encoded request) {
-            return request.bytes.newInput();
-        }
-    };
-
-    /** A request as it was sent. The transport keeps a call's first one to the end, so parsing empties it. */
-    static final class Encoded {
-        private ByteString bytes;
-
-        private Encoded(ByteString bytes) {
-            this.bytes = bytes;
-        }
-    }
-
-    private record Announced(boolean isCompressed, long cost) {}
+    private record Encoded(ByteBuffer bytes, boolean isCompressed, long cost) {}
 
     private final CallMemory memory;
     private final boolean isStream;
-    private final Queue<Announced> announced = new ArrayDeque<>(1);
-    private long prefix;
-    private int prefixBytes;
-    private long bytesToCome;
-    private boolean hasBegun;
+    private final ByteBuffer prefix = ByteBuffer.allocate(PREFIX_BYTES);
+    private final Queue<Encoded> collected = new ArrayDeque<>(1);
+    private @Nullable Encoded arriving;
 
     GrpcRequests(ServiceRequestContext context, boolean isStream) {
         this.isStream = isStream;
@@ -105,43 +56,46 @@ final class GrpcRequests implements Consumer<HttpData> {
     }
 
     @Override
-    public void accept(HttpData data) {
-        ByteBuf bytes = data.byteBuf();
-        for (int at = bytes.readerIndex(); at < bytes.writerIndex(); ) {
-            if (bytesToCome > 0) {
-                int passing = (int) Math.min(bytesToCome, bytes.writerIndex() - at);
-                bytesToCome -= passing;
-                at += passing;
-            } else {
-                prefix = prefix << 8 | bytes.getUnsignedByte(at++);
-                if (++prefixBytes == PREFIX_BYTES) {
-                    announce(prefix >>> 32 != 0, prefix & 0xFFFF_FFFFL);
-                }
+    public HttpData apply(HttpData data) {
+        ByteBuf bytes = data.byteBuf().duplicate();
+        int before = collected.size();
+        while (bytes.isReadable()) {
+            if (arriving == null && fill(prefix, bytes)) {
+                arriving = begin(prefix.get(0) != 0, Integer.toUnsignedLong(prefix.getInt(1)));
+                prefix.clear();
+            }
+            if (arriving != null && fill(arriving.bytes(), bytes)) {
+                collected.add(arriving);
+                arriving = null;
             }
         }
         // A call with one request is not served until its client has closed its side.
-        memory.arrived(data.length(), isStream && bytesToCome == 0 && prefixBytes == 0);
+        memory.arrived(data.length(), isStream && arriving == null && prefix.position() == 0);
+        return HttpData.wrap(new byte[(collected.size() - before) * PREFIX_BYTES]);
     }
 
-    private void announce(boolean isCompressed, long length) {
+    /** Returns whether the target is full. */
+    private static boolean fill(ByteBuffer target, ByteBuf source) {
+        int count = Math.min(target.remaining(), source.readableBytes());
+        source.readBytes(target.array(), target.position(), count);
+        return !target.position(target.position() + count).hasRemaining();
+    }
+
+    private Encoded begin(boolean isCompressed, long length) {
         if (length > MAX_BYTES) {
             throw tooLarge();
         }
-        if (hasBegun && !isStream) {
+        if (!isStream && !collected.isEmpty()) {
             throw invalid("The call", "takes only one request");
         }
-        announced.add(new Announced(isCompressed, memory.expect(length)));
-        hasBegun = true;
-        bytesToCome = length;
-        prefix = 0;
-        prefixBytes = 0;
+        long cost = memory.expect(length) + memory.expectValues(1);
+        return new Encoded(ByteBuffer.allocate((int) length), isCompressed, cost);
     }
 
-    /** Parses the next request, which has arrived whole. */
-    <Q extends Message> Q parse(Encoded request, MethodDescriptor<Q, ?> method) {
-        Announced next = announced.remove();
-        ByteString bytes = request.bytes;
-        request.bytes = ByteString.EMPTY;
+    /** Parses the oldest request that has been collected. */
+    <Q extends Message> Q parseNext(Q prototype) {
+        Encoded next = collected.remove();
+        ByteString bytes = UnsafeByteOperations.unsafeWrap(next.bytes().array());
         long cost = next.cost();
         if (!isStream) {
             memory.arrived(0, true);
@@ -151,7 +105,6 @@ final class GrpcRequests implements Consumer<HttpData> {
                 bytes = Compression.GZIP.inflate(bytes, MAX_BYTES, memory).orElseThrow(GrpcRequests::tooLarge);
                 cost += CallMemory.costOf(bytes.size());
             }
-            Q prototype = Rpc.requestPrototype(method);
             cost += memory.expectValues(ValueCount.of(bytes.newCodedInput(), prototype.getDescriptorForType()));
             if (isStream) {
                 memory.parsed(cost);

@@ -69,14 +69,11 @@ public final class HttpFront implements AutoCloseable {
                 keys -> builder.port(address, SessionProtocol.HTTPS, SessionProtocol.HTTP)
                         .tls(keys.pair()),
                 () -> builder.http(address));
-        HttpService meteredGrpc = meter.meter(grpc, GrpcEndpoint::countBody);
+        HttpService meteredGrpc = meter.meter(grpc, GrpcEndpoint::collectBody);
         grpc.routes()
                 .forEach(route ->
                         builder.route().addRoute(route).maxRequestLength(0).build(meteredGrpc));
-        builder.route()
-                .pathPrefix("/v1/")
-                .maxRequestLength(0)
-                .build(meter.meter(new RestEndpoint(api), RestEndpoint::countBody));
+        builder.route().pathPrefix("/v1/").maxRequestLength(0).build(meter.meter(new RestEndpoint(api), RestBody::new));
         Pages.addTo(builder, api, project, meter);
         server = builder.build();
     }

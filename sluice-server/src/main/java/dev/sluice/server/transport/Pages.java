@@ -29,9 +29,7 @@ final class Pages {
         Rpc<Empty, HttpBody> metrics = gate.guard(gate.operations().metrics);
         server.service("/livez", (context, request) -> HttpResponse.of("Ok\n"))
                 .service("/readyz", (context, request) -> readiness(context, gate.readiness()))
-                .service(
-                        "/metrics",
-                        meter.meter((context, request) -> metrics(context, metrics), (context, request) -> data -> {}))
+                .service("/metrics", meter.meter((context, request) -> metrics(context, metrics), RestBody::new))
                 .service("/console", (context, request) -> HttpResponse.ofRedirect("/console/"))
                 .service("/console/home.json", (context, request) -> HttpResponse.ofJson(Map.of("project", project)))
                 .serviceUnder(

@@ -3,6 +3,7 @@ package dev.sluice.server.transport;
 import com.google.api.AnnotationsProto;
 import com.google.api.HttpRule;
 import com.google.protobuf.Message;
+import io.grpc.MethodDescriptor;
 import io.grpc.protobuf.ProtoMethodDescriptorSupplier;
 import java.util.Objects;
 import java.util.regex.Matcher;
@@ -38,7 +39,9 @@ record RestRoute(Rpc<?, ?> rpc, String method, Pattern path, String field, Strin
     }
 
     Message.Builder newRequest() {
-        return Rpc.requestPrototype(rpc.method()).newBuilderForType();
+        MethodDescriptor.PrototypeMarshaller<?> marshaller =
+                (MethodDescriptor.PrototypeMarshaller<?>) rpc.method().getRequestMarshaller();
+        return ((Message) Objects.requireNonNull(marshaller.getMessagePrototype())).newBuilderForType();
     }
 
     private static RestRoute of(Rpc<?, ?> rpc, HttpRule rule) {

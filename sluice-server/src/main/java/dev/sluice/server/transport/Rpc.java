@@ -10,7 +10,6 @@ import dev.sluice.server.api.Futures;
 import dev.sluice.server.kafka.Failures;
 import io.grpc.MethodDescriptor;
 import java.time.Duration;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -30,12 +29,20 @@ record Rpc<Q extends Message, R extends Message>(MethodDescriptor<Q, R> method, 
         return new Caller(
                 context.eventLoop().withoutContext(),
                 timeout > 0 ? Optional.of(Duration.ofMillis(timeout)) : Optional.empty(),
-                CallMemory.of(context)::reserveResponse);
+                CallMemory.of(context)::reserveResponse,
+                action -> ifNeverSent(context, action));
     }
 
-    static <Q> Q requestPrototype(MethodDescriptor<Q, ?> method) {
-        return Objects.requireNonNull(
-                ((MethodDescriptor.PrototypeMarshaller<Q>) method.getRequestMarshaller()).getMessagePrototype());
+    private static void ifNeverSent(ServiceRequestContext context, Runnable action) {
+        Futures.whenDone(
+                context.log().whenComplete(),
+                Runnable::run,
+                log -> {
+                    if (log.responseCause() != null) {
+                        action.run();
+                    }
+                },
+                failure -> {});
     }
 
     /** Calls back once, on the call's event loop. */

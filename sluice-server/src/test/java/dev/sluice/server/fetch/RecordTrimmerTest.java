@@ -11,8 +11,11 @@ import java.util.SplittableRandom;
 import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.internals.RecordHeader;
+import org.apache.kafka.common.message.FetchResponseData.AbortedTransaction;
 import org.apache.kafka.common.record.TimestampType;
 import org.apache.kafka.common.record.internal.CompressionType;
+import org.apache.kafka.common.record.internal.ControlRecordType;
+import org.apache.kafka.common.record.internal.EndTransactionMarker;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.record.internal.MemoryRecordsBuilder;
 import org.apache.kafka.common.record.internal.Record;
@@ -50,7 +53,8 @@ class RecordTrimmerTest {
             RecordTrimmer trimmer = new RecordTrimmer(LIMIT, LARGEST, 1000);
             List<Record> kept = new ArrayList<>();
             long start = from;
-            for (RecordBatch batch : trimmer.trim(fetch(log, from), from).get().batches()) {
+            for (RecordBatch batch :
+                    trimmer.trim(fetch(log, from), from, List.of()).get().batches()) {
                 batch.ensureValid();
                 batch.forEach(kept::add);
                 from = batch.nextOffset();
@@ -79,8 +83,28 @@ class RecordTrimmerTest {
         assertThat(trimmed(records, 2).records()).map(Record::offset).containsExactly(2L);
     }
 
+    @Test
+    void anAbortedRecordIsNeverTooLargeThoughItsProducersNextOneIs() {
+        SimpleRecord large = new SimpleRecord(new byte[2 * LARGEST]);
+        Compression zstd = Compression.zstd().build();
+        List<MemoryRecords> log = List.of(
+                MemoryRecords.withTransactionalRecords(0, zstd, 7, (short) 0, 0, 0, large),
+                MemoryRecords.withEndTransactionMarker(
+                        1, 0, 0, 7, (short) 0, new EndTransactionMarker(ControlRecordType.ABORT, 0)),
+                MemoryRecords.withTransactionalRecords(2, zstd, 7, (short) 0, 1, 0, large));
+        var aborted = List.of(new AbortedTransaction().setProducerId(7).setFirstOffset(0));
+
+        MemoryRecords kept = new RecordTrimmer(LIMIT, LARGEST, 1000)
+                .trim(fetch(log, 0), 0, aborted)
+                .get();
+
+        assertThat(kept.batches()).map(RecordBatch::lastOffset).containsExactly(0L, 1L);
+    }
+
     private static MemoryRecords trimmed(MemoryRecords records, long from) {
-        return new RecordTrimmer(LIMIT, LARGEST, 1000).trim(records, from).get();
+        return new RecordTrimmer(LIMIT, LARGEST, 1000)
+                .trim(records, from, List.of())
+                .get();
     }
 
     private static MemoryRecordsBuilder newBatch(CompressionType compression, long baseOffset) {
