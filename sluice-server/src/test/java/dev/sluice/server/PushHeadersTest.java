@@ -13,13 +13,16 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Push to endpoints whose replies are odd, or that limit a request's headers. */
@@ -86,6 +89,31 @@ class PushHeadersTest {
             List<RawRequest> requests = List.copyOf(endpoint.requests);
             assertThat(requests.get(0).bytes()).isGreaterThan(20_000);
             assertThat(requests.get(requests.size() - 1).headers()).contains("region: eu", "x-sluice-omitted: 15");
+            pubsub.delete(name);
+        }
+    }
+
+    /** Each row has the size of 40 attributes, and the first replies. A dash closes the connection. */
+    @ParameterizedTest
+    @CsvSource({"1, 500 400 400 400", "1, 500 - - -", "400, 500 400", "400, 500 -", "400, 500 413 413", "400, 500 - 400"
+    })
+    void otherFailuresCostNoAttribute(int size, String failures, Pubsub pubsub) throws Exception {
+        Iterator<String> replies = Stream.of(failures.split(" "))
+                .map(status -> status.equals("-") ? "" : "HTTP/1.1 " + status + " No\r\nConnection: close\r\n\r\n")
+                .iterator();
+        try (var endpoint = new RawEndpoint(request -> replies.hasNext() ? replies.next() : OK)) {
+            String topic = pubsub.topic();
+            String name = endpoint.subscribe(pubsub, topic);
+            PubsubMessage.Builder message = Pubsub.message("whole");
+            IntStream.range(0, 40).forEach(i -> message.putAttributes("attribute-" + i, "x".repeat(size)));
+            pubsub.publish(topic, message);
+            until(() -> endpoint.requests.size() > failures.split(" ").length);
+
+            assertThat(endpoint.requests)
+                    .map(request -> request.headers().stream()
+                            .filter(header -> header.startsWith("attribute-"))
+                            .count())
+                    .containsOnly(40L);
             pubsub.delete(name);
         }
     }

@@ -7,7 +7,7 @@ import java.util.stream.IntStream;
 
 /**
  * How many bytes of a request's headers may come from its message. An endpoint does not say what its limit is, so each
- * attempt first sends everything, and then less for as long as the headers seem to be what is refused.
+ * attempt first sends everything, and less only on clear evidence that the size is what is refused. For one attempt.
  */
 final class HeaderLimits {
     /** More than any message from Publish needs. Only a Kafka producer's headers can pass it. */
@@ -16,30 +16,65 @@ final class HeaderLimits {
     /** With the other headers, the first fits the usual limit of 8 KiB, and the second one of 4 KiB. */
     private static final int[] SMALLER = {6656, 1536, 0};
 
-    private static final int TOO_LARGE = 431;
-    /** What servers that do not use 431 answer. Some just close the connection. */
-    private static final Set<Integer> PERHAPS_TOO_LARGE = Set.of(400, 413, 494, Outcome.NO_STATUS);
+    /** 494 is nginx's. */
+    private static final Set<Integer> TOO_LARGE = Set.of(431, 494);
+    /** Some servers answer 400 or just close the connection, but both have other causes too. */
+    private static final Set<Integer> PERHAPS_TOO_LARGE = Set.of(400, Outcome.NO_STATUS);
 
-    private static final int SUSPECT_BYTES = 4096;
+    private static final int USUAL_LIMIT = 8 << 10;
+    /** A colon, a space and the end of the line. */
+    private static final int HEADER_FRAMING = 4;
     /** A later request could outlast the message's lease. A refusal of headers comes at once anyway. */
     private static final Duration LATEST = Duration.ofSeconds(5);
 
-    private HeaderLimits() {}
+    private final boolean failedBefore;
+    private int room = LARGEST;
+    private OptionalInt suspected = OptionalInt.empty();
+
+    HeaderLimits(int attempt) {
+        failedBefore = attempt > 1;
+    }
+
+    /** For the attempt's next request. */
+    int room() {
+        return room;
+    }
 
     /**
-     * The room with which to send a failed request again, if its headers are to blame. An answer that has other causes too
-     * counts only for large headers, and only once the message has failed before.
+     * Whether to send a failed request again, with the {@link #room} that there is then. An answer that has other causes
+     * counts only if the headers pass the usual limit, the message has failed before, and the same request gets it twice.
      *
-     * @param bytes what the message took of the failed request's headers
      * @param elapsed since the attempt began
      */
-    static OptionalInt after(Outcome outcome, int bytes, int attempt, Duration elapsed) {
-        boolean suspect = PERHAPS_TOO_LARGE.contains(outcome.status())
+    boolean sendsAgain(Outcome outcome, PushFormat.Headers sent, Duration elapsed) {
+        OptionalInt smaller =
+                IntStream.of(SMALLER).filter(size -> size < sent.bytes()).findFirst();
+        if (smaller.isEmpty() || elapsed.compareTo(LATEST) >= 0) {
+            return false;
+        }
+        if (!TOO_LARGE.contains(outcome.status())) {
+            if (!isSuspect(outcome, sent)) {
+                return false;
+            } else if (suspected.isEmpty()) {
+                suspected = OptionalInt.of(outcome.status());
+                return true;
+            } else if (suspected.getAsInt() != outcome.status()) {
+                return false;
+            }
+        }
+        room = smaller.getAsInt();
+        return true;
+    }
+
+    private boolean isSuspect(Outcome outcome, PushFormat.Headers sent) {
+        return failedBefore
+                && PERHAPS_TOO_LARGE.contains(outcome.status())
                 && outcome.kind() != Outcome.Kind.UNREACHABLE
-                && bytes > SUSPECT_BYTES
-                && attempt > 1;
-        return (outcome.status() == TOO_LARGE || suspect) && elapsed.compareTo(LATEST) < 0
-                ? IntStream.of(SMALLER).filter(room -> room < bytes).findFirst()
-                : OptionalInt.empty();
+                && sent.builder().stream()
+                                .mapToLong(header -> header.getKey().length()
+                                        + header.getValue().length()
+                                        + HEADER_FRAMING)
+                                .sum()
+                        > USUAL_LIMIT;
     }
 }

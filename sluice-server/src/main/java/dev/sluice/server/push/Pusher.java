@@ -16,7 +16,6 @@ import io.netty.channel.EventLoop;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -177,12 +176,14 @@ final class Pusher implements Courier.Round {
     private final class Attempt {
         private final Delivery<byte[], byte[]> delivery;
         private final long sentAt;
+        private final HeaderLimits limits;
         private @Nullable Future<?> slowTimer;
         private boolean slow;
 
         Attempt(Delivery<byte[], byte[]> delivery, long sentAt) {
             this.delivery = delivery;
             this.sentAt = sentAt;
+            this.limits = new HeaderLimits(delivery.attempt());
         }
 
         void send() {
@@ -190,13 +191,13 @@ final class Pusher implements Courier.Round {
             if (delivery.attempt() > 1) {
                 slowTimer = loop.schedule(this::becomeSlow, SLOW_RETRY.toNanos(), TimeUnit.NANOSECONDS);
             }
-            post(HeaderLimits.LARGEST);
+            post();
         }
 
-        private void post(int headerRoom) {
+        private void post() {
             try {
                 PubsubMessage message = Messages.toMessage(delivery.record());
-                PushFormat.Headers made = route.format().headers(message, headerRoom);
+                PushFormat.Headers made = route.format().headers(message, limits.room());
                 RequestHeadersBuilder headers = made.builder();
                 route.token().ifPresent(token -> headers.add(HttpHeaderNames.AUTHORIZATION, token.get()));
                 route.connections()
@@ -215,12 +216,8 @@ final class Pusher implements Courier.Round {
                 warnOfOmission(Messages.id(
                         delivery.record().partition(), delivery.record().offset()));
             }
-            OptionalInt room = acked || closing
-                    ? OptionalInt.empty()
-                    : HeaderLimits.after(
-                            outcome, sent.bytes(), delivery.attempt(), Duration.ofNanos(System.nanoTime() - sentAt));
-            if (room.isPresent()) {
-                post(room.getAsInt());
+            if (!acked && !closing && limits.sendsAgain(outcome, sent, Duration.ofNanos(System.nanoTime() - sentAt))) {
+                post();
             } else {
                 finish(outcome);
             }

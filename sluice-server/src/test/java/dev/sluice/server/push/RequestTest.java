@@ -91,9 +91,11 @@ class RequestTest {
         PubsubMessage message = Messages.toMessage(record);
         Outcome refused = Outcome.ofFailure(431, null, Instant.EPOCH);
 
-        int whole = format(true).headers(message, HeaderLimits.LARGEST).bytes();
-        int room = HeaderLimits.after(refused, whole, 1, Duration.ZERO).orElseThrow();
-        RequestHeaders headers = format(true).headers(message, room).builder().build();
+        HeaderLimits limits = new HeaderLimits(1);
+        assertThat(limits.sendsAgain(refused, format(true).headers(message, limits.room()), Duration.ZERO))
+                .isTrue();
+        RequestHeaders headers =
+                format(true).headers(message, limits.room()).builder().build();
         assertThat(URLDecoder.decode(headers.get("x-sluice-attributes"), UTF_8))
                 .isEqualTo("blob=" + Base64.getEncoder().encodeToString(value));
         assertThat(headers.get("x-goog-pubsub-ordering-key")).isEqualTo("k");
@@ -103,19 +105,31 @@ class RequestTest {
 
     @ParameterizedTest
     @CsvSource({
-        "431, 100, 1, 0, true",
+        "431, 1, 1, 0, true",
+        "494, 1, 1, 0, true",
         "431, 0, 1, 0, false",
-        "431, 9000, 1, 10, false",
-        "400, 9000, 2, 0, true",
-        "400, 9000, 1, 0, false",
-        "400, 4000, 2, 0, false",
-        "500, 9000, 2, 0, false"
+        "431, 9, 1, 10, false",
+        "400 400, 9, 2, 0, true",
+        "400, 9, 2, 0, false",
+        "400 400, 9, 1, 0, false",
+        "400 400, 7, 2, 0, false",
+        "413 413, 9, 2, 0, false",
+        "500 500, 9, 2, 0, false"
     })
-    void headersAreCutOnlyWhenTheySeemToBeTheCause(int status, int bytes, int attempt, int seconds, boolean cut) {
-        Outcome outcome = Outcome.ofFailure(status, null, Instant.EPOCH);
-        assertThat(HeaderLimits.after(outcome, bytes, attempt, Duration.ofSeconds(seconds))
-                        .isPresent())
-                .isEqualTo(cut);
+    void headersAreCutOnlyWhenTheirSizeIsTheCause(
+            String statuses, int kilobytes, int attempt, int seconds, boolean cut) {
+        PubsubMessage.Builder message = message();
+        for (int i = 0; i < kilobytes; i++) {
+            message.putAttributes("a" + i, "x".repeat(1000));
+        }
+        HeaderLimits limits = new HeaderLimits(attempt);
+        for (String status : statuses.split(" ", -1)) {
+            limits.sendsAgain(
+                    Outcome.ofFailure(Integer.parseInt(status), null, Instant.EPOCH),
+                    format(true).headers(message.build(), limits.room()),
+                    Duration.ofSeconds(seconds));
+        }
+        assertThat(limits.room() < HeaderLimits.LARGEST).isEqualTo(cut);
     }
 
     @Test
