@@ -1,5 +1,8 @@
 package dev.sluice.server;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.hash.Hashing;
 import dev.sluice.server.export.table.Datasets;
 import dev.sluice.server.peer.SharedSettings;
 import java.nio.file.Path;
@@ -50,8 +53,11 @@ final class Agreement {
                         file.map(Path::getParent),
                         String.valueOf(file.get().getFileName()));
             } else {
-                // The parameters hold the password and this machine's files, and may differ.
-                shared.value(name, url.replaceFirst("(?s)\\?.*", ""));
+                // Other parameters hold the password and this machine's files, and may differ.
+                Datasets.postgresLocation(url)
+                        .forEach((part, value) -> shared.value(
+                                "the " + part + " of " + name,
+                                Hashing.sha256().hashString(value, UTF_8).toString()));
             }
         });
     }

@@ -96,6 +96,28 @@ class SharedSettingsTest {
     }
 
     @Test
+    void parametersThatChooseThePostgresSchemaMustAgree() {
+        try (var unused = start(server -> server.dataset("a", DATABASE + "?currentSchema=one")
+                .dataset("b", DATABASE + "?options=-c%20search_path=one%20-c%20app.key=hidden")
+                .dataset("c", DATABASE + "?user=ann")
+                .dataset("d", DATABASE + "?dbname=one")
+                .dataset("same", DATABASE + "?user=ann&currentSchema=a,b&password=old"))) {
+            assertThatThrownBy(() -> start(server -> server.dataset("a", DATABASE)
+                                    .dataset("b", DATABASE + "?options=-c%20search_path=two%20-c%20app.key=hidden")
+                                    .dataset("c", DATABASE + "?user=bob")
+                                    .dataset("d", DATABASE + "?dbname=two")
+                                    .dataset("same", DATABASE + "?currentSchema=a%2Cb&password=new&user=ann"))
+                            .close())
+                    .hasMessageContainingAll(
+                            "currentSchema of --dataset a",
+                            "options of --dataset b",
+                            "user of --dataset c",
+                            "--dataset d")
+                    .hasMessageNotContainingAny("hidden", "--dataset same");
+        }
+    }
+
+    @Test
     void aSettingThatOnlyOneHasIsADifferenceWhicheverStartsFirst() {
         UnaryOperator<SluiceServer.Builder> closed =
                 server -> server.exportRoot(one).token("ann", ANN);

@@ -42,6 +42,11 @@ public record Datasets(Map<String, String> urls, Optional<Path> folder) {
         return url.startsWith(SQLITE) ? Optional.of(Path.of(url.substring(SQLITE.length()))) : Optional.empty();
     }
 
+    /** The settings of a PostgreSQL URL that decide which table a name means. They may hold secrets. */
+    public static Map<String, String> postgresLocation(String url) {
+        return PostgresSession.location(url);
+    }
+
     Optional<String> url(TableName name) {
         return Optional.ofNullable(urls.get(name.project() + "." + name.dataset()))
                 .or(() -> Optional.ofNullable(urls.get(name.dataset())))

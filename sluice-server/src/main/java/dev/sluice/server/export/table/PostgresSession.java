@@ -1,5 +1,6 @@
 package dev.sluice.server.export.table;
 
+import com.google.common.collect.Maps;
 import dev.sluice.server.export.table.Table.Column;
 import dev.sluice.server.export.table.Table.Fallback;
 import dev.sluice.server.export.table.Table.Row;
@@ -15,6 +16,7 @@ import java.util.Set;
 import java.util.regex.Pattern;
 import org.postgresql.Driver;
 import org.postgresql.PGConnection;
+import org.postgresql.PGProperty;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
 
@@ -59,6 +61,15 @@ final class PostgresSession extends Session {
     private static final Pattern IN_A_VALUE =
             Pattern.compile("\\A(COPY .*, line \\d+, column |(unnamed )?portal .*parameter \\$)");
 
+    /** The search path may come from the options, and by default depends on the user. */
+    private static final Map<String, PGProperty> LOCATION = Map.of(
+            "host", PGProperty.PG_HOST,
+            "port", PGProperty.PG_PORT,
+            "database", PGProperty.PG_DBNAME,
+            "user", PGProperty.USER,
+            "currentSchema", PGProperty.CURRENT_SCHEMA,
+            "options", PGProperty.OPTIONS);
+
     private static final String DATA_EXCEPTION = "22000";
     private static final String GENERATED_ALWAYS = "428C9";
 
@@ -70,6 +81,12 @@ final class PostgresSession extends Session {
 
     static boolean accepts(String url) {
         return new Driver().acceptsURL(url);
+    }
+
+    /** Each setting that decides which table a name means, as the driver reads it. One that is not set is empty. */
+    static Map<String, String> location(String url) {
+        Properties parsed = Objects.requireNonNull(Driver.parseURL(url, null));
+        return Maps.transformValues(LOCATION, property -> parsed.getProperty(property.getName(), ""));
     }
 
     /** The URL may override these settings. */
