@@ -1,5 +1,6 @@
 package dev.sluice.server.schema;
 
+import java.util.List;
 import java.util.Optional;
 import org.apache.avro.Schema;
 
@@ -9,6 +10,7 @@ final class AvroCompatibility {
     private final AvroResolution resolution = new AvroResolution(budget);
     private final TypePairs<Schema> pairs = new TypePairs<>(budget);
     private final Optional<String> conflict;
+    private Optional<String> renumbering = Optional.empty();
     private boolean readsBytesAsText;
 
     AvroCompatibility(Schema one, Schema other) {
@@ -18,7 +20,7 @@ final class AvroCompatibility {
     }
 
     Optional<String> conflict() {
-        return conflict;
+        return conflict.or(() -> renumbering);
     }
 
     /** JSON names every field and branch. But the same JSON string stands for other bytes as text than as bytes. */
@@ -38,11 +40,23 @@ final class AvroCompatibility {
         }
         switch (writer.getType()) {
             case BYTES -> readsBytesAsText |= reader.getType() == Schema.Type.STRING;
-            case ENUM -> writer.getEnumSymbols().forEach(symbol -> resolution.ordinalOf(symbol, reader));
+            case ENUM -> symbols(writer, reader);
             case ARRAY -> pairs.add(writer.getElementType(), reader.getElementType(), field);
             case MAP -> pairs.add(writer.getValueType(), reader.getValueType(), field);
             case RECORD -> fields(writer, reader);
             default -> {}
+        }
+    }
+
+    /** A numeric column gets a symbol's position, so a position must keep its meaning although Avro goes by names. */
+    private void symbols(Schema writer, Schema reader) {
+        List<String> written = writer.getEnumSymbols();
+        List<String> read = reader.getEnumSymbols();
+        written.forEach(symbol -> resolution.ordinalOf(symbol, reader));
+        int shared = Math.min(written.size(), read.size());
+        if (!written.subList(0, shared).equals(read.subList(0, shared))) {
+            renumbering = Optional.of("enum " + Mismatch.shorten(writer.getName())
+                    + " would have other numbers for its symbols, which may be added or removed only at the end");
         }
     }
 

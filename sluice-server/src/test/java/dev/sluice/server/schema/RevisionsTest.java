@@ -135,6 +135,26 @@ class RevisionsTest {
         assertRefused(Code.INVALID_ARGUMENT, AMBIGUOUS, () -> publish(topic, data));
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "A B, B A, true",
+        "A B, A C B, true",
+        "A B C, A C, true",
+        "A B, A C, true",
+        "A B, A B C, false",
+        "A B, A, false"
+    })
+    void anAvroSymbolKeepsItsNumber(String before, String after, boolean refused) {
+        String type = "['null',{'type':'enum','name':'E','default':'A','symbols':['%s']}]";
+        MessageSchema earlier = MessageSchema.parse(field(type.formatted(before.replace(" ", "','"))));
+        MessageSchema later = MessageSchema.parse(field(type.formatted(after.replace(" ", "','"))));
+        assertThat(later.conflictWith(earlier)
+                        .filter(why -> why.contains("symbols"))
+                        .isPresent())
+                .isEqualTo(refused);
+        assertThat(later.readsAllAlike(earlier, Encoding.JSON)).isTrue();
+    }
+
     @Test
     void ordinaryChangesLeaveNoDoubt() {
         Schema renamed = record("{'name':'email','aliases':['mail'],'type':['null','string'],'default':null}");
