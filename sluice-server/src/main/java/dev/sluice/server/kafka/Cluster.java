@@ -106,13 +106,12 @@ public final class Cluster implements AutoCloseable {
         return config(log).map(Cluster::limits);
     }
 
-    /** Never blocks. For a log that Kafka will not describe, it gives what Sluice asks for when it makes one. */
+    /** Never blocks. Fails if Kafka will not describe the log. */
     public CompletableFuture<Integer> maxRecordBytes(String log) {
         return admin.describeConfigs(List.of(resource(log)))
                 .all()
                 .thenApply(found -> limits(found.values().iterator().next()).maxRecordBytes())
                 .toCompletionStage()
-                .exceptionally(unknown -> KafkaSettings.MAX_RECORD_BYTES)
                 .toCompletableFuture();
     }
 

@@ -11,13 +11,11 @@ import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.TopicEntry;
 import dev.sluice.server.kafka.Cluster;
-import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaSettings;
 import java.time.Duration;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
 /** Finds topics: those in the catalogue and, in the home project, the cluster's other Kafka topics. Thread-safe. */
@@ -25,19 +23,13 @@ public final class TopicDirectory {
     private static final Cluster.Limits OWN_LIMITS =
             new Cluster.Limits(Fields.LONGEST_RETENTION, KafkaSettings.MAX_RECORD_BYTES);
 
-    private static final long SIZE_LIMIT_AGE = Duration.ofMinutes(1).toNanos();
-
     private final Catalog catalog;
     private final Cluster cluster;
     private final LogNames names;
     private final Cache<String, Cluster.Limits> foreignLogs =
             CacheBuilder.newBuilder().expireAfterWrite(Duration.ofSeconds(10)).build();
 
-    /** The cluster may have allowed less than was asked for, and an operator may change it. */
-    private final Cache<Source, SizeLimit> ownLogs =
-            CacheBuilder.newBuilder().expireAfterAccess(Duration.ofHours(1)).build();
-
-    private record SizeLimit(Cluster.Limits limits, long readAt) {}
+    private final SizeLimits sizeLimits;
 
     /** A topic that exists, and what its log allows. */
     public record Found(TopicEntry entry, Cluster.Limits limits) {
@@ -50,6 +42,7 @@ public final class TopicDirectory {
         this.catalog = catalog;
         this.cluster = cluster;
         this.names = names;
+        this.sizeLimits = new SizeLimits(cluster::maxRecordBytes, System::nanoTime);
     }
 
     /** Never blocks. Empty means that only {@link #find} can tell. */
@@ -72,39 +65,20 @@ public final class TopicDirectory {
 
     /** As {@link #known}, but empty until the size limit of a log of Sluice's own has been read back. */
     Optional<Found> knownToPublish(ResourceName name) {
-        return known(name).filter(found -> !found.source().owned() || hasSizeLimit(found.source()));
+        return known(name).filter(found -> !found.source().owned() || sizeLimits.isKnown(found.source()));
     }
 
-    /** As {@link #require}, and it reads back the size limit of a log of Sluice's own. */
+    /** As {@link #require}, and it reads back the size limit of a log of Sluice's own if none is known. */
     Found requireToPublish(ResourceName name) {
         Found found = require(name);
         if (!found.source().owned()) {
             return found;
         }
-        Failures.await(readSizeLimit(found.source()));
-        return new Found(found.entry(), ownLimits(found.source()));
+        return new Found(found.entry(), ownLimits(sizeLimits.await(found.source())));
     }
 
-    /** An old limit serves while the new one is read, so that publishes wait only once. */
-    @SuppressWarnings("FutureReturnValueIgnored") // After a failure the old limit serves for another while.
-    private boolean hasSizeLimit(Source source) {
-        SizeLimit known = ownLogs.getIfPresent(source);
-        if (known != null && System.nanoTime() - known.readAt() > SIZE_LIMIT_AGE) {
-            ownLogs.put(source, new SizeLimit(known.limits(), System.nanoTime()));
-            readSizeLimit(source);
-        }
-        return known != null;
-    }
-
-    private CompletableFuture<Void> readSizeLimit(Source source) {
-        return cluster.maxRecordBytes(source.log())
-                .thenAccept(most -> ownLogs.put(
-                        source, new SizeLimit(new Cluster.Limits(OWN_LIMITS.retention(), most), System.nanoTime())));
-    }
-
-    private Cluster.Limits ownLimits(Source source) {
-        SizeLimit known = ownLogs.getIfPresent(source);
-        return known == null ? OWN_LIMITS : known.limits();
+    private static Cluster.Limits ownLimits(int maxRecordBytes) {
+        return new Cluster.Limits(OWN_LIMITS.retention(), maxRecordBytes);
     }
 
     /** What a subscription's or a snapshot's log can keep at most. Zero if it is gone. */
@@ -145,7 +119,8 @@ public final class TopicDirectory {
     private Optional<Found> find(ResourceName name, Function<String, Optional<Cluster.Limits>> limitsOfLog) {
         Optional<TopicEntry> stored = catalog.find(Kind.TOPIC, name.toString());
         if (stored.isPresent() && stored.get().source().owned()) {
-            return Optional.of(new Found(stored.get(), ownLimits(stored.get().source())));
+            return Optional.of(
+                    new Found(stored.get(), ownLimits(sizeLimits.of(stored.get().source()))));
         }
         return names.plain(name)
                 .filter(log -> catalog.find(Kind.LOG, log).isEmpty())
