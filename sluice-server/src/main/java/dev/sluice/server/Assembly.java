@@ -131,6 +131,10 @@ final class Assembly implements AutoCloseable {
         return parts;
     }
 
+    Options options() {
+        return options;
+    }
+
     Servers servers() {
         return servers;
     }

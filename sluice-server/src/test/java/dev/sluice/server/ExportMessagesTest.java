@@ -146,6 +146,21 @@ class ExportMessagesTest {
     }
 
     @Test
+    void aRecordInAUnionIsARowOfItsOwnBranch() throws Exception {
+        exports.sql("pg", "CREATE TABLE " + name + " (at TIMESTAMP)");
+        String record = "{'type':'record','name':'%s','fields':[{'name':'at','type':"
+                + "{'type':'long','connect.name':'io.debezium.time.%1$s'}}]}";
+        String union = "['null'," + record.formatted("Timestamp") + "," + record.formatted("MicroTimestamp") + "]";
+        String topic = exports.topic(Schema.Type.AVRO, union.replace('\'', '"'), Encoding.JSON);
+        String subscription = subscribe(topic, to("pg", name).setUseTopicSchema(true));
+        pubsub.publish(topic, "{\"Timestamp\":{\"at\":1000}}", "null", "{\"MicroTimestamp\":{\"at\":2000000}}");
+
+        assertThat(exports.awaitSettled(subscription, 3)).isOne();
+        assertThat(exports.sql("pg", "SELECT at::text FROM " + name))
+                .containsExactlyInAnyOrder("1970-01-01 00:00:01", "1970-01-01 00:00:02");
+    }
+
+    @Test
     void aMessageThatFillsNoColumnIsRejected() throws Exception {
         exports.sql("envelopes", "CREATE TABLE " + name + " (id INT, " + METADATA + ")");
         String topic = pubsub.topic();

@@ -21,7 +21,7 @@ final class ExportServer {
     final Postgres postgres = Postgres.start();
     final EmbeddedKafka kafka = EmbeddedKafka.start();
     final Pubsub pubsub;
-    private final SluiceServer server;
+    final SluiceServer server;
 
     ExportServer(Path folder) throws IOException {
         this.folder = folder;

@@ -1,21 +1,21 @@
 package dev.sluice.server.export;
 
-import dev.sluice.Delivery;
 import dev.sluice.server.memory.MemoryBudget;
-import java.util.List;
+import dev.sluice.server.schema.Mismatch;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.header.Header;
+import org.slf4j.LoggerFactory;
 
 /**
  * Makes exports take turns at converting large messages, which for a moment takes many times their size, and counts each turn in
  * the memory budget. It is static because all servers in a process share one heap.
  */
 public final class Workspace {
-    /** A batch of messages below this size does not wait. */
+    /** A message below this size does not wait. */
     private static final int LARGE = 256 << 10;
     /** Text may take two bytes a character, and is copied as it is parsed, rewritten and encoded. */
     private static final int COPIES = 12;
@@ -31,43 +31,51 @@ public final class Workspace {
     /** A schema can make tens of megabytes of objects from a small message. */
     private static final Semaphore DECODERS = new Semaphore((int) Math.max(1, Math.min(1024, HEAP >> 28)));
 
-    /** Memory that is held until this is closed. */
-    public interface Reservation extends AutoCloseable {
-        @Override
-        void close();
-    }
-
     private Workspace() {}
 
-    /** Waits for room to convert the largest of these. Throws {@link Trouble} if other exports keep it for long. */
-    public static Reservation reserve(List<Delivery<byte[], byte[]>> batch, MemoryBudget budget)
+    /**
+     * Waits for room to convert one message, and holds it only while the work runs, which must not wait for a destination.
+     *
+     * @throws Trouble if other work keeps the room for long, or the work throws it
+     * @throws Rejection for any other exception of the work, so that the message fails alone
+     */
+    public static <T> T convert(ConsumerRecord<byte[], byte[]> record, MemoryBudget budget, Supplier<T> work)
             throws InterruptedException {
-        long largest = 0;
-        for (Delivery<byte[], byte[]> message : batch) {
-            largest = Math.max(largest, size(message.record()));
+        if (!isLarge(record)) {
+            return blamingMessage(work);
         }
-        if (largest < LARGE) {
-            return () -> {};
-        }
-        int needed = (int) Math.min(KIBIBYTES, largest * COPIES / 1024);
+        long bytes = size(record) * COPIES;
+        int needed = (int) Math.min(KIBIBYTES, bytes / 1024);
         if (!FREE.tryAcquire(needed, WAIT_SECONDS, TimeUnit.SECONDS)) {
             throw noMemory();
         }
-        MemoryBudget.Reservation counted = budget.open(MemoryBudget.Use.CALLS);
-        Reservation turn = () -> {
-            counted.close();
-            FREE.release(needed);
-        };
-        try {
+        try (MemoryBudget.Reservation counted = budget.open(MemoryBudget.Use.CALLS)) {
             CountDownLatch granted = new CountDownLatch(1);
-            counted.await(largest * COPIES, granted::countDown);
+            counted.await(bytes, granted::countDown);
             if (!granted.await(WAIT_SECONDS, TimeUnit.SECONDS)) {
                 throw noMemory();
             }
-            return turn;
-        } catch (InterruptedException | Trouble e) {
-            turn.close();
+            return blamingMessage(work);
+        } finally {
+            FREE.release(needed);
+        }
+    }
+
+    /** Whether what the record is converted to is worth counting in the memory budget. */
+    public static boolean isLarge(ConsumerRecord<byte[], byte[]> record) {
+        return size(record) >= LARGE;
+    }
+
+    private static <T> T blamingMessage(Supplier<T> work) {
+        try {
+            return work.get();
+        } catch (Trouble | Rejection e) {
             throw e;
+        } catch (Mismatch e) {
+            throw new Rejection(e.getMessage());
+        } catch (RuntimeException e) {
+            LoggerFactory.getLogger(Workspace.class).debug("A message could not be converted", e);
+            throw new Rejection("the message cannot be converted: " + e);
         }
     }
 

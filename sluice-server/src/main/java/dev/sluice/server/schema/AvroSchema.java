@@ -27,6 +27,13 @@ public final class AvroSchema extends MessageSchema {
         }
     }
 
+    /**
+     * A message's top-level fields.
+     *
+     * @param type the record that has them, which is one of the branches if the schema is a union
+     */
+    public record Fields(Schema type, Map<String, @Nullable Object> values) {}
+
     AvroSchema(String definition) {
         AvroText text = new AvroText(definition);
         this.schema = text.schema();
@@ -45,8 +52,14 @@ public final class AvroSchema extends MessageSchema {
 
     @Override
     Map<String, @Nullable Object> fields(byte[] data, Encoding encoding) {
-        if (decode(data, encoding) instanceof RecordValue record) {
-            return new LinkedHashMap<>(record);
+        return record(data, encoding).values();
+    }
+
+    Fields record(byte[] data, Encoding encoding) {
+        Budget budget = Budget.forDecoding(data);
+        Object datum = read(data, encoding, budget, true);
+        if (plain(datum, schema, budget) instanceof RecordValue record) {
+            return new Fields(datum instanceof Branch branch ? branch.type() : schema, new LinkedHashMap<>(record));
         }
         throw new Mismatch("has no fields, because its schema is not a record");
     }

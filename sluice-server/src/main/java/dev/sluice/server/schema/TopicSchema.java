@@ -147,6 +147,14 @@ public final class TopicSchema {
         return reading.schema().fields(Messages.data(record), reading.encoding());
     }
 
+    /** As {@link #fields}, with their types. Empty unless the record is Avro. */
+    public Optional<AvroSchema.Fields> avroFields(ConsumerRecord<byte[], byte[]> record) {
+        Reading reading = reading(record);
+        return reading.schema() instanceof AvroSchema avro
+                ? Optional.of(avro.record(Messages.data(record), reading.encoding()))
+                : Optional.empty();
+    }
+
     /** The revision that the record is read by. It may throw {@link Mismatch} as {@link #fields} does. */
     public MessageSchema revisionOf(ConsumerRecord<byte[], byte[]> record) {
         return reading(record).schema();

@@ -13,7 +13,6 @@ import dev.sluice.server.export.Rejection;
 import dev.sluice.server.export.Trouble;
 import dev.sluice.server.export.Workspace;
 import dev.sluice.server.memory.MemoryBudget;
-import dev.sluice.server.schema.Mismatch;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
@@ -24,7 +23,9 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
 /** Writes one file while the one before is synced, and acks a file's messages once it is synced and in its bucket. */
@@ -94,10 +95,7 @@ final class FileExporter extends Exporter {
                 }
             }
             busy = !batch.isEmpty();
-            // Text is written as it is, with no copy.
-            try (var unused = Workspace.reserve(config.hasAvroConfig() ? batch : List.of(), budget)) {
-                write(batch);
-            }
+            write(batch);
             if (draft != null && (writeFailed || isOld(draft))) {
                 publish();
                 awaitStored();
@@ -141,7 +139,7 @@ final class FileExporter extends Exporter {
                 >= 0;
     }
 
-    private void write(List<Delivery<byte[], byte[]>> batch) throws IOException {
+    private void write(List<Delivery<byte[], byte[]>> batch) throws IOException, InterruptedException {
         boolean anyRejected = false;
         for (Delivery<byte[], byte[]> message : batch) {
             try {
@@ -149,20 +147,26 @@ final class FileExporter extends Exporter {
                 if (!anyRejected || !message.isStale()) {
                     write(message);
                 }
-            } catch (Rejection | Mismatch e) {
-                message.nack(new Rejection(e.getMessage()));
+            } catch (Rejection e) {
+                message.nack(e);
                 anyRejected = true;
+            } catch (Trouble e) {
+                // The file is sound, and acking its messages frees memory that the next one may be waiting for.
+                publish();
+                awaitStored();
+                throw e;
             }
         }
     }
 
-    private void write(Delivery<byte[], byte[]> message) throws IOException {
+    private void write(Delivery<byte[], byte[]> message) throws IOException, InterruptedException {
         if (message.record().value() == null && !showsTombstones) {
             noteTombstone();
             message.ack();
             return;
         }
-        Format format = (draft == null ? formats.get() : draft.format).fitting(message.record());
+        Format current = draft == null ? formats.get() : draft.format;
+        Format format = convert(message, current::fitting);
         if (draft != null && !format.equals(draft.format)) {
             publish();
         }
@@ -172,7 +176,7 @@ final class FileExporter extends Exporter {
             draft = open;
             open.begin();
         }
-        byte[] encoded = open.format.encode(message.record());
+        byte[] encoded = convert(message, open.format::encode);
         if (!open.messages.isEmpty() && open.format.sizeWith(encoded.length) > maxBytes) {
             publish();
             write(message);
@@ -182,6 +186,15 @@ final class FileExporter extends Exporter {
         if (open.messages.size() >= maxMessages || open.format.sizeWith(0) > maxBytes) {
             publish();
         }
+    }
+
+    /** Text is written as it is, with no copy. */
+    private <T> T convert(Delivery<byte[], byte[]> message, Function<ConsumerRecord<byte[], byte[]>, T> work)
+            throws InterruptedException {
+        ConsumerRecord<byte[], byte[]> record = message.record();
+        return config.hasAvroConfig()
+                ? Workspace.convert(record, budget, () -> work.apply(record))
+                : work.apply(record);
     }
 
     private void publish() throws IOException {

@@ -3,8 +3,9 @@ package dev.sluice.server.export.table;
 import dev.sluice.Delivery;
 import dev.sluice.Receipt;
 import dev.sluice.server.export.Rejection;
+import dev.sluice.server.export.Workspace;
 import dev.sluice.server.export.table.Table.Row;
-import dev.sluice.server.schema.Mismatch;
+import dev.sluice.server.memory.MemoryBudget;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,9 +20,14 @@ final class Insertion {
     private static final long MOST_SURPLUS = 1 << 20;
     /** About what a message takes besides its bytes. */
     private static final int ROW_ALLOWANCE = 256;
+    /** A row's text is encoded once more as it is sent. */
+    private static final int ROW_COPIES = 2;
+    /** Large rows that take more are sent before the next conversion, which might otherwise wait for their memory. */
+    private static final long MOST_HELD = 4 << 20;
 
     private final Session session;
     private final Table table;
+    private final MemoryBudget budget;
     private final Predicate<ConsumerRecord<byte[], byte[]>> needsNoRow;
     private final BooleanSupplier closing;
     private final List<Receipt> written = new ArrayList<>();
@@ -31,16 +37,26 @@ final class Insertion {
     Insertion(
             Session session,
             Table table,
+            MemoryBudget budget,
             Predicate<ConsumerRecord<byte[], byte[]>> needsNoRow,
             BooleanSupplier closing) {
         this.session = session;
         this.table = table;
+        this.budget = budget;
         this.needsNoRow = needsNoRow;
         this.closing = closing;
     }
 
     /** Returns the messages that are now rows, or need none. */
-    List<Receipt> write(Layout layout, List<Delivery<byte[], byte[]>> messages) throws SQLException {
+    List<Receipt> write(Layout layout, List<Delivery<byte[], byte[]>> messages)
+            throws SQLException, InterruptedException {
+        try (MemoryBudget.Reservation held = budget.open(MemoryBudget.Use.CALLS)) {
+            return write(layout, messages, held);
+        }
+    }
+
+    private List<Receipt> write(Layout layout, List<Delivery<byte[], byte[]>> messages, MemoryBudget.Reservation held)
+            throws SQLException, InterruptedException {
         List<Row> rows = new ArrayList<>(messages.size());
         List<Delivery<byte[], byte[]>> passedOver = new ArrayList<>();
         long room = MOST_SURPLUS;
@@ -49,19 +65,20 @@ final class Insertion {
                 if (needsNoRow.test(message.record())) {
                     passedOver.add(message);
                 } else if (!anyRejected || !message.isStale()) {
-                    Row row = layout.row(message);
+                    Row row = Workspace.convert(message.record(), budget, () -> layout.row(message));
                     rows.add(row);
                     room -= layout.keepsSize() ? 0 : surplus(row);
+                    if (Workspace.isLarge(message.record())) {
+                        held.resize(held.bytes() + ROW_COPIES * row.size());
+                    }
                 }
-                if (room < 0) {
-                    insert(rows);
-                    rows.clear();
+                if (room < 0 || held.bytes() > MOST_HELD) {
+                    send(rows, held);
                     room = MOST_SURPLUS;
                 }
-            } catch (Rejection | Mismatch e) {
+            } catch (Rejection e) {
                 // An earlier message of its key may fail too, and then this one must lose no attempt.
-                insert(rows);
-                rows.clear();
+                send(rows, held);
                 if (!message.isStale()) {
                     reject(message, e.getMessage());
                 }
@@ -75,6 +92,12 @@ final class Insertion {
                     .forEach(message -> written.add(message.receipt()));
         }
         return written;
+    }
+
+    private void send(List<Row> rows, MemoryBudget.Reservation held) throws SQLException {
+        insert(rows);
+        rows.clear();
+        held.resize(0);
     }
 
     private static long surplus(Row row) {

@@ -4,7 +4,6 @@ import dev.sluice.server.schema.AvroSchema;
 import dev.sluice.server.schema.TopicSchema;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.function.BiConsumer;
 import org.apache.avro.Schema;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -26,14 +25,15 @@ record SchemaFields(TopicSchema topic) implements Layout.Source {
 
     @Override
     public void forEachField(ConsumerRecord<byte[], byte[]> record, BiConsumer<String, @Nullable Object> action) {
-        Map<String, @Nullable Object> fields = topic.fields(record);
-        if (topic.revisionOf(record) instanceof AvroSchema avro) {
-            fields.forEach((name, value) ->
-                    action.accept(name, marked(avro.avro().getField(name).schema(), value)));
+        AvroSchema.Fields avro = topic.avroFields(record).orElse(null);
+        if (avro != null) {
+            avro.values()
+                    .forEach((name, value) -> action.accept(
+                            name, marked(avro.type().getField(name).schema(), value)));
             return;
         }
         // Protobuf has no null, so such a field is unset.
-        fields.forEach((name, value) -> {
+        topic.fields(record).forEach((name, value) -> {
             if (value != null) {
                 action.accept(name, value);
             }

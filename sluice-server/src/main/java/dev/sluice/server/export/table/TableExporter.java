@@ -9,7 +9,6 @@ import dev.sluice.server.api.TableName;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.export.Exporter;
 import dev.sluice.server.export.Trouble;
-import dev.sluice.server.export.Workspace;
 import dev.sluice.server.memory.MemoryBudget;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -83,7 +82,7 @@ final class TableExporter extends Exporter {
             return;
         }
         wait = Duration.ZERO;
-        try (var unused = Workspace.reserve(batch, budget)) {
+        try {
             export(batch);
         } catch (SQLException e) {
             throw giveUp(batch, Session.trouble(name, e));
@@ -107,7 +106,7 @@ final class TableExporter extends Exporter {
         return letters.hasWaiting();
     }
 
-    private void export(List<Delivery<byte[], byte[]>> batch) throws SQLException {
+    private void export(List<Delivery<byte[], byte[]>> batch) throws SQLException, InterruptedException {
         if (letters.hasWaiting()) {
             letters.markWaiting(connected());
         }
@@ -116,8 +115,9 @@ final class TableExporter extends Exporter {
                 .orElseThrow(() -> new Trouble(
                         Trouble.Kind.NOT_FOUND, "dataset " + name.dataset() + " has no table " + name.table()));
         Layout layout = new Layout(settings, table, source.get());
-        List<Receipt> written =
-                new Insertion(open, table, record -> needsNoRow(layout, record), this::isClosing).write(layout, batch);
+        List<Receipt> written = new Insertion(
+                        open, table, budget, record -> needsNoRow(layout, record), this::isClosing)
+                .write(layout, batch);
         boolean lettersSettled = areLettersSettled();
         Snapshot unacked = snapshotAfter(written);
         if (written.isEmpty() && !lettersSettled && unacked.equals(stored)) {
