@@ -2,6 +2,7 @@ package dev.sluice.faults;
 
 import static dev.sluice.faults.Waits.drain;
 import static dev.sluice.faults.Waits.until;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -19,9 +20,13 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.ProducerInterceptor;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.serialization.StringSerializer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Failures that strike the code which handles failures. The subscriber goes on, or it stops and says why. */
 @ExtendWith(KafkaExtension.class)
@@ -84,36 +89,99 @@ class ErrorPathTest {
         assertThat(writes).hasValue(2);
     }
 
-    /** Runs on the producer's own thread, and ends it. */
+    /** Ends the producer's own thread, once it has been given a record whose key matches. */
     public static final class Fatal implements ProducerInterceptor<byte[], byte[]> {
+        private String keys;
+        private volatile boolean armed;
+
+        static Map<String, String> atKeys(String pattern) {
+            return Map.of("producer.interceptor.classes", Fatal.class.getName(), "producer.fatal.keys", pattern);
+        }
+
         @Override
         public ProducerRecord<byte[], byte[]> onSend(ProducerRecord<byte[], byte[]> record) {
+            if (new String(record.key(), UTF_8).matches(keys)) {
+                armed = true;
+            }
             return record;
         }
 
         @Override
         public void onAcknowledgement(RecordMetadata metadata, Exception exception) {
-            throw new OutOfMemoryError("in the producer");
+            if (armed) {
+                throw new OutOfMemoryError("in the producer");
+            }
         }
 
         @Override
-        public void configure(Map<String, ?> settings) {}
+        public void configure(Map<String, ?> settings) {
+            keys = (String) settings.get("fatal.keys");
+        }
 
         @Override
         public void close() {}
     }
 
-    @Test
-    void theDeathOfAKafkaClientsThreadStopsTheSubscriber() {
-        try (var subscriber = scene.subscription()
-                .kafka(Map.of("producer.interceptor.classes", Fatal.class.getName()))
+    private static void assertStopsWithItsProducer(Subscriber subscriber) {
+        until(() -> subscriber.status().ended());
+        assertThatThrownBy(subscriber::await).hasMessageContaining("in the producer");
+    }
+
+    @ParameterizedTest(name = "exactly once: {0}")
+    @ValueSource(booleans = {false, true})
+    void theDeathOfAKafkaClientsThreadStopsTheSubscriber(boolean exactlyOnce) {
+        var subscription = scene.subscription().lease(Duration.ofSeconds(30));
+        try (var subscriber = (exactlyOnce ? subscription.exactlyOnce() : subscription)
+                .kafka(Fatal.atKeys("k"))
                 .deadLetter(scene.topic(".dead", Map.of()), 1)
                 .start(message -> {
                     throw new IllegalStateException();
                 })) {
-            until(() -> subscriber.status().ended());
-            assertThatThrownBy(subscriber::await).hasMessageContaining("in the producer");
+            assertStopsWithItsProducer(subscriber);
         }
+    }
+
+    @Test
+    void soDoesThatOfTheTransactionalProducerBesideAnotherWithItsId() throws Exception {
+        var text = new StringSerializer();
+        String output = scene.topic(".out", Map.of());
+        Map<String, String> id = Map.of("client.id", scene.name);
+        try (Scene other = new Scene(scene.kafka, 1);
+                var healthy = other.subscription().kafka(id).startTransactional(text, text, (message, out) -> {})) {
+            other.publish(1, value -> "k");
+            drain(healthy);
+            try (var subscriber = scene.subscription()
+                    .kafka(id)
+                    .kafka(Fatal.atKeys("k"))
+                    .startTransactional(text, text, (message, out) -> out.emit(output, "k", "v"))) {
+                assertStopsWithItsProducer(subscriber);
+            }
+            assertThat(healthy.status().ended()).isFalse();
+        }
+    }
+
+    @Test
+    void soDoesADeathWhileACommitWaitsForItsSpill() {
+        scene.publish(SpillTest.MESSAGES, value -> "k" + value);
+        try (var subscriber = scene.subscription()
+                .kafka(Fatal.atKeys(".*"))
+                .retry(SpillTest.MUCH_LATER, SpillTest.MUCH_LATER)
+                .start(message -> {
+                    if (SpillTest.isEven(message)) {
+                        throw new IllegalStateException();
+                    }
+                })) {
+            assertStopsWithItsProducer(subscriber);
+        }
+    }
+
+    @Test
+    @Timeout(90)
+    void aDeathWhileTheStartTriesTheSpillTopicFailsTheStart() {
+        var subscription =
+                scene.subscription().kafka(Fatal.atKeys(".*")).exactlyOnce().lease(Duration.ofSeconds(30));
+        assertThatThrownBy(() -> subscription.start(message -> {})).hasMessageContaining("in the producer");
+        assertThat(Thread.interrupted()).isFalse();
     }
 
     /** Its handler takes the last byte of the heap, and keeps it until the subscriber's other threads have run. */

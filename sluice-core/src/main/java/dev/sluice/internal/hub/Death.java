@@ -20,6 +20,11 @@ public final class Death {
     private final Bell member;
     private volatile @Nullable Error cause;
 
+    /** The thread that is in {@link #interruptibly}. Guarded by this. */
+    private @Nullable Thread waiter;
+
+    private boolean waiterInterrupted;
+
     Death(Bell member) {
         this.member = member;
     }
@@ -30,6 +35,40 @@ public final class Death {
             cause = error;
         }
         member.ring();
+        interruptWaiter();
+    }
+
+    private synchronized void interruptWaiter() {
+        if (waiter != null && waiter != Thread.currentThread()) {
+            waiterInterrupted = true;
+            waiter.interrupt();
+        }
+    }
+
+    /**
+     * Runs a task that waits for Kafka clients, which never answer once their own thread has died. A death interrupts the
+     * task, and is thrown in place of its outcome. For one thread at a time.
+     */
+    public void interruptibly(Runnable task) {
+        setWaiter(Thread.currentThread());
+        try {
+            rethrow();
+            task.run();
+        } catch (RuntimeException e) {
+            rethrow();
+            throw e;
+        } finally {
+            setWaiter(null);
+        }
+        rethrow();
+    }
+
+    private synchronized void setWaiter(@Nullable Thread thread) {
+        waiter = thread;
+        if (waiterInterrupted) {
+            waiterInterrupted = false;
+            Thread.interrupted();
+        }
     }
 
     public @Nullable Error cause() {

@@ -143,15 +143,24 @@ public final class Threads {
 
     /**
      * Hears if the network thread of a Kafka client dies, which the client only logs while its calls hang or fail for ever.
-     * The client must have been made on the calling thread. Where clients share an id, their threads cannot be told apart.
+     * The client must have been made on the calling thread. Among clients that share an id, it is the one that nobody
+     * watches yet.
      */
     public void watchClient(String threadName) {
         Thread[] all = new Thread[2 * Thread.activeCount() + 16];
         List<Thread> named = Arrays.stream(all, 0, Thread.enumerate(all))
                 .filter(thread -> thread.getName().equals(threadName))
+                .filter(thread -> !(thread.getUncaughtExceptionHandler() instanceof ClientWatcher))
                 .toList();
         if (named.size() == 1) {
-            named.get(0).setUncaughtExceptionHandler((thread, cause) -> failed(cause));
+            named.get(0).setUncaughtExceptionHandler(new ClientWatcher(this));
+        }
+    }
+
+    private record ClientWatcher(Threads owner) implements Thread.UncaughtExceptionHandler {
+        @Override
+        public void uncaughtException(Thread thread, Throwable cause) {
+            owner.failed(cause);
         }
     }
 

@@ -49,6 +49,8 @@ public final class Shell {
     public Shell(Hub hub, Settings settings, ClientConfig config, Subscriber subscriber) {
         this.hub = hub;
         kafka = new Connection(settings, config, hub.problems);
+        hub.threads.watchClient("kafka-admin-client-thread | " + config.admin().get("client.id"));
+        kafka.writer.onOpen = clientId -> hub.threads.watchClient("kafka-producer-network-thread | " + clientId);
         transactions = settings.transactional ? new Transactions(kafka) : null;
         Loader loader = new Loader(kafka);
         Member made = null;
@@ -60,9 +62,9 @@ public final class Shell {
             atStart = Set.copyOf(partitions);
             startsFresh = kafka.plainly("start", () -> loader.findStart(partitions));
             if (settings.isStrict()) {
-                kafka.plainly(
+                hub.death.interruptibly(() -> kafka.plainly(
                         "promise exactly-once without the use of topic '" + config.spillTopic + "'",
-                        kafka.spills::probe);
+                        kafka.spills::probe));
             }
             watch = new TopicWatch(hub, kafka, member, partitions);
             deadLetters = new DeadLetters(hub, kafka, transactions);
@@ -81,9 +83,6 @@ public final class Shell {
         hub.onReplan = () -> hub.later(nudge);
         hub.onRefill = this::refill;
         hub.onBury = this::bury;
-        hub.threads.watchClient("kafka-admin-client-thread | " + config.admin().get("client.id"));
-        kafka.writer.onOpen = () -> hub.threads.watchClient(
-                "kafka-producer-network-thread | " + config.producer().get("client.id"));
         member.tenures.onLoad = watch::ring;
     }
 
@@ -98,7 +97,7 @@ public final class Shell {
         try {
             hub.threads.start("reader", reader::run);
             hub.threads.start("topics", watch::run);
-            member.run();
+            hub.death.interruptibly(member::run);
         } catch (KafkaException e) {
             throw new SluiceException(kafka.prefix() + "has stopped: " + kafka.cluster.explain(e), e);
         }

@@ -12,7 +12,6 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
-import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
@@ -51,7 +50,7 @@ final class Transactions {
     /** Call before loading checkpoints: it ends whatever transaction a predecessor with this id left open. */
     Producer<byte[], byte[]> prepare() {
         if (producer == null) {
-            producer = Cluster.open(() -> new KafkaProducer<>(properties));
+            producer = kafka.writer.open(properties);
             try {
                 producer.initTransactions();
             } catch (KafkaException e) {

@@ -2,7 +2,9 @@ package dev.sluice.internal.kafka;
 
 import dev.sluice.internal.config.ClientConfig;
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -12,8 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The producer for dead letters and spills, which most subscribers never need to open. Thread-safe. */
 final class Writer {
-    /** Runs on the thread that has just opened a producer. Set once, before any is opened. */
-    Runnable onOpen = () -> {};
+    /** Is given a new producer's client id, on the thread that opened it. Set once, before any is opened. */
+    Consumer<String> onOpen = clientId -> {};
 
     private final ClientConfig config;
     private @Nullable Producer<byte[], byte[]> producer;
@@ -28,10 +30,16 @@ final class Writer {
             throw new KafkaException("the subscriber is closed");
         }
         if (producer == null) {
-            producer = Cluster.open(() -> new KafkaProducer<>(config.producer()));
-            onOpen.run();
+            producer = open(config.producer());
         }
         return producer;
+    }
+
+    /** Every producer of a subscription is made here, so that none goes unwatched. */
+    Producer<byte[], byte[]> open(Map<String, Object> properties) {
+        Producer<byte[], byte[]> opened = Cluster.open(() -> new KafkaProducer<>(properties));
+        onOpen.accept(String.valueOf(properties.get("client.id")));
+        return opened;
     }
 
     /** It may block for a few seconds on a topic that it cannot find. Every failure goes to the future. */
