@@ -5,6 +5,7 @@ import static dev.sluice.faults.Waits.awaitProblem;
 import static dev.sluice.faults.Waits.drain;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.PollingSubscriber;
 import dev.sluice.Position;
 import dev.sluice.Snapshot;
 import dev.sluice.Subscriber;
@@ -20,6 +21,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Deleting a group leaves what the expiry of its offsets does. */
 @ExtendWith(KafkaExtension.class)
@@ -88,6 +90,38 @@ class ExpiredOffsetsTest {
             drain(subscriber);
         }
         assertThat(seen).hasSize(2 + 12);
+    }
+
+    @ParameterizedTest(name = "acked from offset {0}")
+    @ValueSource(ints = {0, 1})
+    void aPositionThatLacksOnlyAcksIsOutOfDateToo(int firstAcked) {
+        scene.publish(10, i -> "k" + i);
+        Snapshot allUnacked;
+        Snapshot latest;
+        try (var subscriber = resuming(scene.subscription().snapshotAt(Position.beginning()))) {
+            var deliveries = Waits.next(subscriber, 10);
+            allUnacked = subscriber.snapshotAfter(List.of());
+            deliveries.stream()
+                    .filter(delivery -> delivery.offset() >= firstAcked)
+                    .forEach(delivery -> delivery.ackDurably().join());
+            latest = subscriber.snapshotAfter(List.of());
+        }
+        expire();
+        try (var subscriber = resuming(allUnacked)) {
+            awaitProblem(subscriber, "halted until a seek", "have expired");
+        }
+        scene.publish(1, i -> "new");
+        try (var subscriber = resuming(latest)) {
+            assertThat(Waits.next(subscriber, firstAcked + 1)).anyMatch(delivery -> delivery.offset() == 10);
+        }
+    }
+
+    private PollingSubscriber<String, String> resuming(Snapshot position) {
+        return scene.subscription()
+                .exactlyOnce()
+                .lease(Duration.ofSeconds(30))
+                .resumeFrom(position, 1)
+                .startPolling();
     }
 
     @Test

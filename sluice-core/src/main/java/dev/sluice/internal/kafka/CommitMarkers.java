@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.SluiceException;
 import dev.sluice.internal.checkpoint.Checkpoint;
+import dev.sluice.internal.checkpoint.Ledger;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
@@ -29,13 +30,16 @@ final class CommitMarkers {
     private static final long WHILE_MOVING = TimeUnit.MINUTES.toNanos(1);
     private static final long WHILE_IDLE = TimeUnit.DAYS.toNanos(1);
     private static final long RETRY = TimeUnit.SECONDS.toNanos(10);
-    private static final Pattern VALUE = Pattern.compile("1:(\\d{1,19}):(\\d{1,19}):(\\d{1,19})");
+    private static final Pattern VALUE = Pattern.compile("1:(\\d{1,19}):(\\d{1,19}):(\\d{1,19}):(\\d{1,19})");
 
     /** Where a partition stood at some commit. */
-    record Marker(long epoch, long floor, long frontier, Instant time) {
-        /** Whether a position of the same partition is from before this commit. */
+    record Marker(long epoch, long floor, long frontier, long unacked, Instant time) {
+        /** Whether a position of the same partition lacks something that this commit had read or acked. */
         boolean isAfter(Checkpoint position) {
-            return frontier > position.ledger().frontier();
+            Ledger ledger = position.ledger();
+            return frontier > ledger.frontier()
+                    || floor > ledger.floor()
+                    || unacked < ledger.unackedFrom(0) - ledger.unackedFrom(frontier);
         }
     }
 
@@ -60,8 +64,9 @@ final class CommitMarkers {
         }
         checkpoints.forEach((partition, checkpoint) -> {
             String key = key(checkpoint.basis().topicId(), partition);
-            String value = "1:" + checkpoint.basis().epoch() + ":"
-                    + checkpoint.ledger().floor() + ":" + checkpoint.ledger().frontier();
+            Ledger ledger = checkpoint.ledger();
+            String value = "1:" + checkpoint.basis().epoch() + ":" + ledger.floor() + ":" + ledger.frontier() + ":"
+                    + ledger.unackedFrom(0);
             long now = System.nanoTime();
             Written before = written.get(partition);
             boolean due = before == null
@@ -130,8 +135,9 @@ final class CommitMarkers {
                         Long.parseUnsignedLong(value.group(1)),
                         Long.parseUnsignedLong(value.group(2)),
                         Long.parseUnsignedLong(value.group(3)),
+                        Long.parseUnsignedLong(value.group(4)),
                         time)
-                : new Marker(0, 0, 0, time);
+                : new Marker(0, 0, 0, 0, time);
     }
 
     private String key(Uuid topicId, TopicPartition partition) {
