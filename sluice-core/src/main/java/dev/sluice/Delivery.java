@@ -36,6 +36,11 @@ public interface Delivery<K, V> extends Message<K, V> {
 
     boolean isStale();
 
+    /** Whether this handle's own ack was accepted, which tells that from the other ways to go stale. It may not be stored yet. */
+    default boolean isAcked() {
+        return false;
+    }
+
     /** Names this delivery, so that it can be settled without the handle. */
     Receipt receipt();
 }

@@ -126,6 +126,10 @@ final class TransactionGuard implements TransactionExecutionListener {
             throws Throwable {
         try {
             Object result = invocation.proceed();
+            // A delivery that was nacked or released comes again, although the method has not failed.
+            if (HANDLED.get() instanceof Delivery<?, ?> delivery && delivery.isStale() && !delivery.isAcked()) {
+                TransactionAspectSupport.currentTransactionStatus().setRollbackOnly();
+            }
             if (result instanceof CompletableFuture<?> future) {
                 Throwable failure = future.handle((value, thrown) -> thrown)
                         .toCompletableFuture()
@@ -145,8 +149,8 @@ final class TransactionGuard implements TransactionExecutionListener {
     private static void rollBack(Throwable failure, TransactionAttribute rules) {
         Message<?, ?> message = HANDLED.get();
         // A delivery that the method has acked does not come again, so rolling its work back would lose it.
-        boolean settled = message instanceof Delivery<?, ?> delivery && delivery.isStale() && !delivery.isCancelled();
-        if (message != null && !settled && rules.rollbackOn(failure)) {
+        boolean acked = message instanceof Delivery<?, ?> delivery && delivery.isAcked();
+        if (message != null && !acked && rules.rollbackOn(failure)) {
             TransactionAspectSupport.currentTransactionStatus().setRollbackOnly();
         }
     }

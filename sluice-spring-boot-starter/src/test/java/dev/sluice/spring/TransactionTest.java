@@ -14,6 +14,8 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.context.annotation.Configuration;
@@ -213,6 +215,41 @@ class TransactionTest extends OnSpring {
                 .run(context -> until(books.calls, 1));
         until(books.transactionsEnded, 1);
         assertThat(books.booked()).containsExactly("a");
+    }
+
+    static class Settling extends Booking {
+        @Transactional
+        @SluiceListener(topics = "${topic}", retry = "1ms,1ms")
+        void handle(Delivery<String, String> delivery) throws IOException {
+            String steps = delivery.value();
+            if (!books.book(steps) || steps.startsWith("ack")) {
+                delivery.ack();
+            } else if (steps.startsWith("nack")) {
+                delivery.nack();
+            } else {
+                delivery.release();
+            }
+            if (steps.endsWith("unchecked")) {
+                throw new IllegalStateException();
+            } else if (steps.endsWith("throw")) {
+                throw new IOException();
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"nack and throw", "nack and return", "release and throw", "release and return"})
+    void aDeliveryThatIsGivenBackIsBookedOnce(String steps) {
+        publish(steps);
+        booking(Settling.class).run(context -> until(books.transactionsEnded, 2));
+        assertThat(books.booked()).containsExactly(steps);
+    }
+
+    @Test
+    void anUncheckedExceptionRollsBackEvenAfterAnAck() {
+        publish("ack and unchecked");
+        booking(Settling.class).run(context -> until(books.transactionsEnded, 1));
+        assertThat(books.booked()).isEmpty();
     }
 
     @Test

@@ -55,7 +55,12 @@ final class Handle<K, V> extends Received<K, V> implements Delivery<K, V> {
 
     @Override
     public boolean isCancelled() {
-        return super.isCancelled() && !desk.hub.get(() -> acked);
+        return super.isCancelled() && !isAcked();
+    }
+
+    @Override
+    public boolean isAcked() {
+        return desk.hub.get(() -> acked);
     }
 
     @Override
