@@ -41,31 +41,48 @@ final class Replication {
         this.spec = spec;
     }
 
-    /** Returns what makes the request for a topic with given settings. */
-    Function<Map<String, String>, NewTopic> plan(int least) {
+    /** @param request makes the request for a topic with given settings */
+    record Plan(int replicas, Function<Map<String, String>, NewTopic> request) {}
+
+    Plan plan(int least) {
         Set<Integer> up = ids(await(admin.describeCluster().nodes()));
         Set<Integer> all = new TreeSet<>(up);
         int usual = Math.min(USUAL, up.size());
-        if (up.size() < Math.max(USUAL, least)) {
-            Optional<Set<Integer>> registered = registered();
-            registered.ifPresent(all::addAll);
-            if (registered.isEmpty()) {
-                // Brokers that are down then show only as replicas, or by what the controller can place.
-                all.addAll(replicaHolders());
-                while (usual < USUAL && controllerPlaces(usual + 1)) {
-                    usual++;
-                }
+        Optional<Set<Integer>> registered = registered();
+        registered.ifPresent(all::addAll);
+        if (registered.isEmpty() && up.size() <= Math.max(USUAL, least)) {
+            // Brokers that are down then show only as replicas, or by what the controller can place.
+            all.addAll(replicaHolders());
+            while (usual < USUAL && controllerPlaces(usual + 1)) {
+                usual++;
             }
         }
         usual = Math.max(least, Math.max(usual, Math.min(USUAL, all.size())));
-        int replicas = Math.max(
-                usual, all.size() > usual ? byDefault(CreateTopicsResult::replicationFactor, Optional.empty()) : 0);
+        int replicas = all.size() > usual ? Math.max(usual, defaultReplicas(up.size(), all.size())) : usual;
         if (replicas <= up.size() || replicas > all.size() || controllerPlaces(replicas)) {
-            return settings -> request(Optional.of((short) replicas)).configs(settings);
+            return new Plan(
+                    replicas, settings -> request(Optional.of((short) replicas)).configs(settings));
         }
         all.removeAll(up);
         Map<Integer, List<Integer>> placed = place(replicas, up, all);
-        return settings -> new NewTopic(spec.name(), placed).configs(settings);
+        return new Plan(replicas, settings -> new NewTopic(spec.name(), placed).configs(settings));
+    }
+
+    private int defaultReplicas(int up, int all) {
+        try {
+            return replicasOf(request(Optional.empty()));
+        } catch (InvalidReplicationFactorException moreThanAreUp) {
+            // The controller does not say its default then. With one broker down, only one number is left.
+            if (all == up + 1) {
+                return all;
+            }
+            throw moreThanAreUp;
+        }
+    }
+
+    /** How many replicas the cluster would give a request that leaves them to it. */
+    int replicasOf(NewTopic request) {
+        return byDefault(request, CreateTopicsResult::replicationFactor);
     }
 
     /** All brokers, up or down. Empty if the brokers or the client, which may be as old as 3.9, are from before Kafka 4.0. */
@@ -121,7 +138,7 @@ final class Replication {
     /** The brokers that are up take turns to lead, and those that are down catch up when they return. */
     private Map<Integer, List<Integer>> place(int replicas, Set<Integer> up, Set<Integer> down) {
         int partitions = spec.partitions()
-                .orElseGet(() -> byDefault(CreateTopicsResult::numPartitions, Optional.of((short) up.size())));
+                .orElseGet(() -> byDefault(request(Optional.of((short) up.size())), CreateTopicsResult::numPartitions));
         Map<Integer, List<Integer>> placed = new HashMap<>();
         for (int partition = 0; partition < partitions; partition++) {
             List<Integer> brokers = new ArrayList<>(up);
@@ -137,9 +154,9 @@ final class Replication {
     }
 
     /** What the cluster would choose, or Kafka's default of one if it does not say. */
-    private int byDefault(Figure figure, Optional<Short> replicas) {
+    private int byDefault(NewTopic request, Figure figure) {
         try {
-            return await(figure.of(Topics.send(admin, request(replicas), true), spec.name()));
+            return await(figure.of(Topics.send(admin, request, true), spec.name()));
         } catch (KafkaException e) {
             if (Topics.isRefusal(e) || e instanceof AuthorizationException) {
                 return 1;

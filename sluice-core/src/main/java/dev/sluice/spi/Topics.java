@@ -82,19 +82,26 @@ public final class Topics {
      * @param leastReplicas how many the topic has whose records or state this one will hold, or zero
      */
     public CreateTopicsResult create(TopicSpec spec, int leastReplicas) {
-        Function<Map<String, String>, NewTopic> request = new Replication(admin, spec).plan(leastReplicas);
+        Replication replication = new Replication(admin, spec);
+        Replication.Plan plan = replication.plan(leastReplicas);
         Map<String, String> wanted = new HashMap<>(spec.preferred());
         wanted.putAll(spec.required().get(0));
         if (spec.maxMessageBytes() > 0) {
             wanted.put(MAX_BYTES, String.valueOf(spec.maxMessageBytes()));
         }
         try {
-            return send(admin, request.apply(wanted), false);
+            return send(admin, plan.request().apply(wanted), false);
         } catch (KafkaException e) {
             if (!isRefusal(e)) {
                 throw e;
             }
-            NewTopic allowed = negotiate(spec, request);
+            NewTopic allowed = negotiate(spec, plan.request());
+            boolean byDefault = allowed.replicationFactor() < 0 && allowed.replicasAssignments() == null;
+            if (byDefault && replication.replicasOf(allowed) < plan.replicas()) {
+                throw new PolicyViolationException("Topic '" + spec.name() + "' needs " + plan.replicas()
+                        + " replicas. The cluster refuses that, and its default does not assure as many. Start any"
+                        + " broker that is down, or create the topic yourself. The refusal was: " + e.getMessage());
+            }
             CreateTopicsResult result = send(admin, allowed, false);
             LOG.info(
                     "Made topic {} with {}, because the cluster refused more: {}",

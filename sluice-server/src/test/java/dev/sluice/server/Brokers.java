@@ -24,6 +24,10 @@ final class Brokers implements AutoCloseable {
     private final List<KafkaRaftServer> others = new ArrayList<>();
 
     Brokers(int count, Path folder) throws Exception {
+        this(count, folder, Map.of());
+    }
+
+    Brokers(int count, Path folder, Map<String, String> ofController) throws Exception {
         String controller = "127.0.0.1:" + freePort();
         Map<String, String> shared = Map.of(
                 "controller.quorum.voters", "1@" + controller,
@@ -38,6 +42,7 @@ final class Brokers implements AutoCloseable {
                 "log.cleaner.dedupe.buffer.size", String.valueOf(4 << 20));
         EmbeddedKafka.Builder builder = EmbeddedKafka.builder().setting("listeners", "CONTROLLER://" + controller);
         shared.forEach(builder::setting);
+        ofController.forEach(builder::setting);
         first = builder.start();
         String cluster =
                 StockKafka.admin(first, admin -> admin.describeCluster().clusterId());

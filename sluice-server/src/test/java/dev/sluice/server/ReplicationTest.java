@@ -1,11 +1,19 @@
 package dev.sluice.server;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.embedded.EmbeddedKafka;
+import dev.sluice.spi.TopicSpec;
+import dev.sluice.spi.Topics;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.common.errors.PolicyViolationException;
+import org.apache.kafka.server.policy.CreateTopicPolicy;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -41,6 +49,50 @@ class ReplicationTest {
                 assertThat(replicas(kafka, "_sluice-catalog")).isEqualTo(ofServer);
             }
         }
+    }
+
+    public static final class OneReplicaOnly implements CreateTopicPolicy {
+        @Override
+        public void validate(RequestMetadata request) {
+            if (request.replicasAssignments() != null || request.replicationFactor() > 1) {
+                throw new PolicyViolationException("The service places replicas itself");
+            }
+        }
+
+        @Override
+        public void configure(Map<String, ?> settings) {}
+
+        @Override
+        public void close() {}
+    }
+
+    @Test
+    void aPolicyThatLeavesOnlyFewerReplicasFailsTheCreation(@TempDir Path folder) throws Exception {
+        var policy = Map.of("create.topic.policy.class.name", OneReplicaOnly.class.getName());
+        try (Brokers brokers = new Brokers(2, folder, policy)) {
+            brokers.stopLast();
+            assertThatThrownBy(() -> create(brokers.first, "orders"))
+                    .hasMessageContainingAll("'orders' needs 2 replicas", "places replicas itself");
+            assertThat(StockKafka.topics(brokers.first)).doesNotContain("orders");
+        }
+    }
+
+    @Test
+    void aDefaultAboveThreeHoldsWhileABrokerIsDown(@TempDir Path folder) throws Exception {
+        try (Brokers brokers = new Brokers(4, folder, Map.of("default.replication.factor", "4"))) {
+            brokers.stopLast();
+            create(brokers.first, "orders");
+            Awaiting.patiently().ignoreExceptions().until(() -> replicas(brokers.first, "orders") > 0);
+            assertThat(replicas(brokers.first, "orders")).isEqualTo(4);
+        }
+    }
+
+    private static void create(EmbeddedKafka kafka, String topic) {
+        StockKafka.admin(
+                kafka,
+                admin -> new Topics(admin)
+                        .create(TopicSpec.plain(topic, Optional.empty()), 0)
+                        .all());
     }
 
     private static int replicas(EmbeddedKafka kafka, String topic) {
