@@ -9,6 +9,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
+import java.util.function.Supplier;
 import org.apache.kafka.common.errors.RecordBatchTooLargeException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.header.Header;
@@ -18,62 +19,62 @@ import org.jspecify.annotations.Nullable;
 /**
  * Writes a dead letter as one record or, if its topic refuses that for its size, as several.
  *
- * <p>The original's headers and then the bytes of its value are numbered from zero. A part holds a stretch of them, then the
- * headers that say where the letter came from, and last {@code sluice.part}, as {@code FROM-TO/TOTAL}. A stretch that is
- * refused is halved, so the topic's limit need not be known.
+ * <p>The original is then packed by {@link LetterContent}, so it can be cut anywhere, whichever field holds its bulk. A part's
+ * value is a stretch of those bytes. Its headers say where the letter came from, and end with {@code sluice.part}, as {@code
+ * FROM-TO/TOTAL}. A stretch that is refused is halved, so the topic's limit need not be known.
  */
 public final class LetterParts {
     public static final String HEADER = "sluice.part";
 
-    /** Writes one record under the original's key. */
+    /** Parts go without a longer key, which could leave them no room. It is in the packed bytes either way. */
+    private static final int LONGEST_KEY = 1024;
+
+    /** Writes one record. */
     public interface Sender {
-        CompletionStage<?> send(byte @Nullable [] value, List<Header> headers);
+        CompletionStage<?> send(byte @Nullable [] key, byte @Nullable [] value, List<Header> headers);
     }
 
-    private final byte @Nullable [] value;
-    private final List<Header> original;
+    private final LetterContent original;
     private final List<Header> origin;
-    private final int total;
 
-    /**
-     * @param original the failed message's headers
-     * @param origin the headers that a dead letter adds
-     */
-    public LetterParts(byte @Nullable [] value, List<Header> original, List<Header> origin) {
-        this.value = value;
+    /** @param origin the headers that a dead letter adds */
+    public LetterParts(LetterContent original, List<Header> origin) {
         this.original = original;
         this.origin = origin;
-        total = original.size() + (value == null ? 0 : value.length);
     }
 
     /** Sends the parts in order, each once the one before is confirmed. All but the first try run on the executor. */
     public CompletionStage<?> write(Sender sender, Executor executor) {
-        return write(0, total, sender, executor);
-    }
-
-    private CompletionStage<Object> write(int from, int to, Sender sender, Executor executor) {
-        return send(from, to, sender).<Object>thenApply(sent -> to).exceptionallyCompose(failure -> {
-            if (to - from < 2 || !isTooLarge(failure)) {
-                return CompletableFuture.failedFuture(failure);
-            }
-            int middle = (from + to) >>> 1;
-            return CompletableFuture.completedFuture(from)
-                    .thenComposeAsync(start -> write(start, middle, sender, executor), executor)
-                    .thenComposeAsync(sent -> write(middle, to, sender, executor), executor);
+        List<Header> headers = new ArrayList<>(original.headers);
+        headers.addAll(origin);
+        return unlessTooLarge(sender.send(original.key, original.value, headers), executor, () -> {
+            byte[] packed = original.pack();
+            return writeHalves(packed, 0, packed.length, sender, executor);
         });
     }
 
-    private CompletionStage<?> send(int from, int to, Sender sender) {
-        int count = original.size();
-        List<Header> headers = new ArrayList<>(original.subList(Math.min(from, count), Math.min(to, count)));
-        headers.addAll(origin);
-        if (to - from == total) {
-            return sender.send(value, headers);
-        }
-        headers.add(new RecordHeader(HEADER, (from + "-" + to + "/" + total).getBytes(UTF_8)));
-        return sender.send(
-                value == null ? null : Arrays.copyOfRange(value, Math.max(0, from - count), Math.max(0, to - count)),
-                headers);
+    private CompletionStage<Boolean> writeHalves(byte[] packed, int from, int to, Sender sender, Executor executor) {
+        int middle = (from + to) >>> 1;
+        return writePart(packed, from, middle, sender, executor)
+                .thenComposeAsync(sent -> writePart(packed, middle, to, sender, executor), executor);
+    }
+
+    private CompletionStage<Boolean> writePart(byte[] packed, int from, int to, Sender sender, Executor executor) {
+        List<Header> headers = new ArrayList<>(origin);
+        headers.add(new RecordHeader(HEADER, (from + "-" + to + "/" + packed.length).getBytes(UTF_8)));
+        byte[] key = original.key != null && original.key.length <= LONGEST_KEY ? original.key : null;
+        CompletionStage<?> sent = sender.send(key, Arrays.copyOfRange(packed, from, to), headers);
+        return to - from < 2
+                ? sent.thenApply(result -> true)
+                : unlessTooLarge(sent, executor, () -> writeHalves(packed, from, to, sender, executor));
+    }
+
+    private static CompletionStage<Boolean> unlessTooLarge(
+            CompletionStage<?> sent, Executor executor, Supplier<CompletionStage<Boolean>> otherwise) {
+        return sent.thenApply(result -> true)
+                .exceptionallyCompose(failure -> isTooLarge(failure)
+                        ? CompletableFuture.completedFuture(true).thenComposeAsync(unused -> otherwise.get(), executor)
+                        : CompletableFuture.failedFuture(failure));
     }
 
     private static boolean isTooLarge(Throwable failure) {

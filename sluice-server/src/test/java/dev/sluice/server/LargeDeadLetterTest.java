@@ -47,18 +47,34 @@ class LargeDeadLetterTest {
         return noise;
     }
 
-    @ParameterizedTest(name = "transactional: {0}, bulk in headers: {1}, the letters'' limit: {2}")
-    @CsvSource({"false, false, 200000", "true, false, 200000", "false, true, 200000", "false, false, 70000"})
-    void theLetterIsWrittenWholeAndCanBeRedriven(boolean transactional, boolean inHeaders, String limit)
-            throws Exception {
+    @ParameterizedTest(name = "transactional: {0}, bulk in the {1}, the letters'' limit: {2}")
+    @CsvSource({
+        "false, value, 200000",
+        "true, value, 200000",
+        "false, value, 70000",
+        "false, headers, 200000",
+        "false, header, 200000",
+        "true, header, 200000",
+        "false, name, 200000",
+        "false, key, 200000"
+    })
+    void theLetterIsWrittenWholeAndCanBeRedriven(boolean transactional, String bulk, String limit) throws Exception {
         kafka.createTopic(dead, 2, Map.of("max.message.bytes", limit));
-        byte[] value = inHeaders ? null : noise(JUST_FITS);
-        List<Header> headers = inHeaders
-                ? List.of(new RecordHeader("a", noise(JUST_FITS / 2)), new RecordHeader("b", noise(JUST_FITS / 2)))
-                : List.of(new RecordHeader("a", KEY));
+        byte[] value = bulk.equals("value") ? noise(JUST_FITS) : null;
+        byte[] key = bulk.equals("key") ? noise(JUST_FITS) : KEY;
+        List<Header> headers =
+                switch (bulk) {
+                    case "headers" ->
+                        List.of(
+                                new RecordHeader("a", noise(JUST_FITS / 2)),
+                                new RecordHeader("b", noise(JUST_FITS / 2)));
+                    case "header" -> List.of(new RecordHeader("a", noise(JUST_FITS)));
+                    case "name" -> List.of(new RecordHeader("a".repeat(JUST_FITS), null));
+                    default -> List.of(new RecordHeader("a", KEY));
+                };
         StockKafka.produce(
                 kafka,
-                List.of(new ProducerRecord<>(source, 0, KEY, value, headers), new ProducerRecord<>(source, KEY, KEY)));
+                List.of(new ProducerRecord<>(source, 0, key, value, headers), new ProducerRecord<>(source, KEY, KEY)));
         var subscription =
                 Library.subscription(kafka.bootstrapServers(), source).deadLetter(dead, 1);
         Handler<byte[], byte[]> failsTheFirst =
@@ -72,7 +88,7 @@ class LargeDeadLetterTest {
         }
 
         DeadLetter letter = onlyLetter(source);
-        assertThat(letter.record().key()).isEqualTo(KEY);
+        assertThat(letter.record().key()).isEqualTo(key);
         assertThat(letter.record().value()).isEqualTo(value);
         assertThat(letter.record().headers()).startsWith(headers.toArray(Header[]::new));
 

@@ -6,6 +6,7 @@ import dev.sluice.internal.config.ClientConfig;
 import dev.sluice.internal.engine.Burials.Burial;
 import dev.sluice.internal.hub.Bell;
 import dev.sluice.internal.hub.Hub;
+import dev.sluice.spi.LetterContent;
 import dev.sluice.spi.LetterParts;
 import dev.sluice.spi.TopicSpec;
 import java.util.ArrayList;
@@ -107,7 +108,9 @@ final class DeadLetters {
             endAfter(
                     burial,
                     parts(burial)
-                            .write((value, headers) -> kafka.writer.send(letter(burial, value, headers)), this::soon));
+                            .write(
+                                    (key, value, headers) -> kafka.writer.send(letter(key, value, headers)),
+                                    this::soon));
         } else {
             emit(burial, transactions);
         }
@@ -120,8 +123,8 @@ final class DeadLetters {
 
     private void emit(Burial burial, Transactions transactions) {
         List<ProducerRecord<byte[], byte[]>> records = new ArrayList<>();
-        LetterParts.Sender vetting = (value, headers) -> {
-            ProducerRecord<byte[], byte[]> record = letter(burial, value, headers);
+        LetterParts.Sender vetting = (key, value, headers) -> {
+            ProducerRecord<byte[], byte[]> record = letter(key, value, headers);
             try {
                 transactions.vet(burial.entry(), record);
             } catch (SluiceException e) {
@@ -161,8 +164,8 @@ final class DeadLetters {
     private LetterParts parts(Burial burial) {
         ConsumerRecord<byte[], byte[]> record = burial.entry().record;
         return new LetterParts(
-                record.value(),
-                List.of(record.headers().toArray()),
+                new LetterContent(
+                        record.key(), record.value(), List.of(record.headers().toArray())),
                 LetterFormat.headers(
                         Objects.requireNonNullElse(kafka.settings.name, ""),
                         record,
@@ -170,9 +173,9 @@ final class DeadLetters {
                         burial.error()));
     }
 
-    private ProducerRecord<byte[], byte[]> letter(Burial burial, byte @Nullable [] value, List<Header> headers) {
+    private ProducerRecord<byte[], byte[]> letter(
+            byte @Nullable [] key, byte @Nullable [] value, List<Header> headers) {
         // It gets the time of now: with the original's, retention could remove it at once.
-        return new ProducerRecord<>(
-                kafka.settings.deadLetterTopic, null, burial.entry().record.key(), value, headers);
+        return new ProducerRecord<>(kafka.settings.deadLetterTopic, null, key, value, headers);
     }
 }

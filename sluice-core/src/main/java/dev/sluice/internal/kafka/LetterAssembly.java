@@ -3,6 +3,7 @@ package dev.sluice.internal.kafka;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.DeadLetter;
+import dev.sluice.spi.LetterContent;
 import dev.sluice.spi.LetterParts;
 import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
@@ -85,36 +86,35 @@ final class LetterAssembly {
                 next = part.to();
             }
             if (!records.isEmpty()) {
-                action.accept(joined(records));
+                joined(records).ifPresent(action);
             }
         });
     }
 
-    private static ConsumerRecord<byte[], byte[]> joined(List<ConsumerRecord<byte[], byte[]>> records) {
-        ByteArrayOutputStream value = new ByteArrayOutputStream();
-        List<Header> headers = new ArrayList<>();
-        List<Header> origin = List.of();
+    private static Optional<ConsumerRecord<byte[], byte[]>> joined(List<ConsumerRecord<byte[], byte[]>> records) {
+        ByteArrayOutputStream packed = new ByteArrayOutputStream();
         for (ConsumerRecord<byte[], byte[]> record : records) {
-            List<Header> all = Arrays.asList(record.headers().toArray());
-            int originals = LetterFormat.originalCount(all);
-            headers.addAll(all.subList(0, originals));
-            origin = all.subList(originals, all.size() - 1);
             if (record.value() != null) {
-                value.writeBytes(record.value());
+                packed.writeBytes(record.value());
             }
         }
-        headers.addAll(origin);
-        ConsumerRecord<byte[], byte[]> first = records.get(0);
+        return LetterContent.unpack(packed.toByteArray()).map(content -> whole(content, records.get(0)));
+    }
+
+    private static ConsumerRecord<byte[], byte[]> whole(LetterContent content, ConsumerRecord<byte[], byte[]> first) {
+        List<Header> ofPart = Arrays.asList(first.headers().toArray());
+        List<Header> headers = new ArrayList<>(content.headers);
+        headers.addAll(ofPart.subList(0, ofPart.size() - 1));
         return new ConsumerRecord<>(
                 first.topic(),
                 first.partition(),
                 first.offset(),
                 first.timestamp(),
                 first.timestampType(),
-                first.serializedKeySize(),
-                first.value() == null ? -1 : value.size(),
-                first.key(),
-                first.value() == null ? null : value.toByteArray(),
+                content.key == null ? -1 : content.key.length,
+                content.value == null ? -1 : content.value.length,
+                content.key,
+                content.value,
                 new RecordHeaders(headers),
                 Optional.empty());
     }

@@ -51,11 +51,6 @@ public final class LetterFormat {
         }
     }
 
-    /** How many of a letter's headers are the original's. The others begin with the subscription's name. */
-    static int originalCount(List<Header> headers) {
-        return headers.stream().map(Header::key).toList().lastIndexOf(PREFIX + "subscription");
-    }
-
     /** The original's, as written. */
     static String timestamp(DeadLetter letter) {
         return text(letter.record(), "timestamp");

@@ -7,6 +7,7 @@ import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.kafka.LogWriter;
 import dev.sluice.server.kafka.Messages;
 import dev.sluice.server.topic.Publishing;
+import dev.sluice.spi.LetterContent;
 import dev.sluice.spi.LetterParts;
 import java.time.Instant;
 import java.time.ZoneOffset;
@@ -43,9 +44,9 @@ record DeadLetters(Publishing publishing, ResourceName subscription, String grou
         if (export) {
             origin.add(Messages.header(PREFIX + "DeliveryErrorMessage", Ascii.truncate(error, 300, "...")));
         }
-        return new LetterParts(record.value(), headers, origin)
+        return new LetterParts(new LetterContent(record.key(), record.value(), headers), origin)
                 .write(
-                        (value, all) -> publishing.forward(topic, record.key(), new LogWriter.Payload(value, all)),
+                        (key, value, all) -> publishing.forward(topic, key, new LogWriter.Payload(value, all)),
                         Runnable::run);
     }
 }
