@@ -19,6 +19,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.AfterEach;
@@ -116,6 +117,22 @@ class ExpiryTest {
             passTo(Duration.ofDays(400));
             assertThat(remaining()).containsExactlyInAnyOrder(streaming, eternal);
         }
+    }
+
+    @Test
+    void aSubscriptionThatIsSparedAtTheLastMomentDoesNotCountAsExpired() throws InterruptedException {
+        String subscription = pubsub.subscription(topic);
+        Thread upkeep = new Thread(() -> passTo(Duration.ofDays(40)));
+        server.assembly().parts().catalog().exclusively(() -> {
+            upkeep.start();
+            Awaiting.until(() -> Arrays.stream(upkeep.getStackTrace())
+                    .anyMatch(frame -> frame.getMethodName().equals("deleteIf")));
+            clock.ahead = Duration.ZERO;
+            return subscription;
+        });
+        upkeep.join();
+        assertThat(remaining()).containsExactly(subscription);
+        assertThat(metric("sluice_subscriptions_expired_total")).isZero();
     }
 
     @Test

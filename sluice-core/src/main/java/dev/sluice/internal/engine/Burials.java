@@ -33,6 +33,7 @@ public final class Burials {
             return;
         }
         cost += entry.cost;
+        lane.partition.buryingCost += entry.cost;
         lane.burying = true;
         lane.partition.burying++;
         Lane.Trouble trouble = lane.trouble;
@@ -45,8 +46,9 @@ public final class Burials {
         return Math.max(1, engine.intake.laneBudget / 4) - cost;
     }
 
-    private void finish(Burial burial) {
-        cost -= burial.entry().cost;
+    private void release(Partition partition, long freed) {
+        partition.buryingCost -= freed;
+        cost -= freed;
         // With no letter under way, no later call would come for the rest.
         for (long room = room(); !deferred.isEmpty() && (room > 0 || cost == 0); ) {
             Deferred next = deferred.remove();
@@ -120,10 +122,10 @@ public final class Burials {
     /** Returns whether that settled the message. */
     public boolean end(Burial burial, boolean written) {
         Lane lane = burial.entry().lane;
-        finish(burial);
         if (!lane.partition.live) {
             return false;
         }
+        release(lane.partition, burial.entry().cost);
         lane.burying = false;
         lane.partition.burying--;
         if (written) {
@@ -141,10 +143,8 @@ public final class Burials {
 
     void forget(Partition partition) {
         deferred.removeIf(each -> each.lane.partition == partition);
-        List<Burial> dropped = waiting.stream()
-                .filter(burial -> burial.entry().partition() == partition)
-                .toList();
         waiting.removeIf(burial -> burial.entry().partition() == partition);
-        dropped.forEach(this::finish);
+        // Letters that are with the writer give up their room too, since their writes may never end.
+        release(partition, partition.buryingCost);
     }
 }

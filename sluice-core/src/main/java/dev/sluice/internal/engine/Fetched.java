@@ -65,8 +65,10 @@ public final class Fetched {
         return true;
     }
 
-    public void countFiltered() {
-        filtered++;
+    public void countFiltered(long offset) {
+        if (offset >= partition.filteredBelow) {
+            filtered++;
+        }
     }
 
     /** Leaves a record out because it is past its retention. If it was unacked, it counts as lost. */

@@ -86,10 +86,8 @@ public final class Intake {
         account(partition, fetched.cost);
         partition.fetched = fetched.next;
         engine.tally.filtered += fetched.filtered;
-        Ranges expired = fetched.expired();
-        for (int i = 0; i < expired.count(); i++) {
-            engine.tally.lostToRetention += unacked(partition, expired.start(i), expired.end(i));
-        }
+        partition.filteredBelow = Math.max(partition.filteredBelow, fetched.next);
+        countLost(partition, fetched.expired());
         long needed = partition.restored.ceiling(fetched.next, partition.frontier);
         if (needed - fetched.next > engine.rules.sizes().skip()) {
             partition.fetched = needed;
@@ -124,16 +122,36 @@ public final class Intake {
         if (!partition.live || from != partition.fetched) {
             return 0;
         }
-        long lost = unacked(partition, from, logStart);
-        engine.tally.lostToRetention += lost;
+        Ranges.Builder removed = new Ranges.Builder();
+        removed.add(from, logStart);
+        long lost = countLost(partition, removed.build());
         offer(new Fetched(partition, from, logStart, Fetched.EXPIRED));
         replan();
         return lost;
     }
 
+    /** Counts those of these unread offsets that are unacked and were not counted before, and returns how many. */
+    private long countLost(Partition partition, Ranges gone) {
+        if (gone.count() == 0) {
+            return 0;
+        }
+        Ranges.Builder all = new Ranges.Builder();
+        all.add(partition.countedLost, partition.position, Long.MAX_VALUE);
+        long before = unacked(partition, all.build());
+        all.add(gone, 0, Long.MAX_VALUE);
+        partition.countedLost = all.build();
+        long lost = unacked(partition, partition.countedLost) - before;
+        engine.tally.lostToRetention += lost;
+        return lost;
+    }
+
     /** How many of these unread offsets are unacked, apart from those of parked keys. */
-    private static long unacked(Partition partition, long from, long to) {
-        return partition.restored.size(from, to) + Math.max(0, to - Math.max(from, partition.frontier));
+    private static long unacked(Partition partition, Ranges offsets) {
+        long unacked = offsets.size(partition.frontier, Long.MAX_VALUE);
+        for (int i = 0; i < offsets.count(); i++) {
+            unacked += partition.restored.size(offsets.start(i), offsets.end(i));
+        }
+        return unacked;
     }
 
     /** Call when a partition may have become able, or unable, to take more. */

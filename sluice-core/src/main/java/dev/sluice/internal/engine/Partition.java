@@ -33,6 +33,7 @@ public final class Partition {
 
     int outstanding;
     int burying;
+    long buryingCost;
     long firstToken;
 
     // Reading: floor <= position <= fetched. The frontier is the position, except while a restart reads up to it.
@@ -45,6 +46,12 @@ public final class Partition {
 
     /** The offsets that were unacked at the restart. Only those from the position on still count. */
     Ranges restored;
+
+    /** Unread offsets that are counted as lost already. What is dropped from the inbox is fetched again. */
+    Ranges countedLost = Ranges.EMPTY;
+
+    /** Filtered records below this offset are counted already. Readers look at it without the lock. */
+    volatile long filteredBelow;
 
     /** The frontier at the restart. */
     final long restoredFrontier;

@@ -53,7 +53,7 @@ final class Screen {
                     if (filter instanceof ExpiringFilter expiring && expiring.hasExpired(record)) {
                         stretch.expire(record.offset());
                     } else {
-                        stretch.countFiltered();
+                        stretch.countFiltered(record.offset());
                     }
                     continue;
                 }

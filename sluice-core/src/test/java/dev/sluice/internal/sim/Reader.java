@@ -157,7 +157,7 @@ final class Reader {
         for (Log.Message message : found) {
             if (message.sent == null) {
                 world.reach(Path.FILTERED);
-                stretch.countFiltered();
+                stretch.countFiltered(message.record.offset());
             } else if (world.sabotage != Sabotage.READER_DROPS_RECORDS || message.sent.offset != 9) {
                 stretch.add(message.record, orderingKey(message.sent.key), false);
             }
