@@ -197,7 +197,7 @@
           <version>3.5.4</version>
           <configuration>
             <!-- Tests are short-lived, so the optimising compiler costs more than it gives back. -->
-            <argLine>-Xmx2g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+            <argLine>-Xmx2g -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=200m -XX:+UseSerialGC</argLine>
             <environmentVariables>
               <METADATA_SERVER_DETECTION>none</METADATA_SERVER_DETECTION>
               <NO_GCE_CHECK>true</NO_GCE_CHECK>

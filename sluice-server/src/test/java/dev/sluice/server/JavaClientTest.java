@@ -23,13 +23,14 @@ import com.google.cloud.pubsub.v1.TopicAdminClient;
 import com.google.cloud.pubsub.v1.TopicAdminSettings;
 import com.google.pubsub.v1.PubsubMessage;
 import com.google.pubsub.v1.Topic;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Future;
+import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -55,27 +56,35 @@ class JavaClientTest {
         String topic = pubsub.topic();
         String subscription = pubsub.subscription(topic, s -> s.setEnableMessageOrdering(true));
         Map<String, Integer> handled = new ConcurrentHashMap<>();
-        Set<String> failedOnce = ConcurrentHashMap.newKeySet();
+        // The client that nacks goes on with the rest of its batch, and all of that comes again, perhaps to the other
+        // first.
+        record StaleRest(Object client, int last) {}
+        Map<String, StaleRest> stale = new HashMap<>();
         Queue<String> overtaken = new ConcurrentLinkedQueue<>();
-        MessageReceiver receiver = (message, reply) -> {
+        Function<Object, MessageReceiver> receiverOf = client -> (message, reply) -> {
             String key = message.getOrderingKey();
             int number = Integer.parseInt(message.getData().toStringUtf8());
-            int expected = handled.getOrDefault(key, 0);
-            if (number == each / 2 && failedOnce.add(key)) {
-                reply.nack();
-                return;
-            }
-            // The client goes on with the rest of a batch after a nack, and all of that comes again.
-            if (number == expected) {
-                handled.put(key, number + 1);
-            } else if (number < expected || expected != each / 2) {
-                overtaken.add(key + ": " + number + " where " + expected + " was due");
+            synchronized (stale) {
+                int expected = handled.getOrDefault(key, 0);
+                if (number == each / 2 && stale.putIfAbsent(key, new StaleRest(client, number)) == null) {
+                    reply.nack();
+                    return;
+                }
+                boolean isStale = stale.replace(key, new StaleRest(client, number - 1), new StaleRest(client, number));
+                boolean wasStale = number < expected
+                        && number > each / 2
+                        && number <= stale.get(key).last();
+                if (number == expected) {
+                    handled.put(key, number + 1);
+                } else if (!isStale && !wasStale) {
+                    overtaken.add(key + ": " + number + " where " + expected + " was due");
+                }
             }
             reply.ack();
         };
         List<Subscriber> subscribers = List.of(
-                start(Subscriber.newBuilder(subscription, receiver)),
-                start(Subscriber.newBuilder(subscription, receiver)));
+                start(Subscriber.newBuilder(subscription, receiverOf.apply("first"))),
+                start(Subscriber.newBuilder(subscription, receiverOf.apply("second"))));
         try {
             publish(topic, keys * each, i -> message(String.valueOf(i / keys)).setOrderingKey("key-" + i % keys));
             Awaiting.patiently()

@@ -73,24 +73,26 @@ public final class Polls<K, V> implements Dispatcher {
             return;
         }
         boolean anySilent = false;
-        boolean othersWait = false;
         for (Iterator<Poll<K, V>> polls = waiting.iterator(); polls.hasNext() && desk.leases.mayHaveWork(); ) {
             Poll<K, V> poll = polls.next();
-            anySilent |= poll.taker.isSilent();
-            othersWait |= !poll.taker.isSilent();
-            if (!poll.taker.isSilent() && serve(poll, poll.maxMessages)) {
+            if (poll.taker.isSilent()) {
+                anySilent = true;
+                continue;
+            }
+            desk.leases.noteActive(poll.taker);
+            if (serve(poll, poll.maxMessages)) {
                 polls.remove();
             }
         }
         if (anySilent) {
-            serveSilent(othersWait);
+            serveSilent();
         }
     }
 
-    private void serveSilent(boolean othersWait) {
+    private void serveSilent() {
         for (Iterator<Poll<K, V>> polls = waiting.iterator(); polls.hasNext() && desk.leases.mayHaveWork(); ) {
             Poll<K, V> poll = polls.next();
-            int allowed = poll.taker.isSilent() ? desk.leases.allowanceWhileSilent(poll.taker, othersWait) : 0;
+            int allowed = poll.taker.isSilent() ? desk.leases.allowanceWhileSilent(poll.taker) : 0;
             if (allowed > 0 && serve(poll, Math.min(allowed, poll.maxMessages))) {
                 polls.remove();
             }

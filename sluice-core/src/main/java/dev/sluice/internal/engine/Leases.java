@@ -23,8 +23,8 @@ public final class Leases {
     long lastGrantAt;
 
     private long maxCost = Long.MAX_VALUE;
-    private @Nullable Taker lastToAnswer;
-    private long answeredAt;
+    private @Nullable Taker lastActive;
+    private long activeAt;
 
     /** No lease ends before this. One scan at that time replaces a timer for each message. */
     private long scanAt = Engine.NEVER;
@@ -173,18 +173,22 @@ public final class Leases {
         if (taker != null) {
             taker.answeredBelow = nextToken;
             taker.silentSince = 0;
-            lastToAnswer = taker;
-            answeredAt = engine.now;
+            noteActive(taker);
         }
+    }
+
+    /** Call when a taker that is not silent asks for messages. */
+    public void noteActive(Taker taker) {
+        lastActive = taker;
+        activeAt = engine.now;
     }
 
     /**
      * How many messages a {@linkplain Taker#isSilent silent} taker may have now. While others work it gets one now and then,
      * by which it can show that it has recovered.
      */
-    public int allowanceWhileSilent(Taker taker, boolean othersWait) {
-        boolean othersWork = lastToAnswer != null && lastToAnswer != taker && engine.now - answeredAt < PROBE_INTERVAL;
-        if (!othersWait && !othersWork) {
+    public int allowanceWhileSilent(Taker taker) {
+        if (lastActive == null || lastActive.isSilent() || engine.now - activeAt >= PROBE_INTERVAL) {
             return Integer.MAX_VALUE;
         }
         return taker.outstanding == 0 && engine.now - taker.silentSince >= PROBE_INTERVAL ? 1 : 0;
