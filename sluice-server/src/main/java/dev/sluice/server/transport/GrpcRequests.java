@@ -77,7 +77,7 @@ final class GrpcRequests implements UnaryOperator<HttpData> {
     /** Returns whether the target is full. */
     private static boolean fill(ByteBuffer target, ByteBuf source) {
         int count = Math.min(target.remaining(), source.readableBytes());
-        source.readBytes(target.array(), target.position(), count);
+        source.readBytes(target.array(), target.arrayOffset() + target.position(), count);
         return !target.position(target.position() + count).hasRemaining();
     }
 
