@@ -1,6 +1,6 @@
 package dev.sluice.spi;
 
-import static dev.sluice.spi.Topics.await;
+import static dev.sluice.spi.KafkaAdmin.await;
 
 import java.util.ArrayList;
 import java.util.Collection;
@@ -123,12 +123,12 @@ final class Replication {
     /** The controller leaves out some or all of the brokers that are down, by its version and by how they stopped. */
     private boolean controllerPlaces(int replicas) {
         try {
-            Topics.send(admin, request(Optional.of((short) replicas)), true);
+            TopicCreator.send(admin, request(Optional.of((short) replicas)), true);
             return true;
         } catch (InvalidReplicationFactorException tooFewAreUp) {
             return false;
         } catch (KafkaException e) {
-            if (!Topics.isRefusal(e)) {
+            if (!TopicCreator.isRefusal(e)) {
                 throw e;
             }
             return true;
@@ -156,9 +156,9 @@ final class Replication {
     /** What the cluster would choose, or Kafka's default of one if it does not say. */
     private int byDefault(NewTopic request, Figure figure) {
         try {
-            return await(figure.of(Topics.send(admin, request, true), spec.name()));
+            return await(figure.of(TopicCreator.send(admin, request, true), spec.name()));
         } catch (KafkaException e) {
-            if (Topics.isRefusal(e) || e instanceof AuthorizationException) {
+            if (TopicCreator.isRefusal(e) || e instanceof AuthorizationException) {
                 return 1;
             }
             throw e;

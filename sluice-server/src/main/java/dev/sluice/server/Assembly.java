@@ -13,10 +13,10 @@ import dev.sluice.server.delivery.Subscribers;
 import dev.sluice.server.export.TopicSchemas;
 import dev.sluice.server.export.files.FileCourier;
 import dev.sluice.server.export.table.TableCourier;
-import dev.sluice.server.kafka.Cluster;
 import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.kafka.LogWriter;
+import dev.sluice.server.kafka.SubscriptionGroups;
 import dev.sluice.server.peer.Membership;
 import dev.sluice.server.peer.PeerCalls;
 import dev.sluice.server.peer.Servers;
@@ -28,6 +28,7 @@ import dev.sluice.server.topic.Publishing;
 import dev.sluice.server.topic.TopicDirectory;
 import dev.sluice.server.transport.HttpFront;
 import dev.sluice.server.transport.PubsubApi;
+import dev.sluice.spi.KafkaAdmin;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
@@ -41,7 +42,7 @@ import org.jspecify.annotations.Nullable;
 final class Assembly implements AutoCloseable {
     private final Options options;
     private final Workers workers = new Workers();
-    private final Cluster cluster;
+    private final KafkaAdmin admin;
     private final KafkaHealth health;
     private final Catalog catalog;
     private final Servers servers;
@@ -59,17 +60,17 @@ final class Assembly implements AutoCloseable {
     Assembly(Options options) {
         this.options = options;
         try {
-            cluster = new Cluster(options.kafka());
+            admin = options.kafka().newAdmin();
             writer = new LogWriter(options.kafka());
         } catch (KafkaException e) {
             throw unusable(options, e);
         }
-        health = new KafkaHealth(cluster);
-        catalog = new Catalog(cluster);
+        health = new KafkaHealth(admin);
+        catalog = new Catalog(admin, options.kafka());
         servers = new Servers(catalog, Agreement.on(options));
         membership = new Membership(catalog, servers);
         LogNames names = new LogNames(options.project());
-        TopicDirectory topics = new TopicDirectory(catalog, cluster, names);
+        TopicDirectory topics = new TopicDirectory(catalog, admin, names);
         Schemas schemas = new Schemas(catalog);
         Publishing publishing = new Publishing(topics, schemas, writer, workers.lookUps());
         issuer = new TokenIssuer(catalog, options.push().issuer(), options.clock());
@@ -83,8 +84,9 @@ final class Assembly implements AutoCloseable {
                 options.kafka(), catalog, topics, publishing, couriers, options.memory(), options.clock());
         feeds = new Feeds(catalog, subscribers, servers, workers.subscribers(), options.messageMemory());
         servers.onChange(feeds::letGoOfOthers);
-        Logs logs = new Logs(catalog, cluster, writer, topics, names, options.partitions());
-        parts = new Parts(catalog, cluster, topics, schemas, logs, subscribers, feeds, servers, options.clock());
+        Logs logs = new Logs(catalog, admin, writer, topics, names, options.partitions());
+        parts = new Parts(
+                catalog, options.kafka(), admin, topics, schemas, logs, subscribers, feeds, servers, options.clock());
         catalog.watch(logs::forgetTopics);
         upkeep = new Upkeep(parts);
         api = new PubsubApi(
@@ -99,7 +101,7 @@ final class Assembly implements AutoCloseable {
     /** Returns the port. */
     synchronized int start() {
         try {
-            cluster.wakeCoordinator();
+            SubscriptionGroups.wakeCoordinator(admin);
             CompletableFuture<Void> opening =
                     CompletableFuture.runAsync(this::open, workers.calls().changes());
             front = Front.of(options, parts, api, issuer, workers);
@@ -145,7 +147,7 @@ final class Assembly implements AutoCloseable {
             return;
         }
         closed = true;
-        try (cluster;
+        try (admin;
                 catalog;
                 servers;
                 workers;

@@ -26,7 +26,7 @@ final class Front {
 
     static HttpFront of(Options options, Parts parts, PubsubApi api, TokenIssuer issuer, Workers workers) {
         boolean enforced = options.access().enforced();
-        Policies policies = new Policies(parts.catalog(), parts.cluster());
+        Policies policies = new Policies(parts.catalog(), parts.admin());
         Rights rights = new Rights(options.access(), policies, parts.catalog());
         Gate gate = new Gate(
                 api,

@@ -110,7 +110,7 @@ class AttachTest {
         AccessOptions access =
                 AccessOptions.NONE.withToken("root", Secured.token("root")).withGrant("root", "admin", "*");
         Parts parts = secured.server.assembly().parts();
-        Rights rights = new Rights(access, new Policies(parts.catalog(), parts.cluster()), parts.catalog());
+        Rights rights = new Rights(access, new Policies(parts.catalog(), parts.admin()), parts.catalog());
         UnaryOperator<UpdateSubscriptionRequest> check = request -> new Rules(rights, parts.catalog())
                 .of(SubscriberGrpc.getUpdateSubscriptionMethod())
                 .admit(access.holderOf(Secured.token("root")).orElseThrow(), request);

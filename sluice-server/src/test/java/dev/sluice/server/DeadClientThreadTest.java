@@ -3,9 +3,9 @@ package dev.sluice.server;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.embedded.EmbeddedKafka;
-import dev.sluice.server.kafka.Cluster;
 import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.spi.KafkaAdmin;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
@@ -82,11 +82,11 @@ class DeadClientThreadTest {
             KafkaSettings settings = new KafkaSettings(
                     Map.of("bootstrap.servers", kafka.bootstrapServers(), "metric.reporters", Faults.class.getName()));
             DOOMED.set("kafka-admin-client-thread");
-            try (Cluster cluster = new Cluster(settings)) {
-                KafkaHealth health = new KafkaHealth(cluster);
+            try (KafkaAdmin admin = settings.newAdmin()) {
+                KafkaHealth health = new KafkaHealth(admin);
                 Awaiting.until(() -> !probe(health));
                 Awaiting.until(() -> probe(health));
-                assertThat(cluster.logs()).isEmpty();
+                assertThat(admin.topics()).isEmpty();
             }
         }
     }

@@ -182,8 +182,8 @@ class PolicyTest {
                 .withToken("bob", Secured.token("bob"))
                 .withGrant("bob", "subscriber", subscription);
         Parts parts = secured.server.assembly().parts();
-        try (Catalog behind = new Catalog(parts.cluster())) {
-            Rights rights = new Rights(access, new Policies(parts.catalog(), parts.cluster()), behind);
+        try (Catalog behind = new Catalog(parts.admin(), parts.kafka())) {
+            Rights rights = new Rights(access, new Policies(parts.catalog(), parts.admin()), behind);
             Rules.Rule<AcknowledgeRequest> rule = new Rules(rights, behind).of(SubscriberGrpc.getAcknowledgeMethod());
             AcknowledgeRequest ack = AcknowledgeRequest.newBuilder()
                     .setSubscription(subscription)

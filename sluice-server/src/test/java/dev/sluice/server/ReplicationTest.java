@@ -4,8 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.embedded.EmbeddedKafka;
+import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.spi.KafkaAdmin;
 import dev.sluice.spi.TopicSpec;
-import dev.sluice.spi.Topics;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -88,11 +89,10 @@ class ReplicationTest {
     }
 
     private static void create(EmbeddedKafka kafka, String topic) {
-        StockKafka.admin(
-                kafka,
-                admin -> new Topics(admin)
-                        .create(TopicSpec.plain(topic, Optional.empty()), 0)
-                        .all());
+        KafkaSettings settings = new KafkaSettings(Map.of("bootstrap.servers", kafka.bootstrapServers()));
+        try (KafkaAdmin admin = settings.newAdmin()) {
+            admin.create(TopicSpec.plain(topic, Optional.empty()));
+        }
     }
 
     private static int replicas(EmbeddedKafka kafka, String topic) {

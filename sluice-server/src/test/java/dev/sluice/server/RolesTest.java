@@ -120,7 +120,7 @@ class RolesTest {
         AccessOptions access =
                 AccessOptions.NONE.withToken("root", Secured.token("root")).withGrant("root", "admin", "*");
         Rules rules = new Rules(
-                new Rights(access, new Policies(parts.catalog(), parts.cluster()), parts.catalog()), parts.catalog());
+                new Rights(access, new Policies(parts.catalog(), parts.admin()), parts.catalog()), parts.catalog());
         Rules.Rule<Topic> rule = rules.of(PublisherGrpc.getCreateTopicMethod().toBuilder()
                 .setFullMethodName("google.pubsub.v1.Publisher/Unlisted")
                 .build());

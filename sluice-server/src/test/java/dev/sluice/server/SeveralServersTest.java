@@ -16,6 +16,7 @@ import com.google.protobuf.Timestamp;
 import com.google.pubsub.v1.PullRequest;
 import com.google.pubsub.v1.ReceivedMessage;
 import dev.sluice.embedded.EmbeddedKafka;
+import dev.sluice.server.admin.LogRequests;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Kind;
@@ -356,12 +357,12 @@ class SeveralServersTest {
         String name = Pubsub.newName("topics");
         kafka.createTopic(idOf(name), 1);
         Parts frozen = nodes.get(0).server().assembly().parts();
-        var id = frozen.cluster().id(idOf(name)).orElseThrow();
+        var id = frozen.admin().id(idOf(name)).orElseThrow();
         frozen.catalog().change(change -> change.put(new LogEntry(idOf(name), id, Duration.ofDays(7)).doomed()));
 
         String subscription = first.subscription(first.topic(name));
         first.publish(name, "kept");
-        frozen.cluster().delete(idOf(name), id);
+        LogRequests.delete(frozen.admin(), idOf(name), id);
 
         first.drain(subscription, "kept");
     }

@@ -6,11 +6,12 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.sluice.Diagnosis;
 import dev.sluice.Sluice;
-import dev.sluice.cli.kafka.Cluster;
 import dev.sluice.cli.kafka.KafkaOptions;
+import dev.sluice.cli.kafka.KafkaQueries;
 import dev.sluice.cli.terminal.CommandFailure;
 import dev.sluice.cli.terminal.ExitStatus;
 import dev.sluice.cli.terminal.Terminal;
+import dev.sluice.spi.KafkaAdmin;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.time.Instant;
@@ -80,10 +81,7 @@ final class Consultation {
 
     private JsonNode fromKafka() {
         Map<String, Object> settings = kafka.settings();
-        String group;
-        try (Cluster cluster = new Cluster(settings, terminal)) {
-            group = group(cluster);
-        }
+        String group = KafkaQueries.run(settings, terminal, this::group);
         Diagnosis diagnosis = Sluice.subscription(group).kafka(settings).diagnose();
         if (diagnosis.members() == 0 && diagnosis.backlog() > 0) {
             terminal.note("Its group has no member, so unless it runs standalone nothing is taking its messages.");
@@ -109,14 +107,14 @@ final class Consultation {
     }
 
     /** The group of that name, or else that of the server subscription of that name. */
-    private String group(Cluster cluster) {
-        if (cluster.hasCommits(name)) {
+    private String group(KafkaAdmin admin) {
+        if (KafkaQueries.hasCommits(admin, name)) {
             return name;
         }
         String[] parts = server.scope().fullName("subscriptions", name).split("/", 4);
         List<String> groups = parts.length < 4
                 ? List.of()
-                : cluster.groups().stream()
+                : KafkaQueries.groups(admin).stream()
                         .filter(Pattern.compile(
                                         SERVER_GROUP.formatted(Pattern.quote(parts[1]), Pattern.quote(parts[3])))
                                 .asMatchPredicate())

@@ -8,8 +8,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.sluice.DeadLetter;
 import dev.sluice.DeadLetterQueue;
 import dev.sluice.Sluice;
-import dev.sluice.cli.kafka.Cluster;
 import dev.sluice.cli.kafka.KafkaOptions;
+import dev.sluice.cli.kafka.KafkaQueries;
 import dev.sluice.cli.terminal.CommandFailure;
 import dev.sluice.cli.terminal.ExitStatus;
 import dev.sluice.cli.terminal.Terminal;
@@ -56,8 +56,12 @@ final class Letters {
 
     private static DeadLetterQueue queue(String name, String topic, Map<String, Object> settings, Terminal terminal) {
         DeadLetterQueue queue = Sluice.subscription(name).kafka(settings).deadLetters(topic);
-        try (Cluster cluster = new Cluster(settings, terminal)) {
-            if (cluster.hasCommits(name) || cluster.groups().contains(name)) {
+        try {
+            if (KafkaQueries.run(
+                    settings,
+                    terminal,
+                    admin -> KafkaQueries.hasCommits(admin, name)
+                            || KafkaQueries.groups(admin).contains(name))) {
                 return queue;
             }
         } catch (GroupAuthorizationException mayOnlyReadLetters) {

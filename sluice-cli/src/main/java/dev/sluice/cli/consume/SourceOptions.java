@@ -3,11 +3,12 @@ package dev.sluice.cli.consume;
 import dev.sluice.Position;
 import dev.sluice.Sluice;
 import dev.sluice.Subscription;
-import dev.sluice.cli.kafka.Cluster;
+import dev.sluice.cli.kafka.KafkaQueries;
 import dev.sluice.cli.terminal.CommandFailure;
 import dev.sluice.cli.terminal.Converters;
 import dev.sluice.cli.terminal.Progress;
 import dev.sluice.cli.terminal.Terminal;
+import dev.sluice.spi.KafkaAdmin;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -80,12 +81,12 @@ final class SourceOptions {
     Subscription<byte[], byte[]> subscription(Map<String, Object> settings, Terminal terminal) {
         var subscription = (name == null ? Sluice.withoutGroup() : Sluice.subscription(name)).kafka(settings);
         List<TopicPartition> chosen = new ArrayList<>();
-        try (Cluster cluster = new Cluster(settings, terminal)) {
-            topics.forEach(topic -> chosen.addAll(chosenPartitions(cluster, topic)));
-            resumes = name != null && !seek && cluster.hasCommits(name);
-            if (resumes && from != null) {
-                terminal.note("Subscription " + name + " goes on where it stopped. Add --seek to move it to --from.");
-            }
+        resumes = KafkaQueries.run(settings, terminal, admin -> {
+            topics.forEach(topic -> chosen.addAll(chosenPartitions(admin, topic)));
+            return name != null && !seek && KafkaQueries.hasCommits(admin, name);
+        });
+        if (resumes && from != null) {
+            terminal.note("Subscription " + name + " goes on where it stopped. Add --seek to move it to --from.");
         }
         if (pattern != null) {
             subscription.topics(pattern);
@@ -108,8 +109,8 @@ final class SourceOptions {
         }
     }
 
-    private List<TopicPartition> chosenPartitions(Cluster cluster, String topic) {
-        int count = cluster.partitions(topic)
+    private List<TopicPartition> chosenPartitions(KafkaAdmin admin, String topic) {
+        int count = KafkaQueries.partitions(admin, topic)
                 .orElseThrow(() -> new CommandFailure(
                         "Topic " + topic + " does not exist. 'sluice publish " + topic + "' makes it."));
         for (int partition : partitions) {

@@ -1,13 +1,14 @@
 package dev.sluice.cli.publish;
 
-import dev.sluice.cli.kafka.Cluster;
 import dev.sluice.cli.kafka.KafkaOptions;
+import dev.sluice.cli.kafka.KafkaQueries;
 import dev.sluice.cli.terminal.Background;
 import dev.sluice.cli.terminal.CommandFailure;
 import dev.sluice.cli.terminal.ExitStatus;
 import dev.sluice.cli.terminal.Positive;
 import dev.sluice.cli.terminal.Progress;
 import dev.sluice.cli.terminal.Terminal;
+import dev.sluice.spi.KafkaAdmin;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -135,14 +136,14 @@ public final class PublishCommand implements Callable<Integer> {
 
     private Publisher connect(Terminal terminal) {
         Map<String, Object> settings = kafka.settings();
-        try (Cluster cluster = new Cluster(settings, terminal)) {
-            int count = cluster.ensureTopic(topic, partitions);
+        return KafkaQueries.run(settings, terminal, admin -> {
+            int count = KafkaQueries.partitions(admin, topic)
+                    .orElseGet(() -> KafkaQueries.createTopic(admin, topic, partitions, terminal));
             if (partitions != null && partitions != count) {
                 terminal.note("Topic " + topic + " exists, and keeps its " + Progress.count(count, "partition") + ".");
             }
-            return new Publisher(
-                    settings, topic, count, cluster.maxMessageBytes(topic).orElse(Integer.MAX_VALUE));
-        }
+            return new Publisher(settings, topic, count, KafkaAdmin.maxMessageBytes(admin.settings(topic)));
+        });
     }
 
     /** Returns whether it came to the end of the input. */

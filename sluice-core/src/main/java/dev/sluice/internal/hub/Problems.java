@@ -1,9 +1,8 @@
 package dev.sluice.internal.hub;
 
+import dev.sluice.spi.Failures;
 import java.util.Map;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentSkipListMap;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
@@ -15,7 +14,6 @@ import org.slf4j.LoggerFactory;
 public final class Problems {
     private static final Logger LOG = LoggerFactory.getLogger("dev.sluice");
     private static final long FLASH = TimeUnit.SECONDS.toNanos(5);
-    private static final int MAX_ERROR_LENGTH = 500;
 
     private record Problem(String text, long since, long lasts, boolean fault) {
         boolean isOver() {
@@ -92,32 +90,11 @@ public final class Problems {
         return now - last >= FLASH && failureLoggedAt.compareAndSet(last, now);
     }
 
-    /** A throwable and its root cause in one short line. The application's throwables may throw when they are read. */
     public static String describe(Throwable thrown) {
-        Throwable failure = unwrap(thrown);
-        try {
-            return withRootCause(failure);
-        } catch (Throwable unreadable) {
-            return failure.getClass().getName() + ", whose text cannot be read: "
-                    + unreadable.getClass().getName();
-        }
-    }
-
-    private static String withRootCause(Throwable failure) {
-        Throwable root = failure;
-        for (int depth = 0; root.getCause() != null && depth < 10; depth++) {
-            root = root.getCause();
-        }
-        String text = failure.toString();
-        text = text.contains(root.toString()) ? text : text + ", caused by " + root;
-        return text.length() <= MAX_ERROR_LENGTH ? text : text.substring(0, MAX_ERROR_LENGTH) + "...";
+        return Failures.describe(thrown);
     }
 
     public static Throwable unwrap(Throwable thrown) {
-        // The application's subclasses are left alone, since their getCause may throw.
-        boolean wrapper =
-                thrown.getClass() == CompletionException.class || thrown.getClass() == ExecutionException.class;
-        Throwable cause = wrapper ? thrown.getCause() : null;
-        return cause == null ? thrown : cause;
+        return Failures.unwrap(thrown);
     }
 }

@@ -6,6 +6,8 @@ import dev.sluice.internal.checkpoint.CheckpointFormat;
 import dev.sluice.internal.checkpoint.Metadata;
 import dev.sluice.internal.checkpoint.Metadata.Spill;
 import dev.sluice.internal.hub.Problems;
+import dev.sluice.spi.KafkaAdmin;
+import dev.sluice.spi.KafkaErrors;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -32,7 +34,7 @@ final class CheckpointStore {
     private record Written(Spill spill, @Nullable Checkpoint content, long at) {}
 
     private final Spills spills;
-    private final Cluster cluster;
+    private final KafkaErrors errors;
     private final Problems problems;
     private final boolean strict;
     private final Map<TopicPartition, List<Written>> written = new HashMap<>();
@@ -47,9 +49,9 @@ final class CheckpointStore {
 
     private long failedAt = System.nanoTime() - RETRY;
 
-    CheckpointStore(Spills spills, Cluster cluster, Problems problems, boolean strict) {
+    CheckpointStore(Spills spills, KafkaErrors errors, Problems problems, boolean strict) {
         this.spills = spills;
-        this.cluster = cluster;
+        this.errors = errors;
         this.problems = problems;
         this.strict = strict;
     }
@@ -103,7 +105,7 @@ final class CheckpointStore {
     private String pointerOrPart(TopicPartition partition, Checkpoint checkpoint, CompletableFuture<Written> spilling) {
         String why = null;
         try {
-            Written spill = Cluster.await(spilling);
+            Written spill = KafkaAdmin.await(spilling);
             List<Written> known = written.computeIfAbsent(partition, unused -> new ArrayList<>());
             if (!known.contains(spill)) {
                 // Only the newest is worth comparing with, and a ledger may be large.
@@ -123,7 +125,7 @@ final class CheckpointStore {
         } catch (KafkaException e) {
             failedAt = System.nanoTime();
             why = "the spill topic, " + spills.topic() + ", cannot be written: "
-                    + cluster.explain(e.getCause() instanceof SluiceException plain ? plain : e);
+                    + errors.explain(e.getCause() instanceof SluiceException plain ? plain : e);
         }
         if (strict) {
             throw new SluiceException("the ack state of " + partition + " is too big for a commit, and " + why);

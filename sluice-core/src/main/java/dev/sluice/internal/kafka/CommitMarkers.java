@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.SluiceException;
 import dev.sluice.internal.checkpoint.Checkpoint;
 import dev.sluice.internal.checkpoint.Ledger;
+import dev.sluice.spi.RangeReader;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
@@ -94,7 +95,7 @@ final class CommitMarkers {
                 kafka.problems.advise(
                         SUBJECT,
                         "an expiry of the group's offsets might go unnoticed, because the spill topic, "
-                                + kafka.spills.topic() + ", cannot be written: " + kafka.cluster.explain(failure));
+                                + kafka.spills.topic() + ", cannot be written: " + kafka.errors.explain(failure));
             }
         });
     }
@@ -107,8 +108,8 @@ final class CommitMarkers {
         }
         Map<String, TopicPartition> byKey = new HashMap<>();
         partitions.forEach((partition, basis) -> byKey.put(key(basis.topicId(), partition), partition));
-        try (LogReader reader = new LogReader(kafka)) {
-            kafka.cluster
+        try (RangeReader reader = kafka.newRangeReader()) {
+            kafka.admin
                     .describe(List.of(kafka.spills.topic()))
                     .values()
                     .forEach(topic -> reader.readAll(topic, record -> {

@@ -88,7 +88,7 @@ final class Committer {
             outcome = store(cuts, timeout, false);
         } catch (RuntimeException | Error fatal) {
             // The cuts hold those who wait for them, and nothing else will answer these.
-            lastFailure = kafka.cluster.explain(fatal);
+            lastFailure = kafka.errors.explain(fatal);
             giveUp(cuts, Outcome.MUST_RELOAD);
             throw fatal;
         }
@@ -135,8 +135,7 @@ final class Committer {
     }
 
     void giveUp(Collection<Cut> cuts, Outcome outcome) {
-        boolean hopeless =
-                outcome == Outcome.MUST_RELOAD || hub.now() - failingSince >= kafka.cluster.patience.toNanos();
+        boolean hopeless = outcome == Outcome.MUST_RELOAD || hub.now() - failingSince >= kafka.timeout.toNanos();
         hub.run(() -> cuts.forEach(cut -> hub.engine.commits.fail(cut, hopeless ? lastFailure : null)));
     }
 
@@ -187,8 +186,8 @@ final class Committer {
         }
         lastFailure = failure instanceof CommitFailedException && kafka.settings.standalone
                 ? "the group has members, so a standalone subscriber may not commit to it"
-                : passing ? "the group is rebalancing" : kafka.cluster.explain(failure);
-        if (!passing || hub.now() - failingSince >= kafka.cluster.patience.toNanos()) {
+                : passing ? "the group is rebalancing" : kafka.errors.explain(failure);
+        if (!passing || hub.now() - failingSince >= kafka.timeout.toNanos()) {
             hub.problems.raise(SUBJECT, "commits fail: " + lastFailure);
         }
         retryAt = hub.now() + (passing ? RETRY : 10 * RETRY);

@@ -88,7 +88,7 @@ final class DeadLetters {
         String topic = kafka.settings.deadLetterTopic;
         if (topic != null && !topicExists && !burials.isEmpty()) {
             // Whatever the source topics could hold should fit, and compaction would keep only a key's last letter.
-            kafka.cluster.ensure(
+            kafka.admin.ensure(
                     new TopicSpec(
                             topic,
                             Optional.empty(),
@@ -153,7 +153,7 @@ final class DeadLetters {
             topicExists = false;
             String target = Objects.requireNonNullElse(kafka.settings.deadLetterTopic, "their sink");
             hub.problems.advise(
-                    SUBJECT, "dead letters cannot be written to " + target + ": " + kafka.cluster.explain(failure));
+                    SUBJECT, "dead letters cannot be written to " + target + ": " + kafka.errors.explain(failure));
             failedAt = hub.now();
         } else {
             hub.problems.clear(SUBJECT);

@@ -8,6 +8,7 @@ import dev.sluice.internal.config.Settings;
 import dev.sluice.internal.doctor.Chart;
 import dev.sluice.internal.doctor.Doctor;
 import dev.sluice.internal.engine.Leases;
+import dev.sluice.spi.RangeReader;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.HashMap;
@@ -25,36 +26,36 @@ import org.apache.kafka.common.errors.TopicAuthorizationException;
 /** Gathers from Kafka what the {@link Doctor} needs. It writes nothing. */
 public final class Examination {
     private final Connection kafka;
-    private final LogReader reader;
+    private final RangeReader reader;
     private final Map<TopicPartition, Long> floors = new HashMap<>();
     private long backlog;
     private long oldest = Long.MAX_VALUE;
 
-    private Examination(Connection kafka, LogReader reader) {
+    private Examination(Connection kafka, RangeReader reader) {
         this.kafka = kafka;
         this.reader = reader;
     }
 
     public static Diagnosis of(Settings settings) {
         try (Offline offline = new Offline(settings);
-                LogReader reader = new LogReader(offline.kafka)) {
+                RangeReader reader = offline.kafka.newRangeReader()) {
             return offline.kafka.plainly("be diagnosed", new Examination(offline.kafka, reader)::diagnose);
         }
     }
 
     private Diagnosis diagnose() {
         String group = String.valueOf(kafka.settings.name);
-        Collection<MemberDescription> members = kafka.cluster.members(group);
-        Map<TopicPartition, Checkpoint> checkpoints = checkpoints(kafka.cluster.committed(group), members);
-        Map<TopicPartition, Long> starts = kafka.cluster.offsets(checkpoints.keySet(), OffsetSpec.earliest());
-        Map<TopicPartition, Long> ends = kafka.cluster.offsets(checkpoints.keySet(), OffsetSpec.latest());
+        Collection<MemberDescription> members = kafka.admin.members(group);
+        Map<TopicPartition, Checkpoint> checkpoints = checkpoints(kafka.admin.committed(group), members);
+        Map<TopicPartition, Long> starts = kafka.admin.offsets(checkpoints.keySet(), OffsetSpec.earliest());
+        Map<TopicPartition, Long> ends = kafka.admin.offsets(checkpoints.keySet(), OffsetSpec.latest());
         checkpoints.forEach((partition, checkpoint) -> measure(
                 partition, checkpoint.ledger(), starts.getOrDefault(partition, 0L), ends.getOrDefault(partition, 0L)));
         Chart chart = new Chart(
                 Instant.now(),
                 members.size(),
                 checkpoints,
-                Optional.ofNullable(new Retention(kafka.cluster).threat(floors, ends)),
+                Optional.ofNullable(new Retention(kafka.admin).threat(floors, ends)),
                 kafka.settings.maxAttempts < Integer.MAX_VALUE,
                 this::key);
         return new Diagnosis(

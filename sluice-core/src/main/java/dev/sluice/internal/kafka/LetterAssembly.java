@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.DeadLetter;
 import dev.sluice.spi.LetterContent;
 import dev.sluice.spi.LetterParts;
+import dev.sluice.spi.RangeReader;
 import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -70,7 +71,7 @@ final class LetterAssembly {
     }
 
     /** Gives each letter that has all its parts as one record, at the place of its first part. */
-    void forEach(LogReader reader, Consumer<ConsumerRecord<byte[], byte[]>> action) {
+    void forEach(RangeReader reader, Consumer<ConsumerRecord<byte[], byte[]>> action) {
         parts.forEach((original, byStart) -> {
             List<ConsumerRecord<byte[], byte[]>> records = new ArrayList<>();
             for (int next = 0; next < original.total(); ) {

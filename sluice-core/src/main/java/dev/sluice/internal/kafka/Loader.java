@@ -54,7 +54,7 @@ final class Loader {
         }
         Set<String> begun = group == null
                 ? Set.of()
-                : kafka.cluster.committed(group).keySet().stream()
+                : kafka.admin.committed(group).keySet().stream()
                         .map(TopicPartition::topic)
                         .collect(Collectors.toSet());
         List<TopicPartition> fresh = partitions.stream()

@@ -4,6 +4,7 @@ import dev.sluice.SluiceException;
 import dev.sluice.internal.checkpoint.Checkpoint.Basis;
 import dev.sluice.internal.engine.Partition;
 import dev.sluice.internal.hub.Hub;
+import dev.sluice.spi.KafkaClients;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Map;
@@ -61,7 +62,7 @@ final class Member implements ConsumerRebalanceListener {
     Member(Hub hub, Connection kafka, Loader loader, @Nullable Transactions transactions, Listeners listeners) {
         this.hub = hub;
         this.kafka = kafka;
-        consumer = Cluster.open(() -> new KafkaConsumer<>(kafka.config.member()));
+        consumer = KafkaClients.open(() -> new KafkaConsumer<>(kafka.config.member()));
         ownership = new Ownership(hub, kafka);
         committer = new Committer(hub, kafka, consumer, transactions, ownership);
         tenures = new Tenures(hub, kafka, consumer, loader, committer, transactions, listeners);
@@ -82,7 +83,7 @@ final class Member implements ConsumerRebalanceListener {
     /** After {@link #run}, on the same thread. */
     void closeConsumer() {
         hub.threads.spareThis();
-        Consumers.close(consumer, closeBy == 0 ? Duration.ofSeconds(1) : share(closeBy));
+        KafkaClients.close(consumer, closeBy == 0 ? Duration.ofSeconds(1) : share(closeBy));
     }
 
     private void subscribe() {
@@ -110,7 +111,7 @@ final class Member implements ConsumerRebalanceListener {
         } catch (WakeupException closing) {
             return;
         } catch (RetriableException | TopicAuthorizationException e) {
-            hub.problems.flash("group", "the group cannot be followed: " + kafka.cluster.explain(e));
+            hub.problems.flash("group", "the group cannot be followed: " + kafka.errors.explain(e));
         }
     }
 
@@ -211,7 +212,7 @@ final class Member implements ConsumerRebalanceListener {
     }
 
     private Duration patience() {
-        Duration usual = kafka.cluster.patience;
+        Duration usual = kafka.timeout;
         return closeBy == 0 || share(closeBy).compareTo(usual) > 0 ? usual : share(closeBy);
     }
 

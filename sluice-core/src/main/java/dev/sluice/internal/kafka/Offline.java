@@ -48,7 +48,7 @@ public final class Offline implements AutoCloseable {
         Set<TopicPartition> partitions = kafka.positions.requiredPartitions();
         Loader loader = new Loader(kafka);
         loader.findStart(partitions);
-        return loader.load(partitions, kafka.cluster.committed(group()));
+        return loader.load(partitions, kafka.admin.committed(group()));
     }
 
     public Snapshot locate(Position position) {
@@ -63,7 +63,7 @@ public final class Offline implements AutoCloseable {
     public Snapshot seek(Position position) {
         return kafka.plainly("seek", () -> {
             Map<TopicPartition, Checkpoint> checkpoints = checkpointsAt(position);
-            kafka.cluster.committed(group()).forEach(kafka.store::loaded);
+            kafka.admin.committed(group()).forEach(kafka.store::loaded);
             commit(checkpoints);
             return snapshot(checkpoints);
         });
@@ -90,7 +90,7 @@ public final class Offline implements AutoCloseable {
     private void commitSome(Map<TopicPartition, Checkpoint> left) {
         for (Map<TopicPartition, OffsetAndMetadata> request : kafka.requests.split(kafka.store.encode(left))) {
             try {
-                kafka.cluster.commitFromOutside(group(), request);
+                kafka.admin.commitFromOutside(group(), request);
             } catch (KafkaException e) {
                 if (e instanceof OffsetMetadataTooLarge
                         ? kafka.store.shrink(request.values())

@@ -9,6 +9,7 @@ import dev.sluice.internal.checkpoint.Cutoff;
 import dev.sluice.internal.checkpoint.SnapshotFormat;
 import dev.sluice.internal.config.ClientConfig;
 import dev.sluice.internal.config.Settings;
+import dev.sluice.spi.KafkaAdmin;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.Collections;
@@ -31,11 +32,11 @@ final class Positions {
     final @Nullable Pattern pattern;
 
     private final Settings settings;
-    private final Cluster cluster;
+    private final KafkaAdmin admin;
 
-    Positions(Settings settings, ClientConfig config, Cluster cluster) {
+    Positions(Settings settings, ClientConfig config, KafkaAdmin admin) {
         this.settings = settings;
-        this.cluster = cluster;
+        this.admin = admin;
         Pattern given = settings.pattern;
         String own = Pattern.quote(config.spillTopic) + "|" + Pattern.quote(config.redriveTopic) + "|"
                 + Pattern.quote(String.valueOf(settings.deadLetterTopic));
@@ -54,13 +55,13 @@ final class Positions {
     Collection<String> topics() {
         return pattern == null
                 ? settings.namedTopics()
-                : cluster.topics().stream().filter(pattern.asMatchPredicate()).toList();
+                : admin.topics().stream().filter(pattern.asMatchPredicate()).toList();
     }
 
     /** The subscription's partitions that exist now. */
     Set<TopicPartition> partitions() {
         Set<TopicPartition> partitions = new HashSet<>();
-        cluster.describe(topics())
+        admin.describe(topics())
                 .forEach((name, topic) ->
                         topic.partitions().forEach(info -> partitions.add(new TopicPartition(name, info.partition()))));
         if (!settings.partitions.isEmpty()) {
@@ -97,7 +98,7 @@ final class Positions {
 
     /** Partitions that are gone are left out. */
     Map<TopicPartition, Basis> bases(Collection<TopicPartition> partitions) {
-        Map<String, TopicDescription> topics = cluster.describe(
+        Map<String, TopicDescription> topics = admin.describe(
                 partitions.stream().map(TopicPartition::topic).distinct().toList());
         Map<TopicPartition, Basis> bases = new HashMap<>();
         for (TopicPartition partition : partitions) {
@@ -147,7 +148,7 @@ final class Positions {
         long time = position instanceof Position.Time at ? millis(at.time()) : -1;
         // The ends came first, so that a record published between the two questions is not passed over.
         Map<TopicPartition, Long> firstInTime =
-                time < 0 ? Map.of() : cluster.offsets(rest, OffsetSpec.forTimestamp(time));
+                time < 0 ? Map.of() : admin.offsets(rest, OffsetSpec.forTimestamp(time));
         bases.forEach((partition, basis) -> {
             Long offset = offsets.get(partition);
             long first = firstInTime.getOrDefault(partition, -1L);
@@ -172,11 +173,11 @@ final class Positions {
     /** For a time, these are the ends of the logs. */
     private Map<TopicPartition, Long> offsets(Position position, List<TopicPartition> partitions) {
         if (position == Position.Edge.BEGINNING || position instanceof Snapshot) {
-            return cluster.offsets(partitions, OffsetSpec.earliest());
+            return admin.offsets(partitions, OffsetSpec.earliest());
         }
-        Map<TopicPartition, Long> offsets = cluster.offsets(partitions, OffsetSpec.latest());
+        Map<TopicPartition, Long> offsets = admin.offsets(partitions, OffsetSpec.latest());
         if (position instanceof Position.Offset wanted) {
-            cluster.offsets(partitions, OffsetSpec.earliest())
+            admin.offsets(partitions, OffsetSpec.earliest())
                     .forEach((id, start) -> offsets.computeIfPresent(
                             id, (unused, end) -> Math.max(start, Math.min(end, wanted.offset()))));
         }

@@ -228,7 +228,7 @@ final class Reader {
                 throw failure;
             }
         } catch (KafkaException e) {
-            hub.problems.flash("reading", "reading fails: " + kafka.cluster.explain(e));
+            hub.problems.flash("reading", "reading fails: " + kafka.errors.explain(e));
         }
         startOver();
     }
@@ -237,7 +237,7 @@ final class Reader {
         Map<TopicPartition, Long> positions = failure.offsetOutOfRangePartitions();
         Map<TopicPartition, OffsetAndMetadata> divergent =
                 failure instanceof LogTruncationException truncation ? truncation.divergentOffsets() : Map.of();
-        kafka.cluster.offsets(positions.keySet(), OffsetSpec.earliest()).forEach((id, logStart) -> {
+        kafka.admin.offsets(positions.keySet(), OffsetSpec.earliest()).forEach((id, logStart) -> {
             Cursor cursor = cursors.get(id);
             if (cursor == null) {
                 return;

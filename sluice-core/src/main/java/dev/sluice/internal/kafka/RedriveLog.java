@@ -3,6 +3,8 @@ package dev.sluice.internal.kafka;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.DeadLetter.State;
+import dev.sluice.spi.KafkaAdmin;
+import dev.sluice.spi.RangeReader;
 import dev.sluice.spi.StateTopic;
 import java.util.HashMap;
 import java.util.List;
@@ -31,9 +33,9 @@ final class RedriveLog {
     }
 
     /** A letter that is absent is waiting. A value from a later release puts it in doubt. */
-    Map<String, State> read(LogReader reader) {
+    Map<String, State> read(RangeReader reader) {
         Map<String, State> states = new HashMap<>();
-        kafka.cluster
+        kafka.admin
                 .describe(List.of(topic))
                 .values()
                 .forEach(found -> reader.readAll(found, record -> {
@@ -51,7 +53,7 @@ final class RedriveLog {
 
     /** Returns once Kafka has confirmed them. */
     void write(Map<String, State> states) {
-        kafka.cluster.ensure(StateTopic.redrives(kafka.config.given), () -> List.of(letters));
+        kafka.admin.ensure(StateTopic.redrives(kafka.config.given), () -> List.of(letters));
         states.entrySet().stream()
                 .map(letter -> kafka.writer.send(new ProducerRecord<>(
                         topic,
@@ -60,6 +62,6 @@ final class RedriveLog {
                                 ? null
                                 : (letter.getValue() == State.SENT ? SENT : BEGUN).getBytes(UTF_8))))
                 .toList()
-                .forEach(Cluster::await);
+                .forEach(KafkaAdmin::await);
     }
 }

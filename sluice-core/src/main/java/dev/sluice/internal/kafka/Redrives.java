@@ -10,6 +10,7 @@ import dev.sluice.internal.checkpoint.Checkpoint;
 import dev.sluice.internal.checkpoint.Ranges;
 import dev.sluice.internal.config.Settings;
 import dev.sluice.internal.engine.KeyHash;
+import dev.sluice.spi.RangeReader;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -67,7 +68,7 @@ public final class Redrives implements DeadLetterQueue {
 
     private <T> T visit(String doing, Function<Visit, T> action) {
         try (Offline offline = new Offline(settings);
-                LogReader reader = new LogReader(offline.kafka)) {
+                RangeReader reader = offline.kafka.newRangeReader()) {
             return offline.kafka.plainly(doing, () -> action.apply(new Visit(offline, reader)));
         }
     }
@@ -93,15 +94,15 @@ public final class Redrives implements DeadLetterQueue {
     private final class Visit {
         private final Offline offline;
         private final Connection kafka;
-        private final LogReader reader;
+        private final RangeReader reader;
         private final TopicDescription letters;
         private final RedriveLog log;
 
-        Visit(Offline offline, LogReader reader) {
+        Visit(Offline offline, RangeReader reader) {
             this.offline = offline;
             this.reader = reader;
             kafka = offline.kafka;
-            TopicDescription found = kafka.cluster.describe(List.of(topic)).get(topic);
+            TopicDescription found = kafka.admin.describe(List.of(topic)).get(topic);
             if (found == null) {
                 throw new SluiceException("topic '" + topic + "' does not exist");
             }
@@ -129,7 +130,7 @@ public final class Redrives implements DeadLetterQueue {
         }
 
         Outcome redrive(Predicate<DeadLetter> chosen, boolean again) {
-            if (!kafka.cluster.members(group).isEmpty()) {
+            if (!kafka.admin.members(group).isEmpty()) {
                 throw new SluiceException("its group has members; stop them, redrive, and start them again");
             }
             List<Stub> stubs = new ArrayList<>();
@@ -167,7 +168,7 @@ public final class Redrives implements DeadLetterQueue {
         private Set<Original> present(Set<Original> wanted) {
             Map<TopicPartition, Ranges> offsets = offsets(wanted);
             Collection<String> named = settings.namedTopics();
-            Map<String, TopicDescription> topics = kafka.cluster.describe(offsets.keySet().stream()
+            Map<String, TopicDescription> topics = kafka.admin.describe(offsets.keySet().stream()
                     .map(TopicPartition::topic)
                     .filter(name -> name.matches("[\\w.-]{1,249}"))
                     // Whoever may write a letter can make it name any topic.
@@ -179,7 +180,7 @@ public final class Redrives implements DeadLetterQueue {
                 TopicDescription source = topics.get(partition.topic());
                 if (source != null
                         && source.partitions().stream().anyMatch(info -> info.partition() == partition.partition())) {
-                    reader.read(partition, ranges, record -> {
+                    reader.readSome(partition, ranges::ceiling, reader.endOffset(partition), record -> {
                         if (settings.filter == null || settings.filter.test(record)) {
                             present.add(new Original(
                                     partition, record.offset(), digest(record, String.valueOf(record.timestamp()))));
@@ -213,7 +214,7 @@ public final class Redrives implements DeadLetterQueue {
         }
 
         private Map<TopicPartition, Checkpoint> revived(Map<TopicPartition, Ranges> offsets) {
-            Map<TopicPartition, OffsetAndMetadata> commits = kafka.cluster.committed(group);
+            Map<TopicPartition, OffsetAndMetadata> commits = kafka.admin.committed(group);
             Loader.Loaded loaded = Loader.asStored(kafka).load(offsets.keySet(), commits);
             Map<TopicPartition, Checkpoint> revived = new HashMap<>();
             offsets.forEach((partition, ranges) -> {

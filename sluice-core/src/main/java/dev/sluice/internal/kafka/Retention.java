@@ -1,5 +1,6 @@
 package dev.sluice.internal.kafka;
 
+import dev.sluice.spi.KafkaAdmin;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -15,11 +16,11 @@ final class Retention {
     /** A message is in danger once it has used this much of its retention. */
     private static final double DANGER = 0.8;
 
-    private final Cluster cluster;
+    private final KafkaAdmin admin;
     private final Map<String, Map<String, String>> topicSettings = new HashMap<>();
 
-    Retention(Cluster cluster) {
-        this.cluster = cluster;
+    Retention(KafkaAdmin admin) {
+        this.admin = admin;
     }
 
     /** What is threatened, or null. The floors are those of the partitions that have a backlog. */
@@ -29,7 +30,7 @@ final class Retention {
                 .collect(Collectors.groupingBy(TopicPartition::topic))
                 .values()) {
             Map<String, String> settings =
-                    topicSettings.computeIfAbsent(behind.get(0).topic(), cluster::settings);
+                    topicSettings.computeIfAbsent(behind.get(0).topic(), admin::settings);
             if (settings.getOrDefault("cleanup.policy", "").contains("delete")) {
                 String threat = threat(
                         behind,
@@ -74,7 +75,7 @@ final class Retention {
         if (retention < 0 || since < 0) {
             return Map.of();
         }
-        Map<TopicPartition, Long> safe = cluster.offsets(partitions, OffsetSpec.forTimestamp(since));
+        Map<TopicPartition, Long> safe = admin.offsets(partitions, OffsetSpec.forTimestamp(since));
         safe.replaceAll((partition, offset) -> offset < 0 ? ends.getOrDefault(partition, 0L) : offset);
         return safe;
     }
@@ -84,12 +85,12 @@ final class Retention {
             List<TopicPartition> partitions, Map<TopicPartition, Long> ends, long retention) {
         String name = partitions.get(0).topic();
         TopicDescription topic =
-                retention < 0 ? null : cluster.describe(List.of(name)).get(name);
+                retention < 0 ? null : admin.describe(List.of(name)).get(name);
         if (topic == null) {
             return Map.of();
         }
-        Map<TopicPartition, Long> sizes = cluster.sizes(topic);
-        Map<TopicPartition, Long> safe = cluster.offsets(partitions, OffsetSpec.earliest());
+        Map<TopicPartition, Long> sizes = admin.sizes(topic);
+        Map<TopicPartition, Long> safe = admin.offsets(partitions, OffsetSpec.earliest());
         safe.replaceAll((partition, start) -> {
             long end = ends.getOrDefault(partition, start);
             double kept = DANGER * retention / Math.max(1, sizes.getOrDefault(partition, 0L));

@@ -9,6 +9,7 @@ import dev.sluice.internal.engine.Entry;
 import dev.sluice.internal.engine.Partition;
 import dev.sluice.internal.hub.Bell;
 import dev.sluice.internal.hub.Hub;
+import dev.sluice.spi.KafkaClients;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
@@ -74,7 +75,7 @@ public final class Shell {
             }
         } catch (RuntimeException | Error e) {
             if (made != null) {
-                Consumers.close(made.consumer, Duration.ZERO);
+                KafkaClients.close(made.consumer, Duration.ZERO);
             }
             kafka.close(Duration.ZERO);
             throw e;
@@ -99,7 +100,7 @@ public final class Shell {
             hub.threads.start("topics", watch::run);
             hub.death.interruptibly(member::run);
         } catch (KafkaException e) {
-            throw new SluiceException(kafka.prefix() + "has stopped: " + kafka.cluster.explain(e), e);
+            throw new SluiceException(kafka.prefix() + "has stopped: " + kafka.errors.explain(e), e);
         }
     }
 
@@ -180,7 +181,7 @@ public final class Shell {
             return false;
         }
         try {
-            return !kafka.cluster
+            return !kafka.admin
                     .heldByOthers(String.valueOf(kafka.settings.name), member.id)
                     .containsAll(atStart);
         } catch (KafkaException e) {
@@ -207,7 +208,7 @@ public final class Shell {
     }
 
     public Map<TopicPartition, Long> ends(Collection<TopicPartition> partitions) {
-        return kafka.cluster.offsets(partitions, OffsetSpec.latest());
+        return kafka.admin.offsets(partitions, OffsetSpec.latest());
     }
 
     public void vet(Entry cause, ProducerRecord<byte[], byte[]> output) {

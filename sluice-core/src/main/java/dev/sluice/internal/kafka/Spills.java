@@ -4,8 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.internal.checkpoint.Metadata.Spill;
 import dev.sluice.internal.config.ClientConfig;
+import dev.sluice.spi.ConsumerSource;
+import dev.sluice.spi.KafkaAdmin;
+import dev.sluice.spi.RangeReader;
 import dev.sluice.spi.StateTopic;
-import dev.sluice.spi.Topics;
 import java.io.ByteArrayOutputStream;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -13,17 +15,14 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
-import org.apache.kafka.clients.consumer.Consumer;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.errors.RecordTooLargeException;
-import org.apache.kafka.common.errors.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /** Checkpoints that are too big for a commit's metadata, in a compacted topic. Each piece has a key of its own. */
@@ -35,7 +34,8 @@ final class Spills {
 
     private final String group;
     private final ClientConfig config;
-    private final Cluster cluster;
+    private final KafkaAdmin admin;
+    private final Duration timeout;
     private final Writer writer;
     private final Supplier<Collection<String>> sources;
 
@@ -44,10 +44,17 @@ final class Spills {
 
     private volatile int pieceBytes = PIECE_BYTES;
 
-    Spills(String group, ClientConfig config, Cluster cluster, Writer writer, Supplier<Collection<String>> sources) {
+    Spills(
+            String group,
+            ClientConfig config,
+            KafkaAdmin admin,
+            Duration timeout,
+            Writer writer,
+            Supplier<Collection<String>> sources) {
         this.group = group;
         this.config = config;
-        this.cluster = cluster;
+        this.admin = admin;
+        this.timeout = timeout;
         this.writer = writer;
         this.sources = sources;
     }
@@ -58,8 +65,7 @@ final class Spills {
 
     private int partition() {
         if (partitions == 0) {
-            int most = Topics.maxMessageBytes(cluster.ensure(StateTopic.spills(config.given), sources))
-                    .orElse(Integer.MAX_VALUE);
+            int most = KafkaAdmin.maxMessageBytes(admin.ensure(StateTopic.spills(config.given), sources));
             pieceBytes = Math.max(1, Math.min(PIECE_BYTES, most - FRAMING_BYTES - key(Uuid.ZERO_UUID, 0).length));
             partitions = writer.producer().partitionsFor(config.spillTopic).size();
         }
@@ -68,7 +74,7 @@ final class Spills {
 
     /** Writes a tombstone and reads it back, and so throws unless a spill could be used now. */
     byte[] probe() {
-        RecordMetadata at = Cluster.await(send(partition(), key(Uuid.ZERO_UUID, 0), null));
+        RecordMetadata at = KafkaAdmin.await(send(partition(), key(Uuid.ZERO_UUID, 0), null));
         try (Lookup lookup = new Lookup()) {
             return lookup.read(new Spill(0, Uuid.ZERO_UUID, at.partition(), at.offset(), at.offset(), 1));
         }
@@ -124,38 +130,26 @@ final class Spills {
 
     /** Opens a consumer on first use, for a round of look-ups. */
     final class Lookup implements AutoCloseable {
-        private @Nullable Consumer<byte[], byte[]> consumer;
+        // Not by KafkaClients.open, whose IllegalArgumentException would pass for a damaged spill.
+        private final RangeReader reader = new RangeReader(() -> new ConsumerSource(config.lookupReader()), timeout);
 
         /** Returns what is left of the spill, for its checksum to judge. It throws if Kafka could not say. */
         byte[] read(Spill spill) {
             ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-            var topic = cluster.describe(List.of(config.spillTopic)).get(config.spillTopic);
+            var topic = admin.describe(List.of(config.spillTopic)).get(config.spillTopic);
             if (topic == null || topic.partitions().size() <= spill.partition()) {
                 return bytes.toByteArray();
             }
-            if (consumer == null) {
-                // Not by Cluster.open, whose IllegalArgumentException would pass for a damaged spill.
-                consumer = new KafkaConsumer<>(config.lookupReader());
-            }
             TopicPartition partition = new TopicPartition(config.spillTopic, spill.partition());
-            consumer.assign(List.of(partition));
-            consumer.seek(partition, spill.firstOffset());
-            long end = Math.min(
-                    spill.lastOffset() + 1,
-                    consumer.endOffsets(List.of(partition), cluster.patience).getOrDefault(partition, 0L));
-            long deadline = System.nanoTime() + cluster.patience.toNanos();
+            long end = Math.min(spill.lastOffset() + 1, reader.endOffset(partition));
+            AtomicInteger piece = new AtomicInteger();
             try {
-                for (int piece = 0; consumer.position(partition) < end; ) {
-                    if (System.nanoTime() - deadline > 0) {
-                        throw new TimeoutException("reading a spill from " + partition);
+                reader.read(partition, spill.firstOffset(), end, record -> {
+                    if (record.value() != null && Arrays.equals(record.key(), key(spill.id(), piece.get()))) {
+                        bytes.writeBytes(record.value());
+                        piece.incrementAndGet();
                     }
-                    for (ConsumerRecord<byte[], byte[]> record : consumer.poll(Duration.ofMillis(100))) {
-                        if (record.value() != null && Arrays.equals(record.key(), key(spill.id(), piece))) {
-                            bytes.writeBytes(record.value());
-                            piece++;
-                        }
-                    }
-                }
+                });
             } catch (OffsetOutOfRangeException gone) {
                 bytes.reset();
             }
@@ -164,9 +158,7 @@ final class Spills {
 
         @Override
         public void close() {
-            if (consumer != null) {
-                Consumers.close(consumer, Duration.ZERO);
-            }
+            reader.close();
         }
     }
 }

@@ -124,7 +124,7 @@ final class Tenures {
             String hint = transactions != null && e instanceof TimeoutException
                     ? ", or a transaction of an earlier owner is still open"
                     : "";
-            hub.problems.flash("loading", "checkpoints cannot be read yet: " + kafka.cluster.explain(e) + hint);
+            hub.problems.flash("loading", "checkpoints cannot be read yet: " + kafka.errors.explain(e) + hint);
             return;
         }
         hub.problems.clear("loading");
@@ -153,7 +153,7 @@ final class Tenures {
         String group = kafka.settings.name;
         if (group != null && kafka.config.usesConsumerProtocol()) {
             String self = consumer.groupMetadata().memberId();
-            granted.retainAll(kafka.cluster.members(group).stream()
+            granted.retainAll(kafka.admin.members(group).stream()
                     .filter(member -> member.consumerId().equals(self))
                     .flatMap(member -> member.assignment().topicPartitions().stream())
                     .collect(Collectors.toSet()));

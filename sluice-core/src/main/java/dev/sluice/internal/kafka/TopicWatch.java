@@ -37,7 +37,7 @@ final class TopicWatch {
         this.hub = hub;
         this.kafka = kafka;
         this.member = member;
-        retention = new Retention(kafka.cluster);
+        retention = new Retention(kafka.admin);
         known = atStart;
     }
 
@@ -51,7 +51,7 @@ final class TopicWatch {
                 hub.problems.clear("kafka");
             } catch (KafkaException e) {
                 if (!stopped) {
-                    hub.problems.raise("kafka", kafka.cluster.explain(e));
+                    hub.problems.raise("kafka", kafka.errors.explain(e));
                 }
             }
         }
@@ -105,7 +105,7 @@ final class TopicWatch {
 
     /** Tells the engine where the logs end. Returns what retention threatens, or null. */
     private @Nullable String measure(List<Partition> partitions) {
-        Map<TopicPartition, Long> ends = kafka.cluster.offsets(
+        Map<TopicPartition, Long> ends = kafka.admin.offsets(
                 partitions.stream().map(partition -> partition.id).toList(), OffsetSpec.latest());
         Map<TopicPartition, Long> floors = new HashMap<>();
         hub.run(() -> partitions.forEach(partition -> {
@@ -118,7 +118,7 @@ final class TopicWatch {
         }));
         if (hub.now() - settingsAt > SETTINGS_AGE) {
             settingsAt = hub.now();
-            retention = new Retention(kafka.cluster);
+            retention = new Retention(kafka.admin);
         }
         return retention.threat(floors, ends);
     }

@@ -99,7 +99,7 @@ final class Transactions {
             partitionCounts.clear();
             largestTaken.clear();
             throw new MustReload(
-                    new SluiceException("an output could not be written: " + kafka.cluster.explain(failure), failure));
+                    new SluiceException("an output could not be written: " + kafka.errors.explain(failure), failure));
         }
         try {
             open.commitTransaction();
@@ -152,7 +152,7 @@ final class Transactions {
             if (!blamed && Refusals.isOfTheRecord(output.record(), thrown)) {
                 blamed = true;
                 failure = thrown;
-                refusals.add(source, output, thrown, kafka.cluster.explain(thrown));
+                refusals.add(source, output, thrown, kafka.errors.explain(thrown));
             } else if (failure == null) {
                 failure = thrown;
             }

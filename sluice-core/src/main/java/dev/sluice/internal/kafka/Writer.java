@@ -1,6 +1,7 @@
 package dev.sluice.internal.kafka;
 
 import dev.sluice.internal.config.ClientConfig;
+import dev.sluice.spi.KafkaClients;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -37,7 +38,7 @@ final class Writer {
 
     /** Every producer of a subscription is made here, so that none goes unwatched. */
     Producer<byte[], byte[]> open(Map<String, Object> properties) {
-        Producer<byte[], byte[]> opened = Cluster.open(() -> new KafkaProducer<>(properties));
+        Producer<byte[], byte[]> opened = KafkaClients.open(() -> new KafkaProducer<>(properties));
         onOpen.accept(String.valueOf(properties.get("client.id")));
         return opened;
     }

@@ -4,7 +4,7 @@ import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.PolicyEntry;
-import dev.sluice.server.kafka.Cluster;
+import dev.sluice.spi.KafkaAdmin;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -20,13 +20,13 @@ import org.slf4j.LoggerFactory;
  */
 public final class Policies {
     private final Catalog catalog;
-    private final Cluster cluster;
+    private final KafkaAdmin admin;
     private final AtomicBoolean looking = new AtomicBoolean();
     private volatile Set<String> goneLogIds = Set.of();
 
-    public Policies(Catalog catalog, Cluster cluster) {
+    public Policies(Catalog catalog, KafkaAdmin admin) {
         this.catalog = catalog;
-        this.cluster = cluster;
+        this.admin = admin;
     }
 
     /** Asks Kafka, unless another thread is doing so. */
@@ -66,7 +66,7 @@ public final class Policies {
 
     /** Of a topic that Sluice did not create, whose log has the topic's own id for a name. */
     Optional<String> logId(ResourceName topic) {
-        return cluster.id(topic.id()).map(Uuid::toString);
+        return admin.id(topic.id()).map(Uuid::toString);
     }
 
     private boolean isOwnTopic(String name) {

@@ -7,8 +7,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import org.apache.kafka.clients.admin.Config;
-import org.apache.kafka.clients.admin.ConfigEntry;
 
 /** The settings of a log that Sluice creates. One of them is a mark, by which a creation that was cut short is recognised. */
 final class LogSettings {
@@ -29,11 +27,8 @@ final class LogSettings {
         return new TopicSpec(log, partitions, choices, Map.of(), KafkaSettings.MAX_RECORD_BYTES);
     }
 
-    static boolean isMarked(Config config, Duration retention) {
-        return marks(retention).stream().anyMatch(mark -> {
-            ConfigEntry entry = config.get(mark.getKey());
-            return entry != null && mark.getValue().equals(entry.value());
-        });
+    static boolean isMarked(Map<String, String> settings, Duration retention) {
+        return marks(retention).stream().anyMatch(mark -> mark.getValue().equals(settings.get(mark.getKey())));
     }
 
     /**

@@ -11,10 +11,11 @@ import dev.sluice.server.catalog.LogEntry;
 import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.catalog.TopicEntry;
-import dev.sluice.server.kafka.Cluster;
+import dev.sluice.server.kafka.LogLimits;
 import dev.sluice.server.kafka.LogWriter;
 import dev.sluice.server.topic.LogNames;
 import dev.sluice.server.topic.TopicDirectory;
+import dev.sluice.spi.KafkaAdmin;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
@@ -37,7 +38,7 @@ public final class Logs {
     private static final Duration LEAST_RETENTION = Duration.ofDays(7);
 
     private final Catalog catalog;
-    private final Cluster cluster;
+    private final KafkaAdmin admin;
     private final LogWriter writer;
     private final TopicDirectory topics;
     private final LogNames names;
@@ -46,13 +47,13 @@ public final class Logs {
     /** @param partitions of a new log, or empty for the cluster's default */
     public Logs(
             Catalog catalog,
-            Cluster cluster,
+            KafkaAdmin admin,
             LogWriter writer,
             TopicDirectory topics,
             LogNames names,
             Optional<Integer> partitions) {
         this.catalog = catalog;
-        this.cluster = cluster;
+        this.admin = admin;
         this.writer = writer;
         this.topics = topics;
         this.names = names;
@@ -98,9 +99,9 @@ public final class Logs {
     /** A log counts as Sluice's only if it has the mark. Somebody else may have been quicker. */
     private void finishCreating(String name) {
         catalog.find(Kind.LOG, name).filter(LogEntry::isIntended).ifPresent(log -> {
-            Optional<Uuid> made = cluster.config(name)
+            Optional<Uuid> made = LogLimits.settings(admin, name)
                     .filter(config -> LogSettings.isMarked(config, log.retention()))
-                    .flatMap(same -> cluster.id(name));
+                    .flatMap(same -> admin.id(name));
             catalog.change(change -> made.ifPresentOrElse(
                     id -> change.put(new LogEntry(name, id, log.retention())), () -> change.remove(log)));
         });
@@ -139,7 +140,7 @@ public final class Logs {
         // This write fails if another server has taken over, which may have put the log to use unseen.
         catalog.commit(new Change().put(log.doomed()));
         writer.forget(log.name());
-        cluster.delete(log.name(), log.id());
+        LogRequests.delete(admin, log.name(), log.id());
         topics.forget(log.name());
         catalog.commit(new Change().remove(log));
     }
@@ -149,7 +150,7 @@ public final class Logs {
         finishCreating(log);
         if (catalog.find(Kind.LOG, log).isEmpty()) {
             // Nobody else uses such a name, so a log that is there is the leftover of a creation that was cut short.
-            cluster.id(log).ifPresent(id -> delete(new LogEntry(log, id, Duration.ZERO)));
+            admin.id(log).ifPresent(id -> delete(new LogEntry(log, id, Duration.ZERO)));
         }
         return open(log, retention, change);
     }
@@ -158,9 +159,9 @@ public final class Logs {
         long incarnation = ThreadLocalRandom.current().nextLong();
         catalog.find(Kind.LOG, log).filter(LogEntry::isDoomed).ifPresent(this::delete);
         Optional<LogEntry> left = catalog.find(Kind.LOG, log);
-        if (left.isPresent() && left.map(LogEntry::id).equals(cluster.id(log))) {
+        if (left.isPresent() && left.map(LogEntry::id).equals(admin.id(log))) {
             seal(log);
-            Source source = new Source(log, true, incarnation, cluster.endOffsets(log));
+            Source source = new Source(log, true, incarnation, LogRequests.endOffsets(admin, log));
             keep(source, retention);
             return source;
         }
@@ -169,7 +170,7 @@ public final class Logs {
         LogEntry intended = LogEntry.intended(log, kept);
         catalog.commit(new Change().put(intended));
         try {
-            change.put(new LogEntry(log, cluster.create(LogSettings.spec(log, partitions, kept)), kept));
+            change.put(new LogEntry(log, LogRequests.create(admin, LogSettings.spec(log, partitions, kept)), kept));
         } catch (TopicExistsException
                 | InvalidTopicException
                 | AuthorizationException
@@ -190,8 +191,8 @@ public final class Logs {
                 .filter(subscription ->
                         subscription.topicDeleted() && subscription.ends().isEmpty())
                 .toList();
-        if (!open.isEmpty() && cluster.id(log).isPresent()) {
-            Map<TopicPartition, Long> ends = cluster.endOffsets(log);
+        if (!open.isEmpty() && admin.id(log).isPresent()) {
+            Map<TopicPartition, Long> ends = LogRequests.endOffsets(admin, log);
             catalog.change(change -> open.forEach(subscription -> change.put(subscription.withEnds(ends))));
         }
     }
@@ -203,8 +204,8 @@ public final class Logs {
         if (shorter) {
             catalog.commit(noted);
         }
-        if (cluster.id(log.name()).equals(Optional.of(log.id()))) {
-            cluster.setRetention(log.name(), retention);
+        if (admin.id(log.name()).equals(Optional.of(log.id()))) {
+            LogRequests.setRetention(admin, log.name(), retention);
         }
         if (!shorter) {
             catalog.commit(noted);

@@ -4,9 +4,10 @@ import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.delivery.Feeds;
 import dev.sluice.server.delivery.Ownership;
 import dev.sluice.server.delivery.Subscribers;
-import dev.sluice.server.kafka.Cluster;
+import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.server.schema.Schemas;
 import dev.sluice.server.topic.TopicDirectory;
+import dev.sluice.spi.KafkaAdmin;
 import java.time.Clock;
 import java.util.concurrent.atomic.LongAdder;
 
@@ -17,7 +18,8 @@ import java.util.concurrent.atomic.LongAdder;
  */
 public record Parts(
         Catalog catalog,
-        Cluster cluster,
+        KafkaSettings kafka,
+        KafkaAdmin admin,
         TopicDirectory topics,
         Schemas schemas,
         Logs logs,
@@ -28,7 +30,8 @@ public record Parts(
         LongAdder expired) {
     public Parts(
             Catalog catalog,
-            Cluster cluster,
+            KafkaSettings kafka,
+            KafkaAdmin admin,
             TopicDirectory topics,
             Schemas schemas,
             Logs logs,
@@ -36,6 +39,6 @@ public record Parts(
             Feeds feeds,
             Ownership ownership,
             Clock clock) {
-        this(catalog, cluster, topics, schemas, logs, subscribers, feeds, ownership, clock, new LongAdder());
+        this(catalog, kafka, admin, topics, schemas, logs, subscribers, feeds, ownership, clock, new LongAdder());
     }
 }

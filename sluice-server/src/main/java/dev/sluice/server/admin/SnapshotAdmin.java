@@ -23,9 +23,14 @@ import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SnapshotEntry;
 import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.spi.RangeReader;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Comparator;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import org.apache.kafka.common.TopicPartition;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -146,7 +151,7 @@ public final class SnapshotAdmin {
     /** A snapshot lives until its oldest message is a week old, or is due to leave a log that is not Sluice's. */
     private Instant expiry(Source source, dev.sluice.Snapshot unacked) {
         Instant now = parts.clock().instant();
-        Instant oldest = parts.cluster().oldestTimestamp(unacked.offsets()).orElse(now);
+        Instant oldest = oldestTimestamp(unacked.offsets()).orElse(now);
         Duration kept = source.owned() ? LONGEST_LIFE : parts.topics().kept(source);
         Instant expiry = Comparators.min(Comparators.min(oldest, now).plus(kept), now.plus(LONGEST_LIFE));
         if (expiry.isBefore(now.plus(SHORTEST_LIFE))) {
@@ -154,6 +159,16 @@ public final class SnapshotAdmin {
                     + ", because the subscription's oldest unacked message is kept no longer.");
         }
         return expiry;
+    }
+
+    /** The earliest timestamp among the first records at or after these offsets. Empty if there are none. */
+    private Optional<Instant> oldestTimestamp(Map<TopicPartition, Long> offsets) {
+        try (RangeReader reader = parts.kafka().newReader()) {
+            return offsets.entrySet().stream()
+                    .flatMap(from -> reader.first(from.getKey(), from.getValue(), Long.MAX_VALUE).stream())
+                    .map(record -> Instant.ofEpochMilli(record.timestamp()))
+                    .min(Comparator.naturalOrder());
+        }
     }
 
     private static ApiException topicDeleted() {

@@ -27,8 +27,9 @@ import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.catalog.TopicEntry;
 import dev.sluice.server.delivery.Feeds;
 import dev.sluice.server.delivery.Subscribers;
-import dev.sluice.server.kafka.Cluster;
+import dev.sluice.server.kafka.SubscriptionGroups;
 import dev.sluice.server.topic.TopicDirectory;
+import dev.sluice.spi.KafkaAdmin;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -44,7 +45,7 @@ public final class SubscriptionAdmin {
     private static final int MOST_SUBSCRIPTIONS = 10_000;
 
     private final Catalog catalog;
-    private final Cluster cluster;
+    private final KafkaAdmin admin;
     private final TopicDirectory topics;
     private final Logs logs;
     private final Subscribers subscribers;
@@ -54,7 +55,7 @@ public final class SubscriptionAdmin {
 
     public SubscriptionAdmin(Parts parts) {
         this.catalog = parts.catalog();
-        this.cluster = parts.cluster();
+        this.admin = parts.admin();
         this.topics = parts.topics();
         this.logs = parts.logs();
         this.subscribers = parts.subscribers();
@@ -153,7 +154,7 @@ public final class SubscriptionAdmin {
     }
 
     private SubscriptionEntry atEnd(Subscription settings, Source source) {
-        dev.sluice.Snapshot end = cluster.end(source.log());
+        dev.sluice.Snapshot end = LogRequests.end(admin, source.log());
         Instant now = clock.instant();
         SubscriptionEntry subscription = new SubscriptionEntry(
                 settings,
@@ -163,7 +164,7 @@ public final class SubscriptionAdmin {
                 Map.of(),
                 new Bookmark(1, end, now, Instant.EPOCH),
                 now);
-        cluster.showOffsets(subscription.group(), end.offsets());
+        SubscriptionGroups.showOffsets(admin, subscription.group(), end.offsets());
         return subscription;
     }
 
@@ -195,7 +196,7 @@ public final class SubscriptionAdmin {
                     logs.release(subscription.source().log());
                     return subscription;
                 }));
-        cluster.deleteGroup(dropped.group());
+        SubscriptionGroups.deleteGroup(admin, dropped.group());
     }
 
     private Subscription view(SubscriptionEntry subscription) {

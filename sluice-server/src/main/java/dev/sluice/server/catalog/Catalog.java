@@ -5,10 +5,11 @@ import com.google.common.collect.Comparators;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.ResourceName;
-import dev.sluice.server.kafka.Cluster;
+import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.server.kafka.LogLimits;
+import dev.sluice.spi.KafkaAdmin;
 import dev.sluice.spi.StateTopic;
-import dev.sluice.spi.Topics;
 import io.grpc.Status.Code;
 import java.time.Duration;
 import java.util.List;
@@ -48,7 +49,8 @@ public final class Catalog implements AutoCloseable {
 
     private static final long LEASE_NANOS = LEASE.toNanos();
 
-    private final Cluster cluster;
+    private final KafkaAdmin admin;
+    private final KafkaSettings settings;
     private final Entries entries = new Entries();
     private final Turns turns = new Turns();
     private final Replica replica;
@@ -59,33 +61,39 @@ public final class Catalog implements AutoCloseable {
     private volatile boolean closed;
     private boolean hasCommitted;
 
-    public Catalog(Cluster cluster) {
-        this.cluster = cluster;
-        this.replica = new Replica(cluster.settings(), entries, turns::lost);
+    public Catalog(KafkaAdmin admin, KafkaSettings settings) {
+        this.settings = settings;
+        this.admin = admin;
+        this.replica = new Replica(settings, entries, turns::lost);
     }
 
     /** Makes the catalogue's log if the cluster has none, and reads it. */
     public void open(Others others) {
         this.others = others;
         try {
-            if (cluster.limits(CatalogLog.NAME).isEmpty()) {
-                cluster.create(CatalogLog.TOPIC.spec());
+            if (LogLimits.find(admin, CatalogLog.NAME).isEmpty()) {
+                Failures.naming("Create", CatalogLog.NAME, () -> admin.create(CatalogLog.TOPIC.spec()));
+                admin.awaitLeaders(CatalogLog.NAME, KafkaSettings.PATIENCE);
             }
         } catch (TopicExistsException raced) {
             LOG.debug("Another server has just made the catalogue", raced);
         }
         // The broker that is asked may hear of a new topic a moment after the server that made it.
-        Cluster.awaitTrue(CatalogLog.NAME, () -> cluster.limits(CatalogLog.NAME).isPresent());
-        cluster.id(CatalogLog.NAME).ifPresent(Topics::requireId);
+        KafkaAdmin.awaitTrue(
+                CatalogLog.NAME,
+                KafkaSettings.PATIENCE,
+                () -> LogLimits.find(admin, CatalogLog.NAME).isPresent());
+        // This throws if the brokers give no topic ids.
+        admin.describe(List.of(CatalogLog.NAME));
         checkTopics();
         replica.refresh();
     }
 
     /** Throws if the settings of any topic that holds the server's state would let Kafka erase it. */
     public void checkTopics() {
-        Map<String, Object> properties = cluster.settings().operator();
+        Map<String, Object> properties = settings.operator();
         List.of(CatalogLog.TOPIC, StateTopic.spills(properties), StateTopic.redrives(properties))
-                .forEach(cluster::check);
+                .forEach(topic -> topic.check(admin.settings(topic.name())));
     }
 
     /** Reads what is new in Kafka, which renews the lease. To run several times in each {@link #LEASE}. */
@@ -318,7 +326,7 @@ public final class Catalog implements AutoCloseable {
         if (closed) {
             throw ApiException.stopping();
         }
-        CatalogLog writer = new CatalogLog(cluster.settings());
+        CatalogLog writer = new CatalogLog(settings);
         try {
             writer.takeOver();
             replica.refresh();

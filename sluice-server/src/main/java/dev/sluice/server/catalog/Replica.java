@@ -3,22 +3,15 @@ package dev.sluice.server.catalog;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.server.api.ApiException;
-import dev.sluice.server.kafka.Cluster;
 import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.spi.KafkaAdmin;
+import dev.sluice.spi.RangeReader;
 import java.time.Duration;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
-import org.apache.kafka.clients.consumer.CloseOptions;
-import org.apache.kafka.clients.consumer.Consumer;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.errors.TimeoutException;
-import org.jspecify.annotations.Nullable;
 
 /** Keeps the entries in step with the catalogue's log, and knows when they last were. Thread-safe, and blocks. */
 final class Replica implements AutoCloseable {
@@ -27,18 +20,17 @@ final class Replica implements AutoCloseable {
     /** Kafka drops the record of a removal after a day, so a replica that is far behind reads everything again. */
     static final long FAR_BEHIND = Duration.ofHours(1).toNanos();
 
-    private final KafkaSettings settings;
+    private final RangeReader reader;
     private final Entries entries;
     private final Runnable onOthersChange;
     private final ReentrantLock lock = new ReentrantLock(true);
-    private @Nullable Consumer<byte[], byte[]> reader;
     private boolean closed;
     private volatile boolean writing;
     private volatile long position;
     private volatile long currentAt = System.nanoTime() - FAR_BEHIND;
 
     Replica(KafkaSettings settings, Entries entries, Runnable onOthersChange) {
-        this.settings = settings;
+        this.reader = settings.newReader();
         this.entries = entries;
         this.onOthersChange = onOthersChange;
     }
@@ -58,15 +50,17 @@ final class Replica implements AutoCloseable {
         lock.lock();
         try {
             long began = System.nanoTime();
-            Consumer<byte[], byte[]> log = reader();
-            long end = Objects.requireNonNull(log.endOffsets(List.of(PARTITION)).get(PARTITION));
+            if (closed) {
+                throw ApiException.stopping();
+            }
+            long end = reader.endOffset(PARTITION);
             if (writing && end > position) {
                 // That is this server's own change, which is about to show, or else the write is about to fail.
                 return position;
             }
             boolean anew = !isCurrentWithin(FAR_BEHIND);
             if (anew || end > position) {
-                Map<String, Optional<Entry>> writes = read(log, anew ? 0 : position, end);
+                Map<String, Optional<Entry>> writes = read(anew ? 0 : position, end);
                 if (anew) {
                     entries.keys().forEach(key -> writes.putIfAbsent(key, Optional.empty()));
                 }
@@ -85,7 +79,7 @@ final class Replica implements AutoCloseable {
 
     /** Reads until Kafka shows this offset, which it does a moment after it has confirmed the write. */
     void refreshTo(long offset) {
-        Cluster.awaitTrue("a change to the catalogue", () -> refresh() >= offset);
+        KafkaAdmin.awaitTrue("a change to the catalogue", KafkaSettings.PATIENCE, () -> refresh() >= offset);
     }
 
     /** Stores the change and shows it. Returns the offset after it. One that Kafka is slow to take lets the lease be renewed. */
@@ -117,49 +111,20 @@ final class Replica implements AutoCloseable {
     public void close() {
         locked(() -> {
             closed = true;
-            if (reader != null) {
-                reader.close(CloseOptions.timeout(Duration.ZERO));
-            }
+            reader.close();
         });
     }
 
-    private Consumer<byte[], byte[]> reader() {
-        if (closed) {
-            throw ApiException.stopping();
-        }
-        if (reader == null) {
-            reader = settings.newReader();
-            reader.assign(List.of(PARTITION));
-        }
-        return reader;
-    }
-
     /** The end lies between two changes, so none is read in part. */
-    private static Map<String, Optional<Entry>> read(Consumer<byte[], byte[]> log, long from, long end) {
+    private Map<String, Optional<Entry>> read(long from, long end) {
         Map<String, Optional<byte[]>> values = new LinkedHashMap<>();
-        log.seek(PARTITION, from);
-        while (log.position(PARTITION) < end) {
-            for (ConsumerRecord<byte[], byte[]> record : readSome(log)) {
-                if (record.offset() < end) {
-                    values.put(new String(record.key(), UTF_8), Optional.ofNullable(record.value()));
-                }
-            }
-        }
+        reader.read(
+                PARTITION,
+                from,
+                end,
+                record -> values.put(new String(record.key(), UTF_8), Optional.ofNullable(record.value())));
         Map<String, Optional<Entry>> writes = new LinkedHashMap<>();
         values.forEach((key, value) -> writes.put(key, value.map(bytes -> Kind.decode(key, bytes))));
         return writes;
-    }
-
-    /** The position may move with no record to show for it, over transaction markers. */
-    private static ConsumerRecords<byte[], byte[]> readSome(Consumer<byte[], byte[]> log) {
-        long from = log.position(PARTITION);
-        long deadline = System.nanoTime() + KafkaSettings.PATIENCE.toNanos();
-        while (System.nanoTime() - deadline < 0) {
-            ConsumerRecords<byte[], byte[]> records = log.poll(Duration.ofMillis(10));
-            if (log.position(PARTITION) > from) {
-                return records;
-            }
-        }
-        throw new TimeoutException("Timed out reading " + CatalogLog.NAME);
     }
 }

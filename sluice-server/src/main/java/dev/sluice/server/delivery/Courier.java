@@ -1,8 +1,12 @@
 package dev.sluice.server.delivery;
 
+import com.google.common.collect.Comparators;
 import com.google.pubsub.v1.Subscription;
 import dev.sluice.PollingSubscriber;
+import dev.sluice.server.api.Fields;
 import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.spi.Backoff;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Supplier;
@@ -15,6 +19,17 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
  * settings, or a failure.
  */
 public interface Courier {
+    /** The waits between a message's attempts. A courier never retries at once, since no client's own speed would space them. */
+    static Backoff backoff(Subscription settings) {
+        Duration least = Duration.ofMillis(100);
+        if (!settings.hasRetryPolicy()) {
+            return new Backoff(least, Duration.ofSeconds(60));
+        }
+        return new Backoff(
+                Comparators.max(least, Fields.toJava(settings.getRetryPolicy().getMinimumBackoff())),
+                Comparators.max(least, Fields.toJava(settings.getRetryPolicy().getMaximumBackoff())));
+    }
+
     /** Whether these settings ask for this courier. */
     boolean serves(Subscription settings);
 

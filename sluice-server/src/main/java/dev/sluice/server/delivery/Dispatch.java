@@ -1,6 +1,5 @@
 package dev.sluice.server.delivery;
 
-import com.google.common.collect.Comparators;
 import com.google.pubsub.v1.Subscription;
 import dev.sluice.server.api.Futures;
 import dev.sluice.server.api.ResourceName;
@@ -8,6 +7,7 @@ import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.kafka.Failures;
+import dev.sluice.spi.Backoff;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
@@ -20,8 +20,7 @@ import org.slf4j.LoggerFactory;
 /** The one place that decides which subscriptions run with no client asking, and keeps them running. Thread-safe. */
 final class Dispatch {
     private static final Logger LOG = LoggerFactory.getLogger(Dispatch.class);
-    private static final Duration FIRST_WAIT = Duration.ofMillis(500);
-    private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
+    private static final Backoff RESTARTS = new Backoff(Duration.ofMillis(500), Duration.ofSeconds(10));
 
     private final Catalog catalog;
     private final Couriers couriers;
@@ -99,9 +98,8 @@ final class Dispatch {
 
     private void noteFailure(SubscriptionEntry subscription, Throwable failure) {
         Throwable cause = Failures.unwrap(failure);
-        Duration pause = failedStart(subscription)
-                .map(last -> Comparators.min(last.pause().multipliedBy(2), LONGEST_WAIT))
-                .orElse(FIRST_WAIT);
+        Duration pause =
+                RESTARTS.next(failedStart(subscription).map(FailedStart::pause).orElse(Duration.ZERO));
         String reason = Objects.requireNonNullElse(cause.getMessage(), cause.toString());
         failedStarts.put(
                 subscription.name(), new FailedStart(subscription.settings(), reason, pause, System.nanoTime()));

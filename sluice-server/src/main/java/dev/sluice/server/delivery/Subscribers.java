@@ -17,8 +17,8 @@ import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.fetch.SubscriberMemory;
-import dev.sluice.server.kafka.Cluster;
 import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.server.kafka.SubscriptionGroups;
 import dev.sluice.server.memory.MemoryBudget;
 import dev.sluice.server.memory.MemoryBudget.Reservation;
 import dev.sluice.server.topic.Publishing;
@@ -48,7 +48,7 @@ public final class Subscribers {
             Map.of("fetch.max.bytes", 384 << 10, "max.poll.records", 1000, "retry.backoff.ms", 100);
 
     private static final Map<String, Object> STATIC_MEMBER =
-            Map.of("group.protocol", "classic", "group.instance.id", Cluster.INSTANCE_ID);
+            Map.of("group.protocol", "classic", "group.instance.id", SubscriptionGroups.INSTANCE_ID);
 
     private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(5);
 

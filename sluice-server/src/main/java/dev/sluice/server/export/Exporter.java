@@ -1,15 +1,14 @@
 package dev.sluice.server.export;
 
-import com.google.common.collect.Comparators;
 import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.pubsub.v1.Subscription;
 import dev.sluice.Delivery;
 import dev.sluice.Poller;
 import dev.sluice.PollingSubscriber;
 import dev.sluice.SluiceException;
-import dev.sluice.server.delivery.Backoff;
 import dev.sluice.server.delivery.Courier;
 import dev.sluice.server.memory.MemoryBudget;
+import dev.sluice.spi.Backoff;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -31,8 +30,7 @@ public abstract class Exporter implements Courier.Round {
     protected static final Duration LEASE = Duration.ofDays(365);
 
     private static final Logger LOG = LoggerFactory.getLogger(Exporter.class);
-    private static final Duration FIRST_WAIT = Duration.ofMillis(100);
-    private static final Duration LONGEST_WAIT = Duration.ofSeconds(5);
+    private static final Backoff AFTER_TROUBLE = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(5));
     private static final Duration CLOSING = Duration.ofSeconds(4);
 
     protected final MemoryBudget budget;
@@ -48,7 +46,7 @@ public abstract class Exporter implements Courier.Round {
 
     protected Exporter(Subscription settings, dev.sluice.Subscription<byte[], byte[]> described, MemoryBudget budget) {
         this.budget = budget;
-        Backoff backoff = Backoff.of(settings);
+        Backoff backoff = Courier.backoff(settings);
         name = settings.getName();
         subscriber = described.retry(backoff.first(), backoff.longest()).startPolling();
         poller = subscriber.newSequentialPoller(LEASE);
@@ -126,15 +124,15 @@ public abstract class Exporter implements Courier.Round {
 
     private void run() {
         try {
-            Duration wait = FIRST_WAIT;
+            Duration wait = AFTER_TROUBLE.first();
             while (!isClosing()) {
                 try {
                     step();
-                    wait = isTroubled() ? wait : FIRST_WAIT;
+                    wait = isTroubled() ? wait : AFTER_TROUBLE.first();
                 } catch (Trouble e) {
                     trouble = Optional.ofNullable(e.getMessage());
                     var unused = closing.await(wait.toNanos(), TimeUnit.NANOSECONDS);
-                    wait = Comparators.min(wait.multipliedBy(2), LONGEST_WAIT);
+                    wait = AFTER_TROUBLE.next(wait);
                 }
             }
             finish();

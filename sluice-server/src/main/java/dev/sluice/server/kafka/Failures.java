@@ -11,6 +11,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
 import org.apache.kafka.common.InvalidRecordException;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.errors.AuthorizationException;
@@ -64,6 +65,15 @@ public final class Failures {
             throw e.getCause() instanceof RuntimeException cause ? cause : new KafkaException(e.getCause());
         } catch (InterruptedException e) {
             throw new InterruptException(e);
+        }
+    }
+
+    /** Kafka's refusal names neither the operation nor the topic, which an operator needs to add the ACL. */
+    public static <T> T naming(String operation, String log, Supplier<T> call) {
+        try {
+            return call.get();
+        } catch (AuthorizationException e) {
+            throw new AuthorizationException("Not authorized to " + operation + " topic " + log);
         }
     }
 

@@ -1,8 +1,10 @@
 package dev.sluice.server.kafka;
 
 import dev.sluice.server.api.ApiException;
+import dev.sluice.spi.KafkaAdmin;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.kafka.clients.admin.DescribeClusterOptions;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.errors.InterruptException;
 import org.slf4j.Logger;
@@ -15,11 +17,11 @@ public final class KafkaHealth {
     private static final int MISSES_ALLOWED = 1;
     private static final int MISSES_PER_CLIENT = 10;
 
-    private final Cluster cluster;
+    private final KafkaAdmin admin;
     private final AtomicInteger misses = new AtomicInteger();
 
-    public KafkaHealth(Cluster cluster) {
-        this.cluster = cluster;
+    public KafkaHealth(KafkaAdmin admin) {
+        this.admin = admin;
     }
 
     public boolean isUp() {
@@ -39,7 +41,8 @@ public final class KafkaHealth {
     /** One round. It blocks while Kafka does not answer. */
     public void probe() {
         try {
-            cluster.brokerCount(PROBE_TIMEOUT);
+            var options = new DescribeClusterOptions().timeoutMs((int) PROBE_TIMEOUT.toMillis());
+            admin.call(client -> client.describeCluster(options).nodes());
             if (misses.getAndSet(0) > MISSES_ALLOWED) {
                 LOG.info("Kafka answers again");
             }
@@ -58,7 +61,7 @@ public final class KafkaHealth {
     /** A client whose thread has died of an Error fails every call from then on, just as if Kafka were down. */
     private void reconnect() {
         try {
-            cluster.reconnect();
+            admin.reconnect();
         } catch (KafkaException e) {
             LOG.debug("The admin client stays as it is", e);
         }

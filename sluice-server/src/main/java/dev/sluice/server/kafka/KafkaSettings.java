@@ -1,19 +1,20 @@
 package dev.sluice.server.kafka;
 
 import dev.sluice.ClientProperties;
+import dev.sluice.spi.ConsumerSource;
+import dev.sluice.spi.KafkaAdmin;
+import dev.sluice.spi.RangeReader;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AdminClientConfig;
-import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
-import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerConfig;
-import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /** The operator's Kafka settings, and what each of the server's clients adds to them. */
@@ -43,8 +44,8 @@ public record KafkaSettings(Map<String, Object> operator) {
         return settings;
     }
 
-    /** A consumer with no group, of committed records. */
-    public Consumer<byte[], byte[]> newReader() {
+    /** Reads committed records, with no group. */
+    public RangeReader newReader() {
         Map<String, Object> fixed = Map.of(
                 "isolation.level",
                 "read_committed",
@@ -52,11 +53,10 @@ public record KafkaSettings(Map<String, Object> operator) {
                 "earliest",
                 "allow.auto.create.topics",
                 false,
-                // Closing waits for the fetch in flight.
+                // The next request waits for the fetch in flight.
                 "fetch.max.wait.ms",
                 10);
-        return new KafkaConsumer<>(
-                forConsumer(Map.of(), fixed), new ByteArrayDeserializer(), new ByteArrayDeserializer());
+        return new RangeReader(() -> new ConsumerSource(forConsumer(Map.of(), fixed)), PATIENCE);
     }
 
     /** A producer whose writes are confirmed by all replicas, and not repeated or reordered by its own retries. */
@@ -77,7 +77,11 @@ public record KafkaSettings(Map<String, Object> operator) {
         return "KafkaSettings" + operator.keySet();
     }
 
-    Admin newAdmin() {
+    public KafkaAdmin newAdmin() {
+        return new KafkaAdmin(this::openAdmin, IsolationLevel.READ_UNCOMMITTED);
+    }
+
+    private Admin openAdmin() {
         ClientProperties.probe(operator);
         return Admin.create(layer(
                 AdminClientConfig.configNames(),

@@ -10,6 +10,7 @@ import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.api.SubscriptionRules;
 import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.kafka.SubscriptionGroups;
 import dev.sluice.server.proto.DeadLetterRequest;
 import dev.sluice.server.proto.ListDeadLettersResponse;
 import dev.sluice.server.proto.ListDeadLettersResponse.Letter;
@@ -70,7 +71,7 @@ public final class DeadLetterAdmin {
         DeadLetterQueue.Outcome outcome = parts.feeds().whileStopped(before.resource(), () -> {
             SubscriptionEntry subscription = attached(request.getSubscription());
             parts.subscribers().couriers().requirePositionInKafka(subscription);
-            parts.cluster().vacate(subscription.group());
+            SubscriptionGroups.vacate(parts.admin(), subscription.group());
             DeadLetterQueue queue = queue(subscription);
             DeadLetterQueue.Outcome done = request.getAgain() ? queue.redriveAgain(chosen) : queue.redrive(chosen);
             parts.catalog().change(parts.subscribers().copyPosition(subscription));

@@ -4,6 +4,7 @@ import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import dev.sluice.Diagnosis;
 import dev.sluice.Status;
+import dev.sluice.server.admin.LogRequests;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.catalog.Bookmark;
 import dev.sluice.server.catalog.SubscriptionEntry;
@@ -78,7 +79,7 @@ final class Statuses {
     private long written(String log) {
         Long sum = written.getIfPresent(log);
         if (sum == null) {
-            sum = parts.cluster().endOffsets(log).values().stream()
+            sum = LogRequests.endOffsets(parts.admin(), log).values().stream()
                     .mapToLong(Long::longValue)
                     .sum();
             written.put(log, sum);

@@ -1,5 +1,6 @@
 package dev.sluice.server.push;
 
+import dev.sluice.spi.Backoff;
 import java.time.Duration;
 import java.util.Optional;
 
@@ -20,11 +21,9 @@ final class Pace {
     private static final int TOLERANCE = 10;
 
     private static final int FAILURES_WHEN_DOWN = 5;
-    private static final long FIRST_PAUSE = Duration.ofMillis(100).toNanos();
-    private static final long LONGEST_PAUSE = Duration.ofSeconds(10).toNanos();
+    private static final Backoff PAUSES = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(10));
     /** An endpoint that rejects messages may only have met a run of bad ones, which good ones must not wait long behind. */
-    private static final long LONGEST_PAUSE_AFTER_REJECTION =
-            Duration.ofSeconds(1).toNanos();
+    private static final Backoff PAUSES_AFTER_REJECTION = new Backoff(PAUSES.first(), Duration.ofSeconds(1));
 
     private final int most;
     private int limit;
@@ -33,7 +32,7 @@ final class Pace {
     private int failures;
     private int busiest;
     private int failuresInARow;
-    private long pause;
+    private Duration pause = Duration.ZERO;
     private long pausedAt;
     private long pausedUntil;
     private Optional<String> trouble = Optional.empty();
@@ -80,7 +79,7 @@ final class Pace {
             startLap();
         }
         failuresInARow = 0;
-        pause = 0;
+        pause = Duration.ZERO;
         trouble = Optional.empty();
         count(0);
     }
@@ -92,11 +91,10 @@ final class Pace {
         if (isDown()) {
             trouble = Optional.of(outcome.reason());
             // Requests that were already under way when the last pause began do not lengthen it.
-            if (pause == 0 || sentAt - pausedAt >= 0) {
-                pause = Math.min(
-                        Math.max(FIRST_PAUSE, 2 * pause), rejected ? LONGEST_PAUSE_AFTER_REJECTION : LONGEST_PAUSE);
+            if (pause.isZero() || sentAt - pausedAt >= 0) {
+                pause = (rejected ? PAUSES_AFTER_REJECTION : PAUSES).next(pause);
                 pausedAt = now;
-                pauseUntil(now + pause);
+                pauseUntil(now + pause.toNanos());
             }
         }
         if (!rejected) {

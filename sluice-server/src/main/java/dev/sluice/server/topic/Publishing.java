@@ -12,7 +12,7 @@ import dev.sluice.server.api.Lines;
 import dev.sluice.server.api.PublishRules;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Source;
-import dev.sluice.server.kafka.Cluster;
+import dev.sluice.server.kafka.LogLimits;
 import dev.sluice.server.kafka.LogWriter;
 import dev.sluice.server.kafka.Messages;
 import dev.sluice.server.schema.Schemas;
@@ -136,7 +136,7 @@ public final class Publishing {
     }
 
     /** Kafka would refuse only the large record, and keep those around it. */
-    private static void checkFits(int bytes, int index, Cluster.Limits limits) {
+    private static void checkFits(int bytes, int index, LogLimits limits) {
         int most = limits.maxRecordBytes() - RECORD_FRAMING_BYTES;
         if (bytes > most) {
             throw invalid(

@@ -10,8 +10,9 @@ import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.TopicEntry;
-import dev.sluice.server.kafka.Cluster;
 import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.server.kafka.LogLimits;
+import dev.sluice.spi.KafkaAdmin;
 import java.time.Duration;
 import java.util.NavigableMap;
 import java.util.Optional;
@@ -20,29 +21,29 @@ import java.util.function.Function;
 
 /** Finds topics: those in the catalogue and, in the home project, the cluster's other Kafka topics. Thread-safe. */
 public final class TopicDirectory {
-    private static final Cluster.Limits OWN_LIMITS =
-            new Cluster.Limits(Fields.LONGEST_RETENTION, KafkaSettings.MAX_RECORD_BYTES);
+    private static final LogLimits OWN_LIMITS = new LogLimits(Fields.LONGEST_RETENTION, KafkaSettings.MAX_RECORD_BYTES);
 
     private final Catalog catalog;
-    private final Cluster cluster;
+    private final KafkaAdmin admin;
     private final LogNames names;
-    private final Cache<String, Cluster.Limits> foreignLogs =
+    private final Cache<String, LogLimits> foreignLogs =
             CacheBuilder.newBuilder().expireAfterWrite(Duration.ofSeconds(10)).build();
 
     private final SizeLimits sizeLimits;
 
     /** A topic that exists, and what its log allows. */
-    public record Found(TopicEntry entry, Cluster.Limits limits) {
+    public record Found(TopicEntry entry, LogLimits limits) {
         public Source source() {
             return entry.source();
         }
     }
 
-    public TopicDirectory(Catalog catalog, Cluster cluster, LogNames names) {
+    public TopicDirectory(Catalog catalog, KafkaAdmin admin, LogNames names) {
         this.catalog = catalog;
-        this.cluster = cluster;
+        this.admin = admin;
         this.names = names;
-        this.sizeLimits = new SizeLimits(cluster::maxRecordBytes, System::nanoTime);
+        this.sizeLimits = new SizeLimits(
+                log -> admin.requestSettings(log).thenApply(KafkaAdmin::maxMessageBytes), System::nanoTime);
     }
 
     /** Never blocks. Empty means that only {@link #find} can tell. */
@@ -53,7 +54,7 @@ public final class TopicDirectory {
     /** May ask Kafka. */
     public Optional<Found> find(ResourceName name) {
         return find(name, log -> {
-            Optional<Cluster.Limits> limits = cluster.limits(log);
+            Optional<LogLimits> limits = LogLimits.find(admin, log);
             limits.ifPresentOrElse(found -> foreignLogs.put(log, found), () -> foreignLogs.invalidate(log));
             return limits;
         });
@@ -77,14 +78,14 @@ public final class TopicDirectory {
         return new Found(found.entry(), ownLimits(sizeLimits.await(found.source())));
     }
 
-    private static Cluster.Limits ownLimits(int maxRecordBytes) {
-        return new Cluster.Limits(OWN_LIMITS.retention(), maxRecordBytes);
+    private static LogLimits ownLimits(int maxRecordBytes) {
+        return new LogLimits(OWN_LIMITS.retention(), maxRecordBytes);
     }
 
     /** What a subscription's or a snapshot's log can keep at most. Zero if it is gone. */
     public Duration kept(Source source) {
-        Optional<Cluster.Limits> limits = source.owned() ? Optional.of(OWN_LIMITS) : cluster.limits(source.log());
-        return limits.map(Cluster.Limits::retention).orElse(Duration.ZERO);
+        Optional<LogLimits> limits = source.owned() ? Optional.of(OWN_LIMITS) : LogLimits.find(admin, source.log());
+        return limits.map(LogLimits::retention).orElse(Duration.ZERO);
     }
 
     /** A project's topics by name. */
@@ -94,7 +95,7 @@ public final class TopicDirectory {
                 .filter(entry -> entry.source().owned())
                 .forEach(entry -> topics.put(entry.name(), entry.settings()));
         if (project.equals(names.homeProject())) {
-            cluster.logs().stream()
+            admin.topics().stream()
                     .filter(ResourceName::isId)
                     .flatMap(log ->
                             find(new ResourceName(project, ResourceName.TOPICS, log), any -> Optional.of(OWN_LIMITS))
@@ -116,7 +117,7 @@ public final class TopicDirectory {
         foreignLogs.invalidate(log);
     }
 
-    private Optional<Found> find(ResourceName name, Function<String, Optional<Cluster.Limits>> limitsOfLog) {
+    private Optional<Found> find(ResourceName name, Function<String, Optional<LogLimits>> limitsOfLog) {
         Optional<TopicEntry> stored = catalog.find(Kind.TOPIC, name.toString());
         if (stored.isPresent() && stored.get().source().owned()) {
             return Optional.of(

@@ -1,79 +1,38 @@
 package dev.sluice.spi;
 
-import dev.sluice.SluiceException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
 import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.CreateTopicsOptions;
 import org.apache.kafka.clients.admin.CreateTopicsResult;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.common.KafkaException;
-import org.apache.kafka.common.Uuid;
-import org.apache.kafka.common.config.ConfigResource;
-import org.apache.kafka.common.errors.AuthorizationException;
-import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.errors.InvalidConfigurationException;
 import org.apache.kafka.common.errors.InvalidRequestException;
 import org.apache.kafka.common.errors.PolicyViolationException;
-import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Creates topics within what a cluster allows, and reads their settings back. Thread-safe. Its calls block, and throw Kafka's
- * own exceptions.
+ * Creates a topic with as many of the wanted settings as the cluster's policy allows.
  *
  * <p>A policy explains a refusal only in prose. So after one, dry runs find out which of the settings it takes.
  */
-public final class Topics {
+final class TopicCreator {
     private static final Logger LOG = LoggerFactory.getLogger("dev.sluice");
-    private static final String MAX_BYTES = "max.message.bytes";
+    static final String MAX_BYTES = "max.message.bytes";
 
     /** Below Kafka's default there is nothing to gain over the cluster's own. */
     private static final int LEAST_MAX_BYTES = 1 << 20;
 
     private final Admin admin;
 
-    public Topics(Admin admin) {
+    TopicCreator(Admin admin) {
         this.admin = admin;
-    }
-
-    /** Without ids, a topic that is deleted and made again cannot be told from the old one. */
-    public static void requireId(@Nullable Uuid id) {
-        if (id == null || id.equals(Uuid.ZERO_UUID)) {
-            throw new SluiceException("the brokers give no topic ids. Sluice needs Kafka 2.8 or later, with"
-                    + " inter.broker.protocol.version at 2.8 or later");
-        }
-    }
-
-    /** Empty if there is no such topic, or if this login may not read its settings. */
-    public Map<String, String> settings(String topic) {
-        Map<String, String> settings = new HashMap<>();
-        try {
-            ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
-            for (Config found :
-                    await(admin.describeConfigs(List.of(resource)).all()).values()) {
-                found.entries().stream()
-                        .filter(entry -> entry.value() != null)
-                        .forEach(entry -> settings.put(entry.name(), entry.value()));
-            }
-            return settings;
-        } catch (AuthorizationException | UnknownTopicOrPartitionException e) {
-            return Map.of();
-        }
-    }
-
-    /** The largest batch that a topic with these settings takes, if they say. */
-    public static Optional<Integer> maxMessageBytes(Map<String, String> settings) {
-        return Optional.ofNullable(settings.get(MAX_BYTES)).map(Integer::valueOf);
     }
 
     /**
@@ -81,7 +40,7 @@ public final class Topics {
      *
      * @param leastReplicas how many the topic has whose records or state this one will hold, or zero
      */
-    public CreateTopicsResult create(TopicSpec spec, int leastReplicas) {
+    CreateTopicsResult create(TopicSpec spec, int leastReplicas) {
         Replication replication = new Replication(admin, spec);
         Replication.Plan plan = replication.plan(leastReplicas);
         Map<String, String> wanted = new HashMap<>(spec.preferred());
@@ -189,18 +148,7 @@ public final class Topics {
     static CreateTopicsResult send(Admin admin, NewTopic request, boolean dryRun) {
         CreateTopicsResult result =
                 admin.createTopics(List.of(request), new CreateTopicsOptions().validateOnly(dryRun));
-        await(result.all());
+        KafkaAdmin.await(result.all());
         return result;
-    }
-
-    /** Waits for a Kafka client's future, which has a timeout of its own. */
-    public static <T> T await(Future<T> future) {
-        try {
-            return future.get();
-        } catch (InterruptedException e) {
-            throw new InterruptException(e);
-        } catch (ExecutionException e) {
-            throw e.getCause() instanceof KafkaException cause ? cause : new KafkaException(e.getCause());
-        }
     }
 }

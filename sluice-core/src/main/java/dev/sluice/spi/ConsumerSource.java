@@ -1,6 +1,5 @@
-package dev.sluice.internal.kafka;
+package dev.sluice.spi;
 
-import dev.sluice.spi.LogSource;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -28,17 +27,24 @@ import org.jspecify.annotations.Nullable;
  * gigabytes. The only way to end a poll early is for a deserializer to throw. The consumer then returns the records that it
  * has so far, and begins the next poll with the one that was refused.
  */
-final class ConsumerSource implements LogSource {
+public final class ConsumerSource implements LogSource {
     /** Above what uncompressed fetches bring by default, because the consumer logs an error whenever a poll is ended. */
     private static final long LEAST_POLL_BYTES = 32 << 20;
 
     private final Consumer<byte[], byte[]> consumer;
     private final Runnable onMetadata;
     private final long maxPollBytes;
+    private final Duration closeTimeout;
     private long polledBytes;
     private @Nullable Headers counted;
 
-    ConsumerSource(Map<String, Object> properties, long readAhead, Runnable onMetadata) {
+    /** For short look-ups. It closes without waiting for the broker. */
+    public ConsumerSource(Map<String, Object> properties) {
+        this(properties, 0, () -> {}, Duration.ZERO);
+    }
+
+    public ConsumerSource(Map<String, Object> properties, long readAhead, Runnable onMetadata, Duration closeTimeout) {
+        this.closeTimeout = closeTimeout;
         this.onMetadata = onMetadata;
         maxPollBytes = Math.max(readAhead, LEAST_POLL_BYTES);
         consumer = new KafkaConsumer<>(properties, new CountingDeserializer(), new CountingDeserializer());
@@ -122,6 +128,6 @@ final class ConsumerSource implements LogSource {
 
     @Override
     public void close() {
-        Consumers.close(consumer, Duration.ofMillis(200));
+        KafkaClients.close(consumer, closeTimeout);
     }
 }

@@ -6,6 +6,8 @@ import dev.sluice.Sluice;
 import dev.sluice.Snapshot;
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.embedded.KafkaExtension;
+import dev.sluice.server.admin.LogRequests;
+import dev.sluice.spi.KafkaAdmin;
 import dev.sluice.spi.TopicSpec;
 import java.util.Map;
 import java.util.Optional;
@@ -16,21 +18,22 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 @ExtendWith(KafkaExtension.class)
-class ClusterEndTest {
+class LogEndTest {
     @Test
     void theEndLiesBeforeAnOpenTransaction(EmbeddedKafka kafka) throws Exception {
         String log = "end-" + UUID.randomUUID();
         KafkaSettings settings = new KafkaSettings(Map.of("bootstrap.servers", kafka.bootstrapServers()));
-        try (Cluster cluster = new Cluster(settings);
+        try (KafkaAdmin admin = settings.newAdmin();
                 var plain = settings.newProducer(Map.of(), Map.of());
                 var transactional = settings.newProducer(Map.of(), Map.of("transactional.id", log))) {
-            cluster.create(TopicSpec.plain(log, Optional.of(1)));
+            admin.create(TopicSpec.plain(log, Optional.of(1)));
+            admin.awaitLeaders(log, KafkaSettings.PATIENCE);
             plain.send(new ProducerRecord<>(log, new byte[1])).get();
             transactional.initTransactions();
             transactional.beginTransaction();
             transactional.send(new ProducerRecord<>(log, new byte[1])).get();
 
-            Snapshot end = cluster.end(log);
+            Snapshot end = LogRequests.end(admin, log);
             Snapshot asTheLibraryReadsIt = Sluice.withoutGroup()
                     .kafka(kafka.bootstrapServers())
                     .topics(log)

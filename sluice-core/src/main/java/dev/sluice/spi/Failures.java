@@ -1,0 +1,40 @@
+package dev.sluice.spi;
+
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutionException;
+
+/** Reads throwables safely, including those of the application. */
+public final class Failures {
+    private static final int MAX_ERROR_LENGTH = 500;
+
+    private Failures() {}
+
+    /** A throwable and its root cause in one short line. The application's throwables may throw when they are read. */
+    public static String describe(Throwable thrown) {
+        Throwable failure = unwrap(thrown);
+        try {
+            return withRootCause(failure);
+        } catch (Throwable unreadable) {
+            return failure.getClass().getName() + ", whose text cannot be read: "
+                    + unreadable.getClass().getName();
+        }
+    }
+
+    private static String withRootCause(Throwable failure) {
+        Throwable root = failure;
+        for (int depth = 0; root.getCause() != null && depth < 10; depth++) {
+            root = root.getCause();
+        }
+        String text = failure.toString();
+        text = text.contains(root.toString()) ? text : text + ", caused by " + root;
+        return text.length() <= MAX_ERROR_LENGTH ? text : text.substring(0, MAX_ERROR_LENGTH) + "...";
+    }
+
+    public static Throwable unwrap(Throwable thrown) {
+        // The application's subclasses are left alone, since their getCause may throw.
+        boolean wrapper =
+                thrown.getClass() == CompletionException.class || thrown.getClass() == ExecutionException.class;
+        Throwable cause = wrapper ? thrown.getCause() : null;
+        return cause == null ? thrown : cause;
+    }
+}

@@ -1,0 +1,76 @@
+package dev.sluice.server.admin;
+
+import dev.sluice.Snapshot;
+import dev.sluice.server.kafka.Failures;
+import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.spi.KafkaAdmin;
+import dev.sluice.spi.TopicSpec;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.common.TopicCollection;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.UnknownTopicIdException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+
+/** The requests by which the server changes its logs in Kafka, and finds where they end. They block. */
+public final class LogRequests {
+    private LogRequests() {}
+
+    /** Makes a log, waits until it can be used, and returns its id. */
+    static Uuid create(KafkaAdmin admin, TopicSpec spec) {
+        Uuid id = Failures.naming(
+                "Create", spec.name(), () -> KafkaAdmin.await(admin.create(spec).topicId(spec.name())));
+        admin.awaitLeaders(spec.name(), KafkaSettings.PATIENCE);
+        return id;
+    }
+
+    /** By id, so that a log that somebody else has made under the same name is safe. */
+    public static void delete(KafkaAdmin admin, String log, Uuid id) {
+        TopicCollection ids = TopicCollection.ofTopicIds(List.of(id));
+        try {
+            Failures.naming(
+                    "Delete",
+                    log,
+                    () -> admin.call(client -> client.deleteTopics(ids).all()));
+        } catch (UnknownTopicIdException deletedAlready) {
+            return;
+        }
+        // The controller confirms before the brokers know, and until they do the log would pass for somebody else's.
+        KafkaAdmin.awaitTrue(
+                log + " to go", KafkaSettings.PATIENCE, () -> !admin.topics().contains(log));
+    }
+
+    static void setRetention(KafkaAdmin admin, String log, Duration retention) {
+        ConfigEntry entry = new ConfigEntry("retention.ms", String.valueOf(retention.toMillis()));
+        Map<ConfigResource, Collection<AlterConfigOp>> change = Map.of(
+                new ConfigResource(ConfigResource.Type.TOPIC, log),
+                List.of(new AlterConfigOp(entry, AlterConfigOp.OpType.SET)));
+        Failures.naming(
+                "AlterConfigs",
+                log,
+                () -> admin.call(
+                        client -> client.incrementalAlterConfigs(change).all()));
+    }
+
+    public static Map<TopicPartition, Long> endOffsets(KafkaAdmin admin, String log) {
+        return admin.endOffsets(describe(admin, log), IsolationLevel.READ_UNCOMMITTED);
+    }
+
+    /** Where a new subscription starts: before any transaction that is still open, so that it misses none of that. */
+    public static Snapshot end(KafkaAdmin admin, String log) {
+        TopicDescription topic = describe(admin, log);
+        return Snapshot.at(topic.topicId(), admin.endOffsets(topic, IsolationLevel.READ_COMMITTED));
+    }
+
+    private static TopicDescription describe(KafkaAdmin admin, String log) {
+        return admin.describe(log).orElseThrow(() -> new UnknownTopicOrPartitionException("There is no topic " + log));
+    }
+}
