@@ -22,7 +22,7 @@ final class ServerSoak implements AutoCloseable {
             "-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS");
 
     private final Referee referee;
-    private final Cluster cluster;
+    private final ReplicatedKafka kafka;
     private final List<String> addresses;
     private final Fleet servers;
     private final Jvm clientJvm;
@@ -36,24 +36,24 @@ final class ServerSoak implements AutoCloseable {
                         .toList());
         Path scratch = Scratch.folder("sluice-soak-");
         Jvm jvm = QuickJvm.in(scratch);
-        List<String> free = Cluster.freeAddresses(3 * Fleet.SIZE);
+        List<String> free = ReplicatedKafka.freeAddresses(3 * Fleet.SIZE);
         addresses = List.copyOf(free.subList(0, Fleet.SIZE));
-        cluster = new Cluster(jvm, scratch, logs, free.subList(Fleet.SIZE, free.size()));
+        kafka = new ReplicatedKafka(jvm, scratch, logs, free.subList(Fleet.SIZE, free.size()));
         servers = new Fleet(
                 "server",
                 jvm.heap(256).with(LOGS),
                 scratch,
                 logs,
                 (index, name) -> server(
-                        cluster.address,
+                        kafka.address,
                         HostAndPort.fromString(addresses.get(index)).getPort()));
         clientJvm = jvm.heap(256).loggingTo(logs.resolve("clients.log"));
     }
 
     /** Stops at the first stall, so that the history ends with it. */
     Outcome run(List<Fault> faults, int rate, long seed) throws Exception {
-        cluster.nodes.startAll();
-        cluster.awaitWhole();
+        kafka.nodes.startAll();
+        kafka.awaitWhole();
         servers.startAll();
         try (Child clients = clientJvm.start(new Clients(addresses, referee.file.toString(), rate, seed))) {
             clients.receive(String.class, Fleet.PATIENCE);
@@ -83,7 +83,7 @@ final class ServerSoak implements AutoCloseable {
     @Override
     public void close() throws IOException {
         servers.close();
-        cluster.close();
+        kafka.close();
         referee.close();
     }
 

@@ -16,7 +16,7 @@ final class Soak implements AutoCloseable {
 
     private final List<Group> groups;
     private final Referee referee;
-    private final Cluster cluster;
+    private final ReplicatedKafka kafka;
     private final Fleet subscribers;
 
     /** @param logs an empty folder for the history and each process's log */
@@ -29,28 +29,28 @@ final class Soak implements AutoCloseable {
                         .map(group -> new Checker(group.name(), group.transactional()))
                         .toList());
         Jvm jvm = QuickJvm.in(scratch);
-        cluster = new Cluster(jvm, scratch, logs, Cluster.freeAddresses(2 * Fleet.SIZE));
+        kafka = new ReplicatedKafka(jvm, scratch, logs, ReplicatedKafka.freeAddresses(2 * Fleet.SIZE));
         subscribers = new Fleet(
                 "subscriber",
                 jvm.heap(192).with(SUBSCRIBER_LOGS),
                 scratch,
                 logs,
-                (index, name) -> new Member(cluster.address, groups, referee.file.toString(), name));
+                (index, name) -> new Member(kafka.address, groups, referee.file.toString(), name));
     }
 
     /** Stops at the first stall, so that the history ends with it. */
     Outcome run(List<Round> rounds, int rate, long seed) throws Exception {
         List<String> outputs =
                 groups.stream().filter(Group::transactional).map(Group::name).toList();
-        cluster.nodes.startAll();
-        cluster.createTopic(Load.TOPIC, Load.PARTITIONS);
+        kafka.nodes.startAll();
+        kafka.createTopic(Load.TOPIC, Load.PARTITIONS);
         for (String output : outputs) {
-            cluster.createTopic(output, Load.OUTPUT_PARTITIONS);
+            kafka.createTopic(output, Load.OUTPUT_PARTITIONS);
         }
-        cluster.awaitWhole();
-        try (var reading = Load.readOutput(cluster.address, outputs, referee.history)) {
+        kafka.awaitWhole();
+        try (var reading = Load.readOutput(kafka.address, outputs, referee.history)) {
             boolean moving;
-            try (var producing = Load.produce(cluster.address, rate, seed, referee.history)) {
+            try (var producing = Load.produce(kafka.address, rate, seed, referee.history)) {
                 subscribers.startAll();
                 moving = referee.calm() && endure(rounds);
             }
@@ -67,13 +67,13 @@ final class Soak implements AutoCloseable {
     @Override
     public void close() throws IOException {
         subscribers.close();
-        cluster.close();
+        kafka.close();
         referee.close();
     }
 
     private boolean endure(List<Round> rounds) throws Exception {
         if (rounds.size() > 2) {
-            cluster.nodes.shareClasses();
+            kafka.nodes.shareClasses();
             subscribers.shareClasses();
         }
         for (Round round : rounds) {
@@ -91,10 +91,10 @@ final class Soak implements AutoCloseable {
     private void strikeBrokers(List<Fault> faults) throws Exception {
         for (Fault fault : faults) {
             Thread.sleep(fault.delayMillis());
-            cluster.awaitWhole();
-            referee.strike(fault, cluster.nodes, "broker");
+            kafka.awaitWhole();
+            referee.strike(fault, kafka.nodes, "broker");
         }
-        cluster.awaitWhole();
+        kafka.awaitWhole();
     }
 
     private void strikeSubscribers(List<Fault> faults) throws Exception {

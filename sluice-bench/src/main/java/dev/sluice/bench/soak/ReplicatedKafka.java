@@ -19,7 +19,7 @@ import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.errors.RetriableException;
 
 /** Three Kafka nodes on loopback, with three replicas of everything and two needed for a write. */
-final class Cluster implements AutoCloseable {
+final class ReplicatedKafka implements AutoCloseable {
     private static final String HOST = "127.0.0.1";
 
     final Fleet nodes;
@@ -27,7 +27,7 @@ final class Cluster implements AutoCloseable {
     private final Admin admin;
 
     /** @param free two addresses for each node */
-    Cluster(Jvm jvm, Path scratch, Path logs, List<String> free) {
+    ReplicatedKafka(Jvm jvm, Path scratch, Path logs, List<String> free) {
         List<String> brokers = List.copyOf(free.subList(0, Fleet.SIZE));
         List<String> controllers = List.copyOf(free.subList(Fleet.SIZE, free.size()));
         String id = Uuid.randomUuid().toString();
