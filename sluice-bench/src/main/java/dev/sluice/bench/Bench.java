@@ -40,8 +40,8 @@ public final class Bench implements Callable<Integer> {
     @Option(names = "--only", split = ",", paramLabel = "CONTENDER", description = "Runs only these contenders.")
     List<String> only = new ArrayList<>();
 
-    @Option(names = "--runs", paramLabel = "N", description = "Reports the medians of N runs. Default: 1.")
-    int runs = 1;
+    @Option(names = "--runs", paramLabel = "N", description = "Reports the medians of N rounds. Default: 3.")
+    int runs = 3;
 
     @Option(names = "--keep", paramLabel = "DIR", description = "Keeps the filled topics here, and uses them again.")
     @Nullable
@@ -60,7 +60,7 @@ public final class Bench implements Callable<Integer> {
     @Option(names = "--jdk", paramLabel = "RELEASE", description = "The contenders' JDK. Default: " + JDK + ".")
     int jdk = JDK;
 
-    @Option(names = "--jvm", paramLabel = "OPTION", description = "One more option for the contenders' JVMs.")
+    @Option(names = "--jvm", paramLabel = "OPTION", description = "One more option for the JVMs that are measured.")
     List<String> jvmOptions = new ArrayList<>();
 
     @Option(names = "--list", description = "Lists the groups, workloads and contenders.")

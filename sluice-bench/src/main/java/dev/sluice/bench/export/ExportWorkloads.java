@@ -72,7 +72,7 @@ public final class ExportWorkloads {
             WarmUp.run(
                     pace.warmUp().multipliedBy(SLOW_TO_WARM),
                     Usage::compileMillis,
-                    () -> time(writer.start(topic, place), pace.seconds(3)));
+                    left -> time(writer.start(topic, place), pace.seconds(3)).get(Figure.RATE));
             return time(writer.start(topic, place), Duration.ofSeconds(20));
         });
     }

@@ -64,7 +64,7 @@ public final class Contest {
         out.println("|---|---|--:|--:|---|");
         results.values().forEach(workload -> workload.figureRows().forEach(out::println));
         out.println();
-        out.println("| Workload | Target | Measured | Result |");
+        out.println("| Workload | Target | Median (range) | Result |");
         out.println("|---|---|--:|---|");
         results.values().forEach(workload -> workload.targetRows().forEach(out::println));
     }

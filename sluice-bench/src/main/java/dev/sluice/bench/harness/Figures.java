@@ -27,9 +27,7 @@ public record Figures(Map<Figure, Double> values) implements Serializable {
     static Figures median(List<Figures> runs) {
         Figures medians = new Figures(Map.of());
         for (Figure figure : runs.get(0).values.keySet()) {
-            double[] sorted =
-                    runs.stream().mapToDouble(run -> run.get(figure)).sorted().toArray();
-            medians = medians.and(figure, (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2);
+            medians = medians.and(figure, new Sample(runs.stream().mapToDouble(run -> run.get(figure))).median());
         }
         return medians;
     }

@@ -29,6 +29,8 @@ public final class Lab implements AutoCloseable {
 
     public static final Duration PATIENCE = Duration.ofMinutes(5);
 
+    private static final Duration EXIT_TIMEOUT = Duration.ofSeconds(30);
+
     private final Jvm contenders;
     private final List<String> contenderOptions;
     private final Pace pace;
@@ -71,16 +73,21 @@ public final class Lab implements AutoCloseable {
         }
     }
 
-    /** A contender's JVM, for trials that need several or kill one. */
+    /** A contender's JVM, for trials that need several or kill one. Only these get the options of {@code --jvm}. */
     public Jvm jvm(int heapMegabytes) {
-        return contenders.heap(heapMegabytes).with(contenderOptions);
+        return supportJvm(heapMegabytes).with(contenderOptions);
+    }
+
+    /** A JVM for what a contender works with, such as a server's client or a push endpoint. */
+    public Jvm supportJvm(int heapMegabytes) {
+        return contenders.heap(heapMegabytes);
     }
 
     /** The JVM of this name. If none runs, the task starts in a new one, and must send a greeting. The lab ends it. */
-    public Standing standing(String name, int heapMegabytes, Task task) throws Exception {
+    public Standing standing(String name, Jvm jvm, Task task) throws Exception {
         Standing found = standing.get(name);
         if (found == null) {
-            Child child = jvm(heapMegabytes).start(task);
+            Child child = jvm.start(task);
             found = new Standing(child, child.receive(String.class, PATIENCE));
             standing.put(name, found);
         }
@@ -135,7 +142,14 @@ public final class Lab implements AutoCloseable {
 
     /** Ends the standing JVMs, and deletes what trials leave in the broker. */
     void tidy() throws Exception {
-        standing.values().forEach(each -> each.jvm().close());
+        for (Standing each : standing.values()) {
+            try (Child jvm = each.jvm()) {
+                // A profiler writes its file when the JVM exits, which a killed one never does.
+                if (!contenderOptions.isEmpty()) {
+                    jvm.exit(EXIT_TIMEOUT);
+                }
+            }
+        }
         standing.clear();
         List<String> topics = admin.listTopics().names().get().stream()
                 .filter(name -> !name.startsWith(KEPT))

@@ -8,7 +8,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** The runs of one workload, and their rows in the report. One failed run fails its contender. */
+/** The runs of one workload, round by round, and their rows in the report. One failed run fails its contender. */
 final class Results {
     private final Workload workload;
     private final Map<String, List<Figures>> runs = new LinkedHashMap<>();
@@ -46,19 +46,18 @@ final class Results {
 
     /** Leaves out the targets whose contenders were not run. */
     List<String> targetRows() {
-        Map<String, Figures> medians = medians();
         List<String> rows = new ArrayList<>();
         for (Target target : workload.targets) {
             if (target.contenders().stream().anyMatch(failures::containsKey)) {
                 rows.add(row(target.describe(), "", "FAILED"));
-            } else if (medians.keySet().containsAll(target.contenders())) {
-                double measured = target.measured(medians);
+            } else if (runs.keySet().containsAll(target.contenders())) {
+                Sample measured = target.measured(runs);
                 rows.add(
-                        Double.isFinite(measured)
+                        measured.isFinite()
                                 ? row(
                                         target.describe(),
-                                        target.print(measured),
-                                        target.isMetBy(measured) ? "met" : "MISSED")
+                                        measured.print(target::print),
+                                        target.isMetBy(measured.median()) ? "met" : "MISSED")
                                 : row(target.describe(), "", "no ratio to zero"));
             }
         }

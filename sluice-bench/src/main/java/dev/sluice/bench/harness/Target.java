@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A bound on one contender's figure: {@code atLeast("sluice", RATE, 0.65).times("loop")}, or an absolute one. */
@@ -43,12 +44,17 @@ public record Target(
         return reference == null ? List.of(contender) : List.of(contender, reference);
     }
 
-    /** The figure or the ratio that the bound applies to. */
-    double measured(Map<String, Figures> byContender) {
-        double own = Objects.requireNonNull(byContender.get(contender)).get(figure);
-        return reference == null
-                ? own
-                : own / Objects.requireNonNull(byContender.get(reference)).get(figure);
+    /** The figure or the ratio that the bound applies to, in each round. A ratio never mixes two rounds. */
+    Sample measured(Map<String, List<Figures>> rounds) {
+        List<Figures> own = Objects.requireNonNull(rounds.get(contender));
+        if (reference == null) {
+            return new Sample(own.stream().mapToDouble(round -> round.get(figure)));
+        }
+        List<Figures> other = Objects.requireNonNull(rounds.get(reference));
+        // The last round is incomplete if the run was cut short.
+        return new Sample(IntStream.range(0, Math.min(own.size(), other.size()))
+                .mapToDouble(
+                        round -> own.get(round).get(figure) / other.get(round).get(figure)));
     }
 
     boolean isMetBy(double measured) {

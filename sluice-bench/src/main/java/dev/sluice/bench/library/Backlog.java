@@ -6,6 +6,7 @@ import static dev.sluice.bench.harness.Figure.RATE;
 
 import dev.sluice.bench.harness.Figure;
 import dev.sluice.bench.harness.Figures;
+import dev.sluice.bench.harness.Lab;
 import dev.sluice.bench.harness.Pace;
 import dev.sluice.bench.harness.Trial;
 import dev.sluice.bench.harness.Usage;
@@ -14,89 +15,118 @@ import dev.sluice.bench.library.Dataset.Filled;
 import dev.sluice.bench.library.Driver.Source;
 import java.io.Serializable;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 
-/** Measures a contender that works through a filled topic. */
+/** Measures a contender that works through a filled topic. Each pass reads it from the start, in a new group. */
 public record Backlog(Filled topic, Job job, Contender contender, Pace pace) implements Serializable {
     static final Figure DONE = new Figure("other keys' messages done", "%.3f%%");
     static final Figure MARKED_RATE = new Figure("marked key's rate", "%,.0f");
 
+    private static final double WARM_UP_PASS_SECONDS = 2.5;
+
+    /** Passes are added until they last this long together, so that no single collection or fetch decides a figure. */
+    private static final double MEASURED_SECONDS = 4;
+
+    /** At a small scale a pass takes almost no time, and they would never add up. */
+    private static final int MOST_PASSES = 10;
+
     public static Trial trial(Dataset dataset, Job job, Contender contender) {
-        return lab -> {
-            var backlog = new Backlog(dataset.in(lab), job, contender, lab.pace());
-            return lab.measure(contender.heapMegabytes(), () -> {
-                backlog.warmUp(contender);
-                return backlog.measure(backlog.newTally());
-            });
-        };
+        return lab -> new Backlog(dataset.in(lab), job, contender, lab.pace()).warmAndMeasure(lab);
+    }
+
+    Figures warmAndMeasure(Lab lab) throws Exception {
+        return lab.measure(contender.heapMegabytes(), () -> {
+            warmUp(contender);
+            return measure();
+        });
     }
 
     /** Does the job in throwaway groups, so that starting and stopping are warm as well. */
-    void warmUp(Contender stand) throws Exception {
-        WarmUp.run(pace.warmUp(), Usage::compileMillis, () -> {
-            Tally tally = newTally();
-            var probe = new Probe(job, tally);
-            try (var running = stand.driver().start(newGroup(), probe)) {
-                try {
-                    Progress.awaitFirst(tally::count);
-                    Progress.await(tally::count, job.goal(topic), pace.warmUp().dividedBy(4));
-                } finally {
-                    probe.release();
-                }
-            }
+    void warmUp(Contender standIn) throws Exception {
+        WarmUp.run(pace.warmUp(), Usage::compileMillis, left -> {
+            Duration limit = Collections.min(List.of(left, pace.seconds(WARM_UP_PASS_SECONDS)));
+            return figures(pass(standIn, newTally(), Duration.ZERO, limit)).get(RATE);
         });
-        System.gc();
     }
 
-    Figures measure(Tally tally) throws Exception {
-        var probe = new Probe(job, tally);
-        Figures figures;
-        try (var running = contender.driver().start(newGroup(), probe)) {
-            try {
-                figures = watch(tally).and(HEAP, Usage.liveHeapMegabytes());
-            } finally {
-                probe.release();
-            }
-        }
-        tally.requireOrderAndNoRepeats();
-        return figures;
+    /** Measures a single pass, for a caller that checks its output against the tally. */
+    Figures measureOnce(Tally tally) throws Exception {
+        return figures(measuredPass(tally));
     }
 
     Tally newTally() {
         return Tally.inMemory(topic.messages(), contender.ordered());
     }
 
-    Source newGroup() {
-        return Source.newGroup(topic.kafka(), topic.topic());
+    private Figures measure() throws Exception {
+        long wanted = pace.seconds(Math.min(MEASURED_SECONDS, job.seconds())).toNanos();
+        PassTotals totals = measuredPass(newTally());
+        for (int passes = 1; passes < MOST_PASSES && totals.nanos() < wanted; passes++) {
+            totals = totals.plus(measuredPass(newTally()));
+        }
+        return figures(totals);
     }
 
-    private Figures watch(Tally tally) throws InterruptedException {
+    private PassTotals measuredPass(Tally tally) throws Exception {
+        Duration ramp = job.rampSeconds() > 0 ? pace.seconds(job.rampSeconds()) : Duration.ZERO;
+        // Whether the other keys get done must not depend on a small scale's short clock.
+        double seconds = job.isStuck() ? job.seconds() / Math.min(1, pace.scale()) : job.seconds();
+        return pass(contender, tally, ramp, pace.seconds(seconds));
+    }
+
+    private PassTotals pass(Contender runner, Tally tally, Duration ramp, Duration limit) throws Exception {
+        // The garbage of the pass before is not this one's to collect.
+        System.gc();
+        var probe = new Probe(job, tally);
+        PassTotals totals;
+        try (var running = runner.driver().start(Source.newGroup(topic.kafka(), topic.topic()), probe)) {
+            try {
+                totals = watch(tally, ramp, limit);
+            } finally {
+                probe.release();
+            }
+        }
+        tally.requireOrderAndNoRepeats();
+        return totals;
+    }
+
+    private PassTotals watch(Tally tally, Duration ramp, Duration limit) throws InterruptedException {
         int goal = job.goal(topic);
         Progress.awaitFirst(tally::count);
-        if (job.rampSeconds() > 0) {
-            Progress.await(tally::count, goal / 10, pace.seconds(job.rampSeconds()));
-        }
+        Progress.await(tally::count, goal / 2, ramp);
         long before = tally.count();
         long markedBefore = tally.marked();
         Usage start = Usage.now();
-        boolean moving = Progress.await(
-                tally::count, goal, job.isStuck() ? atLeastFull(job.seconds()) : pace.seconds(job.seconds()));
+        boolean moving = Progress.await(tally::count, goal, limit);
         long after = tally.count();
         long marked = tally.marked() - markedBefore;
-        Figures figures = start.until(Usage.now(), after - before);
-        if (job.isStuck()) {
-            // Rounded down, so that one missing message shows.
-            return figures.and(DONE, Math.floor(1e5 * after / goal) / 1e3);
-        } else if (!moving) {
+        Usage end = Usage.now();
+        if (!moving && !job.isStuck()) {
             throw new IllegalStateException("stalled after " + after + " of " + goal + " messages");
-        } else if (job.marked() == Job.Marked.ALONE) {
-            double readPerHandled = (double) topic.messages() / goal;
-            return figures.and(RATE, figures.get(RATE) * readPerHandled).and(CPU, figures.get(CPU) / readPerHandled);
         }
-        return topic.marked() == 0 ? figures : figures.and(MARKED_RATE, figures.get(RATE) * marked / (after - before));
+        return new PassTotals(
+                end.nanos() - start.nanos(),
+                end.cpuNanos() - start.cpuNanos(),
+                after - before,
+                marked,
+                after,
+                Usage.liveHeapMegabytes());
     }
 
-    // Whether the rest gets done must not depend on a small scale's short clock.
-    private Duration atLeastFull(double seconds) {
-        return pace.seconds(seconds / Math.min(1, pace.scale()));
+    private Figures figures(PassTotals totals) {
+        int goal = job.goal(topic);
+        boolean filtered = job.marked() == Job.Marked.ALONE;
+        // What a filter drops is read too.
+        double messages = totals.messages() * (filtered ? (double) topic.messages() / goal : 1);
+        Figures figures =
+                Figures.of(RATE, messages * 1e9 / totals.nanos()).and(CPU, totals.cpuNanos() / 1e3 / messages);
+        if (job.isStuck()) {
+            // Rounded down, so that one missing message shows.
+            figures = figures.and(DONE, Math.floor(1e5 * totals.leastDone() / goal) / 1e3);
+        } else if (!filtered && topic.marked() > 0) {
+            figures = figures.and(MARKED_RATE, totals.marked() * 1e9 / totals.nanos());
+        }
+        return figures.and(HEAP, totals.heapMegabytes());
     }
 }

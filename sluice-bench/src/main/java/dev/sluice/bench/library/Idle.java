@@ -28,7 +28,8 @@ final class Idle {
                     }
                     Thread.sleep(pace.seconds(8).toMillis());
                     Usage start = Usage.now();
-                    Thread.sleep(pace.seconds(10).toMillis());
+                    // CPU time is counted in steps of 10 ms, which is 0.05% of this.
+                    Thread.sleep(pace.seconds(20).toMillis());
                     Usage end = Usage.now();
                     return Figures.of(
                             CORE, 100.0 * (end.cpuNanos() - start.cpuNanos()) / (end.nanos() - start.nanos()));

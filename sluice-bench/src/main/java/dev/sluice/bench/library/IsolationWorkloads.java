@@ -19,6 +19,7 @@ import java.util.List;
 /** What a stuck key, a hot key or a crash costs everybody else. */
 public final class IsolationWorkloads {
     private static final String NO_OP = "sluice-noop";
+    private static final String ONE_THREAD = "one-thread";
     private static final Job HANG = Job.NO_OP.marked(Marked.HANG).first(20);
     private static final Dataset STUCK = new Dataset(2_000_000).marking(1, 20);
 
@@ -63,7 +64,7 @@ public final class IsolationWorkloads {
                 .target(atLeast(SLUICE, Backlog.DONE, 100))
                 .target(atLeast(SLUICE, RATE, 0.5).times(NO_OP))
                 .target(atLeast("sluice-hanging", Backlog.DONE, 100))
-                .target(atLeast("sluice-hanging", RATE, 0.5).times(NO_OP))
+                .target(atLeast("sluice-hanging", RATE, 0.6).times(NO_OP))
                 .target(FITS);
     }
 
@@ -78,8 +79,10 @@ public final class IsolationWorkloads {
         Dataset topic = new Dataset(8_000_000).zipf();
         Job job = Job.sleeping(1).first(20);
         return new Workload("skew", "A 1 ms handler, 1,000 at once, Zipf keys; the hottest is the marked one")
+                .contender(ONE_THREAD, Ceilings.oneKeyAlone(100_000, job))
                 .contender(SLUICE, Backlog.trial(topic, job, Sluices.BLOCKING))
                 .contender(PARALLEL, Backlog.trial(topic, job, ParallelConsumers.of(1_000, 80_000)))
+                .target(atLeast(SLUICE, Backlog.MARKED_RATE, 0.9).times(ONE_THREAD))
                 .target(atLeast(SLUICE, RATE, 5).times(PARALLEL))
                 .target(atLeast(SLUICE, Backlog.MARKED_RATE, 1).times(PARALLEL));
     }

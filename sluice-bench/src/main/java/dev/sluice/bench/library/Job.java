@@ -5,8 +5,8 @@ import java.io.Serializable;
 /**
  * What the handler does, and for how long it is measured.
  *
- * @param seconds the longest that is measured; a run ends sooner when the topic does
- * @param rampSeconds how long the contender gets to start its threads before the clock does
+ * @param seconds the longest that a pass is measured; it ends sooner when the topic does
+ * @param rampSeconds how long the contender runs before the clock starts
  */
 public record Job(int sleepMillis, Marked marked, int failPercent, double seconds, double rampSeconds)
         implements Serializable {
@@ -24,7 +24,7 @@ public record Job(int sleepMillis, Marked marked, int failPercent, double second
     }
 
     static Job sleeping(int millis) {
-        return new Job(millis, Marked.ORDINARY, 0, 3, 0.5);
+        return new Job(millis, Marked.ORDINARY, 0, 4, 0.5);
     }
 
     Job marked(Marked treatment) {
@@ -38,6 +38,11 @@ public record Job(int sleepMillis, Marked marked, int failPercent, double second
     /** Measures from the first message on, for up to this long. */
     Job first(double longest) {
         return new Job(sleepMillis, marked, failPercent, longest, 0);
+    }
+
+    /** Lets the contender run for the ramp, and then measures for up to this long. */
+    Job after(double ramp, double longest) {
+        return new Job(sleepMillis, marked, failPercent, longest, ramp);
     }
 
     boolean isStuck() {

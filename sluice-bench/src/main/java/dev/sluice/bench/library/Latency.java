@@ -38,10 +38,11 @@ public final class Latency {
                             .start(parent -> receive(contender, source, most, measured, parent))) {
                 traffic.open();
                 child.receive(String.class, Lab.PATIENCE);
-                WarmUp.run(
-                        warmUp,
-                        () -> lab.compileMillis(child),
-                        () -> traffic.send(pass, Traffic.RATE, false, () -> true));
+                WarmUp.run(warmUp, () -> lab.compileMillis(child), left -> {
+                    traffic.send(pass, Traffic.RATE, false, () -> true);
+                    // The sender fixes the rate, so the compilers decide when the warm-up ends.
+                    return Traffic.RATE;
+                });
                 traffic.send(measured, Traffic.RATE, true, () -> true);
                 child.askToStop();
                 long arrived = child.receive(Long.class, Lab.PATIENCE);

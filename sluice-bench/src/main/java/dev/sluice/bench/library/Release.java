@@ -22,7 +22,7 @@ final class Release {
         return lab -> {
             Filled topic = dataset.in(lab);
             Pace pace = lab.pace();
-            return lab.measure(contender.heapMegabytes(), () -> warm(pace, () -> drain(topic, contender)));
+            return lab.measure(contender.heapMegabytes(), () -> warm(topic, pace, () -> drain(topic, contender)));
         };
     }
 
@@ -31,12 +31,15 @@ final class Release {
         return lab -> {
             Filled topic = dataset.in(lab);
             Pace pace = lab.pace();
-            return lab.measure(Contender.PEER_HEAP, () -> warm(pace, () -> plainRead(topic)));
+            return lab.measure(Contender.PEER_HEAP, () -> warm(topic, pace, () -> plainRead(topic)));
         };
     }
 
-    private static Figures warm(Pace pace, Lab.Measurement pass) throws Exception {
-        WarmUp.run(pace.warmUp(), Usage::compileMillis, pass::take);
+    private static Figures warm(Filled topic, Pace pace, Lab.Measurement pass) throws Exception {
+        WarmUp.run(
+                pace.warmUp(),
+                Usage::compileMillis,
+                left -> topic.marked() * 1e3 / pass.take().get(Figure.TIME));
         return pass.take();
     }
 

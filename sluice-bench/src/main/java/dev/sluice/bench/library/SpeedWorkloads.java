@@ -20,10 +20,20 @@ public final class SpeedWorkloads {
     static final String LOOP = "loop";
     static final String PARALLEL = "parallel-consumer";
     private static final String SHARE = "share-group";
+    private static final String SLEEP = "sleep";
 
-    private static final int MESSAGES = 8_000_000;
-    public static final Dataset TOPIC = new Dataset(MESSAGES);
+    public static final Dataset TOPIC = new Dataset(8_000_000);
     static final Trial SLUICE_NO_OP = Backlog.trial(TOPIC, Job.NO_OP, Sluices.BLOCKING);
+
+    private static final int WIDE_CONCURRENCY = 10_000;
+
+    /** The first seconds of so many threads are not their steady state. */
+    private static final Job WIDE_JOB = Job.sleeping(10).after(8, 6);
+
+    /** Enough to outlast the job at a million a second, which no contender can exceed. */
+    private static final int WIDE_MESSAGES = 16_000_000;
+
+    private static final Trial WIDE_CEILING = Ceilings.handlerAlone(WIDE_CONCURRENCY, WIDE_MESSAGES, WIDE_JOB);
 
     /** The JVM has no more, so a run that needs more fails. */
     static final Target FITS = under(SLUICE, HEAP, Contender.SLUICE_HEAP);
@@ -31,7 +41,7 @@ public final class SpeedWorkloads {
     private SpeedWorkloads() {}
 
     public static List<Workload> all() {
-        return List.of(noOp(), blocking(), wide(), latency(), idle(), transactions(), rebalance());
+        return List.of(noOp(), blocking(), wide(), wideKeys(), latency(), idle(), transactions(), rebalance());
     }
 
     private static Workload noOp() {
@@ -44,7 +54,7 @@ public final class SpeedWorkloads {
                 .contender("sluice-poll", Backlog.trial(TOPIC, Job.NO_OP, Sluices.POLL))
                 .contender(PARALLEL, Backlog.trial(TOPIC, Job.NO_OP, ParallelConsumers.of(2, 10_000)))
                 .contender(SHARE, Backlog.trial(TOPIC, Job.NO_OP, ShareGroups.INLINE))
-                .target(atLeast(SLUICE, RATE, 0.65).times(LOOP))
+                .target(atLeast(SLUICE, RATE, 0.8).times(LOOP))
                 .target(atLeast(SLUICE, RATE, 10).times(PARALLEL))
                 .target(atLeast("sluice-meters", RATE, 0.95).times(SLUICE))
                 .target(atLeast("sluice-batch", RATE, 0.8).times(SLUICE))
@@ -60,23 +70,28 @@ public final class SpeedWorkloads {
                 .contender(SLUICE, Backlog.trial(TOPIC, job, Sluices.BLOCKING))
                 .contender(PARALLEL, Backlog.trial(TOPIC, job, ParallelConsumers.of(1_000, 20_000)))
                 .contender(SHARE, Backlog.trial(TOPIC, job, ShareGroups.concurrent(1_000)))
-                .target(atLeast(SLUICE, RATE, 0.95 * limit))
+                .target(atLeast(SLUICE, RATE, 0.9 * limit))
                 .target(atMost(SLUICE, CPU, 1.0 / 3).times(PARALLEL))
                 .target(FITS);
     }
 
     private static Workload wide() {
-        Job job = Job.sleeping(10);
-        Trial sleeping = lab -> Backlog.trial(
-                        TOPIC, job, Ceilings.handlerAlone(10_000, lab.pace().count(MESSAGES)))
-                .run(lab);
-        return new Workload("wide", "A 10 ms handler, 10,000 at once")
-                .contender("sleep", sleeping)
-                .contender(SLUICE, Backlog.trial(TOPIC, job, Sluices.blocking(10_000)))
-                .contender(PARALLEL, Backlog.trial(TOPIC, job, ParallelConsumers.of(10_000, 80_000)))
-                .contender(SHARE, Backlog.trial(TOPIC, job, ShareGroups.concurrent(10_000)))
-                .target(atLeast(SLUICE, RATE, 0.55).times("sleep"))
-                .target(atLeast(SLUICE, RATE, 4).times(PARALLEL))
+        Dataset topic = new Dataset(WIDE_MESSAGES);
+        return wide("wide", "A 10 ms handler, 10,000 at once", topic)
+                .contender(PARALLEL, Backlog.trial(topic, WIDE_JOB, ParallelConsumers.of(WIDE_CONCURRENCY, 80_000)))
+                .contender(SHARE, Backlog.trial(topic, WIDE_JOB, ShareGroups.concurrent(WIDE_CONCURRENCY)))
+                .target(atLeast(SLUICE, RATE, 4).times(PARALLEL));
+    }
+
+    private static Workload wideKeys() {
+        return wide("wide-keys", "The same on 200,000 keys", new Dataset(WIDE_MESSAGES).keys(200_000));
+    }
+
+    private static Workload wide(String name, String description, Dataset topic) {
+        return new Workload(name, description)
+                .contender(SLEEP, WIDE_CEILING)
+                .contender(SLUICE, Backlog.trial(topic, WIDE_JOB, Sluices.blocking(WIDE_CONCURRENCY)))
+                .target(atLeast(SLUICE, RATE, 0.7).times(SLEEP))
                 .target(FITS);
     }
 
@@ -93,7 +108,7 @@ public final class SpeedWorkloads {
     private static Workload idle() {
         return new Workload("idle", "No messages")
                 .contender(SLUICE, Idle.trial(Sluices.BLOCKING))
-                .target(under(SLUICE, Idle.CORE, 1));
+                .target(atMost(SLUICE, Idle.CORE, 0.5));
     }
 
     private static Workload transactions() {

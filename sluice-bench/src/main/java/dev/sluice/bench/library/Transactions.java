@@ -22,7 +22,7 @@ final class Transactions {
             return lab.measure(warm.heapMegabytes(), () -> {
                 backlog.warmUp(warm);
                 Tally handled = backlog.newTally();
-                Figures figures = backlog.measure(handled);
+                Figures figures = backlog.measureOnce(handled);
                 double committed = (double) committed(backlog, output) / handled.count();
                 return figures.and(RATE, figures.get(RATE) * committed).and(CPU, figures.get(CPU) / committed);
             });

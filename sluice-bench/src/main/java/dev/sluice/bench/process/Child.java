@@ -58,8 +58,14 @@ public final class Child implements AutoCloseable {
             throw new IllegalStateException("still running after " + patience.toSeconds() + " s");
         }
         if (process.exitValue() != 0) {
-            throw new IllegalStateException(exit());
+            throw new IllegalStateException(exitReason());
         }
+    }
+
+    /** Makes the JVM exit whatever its task is doing, and waits up to this long for its shutdown hooks. */
+    public void exit(Duration timeout) throws InterruptedException {
+        tell(parent -> System.exit(0));
+        process.waitFor(timeout.toMillis(), TimeUnit.MILLISECONDS);
     }
 
     public long pid() {
@@ -84,20 +90,23 @@ public final class Child implements AutoCloseable {
     private void read() {
         try (var output = process.inputReader(UTF_8)) {
             output.lines().forEach(line -> {
-                if (line.startsWith(Wire.MARK)) {
-                    messages.add(line);
-                } else {
-                    System.err.println(line);
+                // A message may follow a line that the JVM or an agent has not finished.
+                int mark = line.indexOf(Wire.MARK);
+                if (mark != 0) {
+                    System.err.println(mark < 0 ? line : line.substring(0, mark));
+                }
+                if (mark >= 0) {
+                    messages.add(line.substring(mark));
                 }
             });
         } catch (IOException | UncheckedIOException e) {
             // Killing the process closes the pipe under the reader. The exit is reported below.
         }
         process.onExit().join();
-        messages.add(Wire.encode(new Parent.Failure(exit())));
+        messages.add(Wire.encode(new Parent.Failure(exitReason())));
     }
 
-    private String exit() {
+    private String exitReason() {
         int status = process.exitValue();
         return status == Jvm.OUT_OF_MEMORY ? "out of memory" : "the JVM ended with status " + status;
     }

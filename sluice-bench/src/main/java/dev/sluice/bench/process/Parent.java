@@ -33,7 +33,9 @@ public final class Parent {
 
     /** Answers a {@link Child#receive}. */
     public void send(Serializable message) {
-        System.out.println(Wire.encode(message));
+        // One write, so that the JVM's own log cannot come between the message and the end of its line.
+        System.out.writeBytes((Wire.encode(message) + "\n").getBytes(UTF_8));
+        System.out.flush();
     }
 
     /** Waits for {@link Child#askToStop}. */

@@ -28,7 +28,7 @@ record Delivering(Dataset.Filled topic, boolean ordered, int port) implements Se
         return lab -> {
             Dataset.Filled topic = new Dataset(MESSAGES).in(lab);
             Pace pace = lab.pace();
-            try (Child endpoint = lab.jvm(HEAP_MEGABYTES).start(parent -> {
+            try (Child endpoint = lab.supportJvm(HEAP_MEGABYTES).start(parent -> {
                 parent.send(new Endpoint(topic.messages(), ordered, endpointMillis, 0).listen());
                 parent.awaitStop();
             })) {

@@ -21,7 +21,11 @@ final class Rate {
     /** @param total where the count ends. The warm-up uses at most half. */
     static Figures of(Callable<Long> count, long total, Pace pace) throws Exception {
         await(count, 1, FIRST_MESSAGE);
-        WarmUp.run(pace.warmUp().multipliedBy(SLOW_TO_WARM), Usage::compileMillis, () -> await(count, total / 2, PASS));
+        WarmUp.run(pace.warmUp().multipliedBy(SLOW_TO_WARM), Usage::compileMillis, left -> {
+            long began = System.nanoTime();
+            long from = count.call();
+            return (await(count, total / 2, PASS) - from) * 1e9 / (System.nanoTime() - began);
+        });
         long before = count.call();
         Usage start = Usage.now();
         long done = await(count, total, pace.seconds(SECONDS)) - before;

@@ -49,7 +49,7 @@ public final class Doors {
     }
 
     private static Figures measure(Lab lab, Door door, Input input, boolean first) throws Exception {
-        String database = lab.standing("postgres", 64, parent -> {
+        String database = lab.standing("postgres", lab.supportJvm(64), parent -> {
                     try (var postgres = new Postgres()) {
                         parent.send(postgres.url);
                         parent.awaitStop();

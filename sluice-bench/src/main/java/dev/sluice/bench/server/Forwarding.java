@@ -38,7 +38,7 @@ public final class Forwarding {
             Rig rig = Rig.sluice(lab);
             String kafka = lab.kafka();
             boolean cold = !lab.isStanding(FORWARDED);
-            Lab.Standing forwarder = lab.standing(FORWARDED, Rig.SERVER_HEAP, parent -> {
+            Lab.Standing forwarder = lab.standing(FORWARDED, lab.jvm(Rig.SERVER_HEAP), parent -> {
                 try (var server = SluiceServer.builder().kafka(kafka).port(0).start()) {
                     parent.send(server.endpoint());
                     parent.awaitStop();
@@ -51,7 +51,7 @@ public final class Forwarding {
                 WarmUp.run(
                         lab.pace().warmUp().multipliedBy(2 * Rig.SLOW_TO_WARM),
                         () -> lab.compileMillis(forwarder.jvm()),
-                        () -> rig.run(pass, 2));
+                        left -> rig.run(pass, 2).get(RATE));
             }
             return rig.warmAndMeasure(pass);
         };

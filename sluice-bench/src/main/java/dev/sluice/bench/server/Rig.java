@@ -67,7 +67,7 @@ final class Rig {
         this.lab = lab;
         this.address = address;
         this.slowToWarm = slowToWarm;
-        client = lab.standing("client", CLIENT_HEAP, parent -> {
+        client = lab.standing("client", lab.supportJvm(CLIENT_HEAP), parent -> {
                     parent.send("ready");
                     parent.awaitStop();
                 })
@@ -107,7 +107,7 @@ final class Rig {
     }
 
     private static Rig inJvm(Lab lab, String name, int slowToWarm, Task serve) throws Exception {
-        Lab.Standing server = lab.standing(name, SERVER_HEAP, serve);
+        Lab.Standing server = lab.standing(name, lab.jvm(SERVER_HEAP), serve);
         return new Rig(lab, new Address(server.greeting(), server.jvm().pid()), slowToWarm, server.jvm());
     }
 
@@ -121,13 +121,14 @@ final class Rig {
         WarmUp.run(
                 lab.pace().warmUp().multipliedBy(Math.max(slowness, slowToWarm)),
                 this::compileMillis,
-                () -> run(pass, 2));
+                // A latency pass reports no rate, since its sender fixes that.
+                left -> run(pass, 2).values().getOrDefault(Figure.RATE, (double) Traffic.RATE));
         long compiled = compileMillis();
         long start = System.nanoTime();
         return run(pass, 3).and(COMPILING, (compileMillis() - compiled) * 1e8 / (System.nanoTime() - start));
     }
 
-    /** For one of many trials on a server that stays warm. Only the first of a kind waits for the compilers. */
+    /** For one of many trials on a server that stays warm. Only the first of a kind gets the whole warm-up. */
     Figures measureBriefly(boolean first, Pass pass) throws Exception {
         if (first) {
             return warmAndMeasure(2, pass);

@@ -96,18 +96,30 @@ final class Starts {
 
     private static Daemon serve(Lab lab, Path data) throws Exception {
         return new Daemon(
-                sluice(lab, "serve", "--port", "0", "--kafka-port", "0", "--data", data.toString()), READY_LINE);
+                sluice(
+                        lab.jvm(Rig.SERVER_HEAP),
+                        "serve",
+                        "--port",
+                        "0",
+                        "--kafka-port",
+                        "0",
+                        "--data",
+                        data.toString()),
+                READY_LINE);
     }
 
     /** Does what {@code ./sluice} does on first use, for the contenders' Java. */
     private static void prepare(Lab lab) throws Exception {
-        if (new ProcessBuilder(sluice(lab, "prepare")).inheritIO().start().waitFor() != 0) {
+        if (new ProcessBuilder(sluice(lab.supportJvm(Rig.SERVER_HEAP), "prepare"))
+                        .inheritIO()
+                        .start()
+                        .waitFor()
+                != 0) {
             throw new IllegalStateException("./sluice could not be built");
         }
     }
 
-    private static List<String> sluice(Lab lab, String... arguments) {
-        Jvm jvm = lab.jvm(Rig.SERVER_HEAP);
+    private static List<String> sluice(Jvm jvm, String... arguments) {
         List<String> command = new ArrayList<>(List.of(
                 "env",
                 "JAVA_HOME=" + jvm.home(),
