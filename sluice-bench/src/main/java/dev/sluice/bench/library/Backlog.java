@@ -52,7 +52,7 @@ public record Backlog(Filled topic, Job job, Contender contender, Pace pace) imp
 
     /** Measures a single pass, for a caller that checks its output against the tally. */
     Figures measureOnce(Tally tally) throws Exception {
-        return figures(measuredPass(tally));
+        return figures(measuredPass(tally, pace.seconds(job.seconds())));
     }
 
     Tally newTally() {
@@ -60,19 +60,19 @@ public record Backlog(Filled topic, Job job, Contender contender, Pace pace) imp
     }
 
     private Figures measure() throws Exception {
-        long wanted = pace.seconds(Math.min(MEASURED_SECONDS, job.seconds())).toNanos();
-        PassTotals totals = measuredPass(newTally());
-        for (int passes = 1; passes < MOST_PASSES && totals.nanos() < wanted; passes++) {
-            totals = totals.plus(measuredPass(newTally()));
+        Duration wanted = pace.seconds(Math.min(MEASURED_SECONDS, job.seconds()));
+        // Whether the other keys get done must not depend on a small scale's short clock.
+        Duration limit = pace.seconds(job.isStuck() ? job.seconds() / Math.min(1, pace.scale()) : job.seconds());
+        PassTotals totals = measuredPass(newTally(), limit);
+        for (int passes = 1; passes < MOST_PASSES && totals.nanos() < wanted.toNanos(); passes++) {
+            // With stuck keys a pass is never cut short, since it has to show that all the others get done.
+            totals = totals.plus(measuredPass(newTally(), job.isStuck() ? limit : wanted.minusNanos(totals.nanos())));
         }
         return figures(totals);
     }
 
-    private PassTotals measuredPass(Tally tally) throws Exception {
-        Duration ramp = job.rampSeconds() > 0 ? pace.seconds(job.rampSeconds()) : Duration.ZERO;
-        // Whether the other keys get done must not depend on a small scale's short clock.
-        double seconds = job.isStuck() ? job.seconds() / Math.min(1, pace.scale()) : job.seconds();
-        return pass(contender, tally, ramp, pace.seconds(seconds));
+    private PassTotals measuredPass(Tally tally, Duration limit) throws Exception {
+        return pass(contender, tally, job.rampSeconds() > 0 ? pace.seconds(job.rampSeconds()) : Duration.ZERO, limit);
     }
 
     private PassTotals pass(Contender runner, Tally tally, Duration ramp, Duration limit) throws Exception {
