@@ -3,9 +3,11 @@ package dev.sluice;
 import java.util.concurrent.CompletionStage;
 
 /**
- * Starts work on one message. The stage's success acks it and its failure nacks it. An unfinished stage counts as a
- * call towards the concurrency, and is cancelled when its lease lapses. Cancelling rarely stops the work behind a
- * stage: to have the key wait for that work instead, return its {@code minimalCompletionStage()}.
+ * Starts work on one message. The message is acked if the returned stage succeeds, and nacked if it fails.
+ *
+ * <p>An unfinished stage counts as one call towards the concurrency. It is cancelled when the message's lease lapses,
+ * but that rarely stops the work behind it. To make the key wait for that work instead, return the future's {@code
+ * minimalCompletionStage()}, which cannot be cancelled.
  */
 @FunctionalInterface
 public interface AsyncHandler<K, V> {

@@ -3,11 +3,14 @@ package dev.sluice;
 import java.util.Iterator;
 import java.util.List;
 
-/** The messages of one {@link BatchHandler} call. Those of one key are in log order, and no other call holds that key. */
+/**
+ * The messages of one {@link BatchHandler} call. Messages with the same key are in offset order, and no other call has
+ * messages of that key meanwhile.
+ */
 public interface Batch<K, V> extends Iterable<Message<K, V>> {
     List<Message<K, V>> messages();
 
-    /** Fails one message of this batch. Later messages of its key come again after it, with no attempt used. */
+    /** Fails one message of this batch. The later messages of its key are redelivered after it, and use no attempt. */
     void fail(Message<K, V> message, Throwable cause);
 
     @Override

@@ -1,8 +1,8 @@
 package dev.sluice;
 
 /**
- * Handles several messages. Returning acks all that were not {@linkplain Batch#fail failed}. After a throw the batch is
- * split and tried in halves, so that only a message that fails alone uses up an attempt.
+ * Handles a batch of messages. Returning acks every message that was not passed to {@link Batch#fail}. If the handler
+ * throws, the batch is split in half and each half is retried, so a message uses an attempt only when it fails alone.
  */
 @FunctionalInterface
 public interface BatchHandler<K, V> {

@@ -5,13 +5,13 @@ import dev.sluice.internal.config.Logins;
 import dev.sluice.internal.config.PastedProperties;
 import java.util.Map;
 
-/** The checks that a subscription makes of its Kafka properties, for a program that gives them to other clients too. */
+/** Checks Kafka client properties as a subscription does, for a program that gives them to its own clients too. */
 public final class ClientProperties {
     private ClientProperties() {}
 
     /**
-     * Checks one property by itself. A name that Kafka does not know passes, since it may be a plug-in's, unless it is a near
-     * miss.
+     * Checks one property by itself. An unknown name is accepted, since it may belong to a plug-in, unless it looks
+     * like a misspelling of a known one.
      *
      * @throws IllegalArgumentException with a message that names the property and shows no password
      */
@@ -20,9 +20,9 @@ public final class ClientProperties {
     }
 
     /**
-     * Checks each property, and that they fit together. It connects to nothing.
+     * Checks each property, and that the properties agree with each other. It connects to nothing.
      *
-     * @return a changeable copy in Kafka's spelling
+     * @return a mutable copy, with the names spelled as Kafka spells them
      * @throws IllegalArgumentException as {@link #check} does
      */
     public static Map<String, Object> read(Map<String, ?> properties) {
@@ -33,9 +33,10 @@ public final class ClientProperties {
     }
 
     /**
-     * Asks the bootstrap servers whether they are Kafka, and fit {@code security.protocol}. One that does not answer passes.
+     * Checks that the bootstrap servers are Kafka brokers whose listeners match {@code security.protocol}. A server
+     * that does not answer is accepted.
      *
-     * @throws SluiceException if one of them does not fit
+     * @throws SluiceException if a server is not Kafka, or uses another protocol
      */
     public static void probe(Map<String, ?> properties) {
         ListenerProbe.check(properties);

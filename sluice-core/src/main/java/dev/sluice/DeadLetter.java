@@ -9,9 +9,9 @@ import org.apache.kafka.common.header.Header;
 /**
  * A message that a subscription gave up on.
  *
- * @param record the letter in the dead-letter topic, with the original's key, value and headers
- * @param partition the original's
- * @param offset the original's
+ * @param record the record in the dead-letter topic, with the key, value and headers of the original message
+ * @param partition the partition of the original message
+ * @param offset the offset of the original message
  */
 public record DeadLetter(
         ConsumerRecord<byte[], byte[]> record,
@@ -21,20 +21,23 @@ public record DeadLetter(
         String error,
         State state) {
 
-    /** Whether a letter has been sent again. */
+    /** Whether the dead letter has been redriven. */
     public enum State {
         WAITING,
         SENT,
-        /** A redrive of it was cut short, and may or may not have taken effect. */
+        /** A redrive of this dead letter was interrupted, and may or may not have taken effect. */
         IN_DOUBT
     }
 
-    /** Its partition and offset in the dead-letter topic, as in {@code 0-17}. */
+    /** The dead letter's partition and offset in the dead-letter topic, as in {@code 0-17}. */
     public String id() {
         return record.partition() + "-" + record.offset();
     }
 
-    /** The headers that a {@link DeadLetterSink} adds to a copy of the record for a {@link DeadLetterQueue} to find it. */
+    /**
+     * The headers that a {@link DeadLetterSink} must add to its copy of the record, so that a {@link DeadLetterQueue}
+     * can find it.
+     */
     public static List<Header> headers(
             String subscription, ConsumerRecord<byte[], byte[]> original, int attempts, String error) {
         return LetterFormat.headers(subscription, original, attempts, error);

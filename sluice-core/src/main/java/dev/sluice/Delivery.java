@@ -6,8 +6,8 @@ import java.util.concurrent.CompletableFuture;
 /**
  * A leased message that the application settles itself, from any thread.
  *
- * <p>The handle goes stale once it is settled, its lease lapses, an earlier message of its key fails, its partition
- * leaves, or a seek passes. Calls on a stale handle return false and change nothing.
+ * <p>A delivery becomes stale when it is settled, its lease lapses, an earlier message of its key fails, its partition
+ * is revoked or lost, or the subscriber seeks. Calls on a stale delivery return false and change nothing.
  */
 public interface Delivery<K, V> extends Message<K, V> {
     /** Acks the message. The ack is stored with the next commit. */
@@ -15,20 +15,20 @@ public interface Delivery<K, V> extends Message<K, V> {
 
     /**
      * Acks the message and asks for a commit at once. The future completes when Kafka has stored the ack, and fails
-     * with a {@link SluiceException} if the handle was stale or the ack could not be stored.
+     * with a {@link SluiceException} if the delivery was stale or the ack could not be stored.
      */
     CompletableFuture<Void> ackDurably();
 
-    /** Fails this attempt. The message comes again after the retry backoff. */
+    /** Fails this attempt. The message is redelivered after the retry backoff. */
     boolean nack();
 
     /** As {@link #nack()}, with a cause for the status and the dead letter. */
     boolean nack(Throwable cause);
 
-    /** Fails this attempt. The message comes again after this delay in place of the backoff. */
+    /** Fails this attempt. The message is redelivered after this delay instead of the backoff. */
     boolean nack(Duration delay);
 
-    /** Gives the message back untried. It comes again at once, with no attempt used. */
+    /** Gives the message back without using an attempt. It is redelivered at once. */
     boolean release();
 
     /** Makes the lease end this long from now, which may be sooner than before. */
@@ -36,11 +36,11 @@ public interface Delivery<K, V> extends Message<K, V> {
 
     boolean isStale();
 
-    /** Whether this handle's own ack was accepted, which tells that from the other ways to go stale. It may not be stored yet. */
+    /** Whether this delivery was acked, as opposed to going stale in another way. The ack may not be stored yet. */
     default boolean isAcked() {
         return false;
     }
 
-    /** Names this delivery, so that it can be settled without the handle. */
+    /** Identifies this delivery, so that it can be settled without this object. */
     Receipt receipt();
 }

@@ -7,9 +7,9 @@ import java.util.Optional;
 /**
  * How a whole subscription is doing, as of its last commits.
  *
- * @param members those in its group; standalone subscribers are not counted
+ * @param members how many members its group has, not counting standalone subscribers
  * @param backlog unacked messages; offsets that have not been read yet count as one each
- * @param oldestUnacked the timestamp of the oldest of them
+ * @param oldestUnacked the timestamp of the oldest unacked message
  * @param findings empty for a healthy subscription
  */
 public record Diagnosis(
@@ -19,18 +19,21 @@ public record Diagnosis(
         return findings.stream().anyMatch(finding -> finding.kind().needsAction());
     }
 
-    /** One thing that was found, and what to change, in plain words. They may quote keys, which are users' text. */
+    /**
+     * One problem, and advice on what to change, in plain words. Both texts may quote record keys, so treat them as
+     * untrusted input.
+     */
     public record Finding(Kind kind, String what, String advice) {}
 
     /** What a finding is about. */
     public enum Kind {
         /** Retention is about to remove unacked messages. */
         RETENTION,
-        /** Many messages come again because their leases run out. */
+        /** Many messages are redelivered because their leases lapse. */
         OVERLOAD,
-        /** Many messages come again because the application fails them. */
+        /** Many messages are redelivered because the application fails them. */
         FAILURES,
-        /** A few messages come again and again. */
+        /** A few messages are redelivered over and over. */
         POISON,
         /** Acks wait for an earlier message of their key. */
         ACKS_WAITING,
@@ -38,7 +41,7 @@ public record Diagnosis(
         /** The group has more members than partitions. */
         IDLE_MEMBERS,
         OCCASIONAL_REPEAT,
-        /** Subscribers keep dying soon after they start, and are searching for a message that kills them. */
+        /** Subscribers keep crashing soon after they start, and Sluice is looking for the message that causes it. */
         CRASH_LOOP;
 
         public boolean needsAction() {

@@ -25,15 +25,19 @@ public interface Message<K, V> {
 
     Instant timestamp();
 
-    /** 1 the first time, and one more after each failure or lapsed lease. It survives restarts. */
+    /**
+     * The number of this attempt: 1 at first, and one more after each failure or lapsed lease. The count survives
+     * restarts.
+     */
     int attempt();
 
     /** The record as Kafka holds it. Retries and dead letters use the same bytes, so do not change them. */
     ConsumerRecord<byte[], byte[]> record();
 
     /**
-     * Whether Sluice has taken the message away from this call and interrupted it: its lease lapsed, its partition left, or
-     * it was dead-lettered by hand. The call should then commit nothing. Unlike the thread's interrupt, this stays set.
+     * Whether Sluice has taken the message back and interrupted this call, because the lease lapsed, the partition was
+     * revoked or lost, or the message was dead-lettered by hand. The handler should then not commit its work. Unlike
+     * the thread's interrupt flag, this is never cleared.
      */
     default boolean isCancelled() {
         return false;

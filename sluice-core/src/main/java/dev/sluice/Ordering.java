@@ -13,10 +13,10 @@ public final class Ordering {
     private static final String HEADER = "header:";
     private static final byte[] WHOLE_PARTITION = {};
 
-    /** By the record's key. Records with no key are independent. The default. */
+    /** Orders by the record's key. Records with no key are independent. This is the default. */
     public static final Ordering KEY = new Ordering("key", ConsumerRecord::key);
 
-    /** One message of a partition at a time, as in a plain consumer loop. */
+    /** Handles one message of a partition at a time, as in a plain consumer loop. */
     public static final Ordering PARTITION = new Ordering("partition", record -> WHOLE_PARTITION);
 
     /** Every message is independent. */
@@ -30,7 +30,7 @@ public final class Ordering {
         this.key = key;
     }
 
-    /** By the last header of this name. Records without it are independent. */
+    /** Orders by the value of the last header with this name. Records without that header are independent. */
     public static Ordering byHeader(String header) {
         require(!given("the ordering's header", header).isEmpty(), "the ordering's header needs a name");
         return new Ordering(HEADER + header, record -> {
@@ -40,8 +40,9 @@ public final class Ordering {
     }
 
     /**
-     * By a function of the raw record, which returns null for an independent one. It must give the same answer for the
-     * same record every time, because checkpoints refer to its answers. Change the name whenever the function changes.
+     * Orders by a function of the raw record, which returns the ordering key, or null for an independent record. The
+     * function must always give the same key for the same record, because checkpoints refer to those keys. Change the
+     * name whenever the function changes.
      */
     public static Ordering by(String name, Function<ConsumerRecord<byte[], byte[]>, byte @Nullable []> key) {
         return new Ordering("function:" + name, given("the ordering's function", key));
@@ -65,7 +66,7 @@ public final class Ordering {
         return key.apply(record);
     }
 
-    /** The name that checkpoints know this ordering by. */
+    /** The name under which checkpoints record this ordering. */
     @Override
     public String toString() {
         return name;

@@ -4,16 +4,16 @@ import java.util.Set;
 import org.apache.kafka.common.TopicPartition;
 
 /**
- * Hears of partitions coming and going. Calls come one at a time on the thread that commits, so keep them short. They
- * may seek, commit and pause. An exception is logged and changes nothing.
+ * Is told when partitions are assigned, revoked or lost. Its methods are called one at a time on the thread that
+ * commits, so keep them short. They may seek, commit and pause. An exception from them is logged and otherwise ignored.
  */
 public interface PartitionListener {
-    /** The partitions' checkpoints are loaded, and none of their messages has been delivered yet. */
+    /** Called once the partitions' checkpoints are loaded, before any of their messages is delivered. */
     default void assigned(Subscriber subscriber, Set<TopicPartition> partitions) throws Exception {}
 
-    /** The partitions have drained and were committed. */
+    /** Called after the partitions have been drained and committed. */
     default void revoked(Subscriber subscriber, Set<TopicPartition> partitions) throws Exception {}
 
-    /** The group took the partitions away with no chance to commit. */
+    /** Called when the group has taken the partitions away before they could be committed. */
     default void lost(Subscriber subscriber, Set<TopicPartition> partitions) throws Exception {}
 }

@@ -4,7 +4,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** Takes messages on request, within a flow control and a lease time of its own. Any number of threads may share one. */
+/** Returns messages when it is polled. Each poller has its own flow control and lease time. Thread-safe. */
 public interface Poller<K, V> extends AutoCloseable {
     /**
      * Returns up to {@code max.poll.records} messages as soon as there is one, or none when the time runs out.
@@ -15,9 +15,11 @@ public interface Poller<K, V> extends AutoCloseable {
     List<Delivery<K, V>> poll(Duration timeout);
 
     /**
-     * As {@link #poll}, with no thread waiting. Waiting polls of all pollers are served in turn. The bytes may be passed
-     * by a single larger message. To give up, complete or cancel the future: nothing is leased to it after that. The
-     * future may be completed on one of Sluice's threads, so what depends on it must not block.
+     * As {@link #poll}, without blocking a thread. The waiting polls of all pollers are served in turn. A single
+     * message that is larger than {@code maxBytes} is still returned.
+     *
+     * <p>To stop waiting, complete or cancel the future, after which no message is leased to it. One of Sluice's
+     * threads may complete the future, so its dependent stages must not block.
      */
     CompletableFuture<List<Delivery<K, V>>> pollAsync(int maxMessages, long maxBytes);
 
@@ -27,7 +29,10 @@ public interface Poller<K, V> extends AutoCloseable {
     /** Changes the lease time of later deliveries. */
     void lease(Duration lease);
 
-    /** Ends this poller's polls. What it holds stays leased until it is settled or lapses. */
+    /**
+     * Ends this poller's polls. The messages that it has returned stay leased until they are settled or their leases
+     * lapse.
+     */
     @Override
     void close();
 }

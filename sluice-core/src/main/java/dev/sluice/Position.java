@@ -15,14 +15,14 @@ public sealed interface Position permits Position.Edge, Position.Offset, Positio
         return Edge.END;
     }
 
-    /** This offset, or the nearest end of the log if it lies outside. */
+    /** This offset, or the nearest end of the partition if the offset is out of range. */
     static Position offset(long offset) {
         return new Offset(offset);
     }
 
     /**
-     * Of the records that the log holds now, those stamped before this time count as acked and the others as unacked, in
-     * whatever order they lie. All that are published later are unacked.
+     * A point in time. Existing records with an earlier timestamp count as acked and the others as unacked, whatever
+     * the order of their offsets. Every record that is published later is unacked.
      */
     static Position time(Instant time) {
         return new Time(time);
@@ -33,7 +33,7 @@ public sealed interface Position permits Position.Edge, Position.Offset, Positio
         return new Time(Instant.now().minus(duration));
     }
 
-    /** One end of the log. */
+    /** One end of a partition. */
     enum Edge implements Position {
         BEGINNING,
         END

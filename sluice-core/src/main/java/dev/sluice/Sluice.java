@@ -1,6 +1,6 @@
 package dev.sluice;
 
-/** Where a subscription starts. */
+/** The library's entry point, which makes a {@link Subscription}. */
 public final class Sluice {
     private Sluice() {}
 

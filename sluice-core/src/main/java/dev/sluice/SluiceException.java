@@ -2,7 +2,10 @@ package dev.sluice;
 
 import org.jspecify.annotations.Nullable;
 
-/** Something a subscriber could not do. The message is written for people and names the cause. */
+/**
+ * Thrown when a subscriber or a subscription cannot do what was asked. The message is written for people and names the
+ * cause.
+ */
 public final class SluiceException extends RuntimeException {
     private static final long serialVersionUID = 1L;
 

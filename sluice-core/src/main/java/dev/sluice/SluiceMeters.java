@@ -19,8 +19,8 @@ import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link Status} as Micrometer meters. They are read when the registry asks, so messages cost nothing more. This is the
- * only class that needs {@code micrometer-core}, which the application supplies.
+ * Publishes a {@link Status} as Micrometer meters. They are computed when the registry reads them, so they add no cost
+ * per message. This is the only class that needs {@code micrometer-core}, which the application supplies.
  */
 public final class SluiceMeters implements AutoCloseable {
     /** One scrape reads every meter, and should take only one status. */
@@ -36,8 +36,8 @@ public final class SluiceMeters implements AutoCloseable {
     private long takenAt = System.nanoTime() - FRESH;
 
     /**
-     * Registers a subscriber's meters, which go when it closes. They are tagged with {@code subscription}, and with {@code
-     * member}, which counts that subscription's subscribers in this registry from 0.
+     * Registers a subscriber's meters, and removes them when it closes. Their tags are {@code subscription} and {@code
+     * member}, which numbers the subscription's subscribers in this registry from 0.
      */
     public static SluiceMeters bind(Subscriber subscriber, MeterRegistry registry) {
         Tags tags = Tags.of("subscription", Subscribers.nameOf(subscriber));
@@ -57,7 +57,7 @@ public final class SluiceMeters implements AutoCloseable {
         return meters;
     }
 
-    /** Registers meters that outlast any one subscriber. They go on {@link #close}. */
+    /** Registers meters that are not tied to one subscriber. They stay until {@link #close} is called. */
     public static SluiceMeters bind(Supplier<Status> status, MeterRegistry registry, Iterable<Tag> tags) {
         return new SluiceMeters(status, registry, Tags.of(tags));
     }
@@ -118,7 +118,7 @@ public final class SluiceMeters implements AutoCloseable {
                 .register(registry));
     }
 
-    /** Micrometer's own histograms take each value as it happens, so the buckets are counters. */
+    /** The buckets are counters, because a Micrometer histogram would have to be given each value as it occurs. */
     private void latency() {
         meters.add(FunctionTimer.builder(
                         "sluice.ack.latency",

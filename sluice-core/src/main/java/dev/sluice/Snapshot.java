@@ -10,8 +10,8 @@ import org.apache.kafka.common.Uuid;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Exactly which messages were unacked at one moment, in some partitions. Any subscription of the same topics can seek to
- * it. A partition that it does not cover goes to its beginning.
+ * Records exactly which messages of some partitions were unacked at one moment. Any subscription of the same topics can
+ * seek to it. That seek moves a partition that the snapshot does not cover to its beginning.
  */
 public final class Snapshot implements Position {
     private final byte[] bytes;
@@ -36,7 +36,10 @@ public final class Snapshot implements Position {
         return new Snapshot(bytes.clone());
     }
 
-    /** With everything below these offsets acked and nothing else, in the topic of this id. It asks Kafka nothing. */
+    /**
+     * A snapshot of the topic with this id, in which exactly the records below these offsets are acked. It does not
+     * contact Kafka.
+     */
     public static Snapshot at(Uuid topicId, Map<TopicPartition, Long> offsets) {
         Checkpoint.Basis basis = new Checkpoint.Basis(topicId, 0, 0);
         Map<TopicPartition, Checkpoint> checkpoints = new HashMap<>();
@@ -53,7 +56,10 @@ public final class Snapshot implements Position {
         return offsets;
     }
 
-    /** Whether it lists keys that are behind. Under another {@link Ordering}, some acked messages would then come again. */
+    /**
+     * Whether the snapshot lists parked keys. If it does, using it under another {@link Ordering} would redeliver some
+     * acked messages.
+     */
     public boolean dependsOnOrdering() {
         return SnapshotFormat.read(bytes).values().stream()
                 .anyMatch(checkpoint -> !checkpoint.ledger().parked().isEmpty());

@@ -11,17 +11,18 @@ import org.apache.kafka.common.TopicPartition;
 /**
  * How a subscriber is doing at one moment.
  *
- * @param problem why it is unhealthy
- * @param fault the problem, if it lies with the subscriber or with Kafka and keeps messages from flowing
+ * @param problem why the subscriber is unhealthy
+ * @param fault the same problem, but only if its cause is in the subscriber or in Kafka and it stops delivery
  * @param ended whether it has stopped for good, on an error or by being closed
  * @param intakePaused why it is not taking in more messages
- * @param partitions those that this member holds
+ * @param partitions the partitions that are assigned to this member
  * @param backlog unacked messages; offsets that have not been read yet count as one each
  * @param outstanding messages that are leased
- * @param bufferedBytes memory held by messages that wait, to compare with {@link Subscription#readAhead}
- * @param oldestUnackedAge by record timestamp, among the messages read so far
- * @param parkedKeys keys whose backlog is left in Kafka until they move
- * @param stuckKeys up to 100 keys whose first message has failed or has been out for over 10 s, worst first
+ * @param bufferedBytes the memory of the messages that wait to be delivered, to compare with {@link
+ *     Subscription#readAhead}
+ * @param oldestUnackedAge the age, by record timestamp, of the oldest unacked message that has been read
+ * @param parkedKeys how many keys are parked, which means that their backlog stays in Kafka until they make progress
+ * @param stuckKeys up to 100 keys whose first message has failed or has been leased for over 10 s, worst first
  */
 public record Status(
         Optional<String> problem,
@@ -47,7 +48,7 @@ public record Status(
      * A key that is held up by its first message.
      *
      * @param key the record's key as UTF-8, cut to 100 bytes; empty if it has none or has not been read since a restart
-     * @param attempts how many have failed
+     * @param attempts how many attempts have failed
      * @param backlog the key's unacked messages among those read so far
      */
     public record StuckKey(
@@ -74,7 +75,7 @@ public record Status(
     /**
      * The time from delivery to ack, over all of {@link Counts#acked}.
      *
-     * @param within how many acks took at most so long
+     * @param within for each duration, how many acks took at most that long
      */
     public record Latency(Duration total, SortedMap<Duration, Long> within) {
         /** The keys of {@link #within}. */

@@ -30,7 +30,7 @@ public interface Subscriber extends AutoCloseable {
     /** The metrics of the Kafka clients underneath. */
     Map<MetricName, ? extends Metric> kafkaMetrics();
 
-    /** Stops handing out messages, whichever partitions come and go. Running calls finish. */
+    /** Stops delivering messages, also from partitions that are assigned later. Running calls finish. */
     void pause();
 
     /** As {@link #pause()} for these partitions, which need not be assigned at the moment. */
@@ -52,7 +52,7 @@ public interface Subscriber extends AutoCloseable {
     void readAhead(long bytes);
 
     /**
-     * Stores every ack that counts so far, and returns each partition's committed offset.
+     * Commits the acks so far, and returns each partition's committed offset.
      *
      * @throws SluiceException if that did not succeed within {@code default.api.timeout.ms}
      */
@@ -62,8 +62,8 @@ public interface Subscriber extends AutoCloseable {
     CompletableFuture<Map<TopicPartition, Long>> commitAsync();
 
     /**
-     * Moves all partitions of this member. When it returns the new position is stored, and deliveries from before it are
-     * stale. Other members' partitions do not move: see {@link Subscription#seek}.
+     * Moves all of this member's partitions to the position. When this returns, the position is stored and all earlier
+     * deliveries are stale. Other members' partitions do not move: see {@link Subscription#seek}.
      *
      * @throws SluiceException if the position could not be found or stored in time
      */
@@ -73,21 +73,22 @@ public interface Subscriber extends AutoCloseable {
     void seek(TopicPartition partition, Position position);
 
     /**
-     * Gives up on one message, which must be the first unacked one of its key, as those in {@link Status#stuckKeys} are. A
-     * call that is handling it is interrupted. When this returns, the dead letter is stored and the key has moved on.
+     * Dead-letters one message now. It must be the first unacked message of its key, as those in {@link
+     * Status#stuckKeys} are. A call that is handling it is interrupted. When this returns, the dead letter is stored
+     * and the key has moved on.
      *
      * @throws IllegalStateException if the subscription has no place for dead letters
      * @throws IllegalArgumentException if this member holds no such message
-     * @throws SluiceException if it was not done within {@code default.api.timeout.ms}; it may still be
+     * @throws SluiceException if it was not done within {@code default.api.timeout.ms}; it may still happen later
      */
     void deadLetter(TopicPartition partition, long offset);
 
-    /** What is acked and what is not, in this member's partitions, at this moment. */
+    /** Records which messages of this member's partitions are acked at this moment. */
     Snapshot snapshot();
 
     /**
-     * Stops handing out messages, lets the outstanding ones finish, commits and leaves the group. It returns within
-     * {@link Subscription#closeTimeout}. Called from a handler or a listener, it begins all that and returns at once.
+     * Stops delivering messages, lets the outstanding ones finish, commits and leaves the group. It returns within
+     * {@link Subscription#closeTimeout}. If a handler or a listener calls it, it starts closing and returns at once.
      */
     @Override
     void close();

@@ -42,12 +42,12 @@ public final class Subscription<K, V> {
         settings = new Settings(name);
     }
 
-    /** The brokers, as {@code host:port,host:port}. */
+    /** Sets the bootstrap servers, as {@code host:port,host:port}. */
     public Subscription<K, V> kafka(String bootstrapServers) {
         return kafka(Map.of("bootstrap.servers", bootstrapServers));
     }
 
-    /** Any Kafka consumer settings, in Kafka's spelling or Spring's. They add to earlier ones. */
+    /** Adds Kafka consumer settings, with their names spelled as in Kafka or as in Spring. */
     public Subscription<K, V> kafka(Map<String, ?> properties) {
         properties.forEach(Logins::check);
         settings.kafka.putAll(properties);
@@ -72,7 +72,10 @@ public final class Subscription<K, V> {
         return this;
     }
 
-    /** Every topic whose whole name matches, now or later, but for Kafka's own, spills and the dead-letter topic. */
+    /**
+     * Reads every topic whose whole name matches, including topics that are created later. Kafka's internal topics, the
+     * spill topic and the dead-letter topic are left out.
+     */
     public Subscription<K, V> topics(Pattern pattern) {
         settings.pattern = pattern;
         return this;
@@ -94,15 +97,19 @@ public final class Subscription<K, V> {
     }
 
     /**
-     * Decodes with these, which need not be thread-safe, and closes them at the end. Without deserializers, keys and
-     * values are raw bytes. A call that keeps other messages waiting for 5 s is interrupted, and fails its message.
+     * Decodes with these deserializers, which need not be thread-safe, and closes them with the subscriber. Without
+     * deserializers, keys and values are raw bytes. A deserializer call that keeps other messages waiting for 5 s is
+     * interrupted, and its message fails.
      */
     public <A, B> Subscription<A, B> deserializers(Deserializer<A> key, Deserializer<B> value) {
         Decoding keys = Decoding.shared(given("the key deserializer", key));
         return decoding(keys, key.equals(value) ? keys : Decoding.shared(given("the value deserializer", value)));
     }
 
-    /** Decodes in parallel, with a deserializer for each processor and more if those hang. Each has one thread at a time. */
+    /**
+     * Decodes in parallel, with one deserializer for each processor, and more if some of them hang. Only one thread at
+     * a time uses each deserializer.
+     */
     public <A, B> Subscription<A, B> parallelDeserializers(
             Supplier<? extends Deserializer<A>> key, Supplier<? extends Deserializer<B>> value) {
         return decoding(Decoding.pooled(key), Decoding.pooled(value));
@@ -132,8 +139,8 @@ public final class Subscription<K, V> {
     }
 
     /**
-     * How much may be handed out and not yet settled. A message larger than the byte limit goes alone. Default: 1,000
-     * messages, or what the concurrency needs if that is more, and 100 MiB.
+     * Limits the messages that are delivered and not yet settled. A message that is larger than the byte limit is
+     * delivered alone. Default: 100 MiB and 1,000 messages, or more messages if the concurrency needs them.
      */
     public Subscription<K, V> flowControl(int messages, long bytes) {
         settings.maxMessages = atLeast("flowControl messages", messages, 1);
@@ -141,29 +148,35 @@ public final class Subscription<K, V> {
         return this;
     }
 
-    /** The memory for messages that are read and wait their turn. Default: 32 MiB. */
+    /** Limits the memory of the messages that have been read and wait to be delivered. Default: 32 MiB. */
     public Subscription<K, V> readAhead(long bytes) {
         settings.readAhead = atLeast("readAhead", bytes, 1);
         return this;
     }
 
     /**
-     * How long a message may stay unsettled. Then its call is interrupted and it comes again. Default: an hour for
-     * handlers, and five minutes for manual acks and polls.
+     * How long a message may stay unsettled. After that, its call is interrupted and it is redelivered. Default: an
+     * hour for handlers, and five minutes for manual acks and polls.
      */
     public Subscription<K, V> lease(Duration lease) {
         settings.lease = positive("lease", lease);
         return this;
     }
 
-    /** The wait after a first failure, and the most that doubling it may reach. Default: 1 s and 60 s. */
+    /**
+     * Sets the delay before a retry. It starts at {@code first}, and doubles with each failure up to {@code longest}.
+     * Default: 1 s and 60 s.
+     */
     public Subscription<K, V> retry(Duration first, Duration longest) {
         settings.firstBackoff = atLeast("retry's first wait", first, Duration.ZERO);
         settings.longestBackoff = atLeast("retry's longest wait", longest, first);
         return this;
     }
 
-    /** Moves a message to this topic, made if missing, once this many attempts have failed. Default: retry for ever. */
+    /**
+     * Moves a message to this topic once this many attempts have failed. The topic is created if it is missing.
+     * Default: retry for ever.
+     */
     public Subscription<K, V> deadLetter(String topic, int maxAttempts) {
         settings.maxAttempts = atLeast("deadLetter attempts", maxAttempts, 1);
         settings.deadLetterTopic = Checks.topic("deadLetter", topic);
@@ -171,7 +184,7 @@ public final class Subscription<K, V> {
         return this;
     }
 
-    /** As {@link #deadLetter(String, int)}, to a place of your own. */
+    /** As {@link #deadLetter(String, int)}, but gives the message to your own sink. */
     public Subscription<K, V> deadLetter(DeadLetterSink sink, int maxAttempts) {
         settings.maxAttempts = atLeast("deadLetter attempts", maxAttempts, 1);
         settings.deadLetterTopic = null;
@@ -179,19 +192,22 @@ public final class Subscription<K, V> {
         return this;
     }
 
-    /** Default: {@link Ordering#KEY}. */
+    /** Chooses which messages are handled one after another. Default: {@link Ordering#KEY}. */
     public Subscription<K, V> ordering(Ordering ordering) {
         settings.ordering = given("ordering", ordering);
         return this;
     }
 
-    /** Settles records that fail this test unseen. It runs on the threads that read, so it must be quick and thread-safe. */
+    /**
+     * Skips and acks the records that do not match. The predicate runs on the threads that read from Kafka, so it must
+     * be quick and thread-safe.
+     */
     public Subscription<K, V> filter(Predicate<ConsumerRecord<byte[], byte[]>> keep) {
         settings.filter = keep;
         return this;
     }
 
-    /** The most messages that one subscriber hands out in a second, retries included. Default: no limit. */
+    /** The most messages that one subscriber delivers in a second, retries included. Default: no limit. */
     public Subscription<K, V> rateLimit(double messagesPerSecond) {
         settings.rate = positive("rateLimit", messagesPerSecond);
         return this;
@@ -207,8 +223,8 @@ public final class Subscription<K, V> {
     }
 
     /**
-     * For an application that stores positions itself: resumes from the snapshot, unless Kafka holds a checkpoint that was
-     * made under this epoch or a later one. Storing a new snapshot with a higher epoch is thus an atomic seek.
+     * Starts from the snapshot, unless Kafka holds a checkpoint with this epoch or a later one. This is for an
+     * application that stores positions itself: storing a new snapshot with a higher epoch is an atomic seek.
      */
     public Subscription<K, V> resumeFrom(Snapshot snapshot, long epoch) {
         settings.epoch = atLeast("resumeFrom's epoch", epoch, 1);
@@ -218,8 +234,9 @@ public final class Subscription<K, V> {
     }
 
     /**
-     * For one subscriber that stores its position with its effects, ahead of Kafka's: as {@link #resumeFrom}, but no
-     * checkpoint counts. A partition that leaves and comes back is halted, since only the application knows where it is.
+     * As {@link #resumeFrom}, but ignores every checkpoint in Kafka. This is for a single subscriber that stores its
+     * position together with its results, so that Kafka's position may be behind. A partition that is taken away and
+     * assigned again is halted, since only the application knows its position.
      */
     public Subscription<K, V> resumeOnlyFrom(Snapshot snapshot, long epoch) {
         resumeFrom(snapshot, epoch).settings.onlyOrigin = true;
@@ -232,30 +249,36 @@ public final class Subscription<K, V> {
     }
 
     /**
-     * No message comes again during its lease or after a durable ack, through crashes too. After a crash, messages that may
-     * have been out wait for their leases to end, so choose a short {@link #lease}. A checkpoint that cannot be trusted halts
-     * its partition.
+     * Ensures that no message is redelivered during its lease or after a durable ack, even across crashes. After a
+     * crash, the messages that may have been leased wait until those leases end, so choose a short {@link #lease}. A
+     * partition whose checkpoint cannot be trusted is halted.
      */
     public Subscription<K, V> exactlyOnce() {
         settings.exactlyOnce = true;
         return this;
     }
 
-    /** Reads within a budget that other subscribers share. This is for Sluice's server, and may change in any release. */
+    /**
+     * Reads within a memory budget that other subscribers share. This is for Sluice's server, and may change in any
+     * release.
+     */
     public Subscription<K, V> readWithin(ReadBudget budget) {
         settings.budget = budget;
         return this;
     }
 
-    /** Declares that messages are handled in other processes, so that a crash of this one casts no suspicion on them. */
+    /**
+     * Declares that messages are handled in other processes, so that Sluice does not look for a message to blame when
+     * this process crashes.
+     */
     public Subscription<K, V> handledElsewhere() {
         settings.huntKillers = false;
         return this;
     }
 
     /**
-     * How long outstanding messages get to finish when their partition is revoked, or at close. Default: 10 s, and at close
-     * what a {@link #closeTimeout} that is set leaves.
+     * How long outstanding messages get to finish when their partition is revoked, or at close. Default: 10 s, except
+     * that a close drains for as long as {@link #closeTimeout} allows, if that is set.
      */
     public Subscription<K, V> drainTimeout(Duration timeout) {
         settings.drainTimeout = atLeast("drainTimeout", timeout, Duration.ZERO);
@@ -280,7 +303,9 @@ public final class Subscription<K, V> {
         return Subscribers.manual(settings, given("handler", handler));
     }
 
-    /** A batch leaves when it has reached either size, or when its first message has waited the longest wait. */
+    /**
+     * Calls the handler when a batch reaches either size, or when its first message has waited for {@code longestWait}.
+     */
     public Subscriber startBatch(int maxMessages, long maxBytes, Duration longestWait, BatchHandler<K, V> handler) {
         return Subscribers.batch(
                 settings,
@@ -290,7 +315,10 @@ public final class Subscription<K, V> {
                 given("handler", handler));
     }
 
-    /** Kafka to Kafka, exactly once. The serializers must be thread-safe, as for a {@code KafkaProducer}. */
+    /**
+     * Processes from Kafka to Kafka exactly once, by committing the handler's output and the acks in one transaction.
+     * The serializers must be thread-safe, as for a {@code KafkaProducer}.
+     */
     public <A, B> Subscriber startTransactional(
             Serializer<A> key, Serializer<B> value, TransactionalHandler<K, V, A, B> handler) {
         return Subscribers.transactional(
@@ -309,13 +337,14 @@ public final class Subscription<K, V> {
         return Subscribers.offline(settings, Offline::committed);
     }
 
-    /** The snapshot that a seek to this position would leave. It changes nothing. */
+    /** The snapshot that a seek to this position would produce. It changes nothing. */
     public Snapshot snapshotAt(Position position) {
         return Subscribers.offline(settings, offline -> offline.locate(position));
     }
 
     /**
-     * Moves the whole subscription, or makes it, while no subscriber runs.
+     * Moves the whole subscription to the position, and creates the subscription if it is new. No subscriber may be
+     * running.
      *
      * @throws SluiceException if the group has members
      */
@@ -323,12 +352,15 @@ public final class Subscription<K, V> {
         Subscribers.offline(settings, offline -> offline.seek(position));
     }
 
-    /** Says what is wrong with the whole subscription, from Kafka alone. It needs no subscriber, and no topics named. */
+    /**
+     * Says what is wrong with the whole subscription, using only what Kafka holds. It needs neither a running
+     * subscriber nor {@link #topics}.
+     */
     public Diagnosis diagnose() {
         return Examination.of(settings.ofGroup());
     }
 
-    /** This subscription's letters in that dead-letter topic. It needs no topics named. */
+    /** This subscription's dead letters in that topic. It does not need {@link #topics}. */
     public DeadLetterQueue deadLetters(String topic) {
         return new Redrives(settings.ofGroup(), Checks.topic("deadLetters", topic));
     }

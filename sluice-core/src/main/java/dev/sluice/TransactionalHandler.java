@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 public interface TransactionalHandler<K, V, A, B> {
     void handle(Message<K, V> message, Output<A, B> output) throws Exception;
 
-    /** Collects the records of one call. It is good only until that call returns. */
+    /** Collects the records of one call. It is valid only until that call returns. */
     interface Output<A, B> {
         void emit(ProducerRecord<A, B> record);
 

@@ -170,7 +170,7 @@ public final class KafkaAdmin implements AutoCloseable {
         return offsets;
     }
 
-    /** A partition with no commit is absent. */
+    /** The group's committed offsets. A partition with no commit is left out. */
     public Map<TopicPartition, OffsetAndMetadata> committed(String group) {
         Map<TopicPartition, OffsetAndMetadata> commits = new HashMap<>(call(client -> client.listConsumerGroupOffsets(
                         group, new ListConsumerGroupOffsetsOptions().requireStable(true))
@@ -189,7 +189,7 @@ public final class KafkaAdmin implements AutoCloseable {
         }
     }
 
-    /** What all members but this one hold. Empty while the group is rebalancing. */
+    /** The partitions that are assigned to the group's other members. Empty while the group is rebalancing. */
     @SuppressWarnings({"deprecation", "removal"}) // The replacement of state() needs kafka-clients 4.0.
     public Set<TopicPartition> heldByOthers(String group, String memberId) {
         Set<TopicPartition> held = new HashSet<>();
@@ -201,7 +201,7 @@ public final class KafkaAdmin implements AutoCloseable {
         return held;
     }
 
-    /** Works only while the group has no members. */
+    /** Commits for the group, which Kafka allows only while it has no members. */
     public void commitFromOutside(String group, Map<TopicPartition, OffsetAndMetadata> offsets) {
         call(client -> client.alterConsumerGroupOffsets(group, offsets).all());
     }
@@ -224,12 +224,16 @@ public final class KafkaAdmin implements AutoCloseable {
         } catch (AuthorizationException e) {
             return Map.of();
         } catch (UnsupportedVersionException e) {
-            // Caught apart, since the superclass that the two share is not theirs in kafka-clients 3.9.
+            // This is not a multi-catch, because the common superclass of the two exceptions differs in kafka-clients
+            // 3.9.
             return Map.of();
         }
     }
 
-    /** Makes the topic unless it is there, with at least as many replicas as those whose records or state it will hold. */
+    /**
+     * Creates the topic if it is missing, with at least as many replicas as the source topics whose records or state it
+     * will hold.
+     */
     public void ensure(TopicSpec topic, Supplier<Collection<String>> sources) {
         if (describe(List.of(topic.name())).isEmpty()) {
             int replicas = describe(sources.get()).values().stream()

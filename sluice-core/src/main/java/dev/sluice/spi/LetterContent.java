@@ -12,8 +12,8 @@ import org.apache.kafka.common.header.internals.RecordHeader;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a dead letter keeps of the failed record. Packed, it is a row of fields: the key, the value, and each header's name and
- * value. A field is its length in four bytes, big-endian and -1 for null, and then its bytes.
+ * What a dead letter keeps of the failed record. Its packed form is a sequence of fields: the key, the value, and each
+ * header's name and value. A field is its length in four bytes, big-endian and -1 for null, and then its bytes.
  */
 public final class LetterContent {
     public final byte @Nullable [] key;

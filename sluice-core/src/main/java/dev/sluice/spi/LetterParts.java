@@ -17,16 +17,19 @@ import org.apache.kafka.common.header.internals.RecordHeader;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes a dead letter as one record or, if its topic refuses that for its size, as several.
+ * Writes a dead letter as one record or, if the topic rejects that record as too large, as several.
  *
- * <p>The original is then packed by {@link LetterContent}, so it can be cut anywhere, whichever field holds its bulk. A part's
- * value is a stretch of those bytes. Its headers say where the letter came from, and end with {@code sluice.part}, as {@code
- * FROM-TO/TOTAL}. A stretch that is refused is halved, so the topic's limit need not be known.
+ * <p>To split it, the original is packed by {@link LetterContent}, so that it can be cut anywhere, whichever field is
+ * large. Each part's value is a slice of the packed bytes. Its headers say where the dead letter came from, and end
+ * with {@code sluice.part}, as {@code FROM-TO/TOTAL}. A slice that is rejected is halved, so the topic's limit need not
+ * be known.
  */
 public final class LetterParts {
     public static final String HEADER = "sluice.part";
 
-    /** Parts go without a longer key, which could leave them no room. It is in the packed bytes either way. */
+    /**
+     * A longer key is left off the parts, because it could leave no room for a value. The packed bytes still hold it.
+     */
     private static final int LONGEST_KEY = 1024;
 
     /** Writes one record. */
@@ -43,7 +46,9 @@ public final class LetterParts {
         this.origin = origin;
     }
 
-    /** Sends the parts in order, each once the one before is confirmed. All but the first try run on the executor. */
+    /**
+     * Sends the parts in order, each once the one before is confirmed. Every send but the first runs on the executor.
+     */
     public CompletionStage<?> write(Sender sender, Executor executor) {
         List<Header> headers = new ArrayList<>(original.headers);
         headers.addAll(origin);

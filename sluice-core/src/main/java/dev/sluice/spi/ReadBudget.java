@@ -2,7 +2,7 @@ package dev.sluice.spi;
 
 import java.util.Map;
 
-/** One subscriber's part in a memory budget that many share. Thread-safe. Only {@link #open} may block. */
+/** One subscriber's access to a memory budget that many share. Thread-safe. Only {@link #open} may block. */
 public interface ReadBudget {
     /**
      * Opens a source that reads only what the budget has room for. The records of a poll stay charged until the source is
@@ -15,6 +15,9 @@ public interface ReadBudget {
     /** Reports the heap that the subscriber's messages take now, whether they wait or are leased. */
     void hold(long bytes);
 
-    /** Whether others wait for memory. A subscriber then drops the waiting messages that exceed its read-ahead. */
+    /**
+     * Whether other subscribers wait for memory. A subscriber then drops the waiting messages that exceed its
+     * read-ahead.
+     */
     boolean isShort();
 }

@@ -27,8 +27,9 @@ import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.apache.kafka.common.errors.UnsupportedVersionException;
 
 /**
- * Decides a new topic's replicas: three, or one on each broker of a smaller cluster, and never fewer than its source or the
- * cluster's default. Brokers that are down count, because the number stays with the topic for good.
+ * Chooses a new topic's replicas: three, or one on each broker of a smaller cluster, and never fewer than its source
+ * topic has or the cluster's default. Brokers that are down are counted, because the topic keeps its replication
+ * factor.
  */
 final class Replication {
     private static final int USUAL = 3;
@@ -51,7 +52,8 @@ final class Replication {
         Optional<Set<Integer>> registered = registered();
         registered.ifPresent(all::addAll);
         if (registered.isEmpty() && up.size() <= Math.max(USUAL, least)) {
-            // Brokers that are down then show only as replicas, or by what the controller can place.
+            // Without that list, a broker that is down shows only as a replica of some topic, or in how many replicas
+            // the controller accepts.
             all.addAll(replicaHolders());
             while (usual < USUAL && controllerPlaces(usual + 1)) {
                 usual++;
@@ -72,7 +74,8 @@ final class Replication {
         try {
             return replicasOf(request(Optional.empty()));
         } catch (InvalidReplicationFactorException moreThanAreUp) {
-            // The controller does not say its default then. With one broker down, only one number is left.
+            // The refusal does not give the default. But if only one broker is down, the default must be the number of
+            // all brokers.
             if (all == up + 1) {
                 return all;
             }
@@ -85,7 +88,7 @@ final class Replication {
         return byDefault(request, CreateTopicsResult::replicationFactor);
     }
 
-    /** All brokers, up or down. Empty if the brokers or the client, which may be as old as 3.9, are from before Kafka 4.0. */
+    /** The ids of all brokers, up or down. Empty if the brokers or the client are older than Kafka 4.0. */
     private Optional<Set<Integer>> registered() {
         try {
             DescribeClusterOptions options = new DescribeClusterOptions();
@@ -106,7 +109,7 @@ final class Replication {
             try {
                 await(topic).partitions().forEach(partition -> holders.addAll(ids(partition.replicas())));
             } catch (UnknownTopicOrPartitionException deletedMeanwhile) {
-                // The other topics tell as much.
+                // The remaining topics show the same brokers.
             }
         });
         return holders;
@@ -120,7 +123,10 @@ final class Replication {
         return new NewTopic(spec.name(), spec.partitions(), replicas);
     }
 
-    /** The controller leaves out some or all of the brokers that are down, by its version and by how they stopped. */
+    /**
+     * Whether the controller can place this many replicas. It ignores some or all of the brokers that are down,
+     * depending on its version and on how they stopped.
+     */
     private boolean controllerPlaces(int replicas) {
         try {
             TopicCreator.send(admin, request(Optional.of((short) replicas)), true);
@@ -153,7 +159,7 @@ final class Replication {
         KafkaFuture<Integer> of(CreateTopicsResult result, String topic);
     }
 
-    /** What the cluster would choose, or Kafka's default of one if it does not say. */
+    /** The value that the cluster would choose, or Kafka's default of one if it does not say. */
     private int byDefault(NewTopic request, Figure figure) {
         try {
             return await(figure.of(TopicCreator.send(admin, request, true), spec.name()));

@@ -22,7 +22,7 @@ public record StateTopic(TopicSpec spec, Duration lifetime, Duration removalLife
 
     private static final Map<String, String> COMPACT = Map.of("cleanup.policy", "compact");
 
-    /** Its retention is only for what no subscriber uses any more: records in use are written again daily. */
+    /** The spill topic. Its retention removes only abandoned records, because those in use are written again daily. */
     public static StateTopic spills(Map<String, ?> properties) {
         Object name = properties.get(SPILL_TOPIC);
         return expiring(
@@ -59,7 +59,10 @@ public record StateTopic(TopicSpec spec, Duration lifetime, Duration removalLife
         return spec.name();
     }
 
-    /** Throws, and says what to set, if Kafka would erase state under these settings. Unknown settings pass. */
+    /**
+     * Throws, and says what to set, if Kafka would erase state under these settings. A setting that is missing from the
+     * map is taken to be harmless.
+     */
     public void check(Map<String, String> settings) {
         String policy = settings.getOrDefault("cleanup.policy", "");
         List<String> harmful = new ArrayList<>();

@@ -20,13 +20,14 @@ import org.slf4j.LoggerFactory;
 /**
  * Creates a topic with as many of the wanted settings as the cluster's policy allows.
  *
- * <p>A policy explains a refusal only in prose. So after one, dry runs find out which of the settings it takes.
+ * <p>A policy gives its reason for a refusal only as free text. So after a refusal, dry runs find out which settings it
+ * accepts.
  */
 final class TopicCreator {
     private static final Logger LOG = LoggerFactory.getLogger("dev.sluice");
     static final String MAX_BYTES = "max.message.bytes";
 
-    /** Below Kafka's default there is nothing to gain over the cluster's own. */
+    /** A limit below Kafka's default is not worth asking for, so the topic then gets the cluster's own. */
     private static final int LEAST_MAX_BYTES = 1 << 20;
 
     private final Admin admin;
@@ -38,7 +39,7 @@ final class TopicCreator {
     /**
      * Returns once the controller has confirmed the topic.
      *
-     * @param leastReplicas how many the topic has whose records or state this one will hold, or zero
+     * @param leastReplicas the replication factor of the topic whose records or state this one will hold, or zero
      */
     CreateTopicsResult create(TopicSpec spec, int leastReplicas) {
         Replication replication = new Replication(admin, spec);
@@ -71,11 +72,11 @@ final class TopicCreator {
         }
     }
 
-    /** If the cluster takes none of the required settings, this is the request whose refusal says why. */
+    /** Finds the best request that the cluster accepts. If there is none, it returns one whose refusal will say why. */
     private NewTopic negotiate(TopicSpec spec, Function<Map<String, String>, NewTopic> planned) {
         Function<Map<String, String>, NewTopic> byDefault =
                 settings -> new NewTopic(spec.name(), spec.partitions(), Optional.empty()).configs(settings);
-        // A policy that refuses the planned replication has one of its own in mind.
+        // A policy that refuses the planned replication may accept the cluster's default.
         for (Function<Map<String, String>, NewTopic> request : List.of(planned, byDefault)) {
             for (Map<String, String> required : spec.required()) {
                 if (accepts(request.apply(required))) {
@@ -99,7 +100,7 @@ final class TopicCreator {
         return most == 0 ? settings : with(settings, MAX_BYTES, String.valueOf(most));
     }
 
-    /** Zero if not even the least is allowed. */
+    /** The largest allowed size up to the wanted one, or zero if not even the least is allowed. */
     private static int largest(IntPredicate allowed, int wanted) {
         if (allowed.test(wanted)) {
             return wanted;

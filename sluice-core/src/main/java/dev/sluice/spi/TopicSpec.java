@@ -5,10 +5,10 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * A topic to create, with how far it may bend to the cluster's policy.
+ * A topic to create, and which of its settings may give way to the cluster's policy.
  *
  * @param partitions empty for the cluster's default
- * @param required sets of settings, best first, of which the topic must have one in full
+ * @param required alternative sets of settings, best first; the topic must get one of the sets in full
  * @param preferred settings that are left out if the cluster refuses them
  * @param maxMessageBytes lowered to what the cluster allows; zero for its default
  */
@@ -19,7 +19,7 @@ public record TopicSpec(
         Map<String, String> preferred,
         int maxMessageBytes) {
 
-    /** With the cluster's default settings. */
+    /** A topic with the cluster's default settings. */
     public static TopicSpec plain(String name, Optional<Integer> partitions) {
         return new TopicSpec(name, partitions, List.of(Map.of()), Map.of(), 0);
     }
