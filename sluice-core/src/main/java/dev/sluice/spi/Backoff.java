@@ -6,7 +6,7 @@ import java.time.Duration;
 public record Backoff(Duration first, Duration longest) {
     /** The delay after this many failed attempts, counted from one. */
     public Duration after(int failures) {
-        return Duration.ofNanos((long) Math.min(doubled(first.toNanos(), failures), longest.toNanos()));
+        return Duration.ofNanos((long) Math.min(doubled(first.toNanos(), failures), (double) longest.toNanos()));
     }
 
     /** The delay that follows this one. Zero is followed by the first. */
