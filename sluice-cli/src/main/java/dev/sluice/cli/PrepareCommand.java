@@ -3,7 +3,7 @@ package dev.sluice.cli;
 import dev.sluice.cli.terminal.CommandFailure;
 import picocli.CommandLine.Command;
 
-/** Only the help. The start script does the work, since it takes options of Java's own. */
+/** Provides only the help for {@code sluice prepare}. The start script does the work, because it needs JVM options. */
 @Command(
         name = "prepare",
         description = "Make later starts quicker. Run it once after installing Sluice or Java.",

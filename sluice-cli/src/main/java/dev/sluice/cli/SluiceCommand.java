@@ -11,8 +11,8 @@ import dev.sluice.cli.publish.PublishCommand;
 import dev.sluice.cli.serve.ServeCommand;
 import dev.sluice.cli.terminal.CommandFailure;
 import dev.sluice.cli.terminal.ExitStatus;
-import dev.sluice.cli.terminal.Logging;
 import dev.sluice.cli.terminal.Terminal;
+import dev.sluice.cli.terminal.TerminalLogHandler;
 import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
@@ -102,7 +102,10 @@ public final class SluiceCommand implements Terminal.Owner {
         return status;
     }
 
-    /** Reading a subcommand's options takes long, so one that the arguments do not name gets only its line in the help. */
+    /**
+     * Reading a subcommand's options is slow, so a subcommand that the arguments do not name is added only as a line of
+     * help.
+     */
     private static CommandLine withSubcommands(CommandLine root, List<String> args) {
         for (Class<?> type : SUBCOMMANDS) {
             Command command = type.getAnnotation(Command.class);
@@ -123,7 +126,7 @@ public final class SluiceCommand implements Terminal.Owner {
     }
 
     private int execute(CommandLine.ParseResult parsed) {
-        Logging.install(terminal, verbose);
+        TerminalLogHandler.install(terminal, verbose);
         return new CommandLine.RunLast().execute(parsed);
     }
 

@@ -1,6 +1,7 @@
 /**
- * The {@code sluice} command. Each kind of subcommand has a package, and {@code terminal} and {@code kafka} hold what they
- * share. A command's help loads its classes with picocli's annotations, so those leave the work, and its libraries, to others.
+ * The {@code sluice} command. Each kind of subcommand has a package, and {@code terminal} and {@code kafka} hold what
+ * they share. Printing the help loads every class that has picocli's annotations, so those classes leave the work, and
+ * the libraries that it needs, to other classes.
  */
 @NullMarked
 package dev.sluice.cli;

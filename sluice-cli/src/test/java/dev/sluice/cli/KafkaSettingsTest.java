@@ -18,6 +18,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Every command reads a file of Kafka settings alike, and names the setting that is wrong. */
 @ExtendWith(KafkaExtension.class)
@@ -78,6 +79,25 @@ class KafkaSettingsTest {
             """)
     void aMistakeIsNamedByEveryCommand(String lines, String reason) throws Exception {
         assertRefused(options(kafka.bootstrapServers(), lines.replace('~', '\n').replace("LOGIN", LOGIN)), reason);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "sasl.client.callback.handler.class=a.Absent",
+                "spring.kafka.properties.sasl.client.callback.handler.class=a.Absent",
+                "security.protocol=SASL_SSL\nsasl.jaas.config=a.Absent required;"
+            })
+    void aMissingClassComesWithAdviceOnItsJar(String text) throws Exception {
+        assertRefused(options(kafka.bootstrapServers(), text), "Put its jar in CLASSPATH");
+    }
+
+    @Test
+    void anotherMistakeComesWithNoAdviceOnJars() throws Exception {
+        String options = options(kafka.bootstrapServers(), "linger.ms=soon\npartitioner.class=java.lang.String");
+        assertThat(Run.sluice("publish t" + options).err())
+                .contains("linger.ms")
+                .doesNotContain("CLASSPATH");
     }
 
     private void assertRefused(String options, String reason) {

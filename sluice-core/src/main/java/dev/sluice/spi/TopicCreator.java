@@ -42,8 +42,8 @@ final class TopicCreator {
      * @param leastReplicas the replication factor of the topic whose records or state this one will hold, or zero
      */
     CreateTopicsResult create(TopicSpec spec, int leastReplicas) {
-        Replication replication = new Replication(admin, spec);
-        Replication.Plan plan = replication.plan(leastReplicas);
+        ReplicaPlanner planner = new ReplicaPlanner(admin, spec);
+        ReplicaPlanner.Plan plan = planner.plan(leastReplicas);
         Map<String, String> wanted = new HashMap<>(spec.preferred());
         wanted.putAll(spec.required().get(0));
         if (spec.maxMessageBytes() > 0) {
@@ -57,7 +57,7 @@ final class TopicCreator {
             }
             NewTopic allowed = negotiate(spec, plan.request());
             boolean byDefault = allowed.replicationFactor() < 0 && allowed.replicasAssignments() == null;
-            if (byDefault && replication.replicasOf(allowed) < plan.replicas()) {
+            if (byDefault && planner.replicasOf(allowed) < plan.replicas()) {
                 throw new PolicyViolationException("Topic '" + spec.name() + "' needs " + plan.replicas()
                         + " replicas. The cluster refuses that, and its default does not assure as many. Start any"
                         + " broker that is down, or create the topic yourself. The refusal was: " + e.getMessage());

@@ -4,7 +4,7 @@ import dev.sluice.Status;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
-/** What the health indicator says, in terms of neither Boot 3's API nor Boot 4's. */
+/** The content of the health indicator, in a form that depends on neither Boot 3's API nor Boot 4's. */
 record HealthReport(String status, Map<String, Object> details) {
     static HealthReport of(SluiceSubscribers subscribers) {
         boolean healthy = true;

@@ -31,12 +31,18 @@ import org.springframework.util.ReflectionUtils;
 import org.springframework.validation.Validator;
 import org.springframework.validation.beanvalidation.SpringValidatorAdapter;
 
-/** What a method may bring along from {@code @KafkaListener}. Sluice shares its validator, and refuses what it would ignore. */
+/**
+ * Deals with the spring-kafka features that a method may have kept from its time as a {@code @KafkaListener}. Sluice
+ * uses the same validator, and refuses the features that it would otherwise ignore.
+ */
 record KafkaListenerSupport(BeanFactory beans) {
     private static final List<Class<?>> NOT_VALUES =
             List.of(ConsumerRecord.class, Message.class, Collection.class, Optional.class);
 
-    /** Records, consumers, acknowledgments, headers and metadata. */
+    /**
+     * The packages of parameter types that are not a message's value: records, consumers, acknowledgments, headers and
+     * metadata.
+     */
     private static final List<String> PACKAGES_OF_NO_VALUE = List.of(
             "org.apache.kafka.clients.",
             "org.apache.kafka.common.header.",
@@ -44,7 +50,7 @@ record KafkaListenerSupport(BeanFactory beans) {
             "org.springframework.messaging.");
 
     void refuseIgnored(Class<?> beanType, Method method, MethodParameter parameter, Class<?> taken) {
-        // It would be taken for the value's type, which a JSON deserializer then tries to make.
+        // Such a type would be mistaken for the value's type, and a JSON deserializer would try to build it.
         isTrue(
                 NOT_VALUES.stream().noneMatch(type -> type.isAssignableFrom(taken))
                         && PACKAGES_OF_NO_VALUE.stream().noneMatch(taken.getName()::startsWith),
@@ -62,7 +68,7 @@ record KafkaListenerSupport(BeanFactory beans) {
     }
 
     private static void refuseAnnotations(Class<?> beanType, Method method) {
-        // Beside a @KafkaListener, what is on the class or on other methods is meant for that.
+        // If the class also has a @KafkaListener, the annotations on the class and on its other methods belong to that.
         boolean alone = !inClass(beanType, KafkaListener.class) && !inClass(beanType, KafkaListeners.class);
         boolean returnsStage = CompletionStage.class.isAssignableFrom(method.getReturnType());
         Class<?> result = ResolvableType.forMethodReturnType(method)
@@ -96,7 +102,7 @@ record KafkaListenerSupport(BeanFactory beans) {
                 .map(processor -> processor.getEndpointRegistrar());
     }
 
-    /** The one that a {@code KafkaListenerConfigurer} has set, or else the application's Bean Validation. */
+    /** The validator that a {@code KafkaListenerConfigurer} has set, or else the application's Bean Validation. */
     Validator validator() {
         return registrar()
                 .map(KafkaListenerEndpointRegistrar::getValidator)
@@ -109,7 +115,7 @@ record KafkaListenerSupport(BeanFactory beans) {
                                 "its parameter is to be validated, but there is no validator: add spring-boot-starter-validation"));
     }
 
-    /** A class of its own, because the API that it names may be absent. */
+    /** This is a separate class, because the Bean Validation API may be absent. */
     private static final class BeanValidation {
         static Optional<Validator> in(BeanFactory beans) {
             return Optional.ofNullable(beans.getBeanProvider(jakarta.validation.Validator.class)

@@ -43,7 +43,7 @@ final class ListenerMethod {
 
     private final Object bean;
     private final Method invocable;
-    private final PayloadCheck payload;
+    private final PayloadValidator payload;
 
     ListenerMethod(Object bean, Class<?> beanType, Method method, KafkaListenerSupport support) {
         this.bean = bean;
@@ -56,7 +56,7 @@ final class ListenerMethod {
         // Unlike the method itself, this has the annotations of the parameter in the methods that it overrides.
         MethodParameter annotated = new AnnotatedMethod(method).getMethodParameters()[0];
         support.refuseIgnored(beanType, method, annotated, parameter.toClass());
-        payload = new PayloadCheck(marks(method, annotated), support::validator);
+        payload = new PayloadValidator(marks(method, annotated), support::validator);
         returnsStage = CompletionStage.class.isAssignableFrom(method.getReturnType());
         refuseEarlyAck(beanType, method);
         int modifiers = method.getModifiers();
@@ -90,7 +90,10 @@ final class ListenerMethod {
         return type == Batch.class ? Takes.BATCH : Takes.VALUE;
     }
 
-    /** A method that returns before its work is done, in a way that nobody waits for, would lose messages. */
+    /**
+     * Refuses a method that could return before its work is done, since its message would be acked too early and could
+     * be lost.
+     */
     private void refuseEarlyAck(Class<?> beanType, Method method) {
         boolean single = takes == Takes.VALUE || takes == Takes.MESSAGE;
         isTrue(

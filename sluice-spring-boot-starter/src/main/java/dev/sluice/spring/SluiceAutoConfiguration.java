@@ -34,7 +34,7 @@ public final class SluiceAutoConfiguration {
             Environment environment,
             ObjectProvider<SubscriptionCustomizer> customizers,
             ObjectProvider<SluiceSubscribers.Watcher> watchers) {
-        return new SluiceSubscribers(new Listeners(beans, environment), customizers, watchers);
+        return new SluiceSubscribers(new ListenerScanner(beans, environment), customizers, watchers);
     }
 
     @Configuration(proxyBeanMethods = false)

@@ -17,20 +17,22 @@ public final class SluiceSubscribers implements SmartInitializingSingleton, Smar
         void started(Subscriber subscriber);
     }
 
-    private final Listeners finder;
+    private final ListenerScanner finder;
     private final ObjectProvider<SubscriptionCustomizer> customizers;
     private final ObjectProvider<Watcher> watchers;
-    private List<Listener> listeners = List.of();
+    private List<ListenerEndpoint> listeners = List.of();
     private volatile Map<String, Subscriber> running = Map.of();
 
     SluiceSubscribers(
-            Listeners finder, ObjectProvider<SubscriptionCustomizer> customizers, ObjectProvider<Watcher> watchers) {
+            ListenerScanner finder,
+            ObjectProvider<SubscriptionCustomizer> customizers,
+            ObjectProvider<Watcher> watchers) {
         this.finder = finder;
         this.customizers = customizers;
         this.watchers = watchers;
     }
 
-    /** Those that are started, by the name of their subscription. */
+    /** The subscribers that are started, by the name of their subscription. */
     public Map<String, Subscriber> all() {
         return running;
     }
@@ -62,9 +64,9 @@ public final class SluiceSubscribers implements SmartInitializingSingleton, Smar
         }
         List<SubscriptionCustomizer> ordered = customizers.orderedStream().toList();
         try {
-            for (Listener listener : listeners) {
+            for (ListenerEndpoint listener : listeners) {
                 Subscriber subscriber =
-                        Listener.at(listener.place, () -> listener.start(finder.shutdownTimeout(), ordered));
+                        ListenerEndpoint.at(listener.place, () -> listener.start(finder.shutdownTimeout(), ordered));
                 Map<String, Subscriber> more = new TreeMap<>(running);
                 more.put(listener.name, subscriber);
                 running = Collections.unmodifiableMap(more);
@@ -97,7 +99,10 @@ public final class SluiceSubscribers implements SmartInitializingSingleton, Smar
         return finder.environment().getProperty("sluice.auto-startup", Boolean.class, true);
     }
 
-    /** That of spring-kafka's listeners: after what handlers use has started, and before it stops. */
+    /**
+     * The phase of spring-kafka's listeners, so subscribers start after the beans that handlers use, and stop before
+     * them.
+     */
     @Override
     public int getPhase() {
         return DEFAULT_PHASE - 100;

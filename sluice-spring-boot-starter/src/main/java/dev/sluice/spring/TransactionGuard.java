@@ -28,8 +28,9 @@ import org.springframework.transaction.interceptor.TransactionAttribute;
 import org.springframework.transaction.interceptor.TransactionInterceptor;
 
 /**
- * Keeps a call from committing work that its message will repeat. Spring commits after a checked exception, such as that of
- * an interrupt, and cannot know that a call which returns normally has lost its message.
+ * Rolls back the transaction of a listener call whose message will be redelivered. Without this, Spring would commit
+ * after a checked exception, such as an {@code InterruptedException}, and after a call that returns normally although
+ * its message was taken back.
  */
 final class TransactionGuard implements TransactionExecutionListener {
     private static final TransactionGuard INSTANCE = new TransactionGuard();
@@ -103,7 +104,10 @@ final class TransactionGuard implements TransactionExecutionListener {
         return new DefaultPointcutAdvisor(pointcut, advice);
     }
 
-    /** Runs on each side of the change of thread. The invocation is the same on both, and takes the message across. */
+    /**
+     * Carries the message to the thread of an {@code @Async} method. It runs before and after the change of thread, and
+     * stores the message in the invocation, which both threads share.
+     */
     private static @Nullable Object carry(MethodInvocation invocation) throws Throwable {
         var shared = (ProxyMethodInvocation) invocation;
         Message<?, ?> message =

@@ -1,7 +1,7 @@
 package dev.sluice.cli.admin;
 
 import dev.sluice.cli.kafka.KafkaOptions;
-import dev.sluice.cli.terminal.Positive;
+import dev.sluice.cli.terminal.PositiveIntConverter;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -34,13 +34,13 @@ public final class DeadLettersCommand {
                             names = "--limit",
                             paramLabel = "N",
                             defaultValue = "20",
-                            converter = Positive.class,
+                            converter = PositiveIntConverter.class,
                             description = "How many (default: 20).")
                     int limit,
             @Option(names = "--topic", paramLabel = "TOPIC", description = TOPIC) @Nullable String topic,
             @Mixin KafkaOptions kafka,
             @Mixin ServerOptions server) {
-        new Letters(name, topic, kafka, server).list(limit);
+        new DeadLetterClient(name, topic, kafka, server).list(limit);
     }
 
     @Command(
@@ -61,7 +61,7 @@ public final class DeadLettersCommand {
         if (all == (ids != null)) {
             throw new ParameterException(server.spec.commandLine(), "Give either the letters' ids or --all");
         }
-        return new Letters(name, topic, kafka, server).redrive(ids == null ? List.of() : ids, again);
+        return new DeadLetterClient(name, topic, kafka, server).redrive(ids == null ? List.of() : ids, again);
     }
 
     @Command(description = "Dead-letter one stuck message of a server subscription.", sortOptions = false)

@@ -28,6 +28,6 @@ public final class DoctorCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        return new Consultation(name, kafka, server).run();
+        return new DoctorRun(name, kafka, server).run();
     }
 }

@@ -75,16 +75,16 @@ final class ExportSettings {
     long maxMessages;
 
     /** The fields of the subscription, as the API's JSON has them. */
-    Map<String, Object> toRequest(Scope scope) {
-        require(scope, OF_TABLES, table != null, "--table");
-        require(scope, OF_FILES, bucket != null, "--bucket");
-        require(scope, OF_BOTH, table != null || avro, "--table or --avro");
+    Map<String, Object> toRequest(RequestContext context) {
+        require(context, OF_TABLES, table != null, "--table");
+        require(context, OF_FILES, bucket != null, "--bucket");
+        require(context, OF_BOTH, table != null || avro, "--table or --avro");
         Map<String, Object> request = new LinkedHashMap<>();
         if (table != null) {
             request.put(
                     "bigqueryConfig",
                     Map.of(
-                            "table", table.matches("[^.:]*\\.[^.]*") ? scope.project() + "." + table : table,
+                            "table", table.matches("[^.:]*\\.[^.]*") ? context.project() + "." + table : table,
                             "useTableSchema", useTableSchema,
                             "useTopicSchema", useTopicSchema,
                             "dropUnknownFields", dropUnknownFields,
@@ -99,7 +99,7 @@ final class ExportSettings {
                     "maxBytes", maxBytes,
                     "maxMessages", maxMessages));
             if (maxDuration != null) {
-                config.put("maxDuration", Resources.seconds(maxDuration));
+                config.put("maxDuration", ResourceClient.seconds(maxDuration));
             }
             if (avro) {
                 config.put("avroConfig", Map.of("writeMetadata", writeMetadata, "useTopicSchema", useTopicSchema));
@@ -109,10 +109,10 @@ final class ExportSettings {
         return request;
     }
 
-    private static void require(Scope scope, List<String> options, boolean met, String needed) {
+    private static void require(RequestContext context, List<String> options, boolean met, String needed) {
         for (String option : options) {
-            if (!met && scope.has(option)) {
-                throw scope.misuse(option + " needs " + needed);
+            if (!met && context.has(option)) {
+                throw context.misuse(option + " needs " + needed);
             }
         }
     }

@@ -36,7 +36,7 @@ final class PushSettings {
     String audience = "";
 
     /** The push config as the API's JSON has it. It is empty for a pull subscription. */
-    Map<String, Object> toRequest(Scope scope) {
+    Map<String, Object> toRequest(RequestContext context) {
         Map<String, Object> config = new LinkedHashMap<>();
         if (noWrapper || writeMetadata) {
             config.put("noWrapper", Map.of("writeMetadata", writeMetadata));
@@ -44,13 +44,13 @@ final class PushSettings {
         if (email != null) {
             config.put("oidcToken", Map.of("serviceAccountEmail", email, "audience", audience));
         } else if (!audience.isEmpty()) {
-            throw scope.misuse("--push-auth-audience needs --push-auth-email");
+            throw context.misuse("--push-auth-audience needs --push-auth-email");
         }
         if (endpoint != null) {
             config.put("pushEndpoint", endpoint);
         }
         if (endpoint == null ? !config.isEmpty() : endpoint.isEmpty()) {
-            throw scope.misuse("Push needs a URL in --push-endpoint");
+            throw context.misuse("Push needs a URL in --push-endpoint");
         }
         return config;
     }

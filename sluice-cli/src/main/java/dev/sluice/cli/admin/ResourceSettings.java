@@ -2,7 +2,10 @@ package dev.sluice.cli.admin;
 
 import java.util.Map;
 
-/** The options of a command that creates a resource. A server's file declares one with the same options. */
+/**
+ * The options of a command that creates a resource. The server's settings file declares a resource with the same
+ * options.
+ */
 public interface ResourceSettings {
     static ResourceSettings ofTopic() {
         return new TopicSettings();
@@ -13,5 +16,5 @@ public interface ResourceSettings {
     }
 
     /** The resource as the API's JSON has it, without its name. */
-    Map<String, Object> toRequest(Scope scope);
+    Map<String, Object> toRequest(RequestContext context);
 }

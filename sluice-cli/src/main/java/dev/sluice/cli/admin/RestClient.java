@@ -10,15 +10,15 @@ import java.net.HttpURLConnection;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
-/** Calls a server's REST API, and turns its errors into plain failures. */
+/** Calls a server's REST API, and turns its errors into readable failures. */
 final class RestClient {
     private static final int CONNECT_TIMEOUT_MS = 10_000;
     private static final int READ_TIMEOUT_MS = 60_000;
 
     private final ObjectMapper mapper = new ObjectMapper();
-    private final Endpoint server;
+    private final ServerEndpoint server;
 
-    RestClient(Endpoint server) {
+    RestClient(ServerEndpoint server) {
         this.server = server;
     }
 

@@ -1,6 +1,6 @@
 package dev.sluice.cli.admin;
 
-import dev.sluice.cli.admin.Resources.Column;
+import dev.sluice.cli.admin.ResourceClient.Column;
 import dev.sluice.cli.terminal.CommandFailure;
 import java.io.IOException;
 import java.io.InputStream;
@@ -24,7 +24,7 @@ import picocli.CommandLine.Parameters;
 public final class SchemaCommand {
     private static final String NAME = "Its id, or its name in full.";
     private static final String REVISION = NAME + " Add @ID for one revision.";
-    /** More than the server takes of a schema or of a message. */
+    /** This is more than the server accepts for a schema or a message. */
     private static final int MAX_FILE_BYTES = 10 << 20;
 
     private static final Column REVISION_ID = new Column("REVISION", "/revisionId");
@@ -110,7 +110,7 @@ public final class SchemaCommand {
                     Encoding encoding,
             @Mixin ServerOptions server) {
         Map<String, Object> request =
-                Map.of("name", server.scope().fullName("schemas", name), "encoding", encoding, "message", read(file));
+                Map.of("name", server.context().fullName("schemas", name), "encoding", encoding, "message", read(file));
         server.schemas().actInProject(name, "validateMessage", request, "The message matches");
     }
 

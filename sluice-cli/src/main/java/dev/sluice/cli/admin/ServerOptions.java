@@ -48,23 +48,23 @@ final class ServerOptions {
     @Option(names = "--json", description = "Print the API's JSON.")
     boolean json;
 
-    Resources topics() {
-        return new Resources(this, "topic");
+    ResourceClient topics() {
+        return new ResourceClient(this, "topic");
     }
 
-    Resources subscriptions() {
-        return new Resources(this, "subscription");
+    ResourceClient subscriptions() {
+        return new ResourceClient(this, "subscription");
     }
 
-    Resources schemas() {
-        return new Resources(this, "schema");
+    ResourceClient schemas() {
+        return new ResourceClient(this, "schema");
     }
 
-    Scope scope() {
-        return new Scope(project, spec.commandLine());
+    RequestContext context() {
+        return new RequestContext(project, spec.commandLine());
     }
 
-    Endpoint endpoint() {
+    ServerEndpoint endpoint() {
         Terminal terminal = Terminal.of(spec);
         String address = Optional.ofNullable(server)
                 .or(() -> terminal.variable(SERVER))
@@ -77,6 +77,6 @@ final class ServerOptions {
                 .map(String::strip);
         Optional<Path> authorities = Optional.ofNullable(caFile)
                 .or(() -> terminal.variable("SLUICE_CA_FILE").map(Path::of));
-        return new Endpoint(address, token, authorities);
+        return new ServerEndpoint(address, token, authorities);
     }
 }

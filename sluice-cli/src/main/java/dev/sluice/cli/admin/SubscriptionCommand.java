@@ -1,6 +1,6 @@
 package dev.sluice.cli.admin;
 
-import dev.sluice.cli.admin.Resources.Column;
+import dev.sluice.cli.admin.ResourceClient.Column;
 import dev.sluice.cli.terminal.Converters;
 import java.time.Duration;
 import java.time.Instant;
@@ -49,9 +49,10 @@ public final class SubscriptionCommand {
 
         Map<String, String> toRequest(ServerOptions server) {
             if (snapshot != null) {
-                return Map.of("snapshot", server.scope().fullName("snapshots", snapshot));
+                return Map.of("snapshot", server.context().fullName("snapshots", snapshot));
             }
-            // The server's clock may be ahead of this one, and a time in the future drops only what is there.
+            // Seek to tomorrow, since the server's clock may be ahead of this one. A future time acks only the messages
+            // that exist now.
             Instant target = end
                     ? Instant.now().plus(Duration.ofDays(1))
                     : time != null ? time.toInstant() : Instant.now().minus(Objects.requireNonNull(ago));
@@ -78,7 +79,7 @@ public final class SubscriptionCommand {
             @Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name,
             @Mixin SubscriptionSettings settings,
             @Mixin ServerOptions server) {
-        server.subscriptions().create(name, settings.toRequest(server.scope()));
+        server.subscriptions().create(name, settings.toRequest(server.context()));
     }
 
     @Command(description = "Show a subscription's settings.")
@@ -102,7 +103,7 @@ public final class SubscriptionCommand {
             @Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name,
             @Mixin PushSettings push,
             @Mixin ServerOptions server) {
-        Map<String, Object> config = push.toRequest(server.scope());
+        Map<String, Object> config = push.toRequest(server.context());
         if (config.isEmpty()) {
             throw new ParameterException(
                     server.spec.commandLine(), "Give --push-endpoint, or stop pushing with 'sluice subscription pull'");

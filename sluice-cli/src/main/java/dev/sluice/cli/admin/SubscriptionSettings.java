@@ -1,7 +1,7 @@
 package dev.sluice.cli.admin;
 
 import dev.sluice.cli.terminal.Converters;
-import dev.sluice.cli.terminal.Positive;
+import dev.sluice.cli.terminal.PositiveIntConverter;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -57,7 +57,7 @@ final class SubscriptionSettings implements ResourceSettings {
     @Option(
             names = "--max-attempts",
             paramLabel = "N",
-            converter = Positive.class,
+            converter = PositiveIntConverter.class,
             description = "Attempts before that, from 5 to 100 (default: 5).")
     int maxAttempts;
 
@@ -90,20 +90,20 @@ final class SubscriptionSettings implements ResourceSettings {
     ExportSettings export = new ExportSettings();
 
     @Override
-    public Map<String, Object> toRequest(Scope scope) {
+    public Map<String, Object> toRequest(RequestContext context) {
         Map<String, Object> request = new LinkedHashMap<>(Map.of(
-                "topic", scope.fullName("topics", topic),
+                "topic", context.fullName("topics", topic),
                 "enableMessageOrdering", ordered,
                 "enableExactlyOnceDelivery", exactlyOnce,
                 "filter", filter,
                 "ackDeadlineSeconds", ackDeadline.plusMillis(999).toSeconds(),
                 "retainAckedMessages", retainAcked,
                 "labels", labels));
-        Map<String, Object> pushConfig = push.toRequest(scope);
+        Map<String, Object> pushConfig = push.toRequest(context);
         if (!pushConfig.isEmpty()) {
             request.put("pushConfig", pushConfig);
         }
-        request.putAll(export.toRequest(scope));
+        request.putAll(export.toRequest(context));
         putTime(request, "messageRetentionDuration", retention);
         if (minBackoff != null || maxBackoff != null) {
             Map<String, Object> retry = new LinkedHashMap<>();
@@ -116,11 +116,11 @@ final class SubscriptionSettings implements ResourceSettings {
                     "deadLetterPolicy",
                     Map.of(
                             "deadLetterTopic",
-                            scope.fullName("topics", deadLetter),
+                            context.fullName("topics", deadLetter),
                             "maxDeliveryAttempts",
                             maxAttempts));
         } else if (maxAttempts != 0) {
-            throw scope.misuse("--max-attempts needs --dead-letter");
+            throw context.misuse("--max-attempts needs --dead-letter");
         }
         if (expireAfter != null) {
             Map<String, Object> expiration = new LinkedHashMap<>();
@@ -132,7 +132,7 @@ final class SubscriptionSettings implements ResourceSettings {
 
     private static void putTime(Map<String, Object> request, String field, @Nullable Duration time) {
         if (time != null) {
-            request.put(field, Resources.seconds(time));
+            request.put(field, ResourceClient.seconds(time));
         }
     }
 }

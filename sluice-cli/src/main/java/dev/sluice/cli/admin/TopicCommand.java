@@ -1,6 +1,6 @@
 package dev.sluice.cli.admin;
 
-import dev.sluice.cli.admin.Resources.Column;
+import dev.sluice.cli.admin.ResourceClient.Column;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -28,7 +28,7 @@ public final class TopicCommand {
             @Parameters(paramLabel = "TOPIC", description = NAME) String name,
             @Mixin TopicSettings settings,
             @Mixin ServerOptions server) {
-        server.topics().create(name, settings.toRequest(server.scope()));
+        server.topics().create(name, settings.toRequest(server.context()));
     }
 
     @Command(description = "Show a topic's settings.")

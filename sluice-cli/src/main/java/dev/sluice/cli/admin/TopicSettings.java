@@ -37,20 +37,20 @@ final class TopicSettings implements ResourceSettings {
     String last = "";
 
     @Override
-    public Map<String, Object> toRequest(Scope scope) {
+    public Map<String, Object> toRequest(RequestContext context) {
         Map<String, Object> request = new LinkedHashMap<>(Map.of("labels", labels));
         if (retention != null) {
-            request.put("messageRetentionDuration", Resources.seconds(retention));
+            request.put("messageRetentionDuration", ResourceClient.seconds(retention));
         }
         if (schema != null) {
             Map<String, Object> settings = new LinkedHashMap<>(Map.of(
-                    "schema", scope.fullName("schemas", schema), "firstRevisionId", first, "lastRevisionId", last));
+                    "schema", context.fullName("schemas", schema), "firstRevisionId", first, "lastRevisionId", last));
             if (encoding != null) {
                 settings.put("encoding", encoding);
             }
             request.put("schemaSettings", settings);
         } else if (encoding != null || !first.isEmpty() || !last.isEmpty()) {
-            throw scope.misuse("--encoding, --first-revision and --last-revision need --schema");
+            throw context.misuse("--encoding, --first-revision and --last-revision need --schema");
         }
         return request;
     }

@@ -5,7 +5,7 @@ import dev.sluice.PollingSubscriber;
 import dev.sluice.Subscription;
 import dev.sluice.cli.kafka.KafkaOptions;
 import dev.sluice.cli.terminal.Converters;
-import dev.sluice.cli.terminal.Positive;
+import dev.sluice.cli.terminal.PositiveIntConverter;
 import dev.sluice.cli.terminal.Terminal;
 import java.time.Duration;
 import java.util.Map;
@@ -46,7 +46,11 @@ public final class ConsumeCommand implements Callable<Integer> {
     @Option(names = "--until-empty", description = "Stop once the messages that were there at the start are settled.")
     boolean untilEmpty;
 
-    @Option(names = "--count", paramLabel = "N", converter = Positive.class, description = "Stop after N acks.")
+    @Option(
+            names = "--count",
+            paramLabel = "N",
+            converter = PositiveIntConverter.class,
+            description = "Stop after N acks.")
     @Nullable
     Integer count;
 
@@ -64,7 +68,7 @@ public final class ConsumeCommand implements Callable<Integer> {
     @Option(
             names = "--concurrency",
             paramLabel = "N",
-            converter = Positive.class,
+            converter = PositiveIntConverter.class,
             description = "Commands that may run at once (default: ${DEFAULT-VALUE}).")
     int concurrency = 64;
 
@@ -104,7 +108,7 @@ public final class ConsumeCommand implements Callable<Integer> {
     @Option(
             names = "--max-attempts",
             paramLabel = "N",
-            converter = Positive.class,
+            converter = PositiveIntConverter.class,
             description = "Attempts before a message goes to --dead-letter (default: " + DEFAULT_ATTEMPTS + ").")
     @Nullable
     Integer maxAttempts;
@@ -121,9 +125,9 @@ public final class ConsumeCommand implements Callable<Integer> {
         var subscription = subscription(terminal);
         source.seekIfAsked(subscription);
         var subscriber = subscription.startPolling();
-        var run = new Consumption(subscriber, sink(subscriber, terminal), terminal);
-        // Lines that reach the screen, at once or through a pipe, would tear the bar. A command's are relayed around
-        // it.
+        var run = new ConsumeRun(subscriber, sink(subscriber, terminal), terminal);
+        // Output that reaches the screen, directly or through a pipe, would garble the progress bar. The output of
+        // --exec does not, because it is relayed through the Terminal.
         boolean bar = terminal.outTarget() == Terminal.Target.FILE
                 || (exec != null && terminal.outTarget() == Terminal.Target.SCREEN);
         return run.until(count == null ? Long.MAX_VALUE : count, untilEmpty, bar);
@@ -144,22 +148,22 @@ public final class ConsumeCommand implements Callable<Integer> {
                 : subscription.deadLetter(deadLetter, Objects.requireNonNullElse(maxAttempts, DEFAULT_ATTEMPTS));
     }
 
-    // People expect lines in the order of the log, but not at the price of repeating what commands have acked.
+    // People expect lines in offset order, but a change of ordering must not repeat messages that commands have acked.
     private Ordering defaultOrdering(Subscription<?, ?> subscription) {
         boolean byKey =
                 exec != null || (source.resumes() && subscription.snapshot().dependsOnOrdering());
         return byKey ? Ordering.KEY : Ordering.PARTITION;
     }
 
-    private Sink sink(PollingSubscriber<byte[], byte[]> subscriber, Terminal terminal) {
-        Format format = json ? MessageJson::write : Format.VALUE;
+    private MessageSink sink(PollingSubscriber<byte[], byte[]> subscriber, Terminal terminal) {
+        MessageFormatter format = json ? MessageJson::write : MessageFormatter.VALUE;
         // Leases never lapse: a slow reader is no failure, and --timeout limits a command.
-        Duration lease = Consumption.FOR_EVER;
+        Duration lease = ConsumeRun.FOR_EVER;
         if (exec == null) {
-            var poller = subscriber.newPoller(Printer.BATCH, Printer.BATCH_BYTES, lease, Printer.BATCH);
-            return new Printer(poller, format, terminal.out());
+            var poller = subscriber.newPoller(PrintSink.BATCH, PrintSink.BATCH_BYTES, lease, PrintSink.BATCH);
+            return new PrintSink(poller, format, terminal.out());
         }
         var poller = subscriber.newPoller(concurrency, COMMAND_BYTES, lease, 1);
-        return new CommandRunner(poller, new ShellCommand(exec, format, timeout, terminal), terminal);
+        return new ExecSink(poller, new ShellCommand(exec, format, timeout, terminal), terminal);
     }
 }

@@ -9,7 +9,10 @@ import java.io.OutputStream;
 import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
 
-/** A message as one line of JSON that drops nothing: bytes that are not UTF-8 go in a field named …Base64. */
+/**
+ * Writes a message as one line of JSON, losing nothing: bytes that are not UTF-8 go in a field whose name ends in
+ * Base64.
+ */
 final class MessageJson {
     private static final JsonFactory JSON = new JsonFactory().disable(JsonGenerator.Feature.AUTO_CLOSE_TARGET);
 

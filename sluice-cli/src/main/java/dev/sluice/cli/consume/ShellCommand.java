@@ -1,7 +1,7 @@
 package dev.sluice.cli.consume;
 
 import dev.sluice.Message;
-import dev.sluice.cli.terminal.Background;
+import dev.sluice.cli.terminal.BackgroundTasks;
 import dev.sluice.cli.terminal.CommandFailure;
 import dev.sluice.cli.terminal.Terminal;
 import java.io.BufferedReader;
@@ -23,9 +23,12 @@ import java.util.regex.Pattern;
 import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
 
-/** The user's command. A message reaches it by standard input and environment, never in its text. Thread-safe. */
+/**
+ * The command given with {@code --exec}. It gets a message through standard input and environment variables, never as
+ * part of its command line. Thread-safe.
+ */
 final class ShellCommand {
-    // Escaped, a longer key would pass Linux's limit for one variable.
+    // Once escaped, a longer key would exceed Linux's limit for one variable.
     private static final int LONGEST_KEY = 16 << 10;
 
     // The terminal sends Ctrl-C to these processes too. They ignore it, so that they finish and use up no attempt.
@@ -39,11 +42,11 @@ final class ShellCommand {
 
     private final Set<Process> running = ConcurrentHashMap.newKeySet();
     private final String text;
-    private final Format format;
+    private final MessageFormatter format;
     private final Duration timeout;
     private final Terminal terminal;
 
-    ShellCommand(String text, Format format, Duration timeout, Terminal terminal) {
+    ShellCommand(String text, MessageFormatter format, Duration timeout, Terminal terminal) {
         this.text = text;
         this.format = format;
         this.timeout = timeout;
@@ -135,9 +138,9 @@ final class ShellCommand {
         }
     }
 
-    // Passes what it prints through the terminal, which keeps it clear of the progress bar.
+    // Passes the command's output through the terminal, which keeps it clear of the progress bar.
     private void relay(Process process) {
-        var unused = Background.call("sluice-relay", () -> {
+        var unused = BackgroundTasks.call("sluice-relay", () -> {
             try (BufferedReader lines = terminal.outTarget() == Terminal.Target.SCREEN
                     ? process.inputReader(StandardCharsets.UTF_8)
                     : process.errorReader(StandardCharsets.UTF_8)) {

@@ -1,7 +1,7 @@
 package dev.sluice.cli.demo;
 
-import dev.sluice.cli.publish.BadLine;
-import dev.sluice.cli.terminal.Positive;
+import dev.sluice.cli.publish.InvalidLineException;
+import dev.sluice.cli.terminal.PositiveIntConverter;
 import dev.sluice.cli.terminal.Terminal;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -24,12 +24,12 @@ public final class DemoCommand implements Callable<Integer> {
     @Option(
             names = "--payments",
             paramLabel = "N",
-            converter = Positive.class,
+            converter = PositiveIntConverter.class,
             description = "Payments of each account (default: ${DEFAULT-VALUE}).")
     int payments = 40;
 
     @Override
-    public Integer call() throws BadLine {
-        return new Demo(payments, Terminal.of(spec), spec.commandLine().getOut()).run();
+    public Integer call() throws InvalidLineException {
+        return new DemoRun(payments, Terminal.of(spec), spec.commandLine().getOut()).run();
     }
 }

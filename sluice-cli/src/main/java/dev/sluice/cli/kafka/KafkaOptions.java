@@ -10,8 +10,8 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Properties;
-import java.util.function.Supplier;
 import java.util.regex.Pattern;
+import org.apache.kafka.common.config.ConfigException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -20,9 +20,14 @@ public final class KafkaOptions {
     public static final String SERVERS = "bootstrap.servers";
     private static final String DEFAULT_SERVERS = "localhost:9092";
 
-    /** A file may have been made for another program, and these say who that is and how it encodes its messages. */
+    /**
+     * The settings to ignore. A file may have been written for another program, and these give that program's identity
+     * and serializers.
+     */
     private static final Pattern OF_ANOTHER_PROGRAM =
             Pattern.compile("(spring\\.kafka\\..*)?((key|value).(de)?serializer|group.id|transactional.id)");
+
+    private static final Pattern NAMES_A_CLASS = Pattern.compile(".*\\.class]?");
 
     @Option(
             names = "--kafka",
@@ -42,7 +47,7 @@ public final class KafkaOptions {
         return servers != null || configFile != null;
     }
 
-    /** The checked settings, once Kafka's address is seen to fit them. */
+    /** Checks the settings, and that the bootstrap servers are Kafka brokers that use the configured protocol. */
     public Map<String, Object> settings() {
         Map<String, Object> settings;
         try {
@@ -54,10 +59,9 @@ public final class KafkaOptions {
             ClientProperties.probe(settings);
         } catch (SluiceException e) {
             String hint =
-                    ". Give such settings with --kafka-config. For the broker of a 'sluice serve' with tokens, that is"
+                    ". Give security settings with --kafka-config. For the broker of a 'sluice serve' with tokens, that is"
                             + " sluice-client.properties in its data folder.";
-            boolean unset = configFile == null && String.valueOf(e.getMessage()).contains("security.protocol");
-            throw new CommandFailure(e.getMessage() + (unset ? hint : ""), e);
+            throw new CommandFailure(e.getMessage() + (configFile == null ? hint : ""), e);
         }
         return settings;
     }
@@ -75,18 +79,24 @@ public final class KafkaOptions {
             given.put(SERVERS, servers);
         }
         given.keySet().removeIf(KafkaOptions::isIgnored);
-        Map<String, Object> settings = explained(() -> ClientProperties.read(given));
-        settings.putIfAbsent(SERVERS, DEFAULT_SERVERS);
-        return settings;
+        try {
+            Map<String, Object> settings = ClientProperties.read(given);
+            settings.putIfAbsent(SERVERS, DEFAULT_SERVERS);
+            return settings;
+        } catch (IllegalArgumentException e) {
+            given.forEach(KafkaOptions::refuseMissingClass);
+            throw e.getCause() instanceof ClassNotFoundException ? withJarHint(e) : e;
+        }
     }
 
-    /** Checks one setting, so that the caller can say where a bad one stands. */
+    /** Checks one setting, so that the caller can say where a bad one was given. */
     public static void check(String name, String value) {
         if (!isIgnored(name)) {
-            explained(() -> {
+            try {
                 ClientProperties.check(name, value);
-                return value;
-            });
+            } catch (IllegalArgumentException e) {
+                throw isMissingClass(name, e) ? withJarHint(e) : e;
+            }
         }
     }
 
@@ -94,16 +104,27 @@ public final class KafkaOptions {
         return OF_ANOTHER_PROGRAM.matcher(name).matches();
     }
 
-    private static <T> T explained(Supplier<T> check) {
+    /** Reads one setting alone, because a failure of several together does not tell which of them was refused. */
+    private static void refuseMissingClass(String name, Object value) {
         try {
-            return check.get();
+            ClientProperties.read(Map.of(name, value));
         } catch (IllegalArgumentException e) {
-            String text = String.valueOf(e.getMessage());
-            boolean noClass = e.getCause() instanceof ClassNotFoundException || text.endsWith("could not be found.");
-            throw noClass
-                    ? new IllegalArgumentException(text.replaceFirst("\\.$", "") + ". Put its jar in CLASSPATH.", e)
-                    : e;
+            if (isMissingClass(name, e)) {
+                throw withJarHint(e);
+            }
         }
+    }
+
+    /** Kafka's exception for a missing class has no cause, but a setting that names a class has no other way to be wrong. */
+    private static boolean isMissingClass(String name, IllegalArgumentException failure) {
+        return failure.getCause() instanceof ClassNotFoundException
+                || (failure.getCause() instanceof ConfigException
+                        && NAMES_A_CLASS.matcher(name).matches());
+    }
+
+    private static IllegalArgumentException withJarHint(IllegalArgumentException failure) {
+        String text = String.valueOf(failure.getMessage()).replaceFirst("\\.$", "");
+        return new IllegalArgumentException(text + ". Put its jar in CLASSPATH.", failure);
     }
 
     private static Map<String, Object> read(Path file) {

@@ -14,8 +14,8 @@ final class LineReader {
     private final InputStream in;
     private final int maxLength;
 
-    /** Null if any bytes will do. */
-    private final @Nullable TextCheck text;
+    /** Null if lines need not be text. */
+    private final @Nullable TextValidator text;
 
     private byte[] buffer = new byte[1 << 16];
     private int start;
@@ -28,11 +28,11 @@ final class LineReader {
     LineReader(InputStream in, int maxLength, boolean raw) {
         this.in = in;
         this.maxLength = maxLength;
-        text = raw ? null : new TextCheck();
+        text = raw ? null : new TextValidator();
     }
 
-    /** The next line, or null after the last. After a {@link BadLine} it goes on with the line that follows. */
-    byte @Nullable [] next() throws IOException, BadLine {
+    /** The next line, or null after the last. After a {@link InvalidLineException} it goes on with the line that follows. */
+    byte @Nullable [] next() throws IOException, InvalidLineException {
         while (true) {
             int lineEnd = findLineEnd();
             if (start == end) {
@@ -44,9 +44,11 @@ final class LineReader {
             start = Math.min(lineEnd + 1, end);
             if (to - from > maxLength) {
                 inOverlongLine = lineEnd == end;
-                throw new BadLine("is longer than the topic's limit of " + Progress.count(maxLength, "byte"));
+                throw new InvalidLineException(
+                        "is longer than the topic's limit of " + Progress.count(maxLength, "byte"));
             }
-            // This is no BadLine, which could be skipped: some stretches of binary data pass for text.
+            // This is not an InvalidLineException, which could be skipped: other parts of a binary input would then
+            // pass for text.
             if (text != null && !text.isText(buffer, from, to)) {
                 throw new IOException("line " + number + " is not UTF-8 text. Unpack or convert the input, or use --raw"
                         + " to send each line's bytes as they are");
@@ -61,13 +63,16 @@ final class LineReader {
         }
     }
 
-    /** Reads to the end, only to throw if some line is not text. Lines that are too long are left to the real reading. */
+    /**
+     * Reads the rest of the input, and throws if a line is not text. It ignores lines that are too long, which {@link
+     * #next} reports.
+     */
     void checkRest() throws IOException {
         boolean more = true;
         while (more) {
             try {
                 more = next() != null;
-            } catch (BadLine tooLong) {
+            } catch (InvalidLineException tooLong) {
                 more = true;
             }
         }

@@ -2,10 +2,10 @@ package dev.sluice.cli.publish;
 
 import dev.sluice.cli.kafka.KafkaOptions;
 import dev.sluice.cli.kafka.KafkaQueries;
-import dev.sluice.cli.terminal.Background;
+import dev.sluice.cli.terminal.BackgroundTasks;
 import dev.sluice.cli.terminal.CommandFailure;
 import dev.sluice.cli.terminal.ExitStatus;
-import dev.sluice.cli.terminal.Positive;
+import dev.sluice.cli.terminal.PositiveIntConverter;
 import dev.sluice.cli.terminal.Progress;
 import dev.sluice.cli.terminal.Terminal;
 import dev.sluice.spi.KafkaAdmin;
@@ -64,7 +64,7 @@ public final class PublishCommand implements Callable<Integer> {
     @Option(
             names = "--partitions",
             paramLabel = "N",
-            converter = Positive.class,
+            converter = PositiveIntConverter.class,
             description = "Partitions of the topic, if it has to be made (default: the broker's).")
     @Nullable
     Integer partitions;
@@ -86,7 +86,7 @@ public final class PublishCommand implements Callable<Integer> {
             long size = channel == null ? 0 : remaining(channel);
             if (channel != null && size > 0 && !raw) {
                 long start = channel.position();
-                new LineReader(in, Publisher.MAX_REQUEST, false).checkRest();
+                new LineReader(in, LineProducer.MAX_REQUEST, false).checkRest();
                 channel.position(start);
             }
             return publish(terminal, in, size);
@@ -95,7 +95,7 @@ public final class PublishCommand implements Callable<Integer> {
         }
     }
 
-    /** Zero unless it is a file, which can be read twice. */
+    /** The bytes that are left to read. It is zero unless the input is a regular file, which can be read twice. */
     private static long remaining(FileChannel channel) {
         try {
             return Math.max(0, channel.size() - channel.position());
@@ -109,24 +109,24 @@ public final class PublishCommand implements Callable<Integer> {
     }
 
     private int publish(Terminal terminal, InputStream in, long size) {
-        Publisher publisher = connect(terminal);
-        LineReader lines = new LineReader(in, publisher.maxMessage(), raw);
-        var reading = Background.call("sluice-input", () -> sendAll(terminal, lines, publisher));
+        LineProducer producer = connect(terminal);
+        LineReader lines = new LineReader(in, producer.maxMessage(), raw);
+        var reading = BackgroundTasks.call("sluice-input", () -> sendAll(terminal, lines, producer));
         boolean interrupted;
         try (var unused = Progress.show(
                         terminal,
                         Duration.ofSeconds(10),
-                        () -> new Progress.State(lines.bytesRead(), size, progress(publisher)));
-                publisher) {
-            Background.awaitAny(reading, publisher.failure(), terminal.stopRequest());
+                        () -> new Progress.State(lines.bytesRead(), size, progress(producer)));
+                producer) {
+            BackgroundTasks.awaitAny(reading, producer.failure(), terminal.stopRequest());
             interrupted = !reading.isDone();
         }
-        boolean failed = publisher.failure().isDone();
+        boolean failed = producer.failure().isDone();
         boolean complete = !interrupted && !reading.isCompletedExceptionally() && reading.join();
-        terminal.note(summary(publisher, complete));
+        terminal.note(summary(producer, complete));
         if (failed) {
-            throw new CommandFailure("Kafka did not confirm these lines: " + publisher.unconfirmedLines() + ". "
-                    + CommandFailure.describe(publisher.failure().join()));
+            throw new CommandFailure("Kafka did not confirm these lines: " + producer.unconfirmedLines() + ". "
+                    + CommandFailure.describe(producer.failure().join()));
         }
         if (interrupted) {
             return ExitStatus.INTERRUPTED;
@@ -134,7 +134,7 @@ public final class PublishCommand implements Callable<Integer> {
         return reading.join() && skipped.get() == 0 ? ExitStatus.OK : ExitStatus.FAILED;
     }
 
-    private Publisher connect(Terminal terminal) {
+    private LineProducer connect(Terminal terminal) {
         Map<String, Object> settings = kafka.settings();
         return KafkaQueries.run(settings, terminal, admin -> {
             int count = KafkaQueries.partitions(admin, topic)
@@ -142,23 +142,23 @@ public final class PublishCommand implements Callable<Integer> {
             if (partitions != null && partitions != count) {
                 terminal.note("Topic " + topic + " exists, and keeps its " + Progress.count(count, "partition") + ".");
             }
-            return new Publisher(settings, topic, count, KafkaAdmin.maxMessageBytes(admin.settings(topic)));
+            return new LineProducer(settings, topic, count, KafkaAdmin.maxMessageBytes(admin.settings(topic)));
         });
     }
 
     /** Returns whether it came to the end of the input. */
-    private boolean sendAll(Terminal terminal, LineReader lines, Publisher publisher) {
-        KeyField keyField = key == null ? null : new KeyField(key);
+    private boolean sendAll(Terminal terminal, LineReader lines, LineProducer producer) {
+        JsonKeyExtractor keyExtractor = key == null ? null : new JsonKeyExtractor(key);
         while (true) {
             try {
                 byte[] line = lines.next();
                 if (line == null) {
                     return true;
                 }
-                if (!publisher.send(lines.number(), keyField == null ? null : keyField.keyOf(line), line)) {
+                if (!producer.send(lines.number(), keyExtractor == null ? null : keyExtractor.keyOf(line), line)) {
                     return false;
                 }
-            } catch (BadLine e) {
+            } catch (InvalidLineException e) {
                 terminal.note("sluice: line " + lines.number() + " " + e.getMessage());
                 if (!skipBadLines) {
                     return false;
@@ -170,19 +170,19 @@ public final class PublishCommand implements Callable<Integer> {
         }
     }
 
-    private static String progress(Publisher publisher) {
-        long pending = publisher.pending();
-        return Progress.count(publisher.confirmed(), "message") + " sent"
+    private static String progress(LineProducer producer) {
+        long pending = producer.pending();
+        return Progress.count(producer.confirmed(), "message") + " sent"
                 + (pending == 0 ? "" : ", " + Progress.count(pending, "line") + " waiting for Kafka");
     }
 
-    private String summary(Publisher publisher, boolean complete) {
-        String summary = "Published " + Progress.count(publisher.confirmed(), "message") + " to " + topic + ".";
+    private String summary(LineProducer producer, boolean complete) {
+        String summary = "Published " + Progress.count(producer.confirmed(), "message") + " to " + topic + ".";
         if (skipped.get() > 0) {
             summary += " Skipped " + Progress.count(skipped.get(), "bad line") + ".";
         }
-        if (!complete && publisher.lastLine() > 0) {
-            summary += " Nothing after line " + publisher.lastLine() + " was sent.";
+        if (!complete && producer.lastLine() > 0) {
+            summary += " Nothing after line " + producer.lastLine() + " was sent.";
         }
         return summary;
     }

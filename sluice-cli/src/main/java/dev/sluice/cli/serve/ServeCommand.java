@@ -1,6 +1,6 @@
 package dev.sluice.cli.serve;
 
-import dev.sluice.cli.settings.BadSetting;
+import dev.sluice.cli.settings.InvalidSettingException;
 import dev.sluice.cli.terminal.Terminal;
 import java.io.PrintWriter;
 import java.nio.file.Path;
@@ -48,20 +48,21 @@ public final class ServeCommand implements Runnable {
     public void run() {
         Terminal terminal = Terminal.of(spec);
         PrintWriter out = spec.commandLine().getOut();
-        Setup setup;
+        ServerConfigurer configurer;
         try {
             Path file = config == null
                     ? terminal.variable("SLUICE_CONFIG").map(Path::of).orElse(null)
                     : config;
-            setup = new Setup(file, terminal.environment(), spec.commandLine().getParseResult());
-        } catch (BadSetting e) {
+            configurer = new ServerConfigurer(
+                    file, terminal.environment(), spec.commandLine().getParseResult());
+        } catch (InvalidSettingException e) {
             throw new ParameterException(spec.commandLine(), e.getMessage());
         }
         if (check) {
-            setup.describe().forEach(out::println);
+            configurer.describe().forEach(out::println);
             out.println("The settings are valid.");
         } else {
-            new Serving(setup, terminal, out).run();
+            new ServeRun(configurer, terminal, out).run();
         }
     }
 }

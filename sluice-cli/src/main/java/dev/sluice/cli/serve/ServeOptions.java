@@ -1,7 +1,7 @@
 package dev.sluice.cli.serve;
 
 import dev.sluice.cli.terminal.Converters;
-import dev.sluice.cli.terminal.Positive;
+import dev.sluice.cli.terminal.PositiveIntConverter;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -9,7 +9,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The server's settings. Each is a flag, a variable and a key of the file. */
+/** The server's settings. Each can be given as a flag, an environment variable or a key in the YAML file. */
 final class ServeOptions {
     @Option(
             names = "--host",
@@ -52,7 +52,7 @@ final class ServeOptions {
     @Option(
             names = "--partitions",
             paramLabel = "N",
-            converter = Positive.class,
+            converter = PositiveIntConverter.class,
             description = "Partitions of each topic that the server creates (default: the broker's num.partitions).")
     @Nullable
     Integer partitions;
@@ -106,7 +106,7 @@ final class ServeOptions {
     @Option(
             names = "--push-concurrency",
             paramLabel = "N",
-            converter = Positive.class,
+            converter = PositiveIntConverter.class,
             description = "The most requests that one push subscription has under way (default: 1000).")
     @Nullable
     Integer pushConcurrency;

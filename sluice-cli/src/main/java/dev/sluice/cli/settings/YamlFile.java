@@ -22,13 +22,13 @@ import org.snakeyaml.engine.v2.schema.FailsafeSchema;
 public record YamlFile(Path path, Map<String, String> environment) {
     private static final Pattern REFERENCE = Pattern.compile("\\$\\$\\{|\\$\\{(?:(\\w+)}|file:([^}]+)})?");
 
-    /** The top of the file, unless it holds nothing. Every scalar stays the text that was written. */
-    public Optional<Section> read() {
+    /** The file's root node, or empty if the file has none. Every scalar stays the text that was written. */
+    public Optional<YamlSection> read() {
         var settings = LoadSettings.builder().setSchema(new FailsafeSchema()).build();
         try (InputStream in = Files.newInputStream(path)) {
             return new Compose(settings)
                     .composeInputStream(in)
-                    .map(root -> new Section(this, "the file", place(root.getStartMark()), root));
+                    .map(root -> new YamlSection(this, "the file", place(root.getStartMark()), root));
         } catch (IOException e) {
             throw CommandFailure.cannotRead(path, e);
         } catch (MarkedYamlEngineException e) {
@@ -36,32 +36,33 @@ public record YamlFile(Path path, Map<String, String> environment) {
         } catch (YamlEngineException e) {
             throw e.getCause() instanceof IOException cause
                     ? CommandFailure.cannotRead(path, cause)
-                    : new BadSetting(path.toString(), "not YAML: " + e.getMessage());
+                    : new InvalidSettingException(path.toString(), "not YAML: " + e.getMessage());
         }
     }
 
-    // The parser's own message shows the line, and the problem may end in a value that it took for an alias or a tag.
-    private BadSetting malformed(MarkedYamlEngineException e) {
+    // The parser's message could reveal a secret: it quotes the line, and may end in a value that it took for an alias
+    // or a tag.
+    private InvalidSettingException malformed(MarkedYamlEngineException e) {
         String problem = e.getProblem().replaceFirst("(?s)(alias|handle) .*", "$1. Put the value in quotes");
         String start = e.getContextMark()
                 .filter(context -> !place(Optional.of(context)).equals(place(e.getProblemMark())))
                 .map(context -> " (" + e.getContext() + " from line " + (context.getLine() + 1) + ")")
                 .orElse("");
-        return new BadSetting(place(e.getProblemMark()), "not YAML: " + problem + start);
+        return new InvalidSettingException(place(e.getProblemMark()), "not YAML: " + problem + start);
     }
 
     String place(Optional<Mark> mark) {
         return path + mark.map(at -> " line " + (at.getLine() + 1)).orElse("");
     }
 
-    /** A path in the file means the same from whatever folder the server is started. */
+    /** Resolves a path against this file's folder, so that it does not depend on where the server is started. */
     Path resolve(String other) {
         return path.resolveSibling(other);
     }
 
-    Value expand(String written, String place) {
+    SettingValue expand(String written, String place) {
         String text = REFERENCE.matcher(written).replaceAll(found -> Matcher.quoteReplacement(lookUp(found, place)));
-        return new Value(text, written, place);
+        return new SettingValue(text, written, place);
     }
 
     private String lookUp(MatchResult reference, String place) {
@@ -69,18 +70,20 @@ public record YamlFile(Path path, Map<String, String> environment) {
         if (variable != null) {
             return Optional.ofNullable(environment.get(variable))
                     .filter(value -> !value.isEmpty())
-                    .orElseThrow(() -> new BadSetting(place, "the variable " + variable + " is not set, or is empty"));
+                    .orElseThrow(() -> new InvalidSettingException(
+                            place, "the variable " + variable + " is not set, or is empty"));
         }
         if (reference.group(2) != null) {
             try {
                 return TextFile.read(resolve(reference.group(2))).strip();
             } catch (CommandFailure e) {
-                throw new BadSetting(place, CommandFailure.describe(e));
+                throw new InvalidSettingException(place, CommandFailure.describe(e));
             }
         }
         if (reference.group().equals("$${")) {
             return "${";
         }
-        throw new BadSetting(place, "a reference is ${VARIABLE} or ${file:PATH}. For those two characters write $${");
+        throw new InvalidSettingException(
+                place, "a reference is ${VARIABLE} or ${file:PATH}. For those two characters write $${");
     }
 }

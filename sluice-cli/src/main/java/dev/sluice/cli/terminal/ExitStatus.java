@@ -1,6 +1,6 @@
 package dev.sluice.cli.terminal;
 
-/** What the command tells the shell. */
+/** The command's exit statuses. */
 public final class ExitStatus {
     public static final int OK = 0;
     public static final int FAILED = 1;
@@ -12,7 +12,7 @@ public final class ExitStatus {
     /** Stopped by a signal before the job was done. */
     public static final int INTERRUPTED = 130;
 
-    /** The reader of standard output went away, as the shell reports it for any other program. */
+    /** The reader of standard output went away. A shell reports the same status for any program that SIGPIPE ends. */
     public static final int PIPE_CLOSED = 141;
 
     private ExitStatus() {}

@@ -13,7 +13,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import picocli.CommandLine.Model.CommandSpec;
 
-/** A command's view of the outside: its three streams, its environment, a status line, and the request to stop. Thread-safe. */
+/**
+ * A command's access to its process: its three streams, its environment, a status line, and the request to stop.
+ * Thread-safe.
+ */
 public final class Terminal {
     private static final String ERASE_LINE = "\r\033[K";
     private static final String WRAP_OFF = "\033[?7l";
@@ -39,12 +42,12 @@ public final class Terminal {
     private final Target outTarget;
     private final Target errTarget;
     private final CompletableFuture<Void> stop = new CompletableFuture<>();
-    private final KafkaErrors kafkaErrors = new KafkaErrors(this);
+    private final KafkaErrorLog kafkaErrorLog = new KafkaErrorLog(this);
     private volatile boolean stopIsAwaited;
     private volatile Duration stopTime = STOP_TIME;
     private boolean statusShown;
 
-    /** With no variables. */
+    /** A terminal with no environment variables. */
     public Terminal(InputStream in, OutputStream out, PrintStream err, Target outTarget, Target errTarget) {
         this(in, out, err, Map.of(), outTarget, errTarget);
     }
@@ -81,7 +84,7 @@ public final class Terminal {
         return ((Owner) subcommand.root().userObject()).terminal();
     }
 
-    // Java cannot find this out, so the start script says.
+    // Java cannot find this out, so the start script passes it in a system property.
     private static Target target(String property) {
         return Target.valueOf(System.getProperty(property, Target.FILE.name()));
     }
@@ -117,8 +120,8 @@ public final class Terminal {
         return outTarget;
     }
 
-    public KafkaErrors kafkaErrors() {
-        return kafkaErrors;
+    public KafkaErrorLog kafkaErrorLog() {
+        return kafkaErrorLog;
     }
 
     /** Writes a line to standard error. */
@@ -142,7 +145,10 @@ public final class Terminal {
         }
     }
 
-    /** Completes on Ctrl-C or SIGTERM. Once a command has asked for this, the process waits for it to return. */
+    /**
+     * Completes on Ctrl-C or SIGTERM. Once a command has called this, the process waits for the command to return
+     * before it exits.
+     */
     public CompletableFuture<Void> stopRequest() {
         stopIsAwaited = true;
         return stop;

@@ -1,0 +1,137 @@
+package dev.sluice.cli.admin;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import java.io.PrintWriter;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Calls a server's REST API for one kind of resource (topics, subscriptions or schemas), and prints the results. */
+final class ResourceClient {
+    private final ServerOptions options;
+    private final String noun;
+    private final String collection;
+    private final RestClient client;
+    private final PrintWriter out;
+
+    /** @param pointer the JSON Pointer to the column's value in a resource */
+    record Column(String heading, String pointer) {}
+
+    ResourceClient(ServerOptions options, String noun) {
+        this.options = options;
+        this.noun = noun;
+        this.collection = noun + "s";
+        this.client = new RestClient(options.endpoint());
+        this.out = options.spec.commandLine().getOut();
+    }
+
+    /** A duration as the API takes it. */
+    static String seconds(Duration duration) {
+        return String.format(Locale.ROOT, "%d.%03ds", duration.toSeconds(), duration.toMillisPart());
+    }
+
+    void list(Column... columns) {
+        listAt("/v1/projects/" + options.project + "/" + collection, columns);
+    }
+
+    /** Calls a custom method of one resource, and prints the list that it returns. */
+    void listOf(String name, String verb, Column... columns) {
+        listAt(path(name) + ":" + verb, columns);
+    }
+
+    private void listAt(String path, Column... columns) {
+        ArrayNode all = JsonNodeFactory.instance.arrayNode();
+        String token = "";
+        do {
+            JsonNode page = client.call("GET", path, "pageSize=1000&pageToken=" + token, null);
+            page.path(collection).forEach(all::add);
+            token = page.path("nextPageToken").asText();
+        } while (!token.isEmpty());
+        if (options.json) {
+            out.println(all.toPrettyString());
+            return;
+        }
+        List<List<String>> rows = new ArrayList<>();
+        rows.add(Stream.of(columns).map(Column::heading).toList());
+        all.forEach(resource -> rows.add(Stream.of(columns)
+                .map(column ->
+                        JsonTables.cell(column.pointer(), resource.at(column.pointer()), options.context()::prefix))
+                .toList()));
+        JsonTables.print(rows, out);
+    }
+
+    void create(String name, Map<String, Object> settings) {
+        report(client.call("PUT", path(name), null, settings), "Created " + noun + " " + name + ".");
+    }
+
+    /** Creates a resource whose id is sent as a query parameter and not in the path. */
+    void createInProject(String name, Object settings) {
+        String id = path(name).substring(collectionOf(name).length() + 1);
+        report(
+                client.call("POST", collectionOf(name), noun + "Id=" + id, settings),
+                "Created " + noun + " " + name + ".");
+    }
+
+    /** Prints one field, which may have many lines. */
+    void print(String name, String field) {
+        JsonNode resource = client.call("GET", path(name), null, null);
+        report(resource, resource.path(field).asText().stripTrailing().replaceAll("[\\p{Cc}&&[^\\n\\t]]", ""));
+    }
+
+    void describe(String name) {
+        JsonNode resource = client.call("GET", path(name), null, null);
+        if (options.json) {
+            out.println(resource.toPrettyString());
+            return;
+        }
+        List<List<String>> rows = new ArrayList<>();
+        JsonTables.flatten("", resource, rows);
+        JsonTables.print(rows, out);
+    }
+
+    /** @param done the first words of the sentence that reports success */
+    void act(String name, String verb, Object request, String done) {
+        report(post(name, verb, request), done + " " + noun + " " + name + ".");
+    }
+
+    /** As {@link #act}, for a custom method of the collection that the resource is in. */
+    void actInProject(String name, String verb, Object request, String done) {
+        report(
+                client.call("POST", collectionOf(name) + ":" + verb, null, request),
+                done + " " + noun + " " + name + ".");
+    }
+
+    JsonNode post(String name, String verb, Object body) {
+        return client.call("POST", path(name) + ":" + verb, null, body);
+    }
+
+    JsonNode ask(String name, String verb, @Nullable String query) {
+        return client.call("GET", path(name) + ":" + verb, query, null);
+    }
+
+    void delete(String name) {
+        delete(name, "");
+    }
+
+    void delete(String name, String suffix) {
+        report(client.call("DELETE", path(name) + suffix, null, null), "Deleted " + noun + " " + name + ".");
+    }
+
+    private String path(String name) {
+        return "/v1/" + options.context().fullName(collection, name);
+    }
+
+    private String collectionOf(String name) {
+        return path(name).substring(0, path(name).lastIndexOf('/'));
+    }
+
+    private void report(JsonNode reply, String forPeople) {
+        out.println(options.json ? reply.toPrettyString() : forPeople);
+    }
+}

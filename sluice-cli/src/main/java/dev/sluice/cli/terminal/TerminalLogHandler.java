@@ -1,0 +1,57 @@
+package dev.sluice.cli.terminal;
+
+import java.util.logging.Handler;
+import java.util.logging.Level;
+import java.util.logging.LogManager;
+import java.util.logging.LogRecord;
+import java.util.logging.Logger;
+import java.util.logging.SimpleFormatter;
+
+/** Sends the log to the terminal: Sluice's own warnings in a line each, or under --verbose everything in full. */
+public final class TerminalLogHandler extends Handler {
+    // This field keeps the logger from being garbage collected, which would lose its level.
+    private static final Logger SLUICE = Logger.getLogger("dev.sluice");
+
+    private final SimpleFormatter formatter = new SimpleFormatter();
+    private final Terminal terminal;
+    private final boolean verbose;
+
+    private TerminalLogHandler(Terminal terminal, boolean verbose) {
+        this.terminal = terminal;
+        this.verbose = verbose;
+    }
+
+    public static void install(Terminal terminal, boolean verbose) {
+        LogManager.getLogManager().reset();
+        Logger root = Logger.getLogger("");
+        root.setLevel(verbose ? Level.INFO : Level.SEVERE);
+        SLUICE.setLevel(verbose ? Level.FINE : Level.WARNING);
+        root.addHandler(new TerminalLogHandler(terminal, verbose));
+    }
+
+    @Override
+    public void publish(LogRecord record) {
+        String message = formatter.formatMessage(record);
+        Throwable cause = record.getThrown();
+        if (verbose) {
+            terminal.note(
+                    record.getInstant() + " " + record.getLevel() + " " + record.getLoggerName() + ": " + message);
+            if (cause != null) {
+                cause.printStackTrace(terminal.err());
+            }
+            return;
+        }
+        String line = message + (cause == null ? "" : ": " + CommandFailure.describe(cause));
+        if (!String.valueOf(record.getLoggerName()).startsWith(SLUICE.getName())) {
+            terminal.kafkaErrorLog().add(line, cause);
+        } else if (!(cause instanceof CommandFailure)) { // Those the command has reported itself.
+            terminal.note("sluice: " + line);
+        }
+    }
+
+    @Override
+    public void flush() {}
+
+    @Override
+    public void close() {}
+}
