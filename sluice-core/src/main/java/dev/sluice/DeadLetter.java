@@ -1,6 +1,6 @@
 package dev.sluice;
 
-import dev.sluice.internal.kafka.LetterFormat;
+import dev.sluice.internal.coordinator.DeadLetterFormat;
 import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
@@ -40,6 +40,6 @@ public record DeadLetter(
      */
     public static List<Header> headers(
             String subscription, ConsumerRecord<byte[], byte[]> original, int attempts, String error) {
-        return LetterFormat.headers(subscription, original, attempts, error);
+        return DeadLetterFormat.headers(subscription, original, attempts, error);
     }
 }

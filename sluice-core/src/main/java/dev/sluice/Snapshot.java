@@ -41,9 +41,9 @@ public final class Snapshot implements Position {
      * contact Kafka.
      */
     public static Snapshot at(Uuid topicId, Map<TopicPartition, Long> offsets) {
-        Checkpoint.Basis basis = new Checkpoint.Basis(topicId, 0, 0);
+        Checkpoint.CheckpointScope scope = new Checkpoint.CheckpointScope(topicId, 0, 0);
         Map<TopicPartition, Checkpoint> checkpoints = new HashMap<>();
-        offsets.forEach((partition, offset) -> checkpoints.put(partition, Checkpoint.at(basis, offset, -1)));
+        offsets.forEach((partition, offset) -> checkpoints.put(partition, Checkpoint.at(scope, offset, -1)));
         return new Snapshot(SnapshotFormat.write(checkpoints));
     }
 

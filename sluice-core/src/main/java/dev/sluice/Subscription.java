@@ -5,13 +5,13 @@ import static dev.sluice.internal.config.Checks.given;
 import static dev.sluice.internal.config.Checks.positive;
 
 import dev.sluice.internal.Subscribers;
+import dev.sluice.internal.admin.DeadLetterRedriver;
+import dev.sluice.internal.admin.GroupInspector;
+import dev.sluice.internal.admin.OfflineGroup;
 import dev.sluice.internal.config.Checks;
 import dev.sluice.internal.config.Decoding;
 import dev.sluice.internal.config.Logins;
 import dev.sluice.internal.config.Settings;
-import dev.sluice.internal.kafka.Examination;
-import dev.sluice.internal.kafka.Offline;
-import dev.sluice.internal.kafka.Redrives;
 import dev.sluice.spi.ReadBudget;
 import java.time.Duration;
 import java.util.Collection;
@@ -272,7 +272,7 @@ public final class Subscription<K, V> {
      * this process crashes.
      */
     public Subscription<K, V> handledElsewhere() {
-        settings.huntKillers = false;
+        settings.detectCrashLoops = false;
         return this;
     }
 
@@ -334,7 +334,7 @@ public final class Subscription<K, V> {
 
     /** The whole subscription's ack state as last committed. It needs no subscriber, and disturbs none. */
     public Snapshot snapshot() {
-        return Subscribers.offline(settings, Offline::committed);
+        return Subscribers.offline(settings, OfflineGroup::committed);
     }
 
     /** The snapshot that a seek to this position would produce. It changes nothing. */
@@ -357,11 +357,11 @@ public final class Subscription<K, V> {
      * subscriber nor {@link #topics}.
      */
     public Diagnosis diagnose() {
-        return Examination.of(settings.ofGroup());
+        return GroupInspector.of(settings.ofGroup());
     }
 
     /** This subscription's dead letters in that topic. It does not need {@link #topics}. */
     public DeadLetterQueue deadLetters(String topic) {
-        return new Redrives(settings.ofGroup(), Checks.topic("deadLetters", topic));
+        return new DeadLetterRedriver(settings.ofGroup(), Checks.topic("deadLetters", topic));
     }
 }

@@ -2,11 +2,12 @@ package dev.sluice.internal;
 
 import dev.sluice.SluiceException;
 import dev.sluice.internal.config.ClientConfig;
-import dev.sluice.internal.dispatch.Desk;
-import dev.sluice.internal.dispatch.Dispatcher;
-import dev.sluice.internal.hub.Hub;
-import dev.sluice.internal.hub.Problems;
-import dev.sluice.internal.kafka.Shell;
+import dev.sluice.internal.dispatch.DispatchContext;
+import dev.sluice.internal.kafka.KafkaRuntime;
+import dev.sluice.internal.runtime.Dispatcher;
+import dev.sluice.internal.runtime.EngineLock;
+import dev.sluice.internal.runtime.ThreadScheduler;
+import dev.sluice.spi.Failures;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,8 +23,9 @@ import org.jspecify.annotations.Nullable;
 final class Lifecycle {
     private static final int TRIES_PER_STEP = 3;
 
-    private final Hub hub;
-    private final Shell shell;
+    private final EngineLock lock;
+    private final ThreadScheduler threads;
+    private final KafkaRuntime kafka;
     private final long closeTimeout;
 
     /** The end of the close timeout, which is kept for committing and for closing the clients. */
@@ -32,26 +34,32 @@ final class Lifecycle {
     private final CountDownLatch ended = new CountDownLatch(1);
     private final CompletableFuture<Boolean> ending = new CompletableFuture<>();
 
-    /** On the hub's clock. Zero while the subscriber is open. */
+    /** It is zero while the subscriber is open. */
     private final AtomicLong closeBy = new AtomicLong();
 
-    /** Made in advance, because the heap may be full when they are needed. Each may be run again. */
+    /** These are made in advance, because the heap may be full when they are needed. Each may be run again. */
     private final Runnable[] lastSteps;
 
     private @Nullable Dispatcher dispatcher;
     private volatile @Nullable Throwable failure;
 
-    Lifecycle(Hub hub, Shell shell, Desk desk, ClientConfig config) {
-        this.hub = hub;
-        this.shell = shell;
+    Lifecycle(
+            EngineLock lock,
+            ThreadScheduler threads,
+            KafkaRuntime kafka,
+            DispatchContext context,
+            ClientConfig config) {
+        this.lock = lock;
+        this.threads = threads;
+        this.kafka = kafka;
         closeTimeout = config.stopping.close().toNanos();
         reserve = Math.min(
                 closeTimeout / 3, closeTimeout - config.stopping.drainAtClose().toNanos());
         List<Runnable> steps = new ArrayList<>();
-        steps.add(() -> hub.run(dispatcher()::close));
-        steps.addAll(shell.closingSteps(() -> Duration.ofNanos(Math.max(0, closeBy.get() - hub.now()) / 4)));
+        steps.add(() -> lock.run(dispatcher()::close));
+        steps.addAll(kafka.closingSteps(() -> Duration.ofNanos(Math.max(0, closeBy.get() - lock.now()) / 4)));
         steps.addAll(List.of(
-                hub::stopTimer, desk::close, this::logFailure, () -> ending.complete(true), hub.threads::shutDown));
+                lock::stopTimer, context::close, this::logFailure, () -> ending.complete(true), threads::shutDown));
         lastSteps = steps.toArray(Runnable[]::new);
     }
 
@@ -61,27 +69,22 @@ final class Lifecycle {
 
     void start(Dispatcher chosen) {
         dispatcher = chosen;
-        hub.dispatcher = chosen::dispatch;
-        hub.onTick = () -> {
-            chosen.tick();
-            shell.tick();
-        };
-        hub.threads.onFailure = this::fail;
+        threads.onFailure(this::fail);
         try {
-            hub.startTimer();
-            hub.threads.startMain("member", this::live);
+            lock.start(chosen, kafka.coordinator);
+            threads.startMain("member", this::runMember);
         } catch (Error noThread) {
-            hub.death.record(noThread);
+            lock.fatalError.record(noThread);
             end();
             throw noThread;
         }
     }
 
-    private void live() {
+    private void runMember() {
         try {
-            shell.run();
+            kafka.run();
         } catch (Error e) {
-            hub.death.record(e);
+            lock.fatalError.record(e);
         } catch (Throwable e) {
             note(e);
         } finally {
@@ -94,11 +97,11 @@ final class Lifecycle {
         for (Runnable step : lastSteps) {
             for (int tries = 0; tries < TRIES_PER_STEP; tries++) {
                 try {
-                    hub.death.awaitMemory();
+                    lock.fatalError.awaitMemory();
                     attempt(step);
                     break;
                 } catch (Error e) {
-                    hub.death.record(e);
+                    lock.fatalError.record(e);
                 }
             }
         }
@@ -109,7 +112,7 @@ final class Lifecycle {
         try {
             step.run();
         } catch (Exception e) {
-            hub.problems.warn("a client or a deserializer failed to close", e);
+            lock.problems.warn("a client or a deserializer failed to close", e);
         }
     }
 
@@ -131,30 +134,30 @@ final class Lifecycle {
     }
 
     private @Nullable Throwable cause() {
-        return failure != null ? failure : hub.death.cause();
+        return failure != null ? failure : lock.fatalError.cause();
     }
 
     private static String explain(Throwable cause) {
         return cause instanceof SluiceException
                 ? String.valueOf(cause.getMessage())
-                : "The subscriber has stopped: " + Problems.describe(cause);
+                : "The subscriber has stopped: " + Failures.describe(cause);
     }
 
     private void logFailure() {
         Throwable cause = cause();
         if (cause != null) {
-            hub.problems.warn(explain(cause), cause);
+            lock.problems.warn(explain(cause), cause);
         }
     }
 
-    /** Why the subscriber no longer works, or null if it does. */
+    /** Returns why the subscriber no longer works, or null if it does. */
     @Nullable
     String whyEnded() {
         Throwable cause = cause();
         return cause != null ? explain(cause) : ended.getCount() == 0 ? "the subscriber is closed" : null;
     }
 
-    /** What a poll throws once closing has begun. */
+    /** Returns what a poll throws once closing has begun. */
     RuntimeException closing() {
         Throwable cause = cause();
         return cause == null ? new WakeupException() : new SluiceException(explain(cause), cause);
@@ -170,33 +173,33 @@ final class Lifecycle {
     }
 
     private void beginClosing() {
-        long deadline = hub.now() + closeTimeout;
+        long deadline = lock.now() + closeTimeout;
         if (closeBy.compareAndSet(0, deadline)) {
             try {
                 // The last of the reserve is for the threads to end.
-                shell.close(deadline - reserve / 10 * 3);
-                hub.run(dispatcher()::close);
+                kafka.close(deadline - reserve / 10 * 3);
+                lock.run(dispatcher()::close);
             } catch (Error e) {
-                hub.death.record(e);
+                lock.fatalError.record(e);
             }
         }
     }
 
     void close() {
         beginClosing();
-        if (hub.threads.isOwn(Thread.currentThread())) {
+        if (threads.isOwn(Thread.currentThread())) {
             return;
         }
         // Closing from an interrupted thread is common, and must still drain and commit.
         boolean interrupted = Thread.interrupted();
         try {
-            long deadline = System.nanoTime() + closeBy.get() - hub.now();
+            long deadline = System.nanoTime() + closeBy.get() - lock.now();
             // A wait on a broker that is down ends only by this interrupt, and the clients need time to close after it.
-            if (!hub.threads.awaitEnd(deadline - reserve / 10 * 6)) {
-                hub.threads.interruptAll();
+            if (!threads.awaitEnd(deadline - reserve / 10 * 6)) {
+                threads.interruptAll();
             }
-            if (!hub.threads.awaitEnd(deadline - reserve / 100 * 6)) {
-                hub.problems.warn("closed, but a call that ignores interrupts is still running");
+            if (!threads.awaitEnd(deadline - reserve / 100 * 6)) {
+                lock.problems.warn("closed, but a call that ignores interrupts is still running");
             }
         } catch (InterruptedException e) {
             interrupted = true;

@@ -8,16 +8,16 @@ import dev.sluice.PollingSubscriber;
 import dev.sluice.Snapshot;
 import dev.sluice.Subscriber;
 import dev.sluice.TransactionalHandler;
+import dev.sluice.internal.admin.OfflineGroup;
 import dev.sluice.internal.config.Checks;
 import dev.sluice.internal.config.Settings;
-import dev.sluice.internal.dispatch.AsyncWork;
-import dev.sluice.internal.dispatch.BatchWork;
-import dev.sluice.internal.dispatch.BlockingWork;
-import dev.sluice.internal.dispatch.ManualWork;
-import dev.sluice.internal.dispatch.TransactionalWork;
-import dev.sluice.internal.dispatch.Work;
-import dev.sluice.internal.dispatch.Workers;
-import dev.sluice.internal.kafka.Offline;
+import dev.sluice.internal.dispatch.AsyncJobs;
+import dev.sluice.internal.dispatch.BatchJobs;
+import dev.sluice.internal.dispatch.BlockingJobs;
+import dev.sluice.internal.dispatch.JobFactory;
+import dev.sluice.internal.dispatch.ManualJobs;
+import dev.sluice.internal.dispatch.TransactionalJobs;
+import dev.sluice.internal.dispatch.WorkerPool;
 import java.time.Duration;
 import java.util.function.Function;
 import org.apache.kafka.common.serialization.Serializer;
@@ -27,22 +27,22 @@ public final class Subscribers {
     private Subscribers() {}
 
     public static <K, V> Subscriber blocking(Settings settings, Handler<K, V> handler) {
-        return start(settings.checked(), running -> new BlockingWork<>(running.desk, handler));
+        return start(settings.checked(), running -> new BlockingJobs<>(running.context, handler));
     }
 
     public static <K, V> Subscriber async(Settings settings, AsyncHandler<K, V> handler) {
-        return start(settings.checked(), running -> new AsyncWork<>(running.desk, handler));
+        return start(settings.checked(), running -> new AsyncJobs<>(running.context, handler));
     }
 
     public static <K, V> Subscriber manual(Settings settings, ManualHandler<K, V> handler) {
-        return start(settings.checked(), running -> new ManualWork<>(running.desk, handler));
+        return start(settings.checked(), running -> new ManualJobs<>(running.context, handler));
     }
 
     public static <K, V> Subscriber batch(
             Settings settings, int messages, long bytes, Duration longestWait, BatchHandler<K, V> handler) {
         return start(
                 settings.checked(),
-                running -> new BatchWork<>(running.desk, messages, bytes, longestWait.toNanos(), handler));
+                running -> new BatchJobs<>(running.context, messages, bytes, longestWait.toNanos(), handler));
     }
 
     public static <K, V, A, B> Subscriber transactional(
@@ -52,23 +52,25 @@ public final class Subscribers {
         Settings settings = given.checked();
         settings.transactional = true;
         return start(
-                settings, running -> new TransactionalWork<>(running.desk, keys, values, handler, running.shell::vet));
+                settings,
+                running ->
+                        new TransactionalJobs<>(running.context, keys, values, handler, running.kafka.transactions()));
     }
 
-    private static Subscriber start(Settings settings, Function<Running, Work> work) {
-        Running running = new Running(settings);
-        running.start(new Workers(work.apply(running), settings.concurrency));
+    private static Subscriber start(Settings settings, Function<RunningSubscriber, JobFactory> jobs) {
+        RunningSubscriber running = new RunningSubscriber(settings);
+        running.start(new WorkerPool(jobs.apply(running), settings.concurrency));
         return running;
     }
 
     public static <K, V> PollingSubscriber<K, V> polling(Settings settings) {
-        Polling<K, V> polling = new Polling<>(settings.checked());
+        RunningPollingSubscriber<K, V> polling = new RunningPollingSubscriber<>(settings.checked());
         polling.start(polling.polls);
         return polling;
     }
 
-    public static Snapshot offline(Settings settings, Function<Offline, Snapshot> action) {
-        try (Offline offline = new Offline(settings.checked())) {
+    public static Snapshot offline(Settings settings, Function<OfflineGroup, Snapshot> action) {
+        try (OfflineGroup offline = new OfflineGroup(settings.checked())) {
             return action.apply(offline);
         }
     }
@@ -82,8 +84,9 @@ public final class Subscribers {
         running(subscriber).lifecycle.whenEnded(action);
     }
 
-    private static Running running(Subscriber subscriber) {
-        Checks.require(subscriber instanceof Running, "the subscriber must be one that a Subscription started");
-        return (Running) subscriber;
+    private static RunningSubscriber running(Subscriber subscriber) {
+        Checks.require(
+                subscriber instanceof RunningSubscriber, "the subscriber must be one that a Subscription started");
+        return (RunningSubscriber) subscriber;
     }
 }

@@ -11,20 +11,26 @@ import org.apache.kafka.common.Uuid;
  *     messages of their key after them
  */
 public record Checkpoint(
-        Basis basis, Ledger ledger, int leaderEpoch, int unclean, Horizon horizon, long revivedBelow, Vitals vitals) {
+        CheckpointScope scope,
+        AckLedger ledger,
+        int leaderEpoch,
+        int unclean,
+        Horizon horizon,
+        long revivedBelow,
+        StatsWindow stats) {
     /** From this many {@link #unclean} starts on, the owner searches for a message that kills the process. */
     public static final int SEARCHING = 3;
 
     public Checkpoint {
-        if (basis.cutoff().below() > 0 && ledger.floor() >= basis.cutoff().below()) {
-            basis = basis.with(Cutoff.NONE);
+        if (scope.cutoff().below() > 0 && ledger.floor() >= scope.cutoff().below()) {
+            scope = scope.with(Cutoff.NONE);
         }
         revivedBelow = Math.min(revivedBelow, ledger.frontier());
         revivedBelow = revivedBelow > ledger.unacked().ceiling(0, revivedBelow) ? revivedBelow : 0;
     }
 
-    public Checkpoint(Basis basis, Ledger ledger, int leaderEpoch, int unclean, Horizon horizon) {
-        this(basis, ledger, leaderEpoch, unclean, horizon, 0, Vitals.NONE);
+    public Checkpoint(CheckpointScope scope, AckLedger ledger, int leaderEpoch, int unclean, Horizon horizon) {
+        this(scope, ledger, leaderEpoch, unclean, horizon, 0, StatsWindow.NONE);
     }
 
     /**
@@ -34,13 +40,13 @@ public record Checkpoint(
      * @param ordering a hash of the ordering's name
      * @param cutoff what is acked although the ledger does not say so
      */
-    public record Basis(Uuid topicId, long epoch, int ordering, Cutoff cutoff) {
-        public Basis(Uuid topicId, long epoch, int ordering) {
+    public record CheckpointScope(Uuid topicId, long epoch, int ordering, Cutoff cutoff) {
+        public CheckpointScope(Uuid topicId, long epoch, int ordering) {
             this(topicId, epoch, ordering, Cutoff.NONE);
         }
 
-        public Basis with(Cutoff other) {
-            return new Basis(topicId, epoch, ordering, other);
+        public CheckpointScope with(Cutoff other) {
+            return new CheckpointScope(topicId, epoch, ordering, other);
         }
 
         /** What was stored while the brokers had no topic ids is of whichever topic has the name now. */
@@ -58,16 +64,16 @@ public record Checkpoint(
         public static final Horizon NONE = new Horizon(0, 0);
     }
 
-    public static Checkpoint at(Basis basis, long offset, int leaderEpoch) {
-        return new Checkpoint(basis, Ledger.at(offset), leaderEpoch, 0, Horizon.NONE);
+    public static Checkpoint at(CheckpointScope scope, long offset, int leaderEpoch) {
+        return new Checkpoint(scope, AckLedger.at(offset), leaderEpoch, 0, Horizon.NONE);
     }
 
-    public Checkpoint with(Ledger other) {
-        return new Checkpoint(basis, other, leaderEpoch, unclean, horizon, revivedBelow, vitals);
+    public Checkpoint with(AckLedger other) {
+        return new Checkpoint(scope, other, leaderEpoch, unclean, horizon, revivedBelow, stats);
     }
 
-    public Checkpoint with(Vitals other) {
-        return new Checkpoint(basis, ledger, leaderEpoch, unclean, horizon, revivedBelow, other);
+    public Checkpoint with(StatsWindow other) {
+        return new Checkpoint(scope, ledger, leaderEpoch, unclean, horizon, revivedBelow, other);
     }
 
     /** With these offsets unacked again, and nothing else changed. */
@@ -75,46 +81,47 @@ public record Checkpoint(
         Ranges.Builder unacked = new Ranges.Builder();
         unacked.add(ledger.unacked(), 0, ledger.frontier());
         unacked.add(offsets, 0, ledger.frontier());
-        Ledger wider = new Ledger(ledger.frontier(), unacked.build(), ledger.parked(), ledger.notes());
+        AckLedger wider = new AckLedger(ledger.frontier(), unacked.build(), ledger.parked(), ledger.notes());
         long below = Math.max(revivedBelow, offsets.count() == 0 ? 0 : offsets.end(offsets.count() - 1));
         return new Checkpoint(
-                basis.with(basis.cutoff().without(offsets)), wider, leaderEpoch, unclean, horizon, below, vitals);
+                scope.with(scope.cutoff().without(offsets)), wider, leaderEpoch, unclean, horizon, below, stats);
     }
 
     /** Whether an owner on this basis would take every ack in the ledger for what it is. */
-    public boolean readsWholeOn(Basis other) {
-        return basis.isOfTopic(other.topicId())
-                && (basis.ordering() == other.ordering() || ledger.parked().isEmpty() || hasOneKey());
+    public boolean readsWholeOn(CheckpointScope other) {
+        return scope.isOfTopic(other.topicId())
+                && (scope.ordering() == other.ordering() || ledger.parked().isEmpty() || hasOneKey());
     }
 
     /** Under {@code Ordering.PARTITION}, a parked key stands for every offset in its range. */
     private boolean hasOneKey() {
-        return basis.ordering() == Basis.hashOf("partition");
+        return scope.ordering() == CheckpointScope.hashOf("partition");
     }
 
     /** As much of this checkpoint as still holds on another basis. What does not hold becomes unacked. */
-    public Checkpoint movedTo(Basis other) {
-        if (!basis.isOfTopic(other.topicId())) {
+    public Checkpoint movedTo(CheckpointScope other) {
+        if (!scope.isOfTopic(other.topicId())) {
             return at(other, 0, -1);
         }
-        Ledger kept = ledger;
-        if (basis.ordering() != other.ordering()) {
+        AckLedger kept = ledger;
+        if (scope.ordering() != other.ordering()) {
             kept = hasOneKey() ? ledger.withParkedAsRanges() : ledger.cutAt(ledger.parkedFloor());
         }
-        return new Checkpoint(other.with(basis.cutoff()), kept, leaderEpoch, unclean, horizon, revivedBelow, vitals);
+        return new Checkpoint(other.with(scope.cutoff()), kept, leaderEpoch, unclean, horizon, revivedBelow, stats);
     }
 
     public Checkpoint ackedBefore(long offset) {
-        return offset > ledger.frontier() ? at(basis, offset, -1) : with(ledger.ackedBefore(offset));
+        return offset > ledger.frontier() ? at(scope, offset, -1) : with(ledger.ackedBefore(offset));
     }
 
     /** For an owner that takes up its own checkpoint again, and so knows that nobody died. */
     public Checkpoint unblamed() {
-        return new Checkpoint(basis, ledger, leaderEpoch, 0, horizon, revivedBelow, vitals);
+        return new Checkpoint(scope, ledger, leaderEpoch, 0, horizon, revivedBelow, stats);
     }
 
     /** The same acks with no history of attempts, crashes or leases. */
     public Checkpoint afresh() {
-        return new Checkpoint(basis, ledger.withoutNotes(), leaderEpoch, 0, Horizon.NONE, revivedBelow, Vitals.NONE);
+        return new Checkpoint(
+                scope, ledger.withoutNotes(), leaderEpoch, 0, Horizon.NONE, revivedBelow, StatsWindow.NONE);
     }
 }

@@ -2,11 +2,11 @@ package dev.sluice.internal.checkpoint;
 
 import static dev.sluice.internal.checkpoint.Frame.Reader.require;
 
-import dev.sluice.internal.checkpoint.Checkpoint.Basis;
+import dev.sluice.internal.checkpoint.AckLedger.Mark;
+import dev.sluice.internal.checkpoint.AckLedger.Note;
+import dev.sluice.internal.checkpoint.AckLedger.Parked;
+import dev.sluice.internal.checkpoint.Checkpoint.CheckpointScope;
 import dev.sluice.internal.checkpoint.Checkpoint.Horizon;
-import dev.sluice.internal.checkpoint.Ledger.Mark;
-import dev.sluice.internal.checkpoint.Ledger.Note;
-import dev.sluice.internal.checkpoint.Ledger.Parked;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -22,7 +22,7 @@ public final class CheckpointFormat {
     private CheckpointFormat() {}
 
     public static byte[] write(Checkpoint checkpoint) {
-        Cutoff cutoff = checkpoint.basis().cutoff();
+        Cutoff cutoff = checkpoint.scope().cutoff();
         boolean plain = cutoff.equals(Cutoff.NONE);
         Frame.Writer out = new Frame.Writer(plain ? Frame.Kind.CHECKPOINT : Frame.Kind.CHECKPOINT_WITH_CUTOFF);
         if (!plain) {
@@ -30,21 +30,21 @@ public final class CheckpointFormat {
             out.number(cutoff.from());
             out.number(cutoff.below());
         }
-        out.fixed(checkpoint.basis().topicId().getMostSignificantBits());
-        out.fixed(checkpoint.basis().topicId().getLeastSignificantBits());
-        out.number(checkpoint.basis().epoch());
-        out.number(Integer.toUnsignedLong(checkpoint.basis().ordering()));
+        out.fixed(checkpoint.scope().topicId().getMostSignificantBits());
+        out.fixed(checkpoint.scope().topicId().getLeastSignificantBits());
+        out.number(checkpoint.scope().epoch());
+        out.number(Integer.toUnsignedLong(checkpoint.scope().ordering()));
         out.number(checkpoint.leaderEpoch() + 1L);
         out.number(checkpoint.unclean());
         out.number(checkpoint.horizon().below());
         out.number(checkpoint.horizon().until());
         out.number(checkpoint.revivedBelow());
-        checkpoint.vitals().write(out);
+        checkpoint.stats().write(out);
         write(checkpoint.ledger(), out);
         return out.finish();
     }
 
-    private static void write(Ledger ledger, Frame.Writer out) {
+    private static void write(AckLedger ledger, Frame.Writer out) {
         long floor = ledger.floor();
         out.number(floor);
         out.number(ledger.frontier() - floor);
@@ -79,20 +79,20 @@ public final class CheckpointFormat {
         Cutoff cutoff = plain
                 ? Cutoff.NONE
                 : new Cutoff(in.number(Long.MAX_VALUE), in.number(MAX_OFFSET), in.number(MAX_OFFSET));
-        Basis basis = new Basis(
+        CheckpointScope scope = new CheckpointScope(
                 new Uuid(in.fixed(), in.fixed()), in.number(Long.MAX_VALUE), (int) in.number(0xFFFF_FFFFL), cutoff);
         int leaderEpoch = (int) in.number(MAX_COUNT) - 1;
         int unclean = (int) in.number(MAX_COUNT);
         Horizon horizon = new Horizon(in.number(MAX_OFFSET), in.number(Long.MAX_VALUE));
         long revivedBelow = in.number(MAX_OFFSET);
-        Vitals vitals = Vitals.read(in);
+        StatsWindow stats = StatsWindow.read(in);
         long floor = in.number(MAX_OFFSET);
         long frontier = floor + in.number(MAX_OFFSET - floor);
-        Ledger ledger = new Ledger(
+        AckLedger ledger = new AckLedger(
                 frontier, ranges(in, floor, frontier), parked(in, floor, frontier), notes(in, floor, frontier));
         in.finish();
         require(ledger.floor() == floor, "its floor does not match its entries");
-        return new Checkpoint(basis, ledger, leaderEpoch, unclean, horizon, revivedBelow, vitals);
+        return new Checkpoint(scope, ledger, leaderEpoch, unclean, horizon, revivedBelow, stats);
     }
 
     private static Ranges ranges(Frame.Reader in, long floor, long frontier) {

@@ -7,6 +7,7 @@ import dev.sluice.Position;
 import dev.sluice.spi.StateTopic;
 import java.time.Duration;
 import java.time.format.DateTimeParseException;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -49,12 +50,19 @@ public final class ClientConfig {
     public final Duration commitInterval;
     public final Duration apiTimeout;
     public final Duration sessionTimeout;
+
+    /** How long one try at anything waits for Kafka. */
+    public final Duration requestTimeout;
+
+    /** The user's pattern of topics, less those that this subscription writes itself. */
+    public final @Nullable Pattern pattern;
+
     public final Duration drainTimeout;
     public final StopTimes stopping;
     public final Duration metadataAge;
 
     /** How long a member with nothing to do may go without a poll. */
-    public final Duration longestDoze;
+    public final Duration longestIdleWait;
 
     public final boolean readCommitted;
 
@@ -93,14 +101,23 @@ public final class ClientConfig {
         // Zero would keep a processor busy with nothing to commit.
         commitInterval = Duration.ofMillis(Math.max(1, parsed.getInt("auto.commit.interval.ms")));
         apiTimeout = Duration.ofMillis(parsed.getInt("default.api.timeout.ms"));
+        requestTimeout = Collections.min(List.of(apiTimeout, Duration.ofSeconds(10)));
+        pattern = settings.pattern == null ? null : withoutOwnTopics(settings.pattern);
         sessionTimeout = Duration.ofMillis(parsed.getInt("session.timeout.ms"));
         metadataAge = Duration.ofMillis(parsed.getLong("metadata.max.age.ms"));
         int shortestLimit = Math.min(parsed.getInt("max.poll.interval.ms"), parsed.getInt("session.timeout.ms"));
-        longestDoze = Duration.ofMillis(Math.min(500, shortestLimit / 8));
+        longestIdleWait = Duration.ofMillis(Math.min(500, shortestLimit / 8));
         readCommitted = parsed.getString("isolation.level").equals("read_committed");
         stopping = StopTimes.of(settings, Duration.ofMillis(parsed.getInt("max.poll.interval.ms")));
         drainTimeout = stopping.drainAtRebalance();
         require(readCommitted || !settings.transactional, "isolation.level must be read_committed for transactions");
+    }
+
+    private Pattern withoutOwnTopics(Pattern wanted) {
+        String own = Pattern.quote(spillTopic) + "|" + Pattern.quote(redriveTopic) + "|"
+                + Pattern.quote(String.valueOf(settings.deadLetterTopic));
+        String regex = (wanted.flags() & Pattern.LITERAL) == 0 ? wanted.pattern() : Pattern.quote(wanted.pattern());
+        return Pattern.compile("(?!(?:" + own + ")$)(?:" + regex + ")", wanted.flags() & ~Pattern.LITERAL);
     }
 
     private void fillConsumer() {

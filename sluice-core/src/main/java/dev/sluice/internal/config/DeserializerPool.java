@@ -1,5 +1,6 @@
 package dev.sluice.internal.config;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.sluice.SluiceException;
 import java.nio.ByteBuffer;
 import java.util.Collections;
@@ -48,7 +49,7 @@ public final class DeserializerPool implements AutoCloseable {
 
     private volatile boolean anyEnded;
 
-    /** Guarded by this. */
+    @GuardedBy("this")
     private long lookedAt = System.nanoTime();
 
     DeserializerPool(Deserializer<?> only) {

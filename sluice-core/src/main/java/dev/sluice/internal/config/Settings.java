@@ -7,7 +7,7 @@ import dev.sluice.Ordering;
 import dev.sluice.PartitionListener;
 import dev.sluice.Position;
 import dev.sluice.Snapshot;
-import dev.sluice.internal.engine.Rules;
+import dev.sluice.internal.engine.EngineConfig;
 import dev.sluice.spi.ReadBudget;
 import java.time.Duration;
 import java.util.HashMap;
@@ -56,7 +56,7 @@ public final class Settings implements Cloneable {
     public PartitionListener listener = new PartitionListener() {};
     public boolean exactlyOnce;
     public boolean transactional;
-    public boolean huntKillers = true;
+    public boolean detectCrashLoops = true;
     public @Nullable Duration drainTimeout;
     public @Nullable Duration closeTimeout;
 
@@ -118,14 +118,14 @@ public final class Settings implements Cloneable {
         return (lease != null ? lease : settledByHandle ? Duration.ofMinutes(5) : Duration.ofHours(1)).toNanos();
     }
 
-    public Rules rules() {
-        return new Rules(
+    public EngineConfig engineConfig() {
+        return new EngineConfig(
                 firstBackoff.toNanos(),
                 longestBackoff.toNanos(),
                 maxAttempts,
                 ordering == Ordering.PARTITION,
                 exactlyOnce && !transactional,
-                huntKillers && name != null,
-                Rules.Sizes.DEFAULT);
+                detectCrashLoops && name != null,
+                EngineConfig.Sizes.DEFAULT);
     }
 }

@@ -1,5 +1,6 @@
 package dev.sluice.internal.config;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -17,8 +18,10 @@ public final class WatchedCall {
     private long calls;
     private @Nullable Thread thread;
 
-    // Guarded by this.
+    @GuardedBy("this")
     private long seen;
+
+    @GuardedBy("this")
     private long seenAt;
 
     public void begin() {

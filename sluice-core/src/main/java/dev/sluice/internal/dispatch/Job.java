@@ -1,53 +1,86 @@
 package dev.sluice.internal.dispatch;
 
-import dev.sluice.internal.engine.Call;
+import dev.sluice.internal.engine.Engine;
+import dev.sluice.internal.engine.RunningCall;
+import dev.sluice.internal.port.Scheduler;
 import org.jspecify.annotations.Nullable;
 
-/** One call of the application's handler. */
-abstract class Job implements Call {
-    /** For the {@link Relay}: the job that finished before this one, and whether to restock on taking this one. */
+/**
+ * One call of the application's handler. It is made and settled with the lock held. In between, a worker prepares and calls
+ * it without the lock.
+ */
+abstract class Job implements RunningCall {
+    private static final int QUEUED = 0;
+    private static final int RUNNING = 1;
+    private static final int ENDED = 2;
+
+    /** Links the jobs in {@link FinishedJobs}. */
     @Nullable
-    Job earlier;
+    Job link;
 
-    boolean cue;
+    /** How long the worker spent on it. */
+    long nanos;
 
-    private @Nullable Thread thread;
-    private boolean interrupted;
+    private Scheduler.@Nullable Task worker;
+    private volatile int phase;
+    private volatile boolean interrupted;
 
-    /** Runs it on this thread, in such a way that an interrupt can neither miss it nor hit the thread's next job. */
-    final void runHere() {
-        synchronized (this) {
-            thread = Thread.currentThread();
-            if (interrupted) {
-                thread.interrupt();
-            }
-        }
-        run();
-        synchronized (this) {
-            thread = null;
-        }
-        Thread.interrupted();
+    /**
+     * Decodes the messages, and then checks that they may still be delivered. It throws nothing.
+     *
+     * @return whether the handler is to be called now
+     */
+    abstract boolean prepare(long now);
+
+    /** Calls the handler. It throws nothing. */
+    abstract void call();
+
+    /** Tells the engine what came of the job. One that never came to its call leaves no trace. */
+    abstract void settle(Engine engine);
+
+    /** Is called when the worker is done. It hands the job in, at once or when what the handler has started is complete. */
+    void handIn(FinishedJobs finished) {
+        finished.add(this);
     }
-
-    final synchronized boolean wasInterrupted() {
-        return interrupted;
-    }
-
-    /** Without the lock. It throws nothing. */
-    abstract void run();
-
-    /** With the lock: tells the engine what came of it. */
-    abstract void finish();
 
     int messages() {
         return 1;
     }
 
+    /** Sends interrupts to this worker from now on. Returns false if one has come already. */
+    final boolean attach(Scheduler.Task task) {
+        worker = task;
+        phase = RUNNING;
+        return !interrupted;
+    }
+
+    /** Makes sure that no interrupt of this job can hit the worker's next one. */
+    final void detach(long took) {
+        nanos = took;
+        phase = ENDED;
+        if (interrupted) {
+            synchronized (this) {
+                // Holding the monitor shows that the interrupt has been delivered.
+                worker = null;
+            }
+        }
+        Thread.interrupted();
+    }
+
     @Override
     public synchronized void interrupt() {
         interrupted = true;
-        if (thread != null) {
-            thread.interrupt();
+        if (phase == RUNNING && worker != null) {
+            worker.interrupt();
         }
+    }
+
+    @Override
+    public final boolean hasStarted() {
+        return phase != QUEUED;
+    }
+
+    final boolean wasInterrupted() {
+        return interrupted;
     }
 }

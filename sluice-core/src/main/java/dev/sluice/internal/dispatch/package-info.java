@@ -1,4 +1,4 @@
-/** The threads that hand the engine's messages to the application. */
+/** Hands leased messages to the application: as jobs for a pool of workers, or as the answers to polls. */
 @NullMarked
 package dev.sluice.internal.dispatch;
 

@@ -1,26 +1,25 @@
 package dev.sluice.internal.engine;
 
-/** What the engine asks of its surroundings. A call comes in the middle of a step, and must not call the engine back. */
+/** What the engine asks of its surroundings. These are called in the middle of a step, and must not call the engine. */
 public interface Effects {
-    /** {@link Intake#plan} has changed. */
-    void replan();
+    /** The work that the engine can ask for. */
+    enum Need {
+        /** The fetch plan has changed, so a fetch that is waiting for Kafka should be cut short. */
+        NEW_FETCH_PLAN,
+        /** The inboxes have room again. */
+        FETCH,
+        /** A parked lane needs its messages read again. */
+        CATCH_UP,
+        /** Something waits for a commit, so the next one should come at once. */
+        COMMIT,
+        /** A draining partition has nothing outstanding any more. */
+        HAND_OVER,
+        DEAD_LETTERS
+    }
 
-    /** The inbox has room again. */
-    void room();
+    void need(Need need);
 
-    /** {@link Parking#plan} may have something to read. */
-    void refill();
-
-    /** Something waits for a commit, so the next should come at once. */
-    void commit();
-
-    /** {@link Burials#take} has something to write. */
-    void bury();
-
-    /** A draining partition has nothing outstanding any more. */
-    void drained();
-
-    /** Something has happened that belongs in the log. */
+    /** Logs an event. */
     void warn(String text);
 
     /** Runs code that may be the application's, once the step is over. */

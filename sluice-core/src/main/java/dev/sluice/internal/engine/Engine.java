@@ -1,240 +1,451 @@
 package dev.sluice.internal.engine;
 
+import dev.sluice.Receipt;
+import dev.sluice.Status;
 import dev.sluice.internal.checkpoint.Checkpoint;
+import dev.sluice.spi.SubscriberState;
+import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashSet;
-import java.util.LinkedHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
-import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The state of one subscriber: its partitions, the time, and the parts that a message passes through.
+ * The only way into a subscriber's delivery state. It is for one thread at a time, and asks for work through {@link Effects}.
  *
- * <p>{@link Intake} takes what was fetched and admits it to {@link Lanes}. {@link Leases} hands it out, by itself or
- * in {@link Runs}, and hears the verdict. {@link Burials} dead-letters it. {@link Commits} cuts checkpoints.
- * {@link Parking} leaves a blocked key's backlog in Kafka and brings it back.
+ * <p>A fetched message waits in an inbox, is admitted to its key's lane, is leased to a receiver, and leaves the lane when it
+ * is acked or dead-lettered. Commits store which offsets are still unacked. The class is not final, so that the simulation
+ * can watch what passes through it.
  */
-public final class Engine {
-    public static final long NEVER = Long.MAX_VALUE;
-    static final long MILLISECOND = 1_000_000;
-    static final long SECOND = 1_000 * MILLISECOND;
+public class Engine {
+    public static final long NEVER = EnginePart.NEVER;
 
-    final Rules rules;
-    final Effects effects;
-    final SplittableRandom random;
-    final Map<TopicPartition, Partition> partitions = new LinkedHashMap<>();
-    final Tally tally = new Tally();
-    final RateLimit rate = new RateLimit();
-    final Lanes lanes;
-    final AdmissionLimits admissionLimits;
-    final Shedding shedding;
-    final Picker picker;
-    final KillerHunt hunt;
-    final LargeMessages largeMessages;
-    public final Intake intake;
-    public final Leases leases;
-    public final Runs runs;
-    public final Burials burials;
-    public final Commits commits;
-    public final Parking parking;
-    public final Receipts receipts;
+    /** As the delay of a nack, it leaves the delay to the retry policy. */
+    public static final long BACKOFF = Leases.BACKOFF;
 
-    private final Set<TopicPartition> pausedPartitions = new HashSet<>();
-    private Set<TopicPartition> announcing = Set.of();
-    boolean paused;
+    private final EngineClock clock;
+    private final MemoryUse memory;
+    private final Map<TopicPartition, OwnedPartition> partitions;
+    private final CommitWaiters waiters;
+    private final RunningCalls calls;
+    private final FetchBuffer buffer;
+    private final DeadLetterBacklog deadLetterBacklog;
+    private final LaneScheduler lanes;
+    private final LaneParker parker;
+    private final Leases leases;
+    private final CrashLoopDetector crashes;
+    private final LanePicker picker;
+    private final BatchLeaser batches;
+    private final Receipts receipts;
+    private final DeadLetterTracker deadLetters;
+    private final CatchUp catchUp;
+    private final CheckpointBuilder checkpoints;
+    private final Commits commits;
+    private final PartitionRegistry registry;
+    private final StatusBuilder status;
 
-    /** Past this time the group may have given the partitions to another member. */
-    long ownedUntil = NEVER;
-
-    /** Nanoseconds on a clock that starts above zero and never goes back. */
-    long now = 1;
-
-    private long wallAtZero;
-    private long wakeAt = NEVER;
-
-    public Engine(Rules rules, long readAhead, Effects effects, long seed) {
-        this.rules = rules;
-        this.effects = effects;
-        random = new SplittableRandom(seed);
-        lanes = new Lanes(this);
-        admissionLimits = new AdmissionLimits(this);
-        shedding = new Shedding(this);
-        picker = new Picker(this);
-        hunt = new KillerHunt(this);
-        largeMessages = new LargeMessages(this);
-        intake = new Intake(this, readAhead);
-        leases = new Leases(this, 1 + random.nextLong(1L << 48));
-        runs = new Runs(this);
-        burials = new Burials(this);
-        commits = new Commits(this);
-        parking = new Parking(this);
-        receipts = new Receipts(this);
+    public Engine(EngineConfig config, long readAhead, Effects effects, long seed) {
+        ReadyQueue ready = new ReadyQueue(config, effects, seed);
+        clock = ready.clock;
+        memory = ready.memory;
+        partitions = ready.partitions;
+        memory.setReadAhead(readAhead);
+        LeaseHorizon horizon = new LeaseHorizon(ready);
+        ParkedLanes parked = new ParkedLanes(ready);
+        waiters = new CommitWaiters(ready);
+        calls = new RunningCalls(ready);
+        buffer = new FetchBuffer(horizon, parked);
+        deadLetterBacklog = new DeadLetterBacklog(ready);
+        lanes = new LaneScheduler(ready, calls, parked, deadLetterBacklog, waiters, buffer);
+        parker = new LaneParker(lanes, parked, buffer);
+        Admission admission = new Admission(buffer, ready, lanes, parked, parker);
+        leases = new Leases(lanes, waiters, horizon);
+        crashes = new CrashLoopDetector(ready, admission, leases);
+        LargeMessages large = new LargeMessages(ready, leases);
+        picker = new LanePicker(ready, lanes, admission, horizon, leases, crashes, large);
+        batches = new BatchLeaser(ready, admission, horizon, leases, crashes, picker);
+        receipts = new Receipts(leases);
+        deadLetters = new DeadLetterTracker(deadLetterBacklog, lanes, admission, leases);
+        catchUp = new CatchUp(parked, buffer, lanes, parker, admission);
+        checkpoints = new CheckpointBuilder(crashes);
+        commits = new Commits(checkpoints, horizon, waiters);
+        registry = new PartitionRegistry(
+                ready, buffer, parked, calls, lanes, leases, crashes, large, deadLetters, commits);
+        status = new StatusBuilder(
+                registry,
+                lanes,
+                new IntakeDelay(registry, commits, crashes, admission, horizon, large, picker, leases, calls, ready));
     }
+
+    // Time, in nanoseconds on a clock that starts above zero.
 
     public long now() {
-        return now;
+        return clock.now;
     }
 
-    /** Moves the clock, and nothing else. */
+    /** Moves the clock forward, and does nothing else. */
     public void advance(long time) {
-        now = Math.max(now, time);
+        clock.advance(time);
     }
 
-    /** Does what has fallen due: ends backoffs and lapsed leases. */
+    /** Does what has fallen due, such as ending backoffs and lapsed leases. */
     public void tick(long wallMillis) {
-        wallAtZero = wallMillis - now / MILLISECOND;
-        wakeAt = NEVER;
-        leases.lapse();
-        lanes.ringAlarms();
-        hunt.tick();
+        clock.beginTick(wallMillis);
+        leases.endLapsedLeases();
+        calls.interruptOverdueOrphans();
+        lanes.endBackoffs();
+        crashes.endProbations();
+        status.noteIdleness();
     }
 
-    /** When {@link #tick} should next be called, and takers should try again. */
+    /** Returns when {@link #tick} should next be called, after which receivers should ask again. */
     public long wakeAt() {
-        return wakeAt;
+        return clock.wakeAt;
     }
 
     public void wakeBy(long time) {
-        wakeAt = Math.min(wakeAt, time);
+        clock.wakeBy(time);
     }
 
-    long wallOf(long time) {
-        return wallAtZero + time / MILLISECOND;
-    }
+    // Partitions. PartitionState lists the transitions.
 
-    long timeOf(long wallMillis) {
-        return now + Math.max(0, Math.min(wallMillis - wallOf(now), 1L << 40)) * MILLISECOND;
-    }
-
-    public Collection<Partition> partitions() {
+    public List<OwnedPartition> partitions() {
         return List.copyOf(partitions.values());
     }
 
-    public @Nullable Partition partition(TopicPartition id) {
+    public @Nullable OwnedPartition partition(TopicPartition id) {
         return partitions.get(id);
     }
 
-    /** Starts a tenure from this checkpoint. An earlier one ends: its deliveries go stale, and its calls run on. */
-    public Partition assign(TopicPartition id, Checkpoint checkpoint) {
-        Partition earlier = partitions.get(id);
-        if (earlier != null) {
-            drop(earlier, false);
-        }
-        Partition partition = new Partition(id, checkpoint, random.nextLong(), wallOf(now));
-        partition.paused = pausedPartitions.contains(id);
-        partition.announcing = announcing.contains(id);
-        partition.firstToken = leases.nextToken;
-        partition.logEnd = earlier == null ? 0 : earlier.logEnd;
-        partitions.put(id, partition);
-        Ledgers.restore(this, partition, checkpoint);
-        effects.commit();
-        return partition;
+    /** Starts a partition from a checkpoint. If the engine had it before, those deliveries go stale and their calls run on. */
+    public OwnedPartition assign(TopicPartition id, Checkpoint checkpoint) {
+        return registry.add(id, checkpoint, false);
     }
 
-    /** As {@link #assign}, for a seek: output that is acked but not yet committed is still owed. */
-    public Partition move(TopicPartition id, Checkpoint checkpoint) {
-        Partition earlier = partitions.get(id);
-        return earlier == null ? assign(id, checkpoint) : commits.succeed(earlier, checkpoint);
+    /** Does what {@link #assign} does, but keeps the output that is acked and not yet committed. */
+    public OwnedPartition seek(TopicPartition id, Checkpoint checkpoint) {
+        return registry.add(id, checkpoint, true);
     }
 
-    /** Keeps these back, and no others, while a listener hears of them: it may commit, and then seek. */
-    public void announce(Set<TopicPartition> ids) {
-        Set<TopicPartition> changed = new HashSet<>(announcing);
-        changed.addAll(ids);
-        announcing = ids;
-        for (Partition partition : partitions()) {
-            if (changed.contains(partition.id)) {
-                partition.announcing = ids.contains(partition.id);
-                reopen(partition);
-            }
-        }
-        intake.replan();
+    /** Holds a partition back while a listener hears of it, or lets it go on. The listener may commit and seek meanwhile. */
+    public void setAnnouncing(OwnedPartition partition, boolean announcing) {
+        registry.moveTo(partition, announcing ? PartitionState.ANNOUNCING : PartitionState.STARTING);
     }
 
-    /** Hands out no more of this partition. */
-    public void drain(Partition partition) {
-        if (!partition.draining) {
-            partition.draining = true;
-            intake.replan();
-        }
+    /** Leases no more of the partition. Returns whether nothing of it is outstanding. */
+    public boolean drain(OwnedPartition partition) {
+        registry.moveTo(partition, PartitionState.DRAINING);
+        return partition.isDrained();
     }
 
-    /** Ends a tenure with no checkpoint. See {@link Commits#release} for the clean way. */
-    public void drop(Partition partition, boolean interrupt) {
-        if (!partition.live) {
-            return;
-        }
-        partition.live = false;
-        partitions.remove(partition.id);
-        for (Lane lane : partition.lanes.all()) {
-            leases.abandon(lane, interrupt);
-        }
-        lanes.forget(partition);
-        largeMessages.forget(partition);
-        burials.forget(partition);
-        intake.forget(partition);
-        commits.forget(partition);
+    /** Prepares the partition's last commit and removes it in one step, so that no ack can count and yet be left out. */
+    public PendingCommit release(OwnedPartition partition) {
+        PendingCommit last = commits.prepareLast(partition);
+        registry.remove(partition, PartitionState.RELEASED, true);
+        return last;
     }
 
-    /** Nothing is in hand and nothing is uncommitted, so nothing can happen until more is fetched. */
-    public boolean isAtRest() {
-        for (Partition partition : partitions.values()) {
-            if (partition.dirty || !partition.inbox.isEmpty()) {
-                return false;
-            }
-        }
-        return lanes.count == 0;
+    /** Removes the partition with no commit, and interrupts its calls. */
+    public void drop(OwnedPartition partition) {
+        registry.remove(partition, PartitionState.GONE, true);
     }
 
-    /** The heap of all messages in memory, whether they wait or are leased. */
-    public long heldBytes() {
-        return intake.bufferedCost() + leases.outstandingCost;
-    }
-
-    public void pause() {
-        paused = true;
-    }
-
-    public void resume() {
-        paused = false;
-        setPaused(List.copyOf(pausedPartitions), false);
-    }
-
-    public void setPaused(Collection<TopicPartition> ids, boolean pause) {
-        for (TopicPartition id : ids) {
-            if (pause) {
-                pausedPartitions.add(id);
-            } else {
-                pausedPartitions.remove(id);
-            }
-            Partition partition = partitions.get(id);
-            if (partition != null) {
-                partition.paused = pause;
-                reopen(partition);
-            }
-        }
-    }
-
-    public void rateLimit(double perSecond) {
-        rate.set(perSecond, now);
-    }
-
-    public void ownedUntil(long time) {
-        ownedUntil = time;
+    /** Past this time the group may have given the partitions to another member, so nothing is delivered. */
+    public void setOwnedUntil(long time) {
+        registry.setOwnedUntil(time);
     }
 
     public boolean isOwner() {
-        return now <= ownedUntil;
+        return clock.now <= registry.ownedUntil;
     }
 
-    /** Looks again at everything that waited for this partition's state to change. */
-    void reopen(Partition partition) {
-        lanes.ungate(partition);
-        intake.reconsider(partition);
-        parking.reconsider(partition);
+    // The application's controls.
+
+    public void setPaused(boolean pause) {
+        registry.setPaused(pause);
+    }
+
+    public void setPaused(Collection<TopicPartition> ids, boolean pause) {
+        registry.setPaused(ids, pause);
+    }
+
+    public void setRateLimit(double perSecond) {
+        leases.rate.set(perSecond, clock.now);
+    }
+
+    public void setReadAhead(long bytes) {
+        memory.setReadAhead(bytes);
+        registry.updateAll();
+        buffer.replan();
+    }
+
+    /** Limits the heap of all leased messages together, whichever receivers hold them. */
+    public void limitLeased(long bytes) {
+        memory.limitLeased(bytes);
+    }
+
+    // Fetching.
+
+    /** Returns where the live fetcher should read, or null if that is as before. */
+    public @Nullable List<FetchPosition> newFetchPlan() {
+        return buffer.newPlan();
+    }
+
+    /** Has the next {@link #newFetchPlan} give a plan, for a fetcher that has lost its place. */
+    public void replan() {
+        buffer.replan();
+    }
+
+    public boolean hasInboxRoom() {
+        return memory.hasInboxRoom();
+    }
+
+    public void offer(FetchedRange range) {
+        buffer.offer(range);
+    }
+
+    /** Retention has overtaken the live fetcher. Returns how many unacked offsets it removed. */
+    public long expireUnread(OwnedPartition partition, long position, long logStart) {
+        return buffer.expire(partition, position, logStart);
+    }
+
+    /** The log no longer holds what was read from this offset on. The next commit takes the partition back there. */
+    public void truncate(OwnedPartition partition, long offset) {
+        buffer.truncate(partition, offset);
+    }
+
+    public void setLogEnd(OwnedPartition partition, long offset) {
+        buffer.setLogEnd(partition, offset);
+    }
+
+    public List<FetchPosition> catchUpPlan() {
+        return catchUp.plan();
+    }
+
+    /** Says whether a parked lane waits for its messages, even if the plan has no room for them yet. */
+    public boolean needsCatchUp() {
+        return catchUp.isNeeded();
+    }
+
+    public void refill(FetchedRange range) {
+        catchUp.refill(range);
+    }
+
+    /** Retention has overtaken the catch-up fetcher. Returns how many parked keys may have lost messages. */
+    public int expireParked(OwnedPartition partition, long logStart) {
+        return catchUp.expire(partition, logStart);
+    }
+
+    /** Returns the heap of all messages in memory, whether they wait or are leased. */
+    public long heldBytes() {
+        return memory.held();
+    }
+
+    /** Call it often. While other subscribers wait for memory, it drops what has exceeded the read-ahead for a second. */
+    public void shareMemory(boolean othersWait) {
+        parker.shareMemory(othersWait);
+    }
+
+    // Leasing. A method that takes a token returns false, and does nothing, if that lease is over.
+
+    /** Makes a cheap guess at whether any receiver could get a message. It may be wrong only by saying yes. */
+    public boolean mayHaveWork() {
+        return !registry.paused && picker.mayHaveWork();
+    }
+
+    private boolean mayGrant() {
+        if (!leases.rate.allows(clock.now)) {
+            clock.wakeBy(leases.rate.nextAt());
+            return false;
+        }
+        return !registry.paused && isOwner() && !commits.isOutboxFull();
+    }
+
+    /** Leases one message, if one is ready. */
+    public @Nullable LaneEntry take(FlowControl flow) {
+        return mayGrant() ? picker.take(flow) : null;
+    }
+
+    /**
+     * Leases messages key by key into an empty list.
+     *
+     * @param oneCall whether they are a batch for one call, which the rate limit must not break up and which lapses as one
+     */
+    public void takeRuns(FlowControl flow, int maxMessages, long maxBytes, boolean oneCall, List<LaneEntry> into) {
+        int allowed = oneCall ? maxMessages : Math.min(maxMessages, leases.allowance(flow));
+        if (allowed > 0 && mayGrant()) {
+            batches.take(flow, allowed, maxBytes, oneCall, into);
+        }
+    }
+
+    /** Says whether a batch should leave now, because a full one is ready or its first message has waited long enough. */
+    public boolean isBatchDue(FlowControl flow, int messages, long bytes, long longestWait) {
+        return mayGrant() && batches.isBatchDue(flow, messages, bytes, longestWait);
+    }
+
+    /** Keeps the entry's key from moving until {@link #endCall}, whatever becomes of the lease. */
+    public void beginCall(LaneEntry entry, RunningCall call) {
+        calls.begin(entry.lane, call);
+    }
+
+    public void endCall(LaneEntry entry, RunningCall call) {
+        lanes.endCall(entry.lane, call);
+    }
+
+    public boolean ack(LaneEntry entry, long token) {
+        return leases.ack(entry, token);
+    }
+
+    /** Acks, and completes the future with the committed offset once the ack counts and is stored. */
+    public boolean ackDurably(LaneEntry entry, long token, CompletableFuture<Long> stored) {
+        if (entry.isLeasedAs(token)) {
+            waiters.attach(entry, stored);
+        }
+        return ack(entry, token);
+    }
+
+    /** Adds records to the transaction that will store the entry's ack. Call it in the step that settled the entry. */
+    public void emit(LaneEntry entry, List<ProducerRecord<byte[], byte[]>> records) {
+        commits.emit(entry, records);
+    }
+
+    public boolean nack(LaneEntry entry, long token, String error, long delay) {
+        return leases.nack(entry, token, error, delay);
+    }
+
+    public boolean extend(LaneEntry entry, long token, long lease) {
+        return leases.extend(entry, token, lease);
+    }
+
+    /** Ends a lease with no attempt used. The rest of the entry's run comes again too. */
+    public boolean giveBack(LaneEntry entry, long token) {
+        return leases.giveBack(entry, token);
+    }
+
+    /** Undoes a {@link #take} whose message nobody has seen, so that it shows in no count. */
+    public void cancel(LaneEntry entry, long token) {
+        leases.cancel(entry, token);
+    }
+
+    public Receipt.Result ack(Receipt receipt) {
+        return receipts.ack(receipt);
+    }
+
+    /** Returns the receipt's message, if that very lease still holds. */
+    public @Nullable LaneEntry findLeased(Receipt receipt) {
+        return receipts.findLeased(receipt);
+    }
+
+    /** Says whether the stored lease horizon reaches as far as a lease of this length would. */
+    public boolean isLeaseCovered(OwnedPartition partition, long lease) {
+        return lease > 0 && clock.now + lease <= partition.commit.coveredUntil;
+    }
+
+    // Dead letters.
+
+    /** Each of these must be answered with {@link #finishDeadLetter}. */
+    public List<PendingDeadLetter> takeDeadLetters() {
+        return deadLetterBacklog.take();
+    }
+
+    /** Returns whether the message is settled now. If its letter was not written, it comes again after a pause. */
+    public boolean finishDeadLetter(PendingDeadLetter letter, boolean written) {
+        return deadLetters.finish(letter, written);
+    }
+
+    /** Uses up the attempts of the message at this offset, and takes it back if it is leased. */
+    public DeadLetterRequest deadLetterNow(OwnedPartition partition, long offset) {
+        return deadLetters.request(partition, offset);
+    }
+
+    /** Says whether the lane with this hash still begins at this offset. */
+    public boolean isFirstOfLane(OwnedPartition partition, long hash, long offset) {
+        Lane lane = partition.lanes.get(hash);
+        return lane != null && lane.floor() == offset;
+    }
+
+    // Commits. Each must be confirmed or failed before its partition's next one is prepared.
+
+    /** Prepares the commits of all partitions, or of those that have changed. A truncated partition starts anew here. */
+    public List<PendingCommit> prepareCommits(boolean all) {
+        List<PendingCommit> prepared = new ArrayList<>();
+        for (OwnedPartition found : partitions()) {
+            OwnedPartition partition =
+                    found.read.truncatedAt < 0 ? found : registry.add(found.id, commits.afterTruncation(found), true);
+            if (all || partition.commit.dirty) {
+                prepared.add(commits.prepare(partition));
+            }
+        }
+        return prepared;
+    }
+
+    /** The commit is stored. A reason says that only a part of it is, and goes to those who wait for it as a failure. */
+    public void confirm(PendingCommit commit, @Nullable String whyPartial) {
+        registry.confirm(commit, whyPartial);
+    }
+
+    /**
+     * The checkpoint may not be stored, and its output surely is not.
+     *
+     * @param giveUp what to tell those who wait for the commit, or null to have them wait for the next one
+     */
+    public void fail(PendingCommit commit, @Nullable String giveUp) {
+        commits.fail(commit, giveUp);
+    }
+
+    /** Completes with the partitions' committed offsets, once every ack that counts now is stored. */
+    public CompletableFuture<Map<TopicPartition, Long>> nextCommit(Collection<OwnedPartition> committing) {
+        return waiters.next(committing);
+    }
+
+    /** Returns every partition's checkpoint as it would be if these were acked. */
+    public Map<TopicPartition, Checkpoint> checkpointsAfter(List<Receipt> acked) {
+        Set<LaneEntry> asAcked = acked.stream()
+                .map(receipts::findLeased)
+                .filter(Objects::nonNull)
+                .collect(Collectors.toSet());
+        Map<TopicPartition, Checkpoint> all = new HashMap<>();
+        partitions.forEach(
+                (id, partition) -> all.put(id, checkpoints.build(partition, 0, Checkpoint.Horizon.NONE, asAcked)));
+        return all;
+    }
+
+    // Looking.
+
+    /** Says whether nothing is in memory or uncommitted, so that nothing can happen until more is fetched. */
+    public boolean isAtRest() {
+        return lanes.count == 0
+                && partitions.values().stream()
+                        .noneMatch(partition -> partition.commit.dirty || !partition.read.inbox.isEmpty());
+    }
+
+    /** Returns the partition's oldest offset that may be unacked. */
+    public long floor(OwnedPartition partition) {
+        return partition.floor(Long.MIN_VALUE);
+    }
+
+    public boolean isSettledBelow(OwnedPartition partition, long offset) {
+        return partition.isLive() && partition.floor(offset) >= offset;
+    }
+
+    /**
+     * Looks at every lane, so it is for people and meters and not for decisions.
+     *
+     * @param problem what is wrong outside the engine, which comes before anything found inside
+     * @param fault that problem, if it keeps messages from flowing
+     */
+    public Status status(@Nullable String problem, @Nullable String fault, boolean ended) {
+        return status.status(problem, fault, ended);
+    }
+
+    public SubscriberState state(@Nullable String fault, boolean ended) {
+        return status.state(fault, ended);
     }
 }

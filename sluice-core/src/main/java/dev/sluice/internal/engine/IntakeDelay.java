@@ -2,103 +2,129 @@ package dev.sluice.internal.engine;
 
 import org.jspecify.annotations.Nullable;
 
-/** Says which pause or limit holds messages back. The widest one comes first. */
-final class IntakeDelay {
+/** Says in words which pause or limit holds messages back. The one that holds back the most comes first. */
+final class IntakeDelay extends EnginePart {
     /** A wait for a commit or for a free worker is ordinary until nothing has gone out for this long. */
-    private static final long NOTICEABLE = Engine.SECOND;
+    private static final long NOTICEABLE = SECOND;
 
-    private IntakeDelay() {}
+    private final PartitionRegistry registry;
+    private final Commits commits;
+    private final CrashLoopDetector crashes;
+    private final Admission admission;
+    private final LeaseHorizon horizon;
+    private final LargeMessages large;
+    private final LanePicker picker;
+    private final Leases leases;
+    private final RunningCalls calls;
+    private final ReadyQueue ready;
 
-    /** Returns null if nothing does. */
-    static @Nullable String of(Engine engine) {
-        String why = ofSubscriber(engine);
-        for (Partition partition : engine.partitions.values()) {
-            why = why == null ? ofPartition(engine, partition) : why;
-        }
-        return why == null ? ofTakers(engine) : why;
+    IntakeDelay(
+            PartitionRegistry registry,
+            Commits commits,
+            CrashLoopDetector crashes,
+            Admission admission,
+            LeaseHorizon horizon,
+            LargeMessages large,
+            LanePicker picker,
+            Leases leases,
+            RunningCalls calls,
+            ReadyQueue ready) {
+        super(registry);
+        this.registry = registry;
+        this.commits = commits;
+        this.crashes = crashes;
+        this.admission = admission;
+        this.horizon = horizon;
+        this.large = large;
+        this.picker = picker;
+        this.leases = leases;
+        this.calls = calls;
+        this.ready = ready;
     }
 
-    private static @Nullable String ofSubscriber(Engine engine) {
-        if (engine.paused) {
+    /** Returns null if nothing holds messages back. */
+    @Nullable
+    String reason() {
+        String why = ofSubscriber();
+        for (OwnedPartition partition : partitions.values()) {
+            why = why == null ? ofPartition(partition) : why;
+        }
+        return why == null ? ofReceivers() : why;
+    }
+
+    private @Nullable String ofSubscriber() {
+        if (registry.paused) {
             return "the application has paused the subscriber";
         }
-        if (!engine.isOwner()) {
+        if (clock.now > registry.ownedUntil) {
             return "Kafka has not confirmed lately that this member still holds its partitions";
         }
-        if (engine.commits.isBehind()) {
+        if (commits.isOutboxFull()) {
             return "output is waiting for a transaction to commit";
         }
-        String trial = engine.hunt.whyOnTrial();
-        return trial != null ? trial : engine.admissionLimits.whyPaused();
+        String trial = crashes.whyInTrial();
+        return trial != null ? trial : admission.whyPaused();
     }
 
-    private static @Nullable String ofPartition(Engine engine, Partition partition) {
+    private @Nullable String ofPartition(OwnedPartition partition) {
         if (partition.paused) {
             return "the application has paused " + partition.id;
         }
-        if (partition.draining) {
-            return partition.id + " is being handed over, so only what is outstanding is finished";
-        }
-        if (partition.held) {
+        return switch (partition.state()) {
+            case DRAINING -> partition.id + " is being handed over, so only what is outstanding is finished";
+            case ANNOUNCING -> partition.id + " is waiting for the partition listener to return";
+            case STARTING -> partition.id + " is waiting for its first commit";
+            case TRUNCATED ->
+                "the log of " + partition.id + " was cut, and it waits for a commit before it is read again";
+            default -> ofActive(partition);
+        };
+    }
+
+    private @Nullable String ofActive(OwnedPartition partition) {
+        if (partition.read.throttled) {
             return partition.id + " is ordered as a whole, and has its share of the read-ahead waiting";
         }
-        if (partition.announcing) {
-            return partition.id + " is waiting for the partition listener to return";
+        if (partition.announcesDeliveries) {
+            return CrashLoopDetector.whyAnnouncing(partition);
         }
-        if (partition.confirmedCut == 0) {
-            return partition.id + " is waiting for its first commit";
-        }
-        if (partition.truncatedAt >= 0) {
-            return "the log of " + partition.id + " was cut, and it waits for a commit before it is read again";
-        }
-        if (partition.careful) {
-            return KillerHunt.whyCareful(partition);
-        }
-        long leasedFor = partition.inherited.until() - engine.wallOf(engine.now);
+        long leasedFor = partition.commit.inheritedHorizon.until() - clock.wallMillis();
         if (leasedFor > 0) {
             return "an earlier owner of " + partition.id + " may have messages on lease for "
                     + (leasedFor + 999) / 1_000 + " s more, and under exactly-once they wait until then";
         }
-        Fetched next = partition.inbox.peekFirst();
-        boolean uncovered = !partition.gated.isEmpty() || (next != null && !engine.commits.covers(next));
-        return uncovered && isNoticeable(engine)
+        FetchedRange next = partition.read.inbox.peekFirst();
+        boolean uncovered = !partition.gated.isEmpty() || (next != null && !horizon.covers(next));
+        return uncovered && isNoticeable()
                 ? "messages of " + partition.id + " may go out only after a commit, which has not been confirmed yet"
                 : null;
     }
 
-    private static @Nullable String ofTakers(Engine engine) {
-        Leases leases = engine.leases;
-        boolean full = !engine.intake.hasRoom();
-        if (!engine.largeMessages.isEmpty()) {
-            return engine.largeMessages.describe();
+    private @Nullable String ofReceivers() {
+        boolean full = !memory.hasInboxRoom();
+        if (!large.isEmpty()) {
+            return large.describe();
         }
-        if (!full && !engine.lanes.anyQueued() && !engine.intake.isWaiting()) {
+        if (!full && ready.isEmpty() && !admission.hasCandidates()) {
             return null;
         }
-        if (!engine.rate.allows(engine.now)) {
+        if (!leases.rate.allows(clock.now)) {
             return "the rate limit is reached";
         }
-        if (!leases.hasMemory()) {
-            return "the " + leases.outstanding + " outstanding messages take all the memory that leases may have";
+        if (!memory.hasLeaseRoom()) {
+            return "the " + counters.outstanding + " outstanding messages take all the memory that leases may have";
         }
-        Taker refused = engine.picker.lastRefused;
+        FlowControl refused = picker.lastRefused();
         if (refused != null && refused.outstanding > 0) {
             return "the flow control allows no more beside " + refused.outstanding + " outstanding messages of "
                     + refused.outstandingBytes + " bytes";
         }
-        return full || (isNoticeable(engine) && (leases.outstanding == 0 || isAnyCallRunning(engine)))
-                ? "messages are waiting to be taken: " + leases.outstanding
+        return full || (isNoticeable() && (counters.outstanding == 0 || calls.count > 0))
+                ? "messages are waiting to be taken: " + counters.outstanding
                         + " are outstanding, as many as the flow control, the concurrency or the polling allows"
                 : null;
     }
 
-    private static boolean isNoticeable(Engine engine) {
-        return engine.now - engine.leases.lastGrantAt >= NOTICEABLE;
-    }
-
-    private static boolean isAnyCallRunning(Engine engine) {
-        return engine.partitions.values().stream()
-                .flatMap(partition -> partition.lanes.all().stream())
-                .anyMatch(lane -> lane.call != null);
+    private boolean isNoticeable() {
+        return clock.now - leases.lastGrantAt >= NOTICEABLE;
     }
 }

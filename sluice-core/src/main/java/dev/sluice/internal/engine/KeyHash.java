@@ -5,7 +5,7 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 
 /**
- * Names a lane. Checkpoints store these hashes, so they must never change. Two keys that collide only take turns, and
+ * Computes the hash that identifies a lane. Checkpoints store these hashes, so they must never change. Two keys that collide only take turns, and
  * lose nothing.
  */
 public final class KeyHash {

@@ -1,106 +1,162 @@
 package dev.sluice.internal.engine;
 
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The unacked messages of one key in one partition, oldest first: some in memory, and after them, if it is parked, some
- * left in Kafka. It exists only while it holds something.
+ * The unacked messages of one key in one partition, oldest first. The first ones are in memory. If the lane is parked, the
+ * rest are left in Kafka. A lane exists only while it holds something.
  */
 final class Lane {
-    /** The latest failure, which keeps the lane from moving until the message at this offset is settled. */
-    record Trouble(long offset, int attempts, String error, String key) {}
+    /** The latest failed attempt, which holds the lane up until the message at this offset is settled. */
+    record Failure(long offset, int attempts, String error, String key) {}
 
-    final Partition partition;
+    final OwnedPartition partition;
     final long hash;
 
-    /** The next lane in the same slot of the {@link LaneTable}. */
+    @Nullable
+    LaneEntry head;
+
+    @Nullable
+    LaneEntry tail;
+
+    int size;
+    long cost;
+
+    /** When the lane was last queued or leased. */
+    long movedAt;
+
+    /** The end of its backoff. */
+    long wakeAt;
+
+    /** No entry beyond this offset has failed attempts or is under suspicion. */
+    long notedUpTo = -1;
+
+    /** The number of the commit that must be confirmed before an entry under suspicion goes out. */
+    private int awaitedCommit;
+
+    /** How often {@link LargeMessages} has set the head aside since the last lease. */
+    int timesSetAside;
+
+    @Nullable
+    Failure failure;
+
+    // Written by LaneTable: the next lane in the same slot, and the neighbours in order of age.
     @Nullable
     Lane chain;
 
-    /** The lanes that the table got just before and after this one. */
     @Nullable
     Lane older;
 
     @Nullable
     Lane newer;
 
-    @Nullable
-    Entry head;
-
-    @Nullable
-    Entry tail;
-
-    int size;
-    long cost;
-
-    /** Entries on lease. They are among the first, and all are with one taker. */
-    int leased;
-
-    @Nullable
-    Call call;
-
-    /** In a queue of {@link Lanes}, behind its partition's gate, or set aside. */
+    // Written by ReadyQueue. A lane that is set aside also counts as queued, and has no claim on memory meanwhile.
     boolean queued;
-
-    /** It waits for something other than its own key, and meanwhile has no claim on memory. */
     boolean aside;
 
-    /** See {@link LargeMessages}. */
-    int timesSetAside;
-
-    boolean burying;
-
-    /** When it was last queued or leased. */
-    long movedAt;
-
-    /** The end of its backoff. */
-    long wakeAt;
-
+    // Written by LaneScheduler.
     long alarmAt;
 
-    /** No entry beyond this offset has attempts or a mark. */
-    long notedUpTo = -1;
+    // Written by Leases. The leased entries are among the first, and one receiver holds them all.
+    int leased;
 
-    /** The cut that must be confirmed before the head goes out, when the head is marked. */
-    int awaitedCut;
-
+    // Written by RunningCalls.
     @Nullable
-    Trouble trouble;
+    RunningCall call;
 
+    // Written by DeadLetterBacklog.
+    boolean deadLettering;
+
+    // Written by ParkedLanes.
     @Nullable
     ParkedTail parked;
 
-    Lane(Partition partition, long hash) {
+    Lane(OwnedPartition partition, long hash, long now) {
         this.partition = partition;
         this.hash = hash;
+        movedAt = now;
     }
 
-    /** Nothing of it is out, in any sense. */
+    void append(LaneEntry entry, boolean revived, long now) {
+        entry.lane = this;
+        entry.revived = revived;
+        entry.admittedAt = now;
+        if (tail == null) {
+            head = entry;
+        } else {
+            tail.next = entry;
+        }
+        tail = entry;
+        size++;
+        cost += entry.cost;
+    }
+
+    /** Removes the entry that follows this one, or the head if this is null. */
+    LaneEntry removeAfter(@Nullable LaneEntry before) {
+        LaneEntry entry = Objects.requireNonNull(before == null ? head : before.next);
+        if (before == null) {
+            head = entry.next;
+        } else {
+            before.next = entry.next;
+        }
+        if (entry.next == null) {
+            tail = before;
+        }
+        entry.next = null;
+        entry.moveTo(LaneEntry.State.GONE);
+        size--;
+        cost -= entry.cost;
+        return entry;
+    }
+
+    /** Says whether nothing of the lane is leased, in a call or being dead-lettered. */
     boolean isFree() {
-        return leased == 0 && call == null && !burying;
+        return leased == 0 && call == null && !deadLettering;
     }
 
-    /** Its oldest offset that may be unacked. */
+    /** Returns its oldest offset that may be unacked. */
     long floor() {
         return head != null ? head.offset : parked != null ? parked.next() : Long.MAX_VALUE;
     }
 
     long backlog() {
-        return size + (parked == null ? 0 : parked.count + parked.revivedCount());
+        return size + (parked == null ? 0 : parked.size());
     }
 
-    void note(Entry entry) {
+    void moved(long now) {
+        movedAt = now;
+    }
+
+    void setTimesSetAside(int times) {
+        timesSetAside = times;
+    }
+
+    void sleepUntil(long time) {
+        wakeAt = time;
+    }
+
+    void setFailure(@Nullable Failure latest) {
+        failure = latest;
+    }
+
+    void blame(LaneEntry entry, String error) {
+        failure = new Failure(entry.offset, entry.attempts, error, LaneEntry.keyText(entry.record));
+    }
+
+    /** Has the next checkpoint store the entry's attempts and suspicion. */
+    void note(LaneEntry entry) {
         notedUpTo = Math.max(notedUpTo, entry.offset);
-        partition.dirty = true;
+        partition.commit.markDirty();
     }
 
-    /** Nothing of the lane that is under suspicion goes out before the next cut has stored this entry's mark. */
-    void awaitCommitOf(Entry entry) {
+    /** Holds back the entries under suspicion until the next commit has stored this entry's mark. */
+    void awaitCommitOf(LaneEntry entry) {
         note(entry);
-        awaitedCut = partition.cuts + 1;
+        awaitedCommit = partition.commit.prepared + 1;
     }
 
-    boolean isStored() {
-        return partition.confirmedCut >= awaitedCut;
+    boolean areMarksStored() {
+        return partition.commit.confirmed >= awaitedCommit;
     }
 }

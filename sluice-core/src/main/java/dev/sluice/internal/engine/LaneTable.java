@@ -7,10 +7,12 @@ import org.jspecify.annotations.Nullable;
 /** A partition's lanes by hash. A {@code HashMap} would box a key and make a node for nearly every message. */
 final class LaneTable {
     private static final int MIN_SLOTS = 64;
+    private static final int MAX_IDLE_SLOTS = 4096;
 
     private final long spread;
     private @Nullable Lane[] slots = new Lane[MIN_SLOTS];
     private int size;
+    private @Nullable Lane oldest;
     private @Nullable Lane newest;
 
     /** The seed keeps chosen keys from crowding one slot. */
@@ -18,8 +20,10 @@ final class LaneTable {
         spread = seed | 1;
     }
 
-    int size() {
-        return size;
+    /** Returns the first of a list that goes on by {@link Lane#newer}, which is nearly the order of the lanes' offsets. */
+    @Nullable
+    Lane oldest() {
+        return oldest;
     }
 
     @Nullable
@@ -39,6 +43,8 @@ final class LaneTable {
         lane.older = newest;
         if (newest != null) {
             newest.newer = lane;
+        } else {
+            oldest = lane;
         }
         newest = lane;
         size++;
@@ -58,6 +64,9 @@ final class LaneTable {
                 lane.chain = null;
                 unlist(lane);
                 size--;
+                if (slots.length > MAX_IDLE_SLOTS && size < slots.length / 32) {
+                    resize(slots.length / 4);
+                }
                 return true;
             }
         }
@@ -65,7 +74,9 @@ final class LaneTable {
     }
 
     private void unlist(Lane lane) {
-        if (lane.older != null) {
+        if (lane.older == null) {
+            oldest = lane.newer;
+        } else {
             lane.older.newer = lane.newer;
         }
         if (lane.newer == null) {
@@ -77,18 +88,8 @@ final class LaneTable {
         lane.newer = null;
     }
 
-    /**
-     * A copy, so that the caller may add and remove while it goes through them. It is oldest first, which is nearly the
-     * order of their offsets and of their places in the heap.
-     */
+    /** Returns a copy, oldest first, so that the caller may add and remove lanes while it goes through them. */
     List<Lane> all() {
-        if (slots.length > 4096 && size < slots.length / 32) {
-            resize(slots.length / 4);
-        }
-        return copy();
-    }
-
-    private List<Lane> copy() {
         Lane[] all = new Lane[size];
         int at = size;
         for (Lane lane = newest; lane != null; lane = lane.older) {
@@ -98,7 +99,7 @@ final class LaneTable {
     }
 
     private void resize(int length) {
-        List<Lane> all = copy();
+        List<Lane> all = all();
         slots = new Lane[length];
         all.forEach(this::link);
     }

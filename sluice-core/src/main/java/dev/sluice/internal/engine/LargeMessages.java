@@ -1,59 +1,65 @@
 package dev.sluice.internal.engine;
 
-import java.util.Comparator;
 import java.util.PriorityQueue;
 
 /**
- * Keeps a message that does not fit a taker's byte limit from holding up those that do.
+ * Keeps a message that does not fit a receiver's byte limit from holding up those that do.
  *
  * <p>Such a message first waits at the front of the queue, so that smaller ones cannot use the room that it needs. If the
- * room does not come, the taker's leases count as slow, and every message that cannot fit beside them is set aside until
+ * room does not come, the receiver's leases count as slow, and every message that cannot fit beside them is set aside until
  * they end. A message waits twice as long at each return, so leases that are slow but not stuck cannot starve it.
  */
-final class LargeMessages {
-    private record Waiting(int bytes, Lane lane) {}
+final class LargeMessages extends EnginePart {
+    private record Waiting(int bytes, Lane lane) implements Comparable<Waiting> {
+        @Override
+        public int compareTo(Waiting other) {
+            return Integer.compare(bytes, other.bytes);
+        }
+    }
 
-    /** A taker with less than one part in so many free is full, and reading on to find a message that fits is waste. */
+    /** A receiver with less than one part in so many free is full, and looking further for a message that fits is waste. */
     private static final int FREE_PART = 16;
 
-    private static final int MOST_DOUBLINGS = 20;
+    private static final int MAX_DOUBLINGS = 20;
 
-    private final Engine engine;
-    private final PriorityQueue<Waiting> smallestFirst = new PriorityQueue<>(Comparator.comparingInt(Waiting::bytes));
+    private final ReadyQueue ready;
+    private final Leases leases;
+    private final PriorityQueue<Waiting> smallestFirst = new PriorityQueue<>();
 
-    LargeMessages(Engine engine) {
-        this.engine = engine;
+    LargeMessages(ReadyQueue ready, Leases leases) {
+        super(ready);
+        this.ready = ready;
+        this.leases = leases;
     }
 
     boolean isEmpty() {
         return smallestFirst.isEmpty();
     }
 
-    /** The first ready lane has this head, which is too large for the taker now. Returns whether it was set aside. */
-    boolean setAside(Entry head, Taker taker) {
+    /** The first ready lane has this head, which is too large for the receiver now. Returns whether it was set aside. */
+    boolean setAside(LaneEntry head, FlowControl flow) {
         Lane lane = head.lane;
-        if (taker.maxBytes - taker.outstandingBytes <= taker.maxBytes / FREE_PART) {
+        if (flow.maxBytes - flow.outstandingBytes <= flow.maxBytes / FREE_PART) {
             return false;
         }
-        if (taker.fitsBesideSlow(head.bytes)) {
-            if (!engine.picker.giveUpWaiting(taker, engine.rules.sizes().roomWait() << lane.timesSetAside)) {
-                return false;
-            }
-            lane.timesSetAside = Math.min(lane.timesSetAside + 1, MOST_DOUBLINGS);
+        boolean waited = flow.fitsBesideSlow(head.bytes);
+        if (waited
+                && !flow.stopWaitingForRoom(config.sizes().roomWait() << lane.timesSetAside, leases.nextToken, clock)) {
+            return false;
         }
-        lane.timesSetAside = Math.max(1, lane.timesSetAside);
-        smallestFirst.add(new Waiting(head.bytes, engine.lanes.setAsideFirst()));
+        lane.setTimesSetAside(Math.max(1, Math.min(lane.timesSetAside + (waited ? 1 : 0), MAX_DOUBLINGS)));
+        smallestFirst.add(new Waiting(head.bytes, ready.setAside(ready.removeFirst())));
         return true;
     }
 
-    /** Puts one lane back at the front if this taker could take it, unless such a lane is there already. */
-    void bringBack(Taker taker) {
+    /** Puts one lane back at the front if this receiver could take it, unless such a lane is there already. */
+    void bringBack(FlowControl flow) {
         for (Waiting next = smallestFirst.peek(); next != null; next = smallestFirst.peek()) {
-            Lane first = engine.lanes.ready.peekFirst();
-            if (next.lane.aside && (!taker.fitsBesideSlow(next.bytes) || (first != null && first.timesSetAside > 0))) {
+            Lane first = ready.lanes.peekFirst();
+            if (next.lane.aside && (!flow.fitsBesideSlow(next.bytes) || (first != null && first.timesSetAside > 0))) {
                 return;
             }
-            engine.lanes.bringBack(smallestFirst.remove().lane);
+            ready.bringBack(smallestFirst.remove().lane);
         }
     }
 
@@ -66,7 +72,7 @@ final class LargeMessages {
                 + (others == 0 ? "" : ", nor do " + others + " more") + "; smaller ones of other keys pass";
     }
 
-    void forget(Partition partition) {
+    void forget(OwnedPartition partition) {
         smallestFirst.removeIf(waiting -> waiting.lane.partition == partition);
     }
 }

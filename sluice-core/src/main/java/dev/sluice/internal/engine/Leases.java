@@ -1,335 +1,284 @@
 package dev.sluice.internal.engine;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import dev.sluice.internal.engine.Entry.State;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
+import dev.sluice.internal.engine.Effects.Need;
+import dev.sluice.internal.engine.LaneEntry.State;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Hands messages to takers, and takes them back: acked, nacked or lapsed. */
-public final class Leases {
-    /** As a nack's delay: the retry policy decides. */
-    public static final long BACKOFF = -1;
+/** Grants leases on messages, and ends them with an ack, a nack or a lapse. A method that takes a token ignores an old one. */
+final class Leases extends EnginePart {
+    /** As the delay of a nack, it leaves the delay to the retry policy. */
+    static final long BACKOFF = -1;
 
-    private static final int MAX_KEY_SHOWN = 100;
-    private static final long PROBE_INTERVAL = 10 * Engine.SECOND;
+    private static final long SILENT_PROBE_INTERVAL = 10 * SECOND;
+    private static final long QUIET_SCAN_INTERVAL = 20 * MILLISECOND;
 
-    private final Engine engine;
+    final RateLimit rate = new RateLimit();
+    final RevokedLeases revoked = new RevokedLeases();
     final long firstToken;
     long nextToken;
-    int outstanding;
-    long outstandingBytes;
-    long outstandingCost;
     long lastGrantAt;
 
-    private long maxCost = Long.MAX_VALUE;
-    private @Nullable Taker lastActive;
-    private long activeAt;
+    private final LaneScheduler lanes;
+    private final CommitWaiters waiters;
+    private final LeaseHorizon horizon;
+    private @Nullable FlowControl lastActive;
+    private long lastActiveAt;
+    private long quietScanAt;
 
-    /** No lease ends before this. One scan at that time replaces a timer for each message. */
-    private long scanAt = Engine.NEVER;
+    /** No lease ends before this time. One scan then takes the place of a timer for each message. */
+    private long lapseScanAt = NEVER;
 
-    Leases(Engine engine, long firstToken) {
-        this.engine = engine;
-        this.firstToken = firstToken;
+    Leases(LaneScheduler lanes, CommitWaiters waiters, LeaseHorizon horizon) {
+        super(lanes);
+        this.lanes = lanes;
+        this.waiters = waiters;
+        this.horizon = horizon;
+        firstToken = 1 + random.nextLong(1L << 48);
         nextToken = firstToken;
     }
 
-    /** A cheap guess at whether a take could succeed. It may be wrong only by saying yes. */
-    public boolean mayHaveWork() {
-        return !engine.paused
-                && (engine.lanes.anyQueued()
-                        || engine.intake.isWaiting()
-                        || engine.runs.mayContinue()
-                        || engine.hunt.isOnTrial()
-                        || !engine.largeMessages.isEmpty());
+    boolean fits(LaneEntry entry, FlowControl flow) {
+        return flow.fits(entry) && memory.hasLeaseRoom();
     }
 
-    /** How many lanes are ready, not counting what is still to be admitted. */
-    public int readyLanes() {
-        return engine.lanes.ready.size();
-    }
-
-    public long delivered() {
-        return engine.tally.delivered;
-    }
-
-    /** How many times a key with a backlog of its own has become ready. */
-    public long hotTurns() {
-        return engine.lanes.hotTurns;
-    }
-
-    /** Limits the heap of all leased messages together, whichever takers hold them. */
-    public void limitCost(long bytes) {
-        maxCost = bytes;
-    }
-
-    boolean fits(Entry entry, Taker taker) {
-        return taker.fits(entry) && hasMemory();
-    }
-
-    boolean hasMemory() {
-        return outstandingCost < maxCost;
-    }
-
-    /** Whether {@link #take} would succeed now. */
-    public boolean hasWork(Taker taker) {
-        return mayGrant() && engine.picker.next(taker) != null;
-    }
-
-    /** Leases one message. */
-    public @Nullable Entry take(Taker taker) {
-        Entry entry = mayGrant() ? engine.picker.next(taker) : null;
-        if (entry != null) {
-            engine.lanes.removeFirst();
-            grant(entry, taker);
-        }
-        return entry;
-    }
-
-    boolean mayGrant() {
-        if (!engine.rate.allows(engine.now)) {
-            engine.wakeBy(engine.rate.nextAt());
-            return false;
-        }
-        return !engine.paused && engine.isOwner() && !engine.commits.isBehind();
-    }
-
-    void grant(Entry entry, Taker taker) {
-        entry.state = State.LEASED;
+    void grant(LaneEntry entry, FlowControl flow) {
+        entry.moveTo(State.LEASED);
         entry.token = nextToken++;
-        entry.taker = taker;
-        entry.inCompany = false;
-        setDeadline(entry, taker.leaseNanos);
-        entry.lane.movedAt = engine.now;
-        entry.lane.timesSetAside = 0;
-        taker.crampedSince = 0;
-        count(entry, taker, 1);
-        engine.intake.grantsUntilDue--;
-        engine.rate.spend(engine.now);
-        lastGrantAt = engine.now;
-        engine.picker.lastRefused = null;
-        engine.tally.delivered++;
+        entry.holder = flow;
+        entry.inBatch = false;
+        setDeadline(entry, flow.leaseNanos);
+        entry.lane.moved(clock.now);
+        entry.lane.setTimesSetAside(0);
+        count(entry, flow, 1);
+        rate.spend(clock.now);
+        lastGrantAt = clock.now;
+        counters.delivered++;
     }
 
-    private void release(Entry entry, State state) {
-        if (state == State.WAITING && engine.rules.leaseHorizon()) {
-            engine.receipts.revoked.add(entry.token);
+    void markAsBatch(List<LaneEntry> entries) {
+        entries.forEach(entry -> entry.inBatch = true);
+    }
+
+    private void release(LaneEntry entry, State next) {
+        if (next == State.WAITING && config.leaseHorizon()) {
+            revoked.add(entry.token);
         }
-        if (entry.taker != null) {
-            count(entry, entry.taker, -1);
-            entry.taker = null;
-            entry.onTrial = false;
-            entry.alone = false;
-            if (entry.lane.partition.draining && entry.lane.partition.isDrained()) {
-                engine.effects.drained();
+        if (entry.holder != null) {
+            count(entry, entry.holder, -1);
+            entry.holder = null;
+            entry.setTrial(false, false);
+            if (entry.partition().isDrained() && entry.partition().isDraining()) {
+                effects.need(Need.HAND_OVER);
             }
         }
-        entry.state = state;
+        entry.moveTo(next);
     }
 
-    private void count(Entry entry, Taker taker, int sign) {
-        long bytes = (long) sign * entry.bytes;
-        taker.outstanding += sign;
-        taker.outstandingBytes += bytes;
-        if (entry.token < taker.slowBelow) {
-            taker.slow += sign;
-            taker.slowBytes += bytes;
-        }
+    private void count(LaneEntry entry, FlowControl flow, int sign) {
+        flow.count(entry.token, entry.bytes, sign);
         entry.lane.leased += sign;
-        entry.lane.partition.outstanding += sign;
-        outstanding += sign;
-        outstandingBytes += bytes;
-        outstandingCost += (long) sign * entry.cost;
+        entry.partition().outstanding += sign;
+        counters.outstanding += sign;
+        counters.outstandingBytes += (long) sign * entry.bytes;
+        memory.addLeased((long) sign * entry.cost);
     }
 
-    private void setDeadline(Entry entry, long lease) {
-        entry.deadline = engine.now + lease;
-        if (entry.deadline < scanAt) {
-            scanAt = entry.deadline;
-            engine.wakeBy(scanAt);
+    private void setDeadline(LaneEntry entry, long lease) {
+        entry.deadline = clock.now + lease;
+        if (entry.deadline < lapseScanAt) {
+            lapseScanAt = entry.deadline;
+            clock.wakeBy(lapseScanAt);
         }
     }
 
-    /** Keeps the entry's key from moving until {@link #endCall}. */
-    public void beginCall(Entry entry, Call call) {
-        entry.lane.call = call;
-    }
-
-    public void endCall(Entry entry, Call call) {
-        engine.lanes.endCall(entry.lane, call);
-    }
-
-    /** Returns false, as the methods below do, if that lease is over. */
-    public boolean ack(Entry entry, long token) {
-        if (!entry.isLeasedAs(token)) {
-            return false;
+    boolean ack(LaneEntry entry, long token) {
+        boolean current = entry.isLeasedAs(token);
+        if (current) {
+            accept(entry);
         }
-        accept(entry);
-        return true;
+        return current;
     }
 
-    private void noteAnswer(@Nullable Taker taker) {
-        if (taker != null) {
-            taker.answeredBelow = nextToken;
-            taker.silentSince = 0;
-            noteActive(taker);
+    /** Acks the entry, whether or not it is leased. */
+    void accept(LaneEntry entry) {
+        Lane lane = entry.lane;
+        noteAnswer(entry.holder);
+        release(entry, State.ACKED);
+        counters.acked++;
+        counters.failuresInARow = 0;
+        counters.firstFailuresInARow = 0;
+        counters.recordAckLatency(clock.now - lane.movedAt);
+        lane.partition.stats.acked++;
+        if (entry != lane.head) {
+            lane.partition.stats.setOvertaken(true);
+            lane.partition.commit.markDirty();
+        }
+        lanes.settle(lane);
+    }
+
+    boolean nack(LaneEntry entry, long token, String error, long delay) {
+        boolean current = entry.isLeasedAs(token);
+        if (current) {
+            noteAnswer(entry.holder);
+            counters.nacked++;
+            entry.partition().stats.nacked++;
+            entry.partition().stats.firstFailures += entry.attempts == 0 ? 1 : 0;
+            fail(entry, error, delay);
+        }
+        return current;
+    }
+
+    boolean extend(LaneEntry entry, long token, long lease) {
+        boolean current = entry.isLeasedAs(token);
+        if (current) {
+            setDeadline(entry, lease);
+            horizon.cover(entry.partition(), entry.deadline);
+        }
+        return current;
+    }
+
+    boolean giveBack(LaneEntry entry, long token) {
+        boolean current = entry.isLeasedAs(token);
+        if (current) {
+            recallFrom(entry);
+            lanes.schedule(entry.lane);
+        }
+        return current;
+    }
+
+    /** Undoes a lease that nobody has seen, so that it shows in no count. */
+    void cancel(LaneEntry entry, long token) {
+        if (entry.isLeasedAs(token)) {
+            release(entry, State.WAITING);
+            counters.delivered--;
+            lanes.schedule(entry.lane);
         }
     }
 
-    /** Call when a taker that is not silent asks for messages. */
-    public void noteActive(Taker taker) {
-        lastActive = taker;
-        activeAt = engine.now;
+    private void fail(LaneEntry entry, String error, long delay) {
+        release(entry, State.WAITING);
+        recallFrom(entry.next);
+        counters.failuresInARow++;
+        counters.firstFailuresInARow += entry.attempts == 0 ? 1 : 0;
+        entry.setAttempts(Math.min(entry.attempts + 1, Integer.MAX_VALUE - 1));
+        entry.setSuspicion(Suspicion.NONE);
+        entry.solo = false;
+        // Many keys often fail alike, and can then share the text.
+        counters.lastError = error.equals(counters.lastError) ? counters.lastError : error;
+        entry.lane.blame(entry, counters.lastError);
+        boolean exhausted = entry.attempts >= config.maxAttempts();
+        entry.lane.sleepUntil(clock.now + (exhausted ? 0 : delay == BACKOFF ? lanes.backoff(entry) : delay));
+        entry.lane.note(entry);
+        lanes.schedule(entry.lane);
+    }
+
+    /** Takes back this entry and the rest of its run, acked or not. They come again with no attempt used. */
+    void recallFrom(@Nullable LaneEntry first) {
+        for (LaneEntry entry = first; entry != null && entry.state != State.WAITING; entry = entry.next) {
+            counters.recalled++;
+            release(entry, State.WAITING);
+            waiters.fail(entry, "an earlier message of its key failed");
+        }
+    }
+
+    /** Ends the leases of a lane whose partition is leaving. */
+    void abandon(Lane lane) {
+        for (LaneEntry entry = lane.head; entry != null && entry.state != State.WAITING; entry = entry.next) {
+            release(entry, State.GONE);
+        }
+    }
+
+    void endLapsedLeases() {
+        if (clock.now >= lapseScanAt) {
+            lapseScanAt = NEVER;
+            for (OwnedPartition partition : partitions.values()) {
+                if (partition.outstanding > 0) {
+                    partition.lanes.all().forEach(this::endLapsedLease);
+                }
+            }
+            lapseScanAt =
+                    Math.max(lapseScanAt, clock.now + SCAN_INTERVAL_PER_LANE * (lanes.count + counters.outstanding));
+        }
+        clock.wakeBy(lapseScanAt);
+    }
+
+    private void endLapsedLease(Lane lane) {
+        for (LaneEntry entry = lane.head; entry != null && entry.state != State.WAITING; entry = entry.next) {
+            if (entry.holder != null && entry.deadline <= clock.now) {
+                lapse(entry, entry.holder);
+                return;
+            }
+            lapseScanAt = entry.holder == null ? lapseScanAt : Math.min(lapseScanAt, entry.deadline);
+        }
+    }
+
+    private void lapse(LaneEntry entry, FlowControl holder) {
+        Lane lane = entry.lane;
+        boolean started = lane.call == null || lane.call.hasStarted();
+        if (lane.call != null) {
+            lane.call.interrupt();
+        }
+        if (started) {
+            counters.lapsed++;
+            lane.partition.stats.lapsed++;
+            lane.partition.stats.firstFailures += entry.attempts == 0 ? lane.leased : 0;
+            holder.lapsed(entry.token, clock.now);
+        }
+        if (started && !entry.inBatch && !entry.waitsForOther) {
+            fail(entry, "its lease lapsed before it was acked", BACKOFF);
+            return;
+        }
+        for (LaneEntry other = entry;
+                entry.inBatch && other != null && other.state == State.LEASED;
+                other = other.next) {
+            other.solo = true;
+        }
+        giveBack(entry, entry.token);
+    }
+
+    /** Says whether nothing is leased, apart from what has been leased for this long. */
+    boolean isQuiet(long timeout) {
+        if (counters.outstanding == 0) {
+            return true;
+        }
+        if (clock.now >= quietScanAt) {
+            if (partitions.values().stream()
+                    .noneMatch(partition -> partition.lanes.all().stream()
+                            .anyMatch(lane -> lane.leased > 0 && clock.now - lane.movedAt < timeout))) {
+                return true;
+            }
+            quietScanAt = clock.now + QUIET_SCAN_INTERVAL + SCAN_INTERVAL_PER_LANE * lanes.count;
+        }
+        clock.wakeBy(quietScanAt);
+        return false;
+    }
+
+    private void noteAnswer(@Nullable FlowControl flow) {
+        if (flow != null) {
+            flow.answered(nextToken);
+            noteActive(flow);
+        }
+    }
+
+    private void noteActive(FlowControl flow) {
+        // Storing a reference costs the collector more than comparing it does.
+        if (lastActive != flow) {
+            lastActive = flow;
+        }
+        lastActiveAt = clock.now;
     }
 
     /**
-     * How many messages a {@linkplain Taker#isSilent silent} taker may have now. While others work it gets one now and then,
-     * by which it can show that it has recovered.
+     * Returns how many messages a receiver that asks for some may have now. While others work, a silent receiver gets only
+     * one now and then, by which it can show that it has recovered.
      */
-    public int allowanceWhileSilent(Taker taker) {
-        if (lastActive == null || lastActive.isSilent() || engine.now - activeAt >= PROBE_INTERVAL) {
-            return Integer.MAX_VALUE;
+    int allowance(FlowControl flow) {
+        if (!flow.isSilent()) {
+            noteActive(flow);
+        } else if (lastActive != null && !lastActive.isSilent() && clock.now - lastActiveAt < SILENT_PROBE_INTERVAL) {
+            return flow.outstanding == 0 && clock.now - flow.silentSince >= SILENT_PROBE_INTERVAL ? 1 : 0;
         }
-        return taker.outstanding == 0 && engine.now - taker.silentSince >= PROBE_INTERVAL ? 1 : 0;
-    }
-
-    void accept(Entry entry) {
-        noteAnswer(entry.taker);
-        release(entry, State.ACKED);
-        engine.tally.ack(entry, engine.now);
-        engine.lanes.settle(entry.lane);
-    }
-
-    public boolean nack(Entry entry, long token, String error, long delay) {
-        if (!entry.isLeasedAs(token)) {
-            return false;
-        }
-        noteAnswer(entry.taker);
-        engine.tally.nack(entry);
-        fail(entry, error, delay);
-        return true;
-    }
-
-    public boolean extend(Entry entry, long token, long lease) {
-        if (!entry.isLeasedAs(token)) {
-            return false;
-        }
-        setDeadline(entry, lease);
-        engine.commits.cover(entry.lane.partition, entry.deadline);
-        return true;
-    }
-
-    /** Ends a lease whose message never reached the application, so that no attempt is used. */
-    public boolean giveBack(Entry entry, long token) {
-        if (!entry.isLeasedAs(token)) {
-            return false;
-        }
-        recallFrom(entry);
-        engine.lanes.schedule(entry.lane);
-        return true;
-    }
-
-    private void fail(Entry entry, String error, long delay) {
-        release(entry, State.WAITING);
-        recallFrom(entry.next);
-        Tally tally = engine.tally;
-        tally.failuresInARow++;
-        tally.firstFailuresInARow += entry.attempts == 0 ? 1 : 0;
-        entry.attempts = Math.min(entry.attempts + 1, Integer.MAX_VALUE - 1);
-        entry.suspicion = Suspicion.NONE;
-        entry.solo = false;
-        // Many keys often fail alike, and can then share the text.
-        tally.lastError = error.equals(tally.lastError) ? tally.lastError : error;
-        blame(entry, tally.lastError);
-        boolean spent = entry.attempts >= engine.rules.maxAttempts();
-        entry.lane.wakeAt = engine.now + (spent ? 0 : delay == BACKOFF ? backoff(entry) : delay);
-        entry.lane.note(entry);
-        engine.lanes.schedule(entry.lane);
-    }
-
-    void blame(Entry entry, String error) {
-        entry.lane.trouble = new Lane.Trouble(entry.offset, entry.attempts, error, keyOf(entry.record));
-    }
-
-    public static String keyOf(ConsumerRecord<byte[], byte[]> record) {
-        byte[] key = record.key();
-        return key == null ? "" : new String(key, 0, Math.min(key.length, MAX_KEY_SHOWN), UTF_8);
-    }
-
-    /** Doubles with each attempt. Jitter adds up to a quarter, or at the limit takes up to a fifth away. */
-    long backoff(Entry entry) {
-        Rules rules = engine.rules;
-        double base =
-                Math.min(Math.scalb((double) rules.firstBackoff(), entry.attempts - 1), 0.8 * rules.longestBackoff());
-        return Math.max(rules.firstBackoff(), (long) (base * (1 + engine.random.nextDouble() / 4)));
-    }
-
-    /** The rest of a run comes again after a message that failed, acked or not, with no attempt used. */
-    void recallFrom(@Nullable Entry first) {
-        for (Entry entry = first; entry != null && entry.state != State.WAITING; entry = entry.next) {
-            engine.tally.recalled++;
-            release(entry, State.WAITING);
-            engine.commits.disappoint(entry, "an earlier message of its key failed");
-        }
-    }
-
-    void lapse() {
-        if (engine.now >= scanAt) {
-            scanAt = Engine.NEVER;
-            for (Partition partition : engine.partitions.values()) {
-                if (partition.outstanding > 0) {
-                    partition.lanes.all().forEach(this::lapse);
-                }
-            }
-            // However leases end, scanning stays a small part of the work.
-            scanAt = Math.max(scanAt, engine.now + 500L * (engine.lanes.count + outstanding));
-        }
-        engine.wakeBy(scanAt);
-    }
-
-    private void lapse(Lane lane) {
-        for (Entry entry = lane.head; entry != null && entry.state != State.WAITING; entry = entry.next) {
-            if (entry.state != State.LEASED) {
-                continue;
-            }
-            if (entry.deadline > engine.now) {
-                scanAt = Math.min(scanAt, entry.deadline);
-                continue;
-            }
-            engine.tally.lapse(entry);
-            if (entry.taker != null && entry.token >= entry.taker.answeredBelow) {
-                entry.taker.silentSince = engine.now;
-            }
-            if (lane.call != null) {
-                lane.call.interrupt();
-            }
-            if (entry.inCompany) {
-                for (Entry other = entry; other != null && other.state == State.LEASED; other = other.next) {
-                    other.solo = true;
-                }
-                giveBack(entry, entry.token);
-            } else if (entry.waitsForOther()) {
-                giveBack(entry, entry.token);
-            } else {
-                fail(entry, "its lease lapsed before it was acked", BACKOFF);
-            }
-            return;
-        }
-    }
-
-    /** The lane's partition is gone. */
-    void abandon(Lane lane, boolean interrupt) {
-        if (interrupt && lane.call != null) {
-            lane.call.interrupt();
-        } else if (lane.call != null && lane.head != null && lane.leased > 0) {
-            engine.lanes.interruptAt(lane.call, lane.head.deadline);
-        }
-        for (Entry entry = lane.head, next; entry != null; entry = next) {
-            next = entry.next;
-            entry.next = null;
-            release(entry, State.GONE);
-            engine.commits.disappoint(entry, Commits.LEFT);
-        }
+        return Integer.MAX_VALUE;
     }
 }

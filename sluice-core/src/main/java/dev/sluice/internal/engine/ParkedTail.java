@@ -3,11 +3,12 @@ package dev.sluice.internal.engine;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The part of a lane that is left in Kafka: first any redriven messages, offset by offset, and then a range in which every
- * message of the key is unacked. Redriven messages cannot be in the range, because acked ones of their key lie among them.
+ * The part of a lane that is left in Kafka. First come any redriven messages, offset by offset, and then a range in which
+ * every message of the key is unacked. Redriven messages cannot be in the range, because acked messages of their key lie
+ * among them.
  */
 final class ParkedTail {
-    /** The range, with both ends included. No message of the key lies between what comes before it and its start. */
+    /** The range, with both ends included. The key has no message between the lane's earlier ones and its start. */
     long from = Long.MAX_VALUE;
 
     long last = -1;
@@ -18,14 +19,14 @@ final class ParkedTail {
     @Nullable
     OffsetQueue revived;
 
-    /** Of the first message that was left behind, or -1. */
+    /** The timestamp of the first message that is left in Kafka, or -1. */
     long timestamp = -1;
 
-    /** The stretch being refilled had a message that the lane had no room for. */
-    boolean skipped;
+    /** The catch-up round has gone past a message of this tail, so the lane must take no later one in that round. */
+    boolean passedOver;
 
-    /** Retention removed some of it, so what is never found was lost and not compacted. */
-    boolean clipped;
+    /** Retention removed a part of it, so a message that is never found was lost and not compacted. */
+    boolean partlyExpired;
 
     boolean hasRange() {
         return from <= last;
@@ -35,15 +36,19 @@ final class ParkedTail {
         return revived == null ? 0 : revived.size();
     }
 
-    /** The oldest offset that the lane waits for. */
+    long size() {
+        return count + revivedCount();
+    }
+
+    /** Returns the oldest offset that the lane waits for. */
     long next() {
         return revived == null ? from : Math.min(from, revived.peek());
     }
 
-    void addToRange(long offset) {
-        from = Math.min(from, offset);
-        last = Math.max(last, offset);
-        count++;
+    void addToRange(long first, long end, long messages) {
+        from = Math.min(from, first);
+        last = Math.max(last, end);
+        count += messages;
     }
 
     /** See {@link OffsetQueue#add}. */
@@ -55,5 +60,23 @@ final class ParkedTail {
     /** Returns how many it removed. */
     int removeRevivedBelow(long offset) {
         return revived == null ? 0 : revived.removeBelow(offset);
+    }
+
+    /** Moves the start of the range up, past so many of the key's messages. */
+    void advance(long offset, int messages) {
+        from = Math.max(from, offset);
+        count = Math.max(0, count - messages);
+    }
+
+    void setTimestamp(long millis) {
+        timestamp = millis;
+    }
+
+    void setPassedOver(boolean so) {
+        passedOver = so;
+    }
+
+    void markPartlyExpired() {
+        partlyExpired = true;
     }
 }

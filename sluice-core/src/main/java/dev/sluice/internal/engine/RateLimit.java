@@ -2,13 +2,13 @@ package dev.sluice.internal.engine;
 
 /** Spaces deliveries evenly. A late timer may be made up for, but idle time buys no burst beyond that. */
 final class RateLimit {
-    private static final long CATCH_UP = 10 * Engine.MILLISECOND;
+    private static final long CATCH_UP = 10_000_000;
 
     private double interval;
     private double nextAt;
 
     void set(double perSecond, long now) {
-        interval = Engine.SECOND / perSecond;
+        interval = 1e9 / perSecond;
         nextAt = Math.min(nextAt, now + interval);
     }
 

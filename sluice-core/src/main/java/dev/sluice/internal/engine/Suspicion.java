@@ -1,6 +1,6 @@
 package dev.sluice.internal.engine;
 
-/** How far a message is suspected of killing the process. {@link KillerHunt} says how this is stored. */
+/** How far a message is suspected of killing the process. */
 enum Suspicion {
     NONE,
     /** A commit names it, or is about to, so that it may go out beside others. */

@@ -1,4 +1,4 @@
-/** The threads that connect the engine to Kafka. */
+/** Adapts Kafka's clients to the ports, and runs them on a subscriber's threads. */
 @NullMarked
 package dev.sluice.internal.kafka;
 

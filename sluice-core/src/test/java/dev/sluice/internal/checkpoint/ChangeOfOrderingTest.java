@@ -3,17 +3,17 @@ package dev.sluice.internal.checkpoint;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.Ordering;
-import dev.sluice.internal.checkpoint.Checkpoint.Basis;
+import dev.sluice.internal.checkpoint.Checkpoint.CheckpointScope;
 import java.util.List;
 import org.apache.kafka.common.Uuid;
 import org.junit.jupiter.api.Test;
 
 class ChangeOfOrderingTest {
-    private static final Ledger PARKED =
-            new Ledger(100, Ranges.of(10, 20), List.of(new Ledger.Parked(7, 20, 89, 70)), List.of());
+    private static final AckLedger PARKED =
+            new AckLedger(100, Ranges.of(10, 20), List.of(new AckLedger.Parked(7, 20, 89, 70)), List.of());
 
-    private static Basis by(Ordering ordering) {
-        return new Basis(new Uuid(1, 2), 0, Basis.hashOf(ordering.toString()));
+    private static CheckpointScope by(Ordering ordering) {
+        return new CheckpointScope(new Uuid(1, 2), 0, CheckpointScope.hashOf(ordering.toString()));
     }
 
     private static Checkpoint parkedBy(Ordering ordering) {
@@ -25,7 +25,7 @@ class ChangeOfOrderingTest {
         Checkpoint stored = parkedBy(Ordering.PARTITION);
         assertThat(stored.readsWholeOn(by(Ordering.KEY))).isTrue();
         assertThat(stored.movedTo(by(Ordering.KEY)).ledger())
-                .isEqualTo(new Ledger(100, Ranges.of(10, 90), List.of(), List.of()));
+                .isEqualTo(new AckLedger(100, Ranges.of(10, 90), List.of(), List.of()));
         assertThat(stored.movedTo(by(Ordering.PARTITION)).ledger()).isEqualTo(PARKED);
     }
 

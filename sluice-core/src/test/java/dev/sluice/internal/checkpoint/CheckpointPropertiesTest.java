@@ -3,11 +3,11 @@ package dev.sluice.internal.checkpoint;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
-import dev.sluice.internal.checkpoint.Checkpoint.Basis;
+import dev.sluice.internal.checkpoint.AckLedger.Mark;
+import dev.sluice.internal.checkpoint.AckLedger.Note;
+import dev.sluice.internal.checkpoint.AckLedger.Parked;
+import dev.sluice.internal.checkpoint.Checkpoint.CheckpointScope;
 import dev.sluice.internal.checkpoint.Checkpoint.Horizon;
-import dev.sluice.internal.checkpoint.Ledger.Mark;
-import dev.sluice.internal.checkpoint.Ledger.Note;
-import dev.sluice.internal.checkpoint.Ledger.Parked;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -44,30 +44,33 @@ class CheckpointPropertiesTest {
     @Provide
     Arbitrary<Checkpoint> checkpoints() {
         Arbitrary<Long> large = Arbitraries.longs().between(0, 1L << 61);
-        Arbitrary<Ledger> ledgers =
+        Arbitrary<AckLedger> ledgers =
                 Combinators.combine(large, stretches(), stretches()).as(CheckpointPropertiesTest::ledger);
-        Arbitrary<Basis> bases = Combinators.combine(Arbitraries.longs(), large, Arbitraries.integers())
-                .as((id, epoch, ordering) -> new Basis(new Uuid(id, ~id), epoch, ordering));
+        Arbitrary<CheckpointScope> bases = Combinators.combine(Arbitraries.longs(), large, Arbitraries.integers())
+                .as((id, epoch, ordering) -> new CheckpointScope(new Uuid(id, ~id), epoch, ordering));
         return Combinators.combine(bases, ledgers, Arbitraries.integers().between(-1, 1 << 30), large, large)
-                .as((basis, ledger, epoch, a, b) -> new Checkpoint(
-                                basis, ledger, epoch, (int) (a % 9), new Horizon(a, b))
-                        .with(b % 2 == 0 ? Vitals.NONE : new Vitals(b, a, 1, 2, 3, new Vitals.Waiting(4, a, b))));
+                .as((scope, ledger, epoch, a, b) -> new Checkpoint(
+                                scope, ledger, epoch, (int) (a % 9), new Horizon(a, b))
+                        .with(
+                                b % 2 == 0
+                                        ? StatsWindow.NONE
+                                        : new StatsWindow(b, a, 1, 2, 3, new StatsWindow.Waiting(4, a, b))));
     }
 
-    private static Ledger ledger(long base, List<Stretch> unacked, List<Stretch> keys) {
+    private static AckLedger ledger(long base, List<Stretch> unacked, List<Stretch> keys) {
         Parked[] parked = new Parked[Math.min(keys.size(), KEYS)];
         Arrays.setAll(parked, i -> {
             Stretch key = keys.get(i);
             return new Parked(hash(i), base + key.from(), base + key.from() + key.length(), key.length());
         });
         List<Note> notes = unacked.stream()
-                .filter(stretch -> stretch.length() > 5)
-                .map(stretch -> new Note(
-                        base + stretch.from(),
-                        stretch.from(),
-                        List.of(Mark.values()).get(stretch.length() % 4)))
+                .filter(range -> range.length() > 5)
+                .map(range -> new Note(
+                        base + range.from(),
+                        range.from(),
+                        List.of(Mark.values()).get(range.length() % 4)))
                 .toList();
-        return new Ledger(base + SPAN, ranges(base, unacked), List.of(parked), notes);
+        return new AckLedger(base + SPAN, ranges(base, unacked), List.of(parked), notes);
     }
 
     private static long hash(int key) {
@@ -81,7 +84,7 @@ class CheckpointPropertiesTest {
     }
 
     /** For each offset from the base on, and each key that might be there, whether the ledger holds it as unacked. */
-    private static BitSet unacked(Ledger ledger, long base) {
+    private static BitSet unacked(AckLedger ledger, long base) {
         BitSet unacked = new BitSet();
         for (int bit = 0; bit < (SPAN + 10) * KEYS; bit++) {
             long offset = base + bit / KEYS;
@@ -94,9 +97,9 @@ class CheckpointPropertiesTest {
         return unacked;
     }
 
-    private static Metadata stored(Checkpoint checkpoint) {
-        return Metadata.read(
-                Metadata.text(CheckpointFormat.write(checkpoint)),
+    private static CommitMetadata stored(Checkpoint checkpoint) {
+        return CommitMetadata.read(
+                CommitMetadata.text(CheckpointFormat.write(checkpoint)),
                 checkpoint.ledger().floor());
     }
 
@@ -123,10 +126,11 @@ class CheckpointPropertiesTest {
 
     @Property(seed = "2", tries = 300)
     void aCheckpointReadsBackBesideItsOwnOffsetOnly(@ForAll("checkpoints") Checkpoint checkpoint) {
-        String text = Metadata.text(CheckpointFormat.write(checkpoint));
+        String text = CommitMetadata.text(CheckpointFormat.write(checkpoint));
 
-        assertThat(stored(checkpoint)).isEqualTo(new Metadata.Inline(checkpoint));
-        assertThat(Metadata.read(text, checkpoint.ledger().floor() + 1)).isInstanceOf(Metadata.Doubtful.class);
+        assertThat(stored(checkpoint)).isEqualTo(new CommitMetadata.Inline(checkpoint));
+        assertThat(CommitMetadata.read(text, checkpoint.ledger().floor() + 1))
+                .isInstanceOf(CommitMetadata.Doubtful.class);
     }
 
     @Property(seed = "3", tries = 300)
@@ -150,7 +154,7 @@ class CheckpointPropertiesTest {
         Checkpoint cut = checkpoint.with(checkpoint.ledger().cutAt(base + at));
 
         assertThat(unacked(cut.ledger(), base)).isEqualTo(expected);
-        assertThat(stored(cut)).isEqualTo(new Metadata.Inline(cut));
+        assertThat(stored(cut)).isEqualTo(new CommitMetadata.Inline(cut));
     }
 
     @Property(seed = "5", tries = 300)
@@ -163,27 +167,27 @@ class CheckpointPropertiesTest {
         Checkpoint acked = checkpoint.ackedBefore(base + at);
 
         assertThat(unacked(acked.ledger(), base)).isEqualTo(expected);
-        assertThat(stored(acked)).isEqualTo(new Metadata.Inline(acked));
+        assertThat(stored(acked)).isEqualTo(new CommitMetadata.Inline(acked));
     }
 
     @Property(seed = "6", tries = 300)
     void aShortenedCheckpointFitsAndLosesNothing(
             @ForAll("checkpoints") Checkpoint checkpoint, @ForAll @IntRange(max = 400) int limit) {
-        Ledger whole = checkpoint.ledger();
+        AckLedger whole = checkpoint.ledger();
         long base = whole.frontier() - SPAN;
 
-        String text = Metadata.shortened(checkpoint, limit);
+        String text = CommitMetadata.shortened(checkpoint, limit);
 
-        Ledger kept = text.isEmpty()
-                ? Ledger.at(whole.floor())
-                : ((Metadata.Inline) Metadata.read(text, whole.floor()))
+        AckLedger kept = text.isEmpty()
+                ? AckLedger.at(whole.floor())
+                : ((CommitMetadata.Inline) CommitMetadata.read(text, whole.floor()))
                         .checkpoint()
                         .ledger();
         BitSet lost = unacked(whole, base);
         lost.andNot(unacked(kept, base));
         assertThat(lost.isEmpty()).isTrue();
         assertThat(text.length()).isLessThanOrEqualTo(limit);
-        if (Metadata.text(CheckpointFormat.write(checkpoint)).length() <= limit) {
+        if (CommitMetadata.text(CheckpointFormat.write(checkpoint)).length() <= limit) {
             assertThat(kept).isEqualTo(whole);
         }
     }

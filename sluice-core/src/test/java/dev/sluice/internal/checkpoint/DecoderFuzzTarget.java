@@ -14,7 +14,9 @@ public final class DecoderFuzzTarget {
     private DecoderFuzzTarget() {}
 
     public static void fuzzerTestOneInput(byte[] bytes) {
-        require(!(Metadata.read(Metadata.PREFIX + new String(bytes, ISO_8859_1), 0) instanceof Metadata.Plain));
+        require(
+                !(CommitMetadata.read(CommitMetadata.PREFIX + new String(bytes, ISO_8859_1), 0)
+                        instanceof CommitMetadata.Plain));
         decodes(bytes);
     }
 
@@ -25,9 +27,9 @@ public final class DecoderFuzzTarget {
         byte[] frame = ByteBuffer.wrap(Arrays.copyOf(bytes, bytes.length + Integer.BYTES))
                 .putInt(bytes.length, (int) checksum.getValue())
                 .array();
-        if (Metadata.read(Metadata.text(frame), 0) instanceof Metadata.Spill spill) {
+        if (CommitMetadata.read(CommitMetadata.text(frame), 0) instanceof CommitMetadata.Spill spill) {
             require(spill.firstOffset() <= spill.lastOffset()
-                    && Metadata.read(spill.text(), 0).equals(spill));
+                    && CommitMetadata.read(spill.text(), 0).equals(spill));
             return true;
         }
         Iterable<Checkpoint> found;
@@ -43,7 +45,7 @@ public final class DecoderFuzzTarget {
     }
 
     private static void check(Checkpoint checkpoint, int size) {
-        Ledger ledger = checkpoint.ledger();
+        AckLedger ledger = checkpoint.ledger();
         long floor = ledger.floor();
         Ranges unacked = ledger.unacked();
         require(0 <= floor && floor <= ledger.frontier());
@@ -54,7 +56,9 @@ public final class DecoderFuzzTarget {
                 .forEach(note ->
                         require(floor <= note.offset() && note.offset() < ledger.frontier() && note.attempts() >= 0));
         require(CheckpointFormat.read(CheckpointFormat.write(checkpoint)).equals(checkpoint));
-        require(!(Metadata.read(Metadata.shortened(checkpoint, 80), floor) instanceof Metadata.Doubtful));
+        require(
+                !(CommitMetadata.read(CommitMetadata.shortened(checkpoint, 80), floor)
+                        instanceof CommitMetadata.Doubtful));
     }
 
     private static void require(boolean holds) {

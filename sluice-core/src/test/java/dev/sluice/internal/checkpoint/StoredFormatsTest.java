@@ -3,11 +3,11 @@ package dev.sluice.internal.checkpoint;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.internal.checkpoint.Checkpoint.Basis;
+import dev.sluice.internal.checkpoint.AckLedger.Mark;
+import dev.sluice.internal.checkpoint.AckLedger.Note;
+import dev.sluice.internal.checkpoint.AckLedger.Parked;
+import dev.sluice.internal.checkpoint.Checkpoint.CheckpointScope;
 import dev.sluice.internal.checkpoint.Checkpoint.Horizon;
-import dev.sluice.internal.checkpoint.Ledger.Mark;
-import dev.sluice.internal.checkpoint.Ledger.Note;
-import dev.sluice.internal.checkpoint.Ledger.Parked;
 import dev.sluice.internal.engine.KeyHash;
 import java.util.HexFormat;
 import java.util.List;
@@ -32,8 +32,8 @@ class StoredFormatsTest {
         unacked.add(1_000, 1_004);
         unacked.add(70_000, 70_001);
         return new Checkpoint(
-                new Basis(new Uuid(0x0102030405060708L, -2), 3, -17),
-                new Ledger(
+                new CheckpointScope(new Uuid(0x0102030405060708L, -2), 3, -17),
+                new AckLedger(
                         5_000_000_000L,
                         unacked.build(),
                         List.of(new Parked(-5, 1_500, 90_000, 321)),
@@ -46,24 +46,25 @@ class StoredFormatsTest {
                 2,
                 new Horizon(5_000_000_100L, 1_700_000_000_000L),
                 1_002,
-                new Vitals(1_700_000_000, 9, 8, 7, 6, new Vitals.Waiting(5, 1_000, 1_700_000_001)));
+                new StatsWindow(1_700_000_000, 9, 8, 7, 6, new StatsWindow.Waiting(5, 1_000, 1_700_000_001)));
     }
 
     @Test
     void aCheckpointInACommit() {
-        assertThat(Metadata.read(INLINE, 1_000)).isEqualTo(new Metadata.Inline(checkpoint()));
+        assertThat(CommitMetadata.read(INLINE, 1_000)).isEqualTo(new CommitMetadata.Inline(checkpoint()));
     }
 
     @Test
     void aCheckpointAfterASeekToATime() {
-        Checkpoint sought = Checkpoint.at(checkpoint().basis().with(new Cutoff(1_700_000_000_000L, 5, 900)), 5, -1);
-        assertThat(Metadata.text(CheckpointFormat.write(sought))).isEqualTo(WITH_CUTOFF);
-        assertThat(Metadata.read(WITH_CUTOFF, 5)).isEqualTo(new Metadata.Inline(sought));
+        Checkpoint sought = Checkpoint.at(checkpoint().scope().with(new Cutoff(1_700_000_000_000L, 5, 900)), 5, -1);
+        assertThat(CommitMetadata.text(CheckpointFormat.write(sought))).isEqualTo(WITH_CUTOFF);
+        assertThat(CommitMetadata.read(WITH_CUTOFF, 5)).isEqualTo(new CommitMetadata.Inline(sought));
     }
 
     @Test
     void aSpillAndItsPointer() {
-        assertThat(Metadata.read(POINTER, 1_000)).isEqualTo(new Metadata.Spill(1_000, new Uuid(1, -2), 3, 400, 405, 6));
+        assertThat(CommitMetadata.read(POINTER, 1_000))
+                .isEqualTo(new CommitMetadata.Spill(1_000, new Uuid(1, -2), 3, 400, 405, 6));
         assertThat(CheckpointFormat.read(HexFormat.of().parseHex(SPILL))).isEqualTo(checkpoint());
     }
 

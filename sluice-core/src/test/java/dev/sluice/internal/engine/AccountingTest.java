@@ -2,7 +2,6 @@ package dev.sluice.internal.engine;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.internal.engine.Burials.Burial;
 import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.junit.jupiter.api.Test;
@@ -21,38 +20,43 @@ class AccountingTest {
         subscriber.publish("b", 30_000);
         subscriber.start();
         subscriber.run(1_000);
-        Burials burials = subscriber.engine.burials;
-        List<Burial> hung = burials.take();
+        Engine engine = subscriber.engine;
+        List<PendingDeadLetter> hung = engine.takeDeadLetters();
         assertThat(hung).hasSize(1);
 
         subscriber.stop();
         subscriber.engine.assign(SteppedSubscriber.ID, subscriber.stored);
         subscriber.run(5_000);
-        assertThat(burials.take()).hasSize(1);
+        assertThat(engine.takeDeadLetters()).hasSize(1);
 
-        burials.end(hung.get(0), true);
+        engine.finishDeadLetter(hung.get(0), true);
         subscriber.run(5_000);
-        assertThat(burials.take()).as("the room is given back only once").isEmpty();
+        assertThat(engine.takeDeadLetters())
+                .as("the room is given back only once")
+                .isEmpty();
     }
 
     @Test
     void whatIsReadAgainIsCountedOnce() {
         subscriber.start();
-        Intake intake = subscriber.engine.intake;
-        Partition partition = subscriber.engine.partition(SteppedSubscriber.ID);
+        Engine engine = subscriber.engine;
+        engine.setReadAhead(1);
+        OwnedPartition partition = subscriber.engine.partition(SteppedSubscriber.ID);
         for (int reads = 0; reads < 2; reads++) {
-            Fetched stretch = new Fetched(partition, 0, 4, -1);
-            stretch.add(new ConsumerRecord<>("orders", 0, 0, null, new byte[1]), null, false);
-            stretch.expire(1);
-            stretch.expire(2);
-            stretch.countFiltered(3);
-            intake.offer(stretch);
-            intake.readAgainLater(partition);
+            FetchedRange range = new FetchedRange(partition, 0, 4, -1, 0);
+            range.add(new ConsumerRecord<>("orders", 0, 0, null, new byte[1]), null, false);
+            range.addExpired(1);
+            range.addExpired(2);
+            range.addFiltered(3);
+            engine.offer(range);
+            // A paused partition gives up its inbox.
+            engine.setPaused(List.of(SteppedSubscriber.ID), true);
+            engine.setPaused(false);
         }
         assertThat(subscriber.status().counts().lostToRetention()).isEqualTo(2);
         assertThat(subscriber.status().counts().filtered()).isEqualTo(1);
 
-        assertThat(intake.expire(partition, 0, 3)).isEqualTo(1);
+        assertThat(engine.expireUnread(partition, 0, 3)).isEqualTo(1);
         assertThat(subscriber.status().counts().lostToRetention()).isEqualTo(3);
     }
 }

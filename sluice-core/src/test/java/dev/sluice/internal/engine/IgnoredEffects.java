@@ -1,24 +1,11 @@
 package dev.sluice.internal.engine;
 
+import dev.sluice.internal.engine.Effects.Need;
+
 /** For a test that steps the engine itself, and so needs no waking. */
 class IgnoredEffects implements Effects {
     @Override
-    public void replan() {}
-
-    @Override
-    public void room() {}
-
-    @Override
-    public void refill() {}
-
-    @Override
-    public void commit() {}
-
-    @Override
-    public void bury() {}
-
-    @Override
-    public void drained() {}
+    public void need(Need need) {}
 
     @Override
     public void warn(String text) {}

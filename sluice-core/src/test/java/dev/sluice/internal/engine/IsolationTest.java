@@ -90,7 +90,7 @@ class IsolationTest {
     @ParameterizedTest
     @CsvSource({"600000, false", "600000, true", "32000000, false"})
     void retriesThatCouldFillEveryWorkerLeaveHalfOfThemToOtherMessages(long readAhead, boolean redriven) {
-        subscriber.sizes = new Rules.Sizes(32, 120_000, 32, 5_000, 1_000, Engine.SECOND);
+        subscriber.sizes = new EngineConfig.Sizes(32, 120_000, 32, 5_000, 1_000, EnginePart.SECOND);
         subscriber.readAhead = readAhead;
         subscriber.millis = offset -> 200;
         subscriber.fails = offset -> offset < 3_000;
@@ -110,7 +110,7 @@ class IsolationTest {
 
     @Test
     void redrivenKeysCountTowardsTheLimitOfStuckKeys() {
-        subscriber.sizes = new Rules.Sizes(10, 100, 32, 5_000, 1_000, Engine.SECOND);
+        subscriber.sizes = new EngineConfig.Sizes(10, 100, 32, 5_000, 1_000, EnginePart.SECOND);
         subscriber.publish(2_000, "old", 2_000);
         redriveEveryOther(2_000);
         subscriber.fails = offset -> true;
@@ -118,7 +118,8 @@ class IsolationTest {
 
         subscriber.run(500);
 
-        assertThat(subscriber.engine.lanes.count).isLessThan(200);
+        assertThat(subscriber.engine.partition(SteppedSubscriber.ID).lanes.all().size())
+                .isLessThan(200);
         assertThat(whyPaused()).contains("100 keys are stuck");
     }
 
@@ -156,7 +157,7 @@ class IsolationTest {
         subscriber.millis = offset -> HANGS;
         subscriber.publish(5, "k", 5);
         subscriber.start();
-        subscriber.engine.leases.limitCost(leased);
+        subscriber.engine.limitLeased(leased);
 
         subscriber.run(2_000);
 
@@ -168,7 +169,7 @@ class IsolationTest {
     void theStatusNamesTheRateLimitAndAPartitionThatIsLeaving() {
         subscriber.publish(5, "k", 5);
         subscriber.start();
-        subscriber.engine.rateLimit(0.1);
+        subscriber.engine.setRateLimit(0.1);
 
         subscriber.run(2_000);
         assertThat(whyPaused()).contains("rate limit");

@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.Status;
 import dev.sluice.internal.checkpoint.Checkpoint;
-import dev.sluice.internal.checkpoint.Checkpoint.Basis;
+import dev.sluice.internal.checkpoint.Checkpoint.CheckpointScope;
 import dev.sluice.internal.checkpoint.CheckpointFormat;
-import dev.sluice.internal.engine.Burials.Burial;
+import dev.sluice.internal.engine.Effects.Need;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -22,9 +22,9 @@ import org.apache.kafka.common.Uuid;
 final class SteppedSubscriber extends IgnoredEffects {
     static final TopicPartition ID = new TopicPartition("orders", 0);
     static final long HANGS = 3_000_000;
-    private static final long STEP = 10 * Engine.MILLISECOND;
+    private static final long STEP = 10 * EnginePart.MILLISECOND;
 
-    private record Running(Entry entry, long token, long endsAt) implements Call {
+    private record Running(LaneEntry entry, long token, long endsAt) implements RunningCall {
         @Override
         public void interrupt() {}
     }
@@ -34,12 +34,12 @@ final class SteppedSubscriber extends IgnoredEffects {
     int maxAttempts = Integer.MAX_VALUE;
     long maxBytes = 100 << 20;
     long readAhead = 32 << 20;
-    Rules.Sizes sizes = Rules.Sizes.DEFAULT;
+    EngineConfig.Sizes sizes = EngineConfig.Sizes.DEFAULT;
     LongUnaryOperator millis = offset -> 0;
     LongPredicate fails = offset -> false;
     LongPredicate kills = offset -> false;
     boolean writesDeadLetters = true;
-    Checkpoint stored = Checkpoint.at(new Basis(new Uuid(1, 2), 0, 0), 0, -1);
+    Checkpoint stored = Checkpoint.at(new CheckpointScope(new Uuid(1, 2), 0, 0), 0, -1);
 
     final List<Long> acked = new ArrayList<>();
     final List<Long> deadLettered = new ArrayList<>();
@@ -53,7 +53,7 @@ final class SteppedSubscriber extends IgnoredEffects {
 
     private final List<ConsumerRecord<byte[], byte[]>> log = new ArrayList<>();
     private final List<Running> running = new ArrayList<>();
-    private Taker taker;
+    private FlowControl flow;
     private long now = 1;
     private long commitAt;
 
@@ -70,34 +70,35 @@ final class SteppedSubscriber extends IgnoredEffects {
 
     /** Starts from the stored checkpoint. If one was running, it has crashed. */
     void start() {
-        Rules rules = new Rules(Engine.SECOND, 60 * Engine.SECOND, maxAttempts, false, false, true, sizes);
+        EngineConfig rules =
+                new EngineConfig(EnginePart.SECOND, 60 * EnginePart.SECOND, maxAttempts, false, false, true, sizes);
         engine = new Engine(rules, readAhead, this, deaths);
-        taker = new Taker(1_000, maxBytes, 3_600 * Engine.SECOND, 1);
+        flow = new FlowControl(1_000, maxBytes, 3_600 * EnginePart.SECOND, 1, false);
         running.clear();
         engine.advance(now);
         engine.assign(ID, stored);
     }
 
     void stop() {
-        stored = engine.commits.release(engine.partition(ID)).checkpoint;
+        stored = engine.release(engine.partition(ID)).checkpoint;
     }
 
     Status status() {
-        return Survey.of(engine, null, false);
+        return engine.status(null, null, false);
     }
 
     void endHungCalls() {
         running.replaceAll(call -> {
-            engine.leases.endCall(call.entry, call);
+            engine.endCall(call.entry, call);
             return new Running(call.entry, call.token, now);
         });
     }
 
     void run(long forMillis) {
-        for (long until = now + forMillis * Engine.MILLISECOND; now < until; ) {
+        for (long until = now + forMillis * EnginePart.MILLISECOND; now < until; ) {
             now += STEP;
             engine.advance(now);
-            engine.tick(now / Engine.MILLISECOND);
+            engine.tick(now / EnginePart.MILLISECOND);
             read();
             store();
             writeDeadLetters();
@@ -109,55 +110,55 @@ final class SteppedSubscriber extends IgnoredEffects {
     }
 
     private void read() {
-        if (engine.intake.hasRoom()) {
-            engine.intake.plan().forEach(want -> read(want, engine.intake::offer));
+        if (engine.hasInboxRoom()) {
+            fetchPlan().forEach(want -> read(want, engine::offer));
         }
-        engine.parking.plan().forEach(want -> read(want, engine.parking::refill));
+        engine.catchUpPlan().forEach(want -> read(want, engine::refill));
     }
 
-    private void read(Want want, Consumer<Fetched> into) {
+    private void read(FetchPosition want, Consumer<FetchedRange> into) {
         int next = (int) Math.min(log.size(), want.offset() + 200);
         if (want.active() && next > want.offset()) {
-            Fetched stretch = new Fetched(want.partition(), want.offset(), next, -1);
-            log.subList((int) want.offset(), next).forEach(record -> stretch.add(record, record.key(), false));
-            into.accept(stretch);
+            FetchedRange range = new FetchedRange(want.partition(), want.offset(), next, -1, 0);
+            log.subList((int) want.offset(), next).forEach(record -> range.add(record, record.key(), false));
+            into.accept(range);
         }
     }
 
     @Override
-    public void commit() {
-        commitAt = 0;
+    public void need(Need need) {
+        commitAt = need == Need.COMMIT ? 0 : commitAt;
     }
 
     private void store() {
         if (now < commitAt) {
             return;
         }
-        commitAt = now + 200 * Engine.MILLISECOND;
-        for (Cut cut : engine.commits.cut(false)) {
-            stored = CheckpointFormat.read(CheckpointFormat.write(cut.checkpoint));
-            engine.commits.confirm(cut);
+        commitAt = now + 200 * EnginePart.MILLISECOND;
+        for (PendingCommit commit : engine.prepareCommits(false)) {
+            stored = CheckpointFormat.read(CheckpointFormat.write(commit.checkpoint));
+            engine.confirm(commit, null);
         }
     }
 
     private void writeDeadLetters() {
-        for (Burial burial : writesDeadLetters ? engine.burials.take() : List.<Burial>of()) {
-            charged.put(burial.entry().offset, burial.attempts());
-            deadLettered.add(burial.entry().offset);
-            engine.burials.end(burial, true);
+        for (PendingDeadLetter letter : writesDeadLetters ? engine.takeDeadLetters() : List.<PendingDeadLetter>of()) {
+            charged.put(letter.entry().offset, letter.attempts());
+            deadLettered.add(letter.entry().offset);
+            engine.finishDeadLetter(letter, true);
         }
     }
 
     /** Returns false if a call has killed the process. */
     private boolean handle() {
         while (true) {
-            for (Entry entry; running.size() < concurrency && (entry = engine.leases.take(taker)) != null; ) {
+            for (LaneEntry entry; running.size() < concurrency && (entry = engine.take(flow)) != null; ) {
                 if (entry.attempts > 0) {
                     charged.put(entry.offset, entry.attempts);
                 }
-                Running call =
-                        new Running(entry, entry.token(), now + millis.applyAsLong(entry.offset) * Engine.MILLISECOND);
-                engine.leases.beginCall(entry, call);
+                Running call = new Running(
+                        entry, entry.token(), now + millis.applyAsLong(entry.offset) * EnginePart.MILLISECOND);
+                engine.beginCall(entry, call);
                 running.add(call);
             }
             List<Running> over =
@@ -175,15 +176,20 @@ final class SteppedSubscriber extends IgnoredEffects {
 
     private void finish(Running call) {
         if (fails.test(call.entry.offset)) {
-            engine.leases.nack(call.entry, call.token, "no", Leases.BACKOFF);
-        } else if (engine.leases.ack(call.entry, call.token)) {
+            engine.nack(call.entry, call.token, "no", Engine.BACKOFF);
+        } else if (engine.ack(call.entry, call.token)) {
             acked.add(call.entry.offset);
         }
-        engine.leases.endCall(call.entry, call);
+        engine.endCall(call.entry, call);
     }
 
     @Override
     public void warn(String text) {
         warnings.add(text);
+    }
+
+    private List<FetchPosition> fetchPlan() {
+        engine.replan();
+        return engine.newFetchPlan();
     }
 }

@@ -1,0 +1,102 @@
+package dev.sluice.internal.checkpoint;
+
+import java.util.List;
+
+/**
+ * What is unacked in one partition: everything from the frontier on, the listed offsets, and the parked keys' messages.
+ * It lists the unacked and not the acked because a log has gaps, and a gap needs no ack.
+ */
+public record AckLedger(long frontier, Ranges unacked, List<Parked> parked, List<Note> notes) {
+
+    /** Every message of the key with this hash from one offset to another, both included. About {@code count} in all. */
+    public record Parked(long hash, long from, long last, long count) {}
+
+    /** What is known of an unacked message beyond its offset. */
+    public record Note(long offset, int attempts, Mark mark) {}
+
+    /** How far a message is under suspicion of killing the process. The order is part of the stored format. */
+    public enum Mark {
+        NONE,
+        /** About to be delivered beside others. */
+        ANNOUNCED,
+        /** May have been running when a process died. With attempts, it was running alone. */
+        SUSPECT,
+        /** About to be delivered with nothing else running. */
+        ALONE
+    }
+
+    /** The ledger that a plain committed offset stands for. */
+    public static AckLedger at(long offset) {
+        return new AckLedger(offset, Ranges.EMPTY, List.of(), List.of());
+    }
+
+    /** A measure of its size. */
+    public int entries() {
+        return unacked.count() + parked.size() + notes.size();
+    }
+
+    /** The oldest offset that may be unacked. */
+    public long floor() {
+        return Math.min(unacked.ceiling(0, frontier), parkedFloor());
+    }
+
+    /** The oldest offset that a parked key covers, or else the frontier. */
+    long parkedFloor() {
+        long floor = frontier;
+        for (Parked key : parked) {
+            floor = Math.min(floor, key.from());
+        }
+        return floor;
+    }
+
+    /** About how many messages are unacked between this offset and the frontier. */
+    public long unackedFrom(long offset) {
+        return unacked.size(offset, frontier)
+                + parked.stream()
+                        .mapToLong(key -> Math.min(key.count(), Math.max(0, key.last() + 1 - offset)))
+                        .sum();
+    }
+
+    /** Forgets every ack from this offset on. */
+    public AckLedger cutAt(long offset) {
+        if (offset >= frontier) {
+            return this;
+        }
+        Ranges.Builder kept = new Ranges.Builder();
+        kept.add(unacked, 0, offset);
+        return new AckLedger(
+                offset,
+                kept.build(),
+                parked.stream()
+                        .filter(key -> key.from() < offset)
+                        .map(key -> key.last() < offset ? key : new Parked(key.hash(), key.from(), offset - 1, 1))
+                        .toList(),
+                notes.stream().filter(note -> note.offset() < offset).toList());
+    }
+
+    /** Counts everything below this offset, which is at most the frontier, as acked. */
+    AckLedger ackedBefore(long offset) {
+        Ranges.Builder kept = new Ranges.Builder();
+        kept.add(unacked, offset, frontier);
+        return new AckLedger(
+                frontier,
+                kept.build(),
+                parked.stream()
+                        .filter(key -> key.last() >= offset)
+                        .map(key -> new Parked(key.hash(), Math.max(key.from(), offset), key.last(), key.count()))
+                        .toList(),
+                notes.stream().filter(note -> note.offset() >= offset).toList());
+    }
+
+    /** Lists every offset that a parked key covers as unacked. */
+    AckLedger withParkedAsRanges() {
+        Ranges.Builder all = new Ranges.Builder();
+        all.add(unacked, 0, frontier);
+        parked.forEach(key -> all.add(key.from(), key.last() + 1));
+        return new AckLedger(frontier, all.build(), List.of(), notes);
+    }
+
+    AckLedger withoutNotes() {
+        return new AckLedger(frontier, unacked, parked, List.of());
+    }
+}

@@ -1,0 +1,31 @@
+package dev.sluice.internal.dispatch;
+
+import dev.sluice.internal.engine.Engine;
+import dev.sluice.internal.engine.FlowControl;
+import org.jspecify.annotations.Nullable;
+
+/** Leases messages and makes jobs of them, for one kind of handler. It needs the lock. */
+public abstract class JobFactory {
+    final DispatchContext context;
+    final FlowControl flow;
+
+    JobFactory(DispatchContext context, int messagesPerCall, boolean settledByHandle) {
+        this.context = context;
+        flow = new FlowControl(
+                1, context.settings.maxBytes, context.settings.leaseNanos(settledByHandle), messagesPerCall, false);
+    }
+
+    /** Sizes the default flow control for this many calls at once. */
+    abstract void setConcurrency(int calls);
+
+    abstract @Nullable Job lease(Engine engine);
+
+    int maxPrefetch() {
+        return WorkerPolicy.MAX_PREFETCH;
+    }
+
+    /** Says whether limiting the workers limits the calls, so that more jobs than the concurrency may be leased. */
+    boolean endsWithItsWorker() {
+        return true;
+    }
+}

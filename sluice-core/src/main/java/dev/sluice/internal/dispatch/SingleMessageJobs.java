@@ -1,0 +1,97 @@
+package dev.sluice.internal.dispatch;
+
+import dev.sluice.internal.engine.Engine;
+import dev.sluice.internal.engine.LaneEntry;
+import dev.sluice.internal.engine.OwnedPartition;
+import org.jspecify.annotations.Nullable;
+
+/** Makes jobs whose calls have one message each. */
+abstract class SingleMessageJobs<K, V> extends JobFactory {
+    SingleMessageJobs(DispatchContext context, boolean settledByHandle) {
+        super(context, 1, settledByHandle);
+    }
+
+    abstract SingleJob jobFor(LaneEntry entry);
+
+    @Override
+    void setConcurrency(int calls) {
+        flow.setMaxMessages(
+                context.settings.outstandingFor((int) Math.min((long) calls + maxPrefetch(), Integer.MAX_VALUE), 1));
+    }
+
+    @Override
+    final @Nullable Job lease(Engine engine) {
+        LaneEntry entry = engine.take(flow);
+        if (entry == null) {
+            return null;
+        }
+        SingleJob job = jobFor(entry);
+        engine.beginCall(entry, job);
+        return job;
+    }
+
+    /** Decodes, calls, and acks unless either threw. */
+    abstract class SingleJob extends Job {
+        final LeasedMessage<K, V> message;
+        private boolean filteredOut;
+        private boolean called;
+        private @Nullable String error;
+
+        SingleJob(LeasedMessage<K, V> message) {
+            this.message = message;
+            message.belongTo(this);
+        }
+
+        abstract void handle() throws Exception;
+
+        @Override
+        final boolean prepare(long now) {
+            OwnedPartition partition = message.entry.partition();
+            if (!partition.mayBeginCall(now)) {
+                return false;
+            }
+            try {
+                filteredOut = !context.decode(message);
+            } catch (Throwable e) {
+                fail(e);
+                return false;
+            }
+            // The application's code may have taken long enough for the answer to change.
+            boolean ranCustomCode = context.hasCustomDeserializer || message.entry.classificationFailed;
+            return !filteredOut
+                    && (!ranCustomCode || (partition.mayBeginCall(context.lock.now()) && !wasInterrupted()));
+        }
+
+        @Override
+        final void call() {
+            called = true;
+            try {
+                handle();
+            } catch (Throwable e) {
+                fail(e);
+            }
+        }
+
+        final void fail(Throwable cause) {
+            error = context.describe(message, cause);
+        }
+
+        @Override
+        final void settle(Engine engine) {
+            if (error != null) {
+                engine.nack(message.entry, message.token, error, Engine.BACKOFF);
+            } else if (called) {
+                succeed(engine);
+            } else if (filteredOut) {
+                engine.ack(message.entry, message.token);
+            } else {
+                engine.cancel(message.entry, message.token);
+            }
+            engine.endCall(message.entry, this);
+        }
+
+        void succeed(Engine engine) {
+            engine.ack(message.entry, message.token);
+        }
+    }
+}

@@ -1,0 +1,267 @@
+package dev.sluice.internal.dispatch;
+
+import dev.sluice.internal.engine.Engine;
+import dev.sluice.internal.port.Scheduler;
+import dev.sluice.internal.port.StepMachine;
+import dev.sluice.internal.runtime.Dispatcher;
+import dev.sluice.internal.runtime.EngineLock;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs handler calls on as few workers as will keep up, and no worker ever waits for the lock.
+ *
+ * <p>Whoever holds the lock settles the finished jobs, leases new ones into a queue, and wakes workers for them. A worker hands
+ * in its job and takes the next from the queue. When the queue runs low it asks for a step, which it runs itself if the lock is
+ * free. A job checks just before its call that its partition may still deliver, so a job that was leased before a pause, a seek
+ * or the loss of its partition is never begun.
+ */
+public final class WorkerPool implements Dispatcher {
+    /** After so long with no job taken from the queue, the workers count as stuck. */
+    private static final long STALL = TimeUnit.MILLISECONDS.toNanos(1);
+
+    /** After so long, the jobs in the queue go back to the engine, so that their leases do not run. */
+    private static final long CANCEL = TimeUnit.MILLISECONDS.toNanos(10);
+
+    private static final long RETIRE = TimeUnit.MINUTES.toNanos(1);
+
+    private final EngineLock lock;
+    private final JobFactory jobs;
+
+    // Workers use these without the lock.
+    private final JobQueue queue = new JobQueue(JobQueue.CAPACITY);
+    private final FinishedJobs finished = new FinishedJobs();
+    private final Queue<Worker> resting = new ConcurrentLinkedQueue<>();
+    private final AtomicInteger awake = new AtomicInteger();
+    private final AtomicInteger waking = new AtomicInteger();
+
+    /** While calls are quick, this is the one worker that takes jobs. */
+    private final AtomicReference<@Nullable Worker> taker = new AtomicReference<>();
+
+    private volatile boolean quick;
+    private volatile int concurrency;
+
+    /** A worker that takes the job with this number, or a later one, asks for a step. */
+    private volatile long refillAt;
+
+    // These need the lock.
+    private final WorkerPolicy policy = new WorkerPolicy();
+    private final BiConsumer<Engine, Job> settle = this::settle;
+
+    /** The most recently used worker is first, so that spare ones grow old and retire. */
+    private final ArrayDeque<Worker> idle = new ArrayDeque<>();
+
+    private int unsettled;
+    private int prefetch;
+    private long lastTaken;
+    private long movedAt;
+    private long stalledAt;
+
+    public WorkerPool(JobFactory jobs, int concurrency) {
+        this.jobs = jobs;
+        this.concurrency = concurrency;
+        lock = jobs.context.lock;
+        jobs.setConcurrency(concurrency);
+    }
+
+    @Override
+    public void setConcurrency(Engine engine, int calls) {
+        if (concurrency > 0) {
+            concurrency = calls;
+            jobs.setConcurrency(calls);
+            cancelPrefetched(engine);
+        }
+    }
+
+    @Override
+    public void close(Engine engine) {
+        concurrency = 0;
+        cancelPrefetched(engine);
+    }
+
+    @Override
+    public void beforeStep(Engine engine) {
+        finished.drain(engine, settle);
+    }
+
+    private void settle(Engine engine, Job job) {
+        job.settle(engine);
+        unsettled--;
+        if (job.hasStarted()) {
+            policy.finished(job.messages() == 1 ? job.nanos : job.nanos / job.messages());
+        }
+    }
+
+    @Override
+    public void cancelPrefetched(Engine engine) {
+        for (Job job = queue.poll(); job != null; job = queue.poll()) {
+            settle(engine, job);
+        }
+    }
+
+    @Override
+    public void afterStep(Engine engine) {
+        long now = engine.now();
+        collectIdleWorkers(now);
+        int onTheirWay = waking.get();
+        int busy = Math.max(0, awake.get() - onTheirWay);
+        noticeStall(engine, onTheirWay, busy);
+        if (quick != policy.areCallsQuick(now)) {
+            quick = policy.areCallsQuick(now);
+        }
+        prefetch = Math.min(policy.prefetch(now, busy), jobs.maxPrefetch());
+        int mayWake = policy.mayWake(now, concurrency, busy, onTheirWay, taker.get() != null);
+        // One job waits even for busy workers, if there is a slot for it. That is how a stall is noticed.
+        int queued = fill(engine, Math.max(1, prefetch + onTheirWay + mayWake));
+        for (; mayWake > 0 && onTheirWay < queued; mayWake--, onTheirWay++) {
+            wakeWorker();
+        }
+        if (queued > onTheirWay) {
+            engine.wakeBy(Math.max(movedAt, stalledAt) + STALL);
+        }
+    }
+
+    /** Returns how many jobs the queue then has. */
+    private int fill(Engine engine, int wanted) {
+        queue.clearTaken();
+        long taken = queue.taken();
+        int queued = (int) (queue.added() - taken);
+        for (Job job; queued < wanted && (job = lease(engine)) != null; queued++) {
+            queue.add(job);
+        }
+        if (queued > 0) {
+            refillAt = taken + (queued + 1) / 2;
+        }
+        return queued;
+    }
+
+    private @Nullable Job lease(Engine engine) {
+        boolean room = concurrency > 0 && unsettled - concurrency < (jobs.endsWithItsWorker() ? prefetch : 0);
+        Job job = room && engine.mayHaveWork() ? jobs.lease(engine) : null;
+        unsettled += job == null ? 0 : 1;
+        return job;
+    }
+
+    private void noticeStall(Engine engine, int onTheirWay, int busy) {
+        long now = engine.now();
+        long taken = queue.taken();
+        if (taken != lastTaken || queue.added() - taken <= onTheirWay) {
+            lastTaken = taken;
+            movedAt = now;
+        } else if (now - Math.max(movedAt, stalledAt) >= STALL) {
+            stalledAt = now;
+            taker.set(null);
+            policy.stalled(now, busy);
+            if (now - movedAt >= CANCEL) {
+                cancelPrefetched(engine);
+            }
+        }
+    }
+
+    private void collectIdleWorkers(long now) {
+        for (Worker worker = resting.poll(); worker != null; worker = resting.poll()) {
+            worker.idleSince = now;
+            idle.addFirst(worker);
+        }
+        while (!idle.isEmpty() && (concurrency == 0 || now - idle.getLast().idleSince > RETIRE)) {
+            Worker worker = idle.removeLast();
+            worker.retired = true;
+            lock.later(worker.wake);
+        }
+    }
+
+    private void wakeWorker() {
+        Worker worker = idle.isEmpty() ? new Worker() : idle.removeFirst();
+        waking.incrementAndGet();
+        awake.incrementAndGet();
+        worker.called = true;
+        lock.later(worker.wake);
+    }
+
+    /** Each step ends one job, if there is one, and prepares the next. */
+    final class Worker implements StepMachine {
+        private final Scheduler.Task task = lock.scheduler.worker(this);
+        private final Runnable wake = task::wake;
+        private final Function<Engine, @Nullable Job> leaseOrRest = this::leaseOrRest;
+        private volatile boolean called;
+        private volatile boolean retired;
+        private long idleSince;
+        private boolean atRest = true;
+        private long now;
+
+        /** The job whose handler the next step calls. */
+        @Nullable
+        Job job;
+
+        @Override
+        public long step() {
+            if (job != null) {
+                job.call();
+                handIn(job);
+            } else if (called) {
+                called = false;
+                atRest = false;
+                waking.decrementAndGet();
+                now = lock.now();
+            } else {
+                return retired ? DONE : UNTIL_WOKEN;
+            }
+            for (job = next(); job != null; job = next()) {
+                if (job.attach(task) && job.prepare(now)) {
+                    return 0;
+                }
+                handIn(job);
+            }
+            return UNTIL_WOKEN;
+        }
+
+        private void handIn(Job done) {
+            long began = now;
+            now = lock.now();
+            done.detach(now - began);
+            done.handIn(finished);
+        }
+
+        private @Nullable Job next() {
+            Job next = null;
+            if (awake.get() <= concurrency && (!quick || taker.get() == this || taker.compareAndSet(null, this))) {
+                next = queue.poll();
+                if (next == null) {
+                    next = lock.tryCall(now, leaseOrRest);
+                } else if (queue.taken() >= refillAt) {
+                    lock.requestStep();
+                    now = lock.now();
+                }
+            }
+            if (next == null && !atRest) {
+                rest();
+                lock.requestStep();
+            }
+            return next;
+        }
+
+        /** The step has just settled this worker's last job, so that key's next message can go straight to it. */
+        private @Nullable Job leaseOrRest(Engine engine) {
+            Job next = queue.poll();
+            next = next == null ? lease(engine) : next;
+            if (next == null) {
+                rest();
+            }
+            return next;
+        }
+
+        private void rest() {
+            atRest = true;
+            taker.compareAndSet(this, null);
+            awake.decrementAndGet();
+            resting.add(this);
+        }
+    }
+}

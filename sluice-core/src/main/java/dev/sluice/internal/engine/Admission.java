@@ -1,0 +1,136 @@
+package dev.sluice.internal.engine;
+
+import dev.sluice.internal.engine.Effects.Need;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Moves messages from the inboxes into lanes, a chunk at a time and only as receivers need them. Few lanes then exist at
+ * once, so they stay in the processor's cache and checkpoints stay small.
+ */
+final class Admission extends EnginePart {
+    /** While every message fails, one chunk is admitted this often to find out whether other keys fare better. */
+    private static final long PROBE_INTERVAL = 20 * MILLISECOND;
+
+    private final FetchBuffer buffer;
+    private final ReadyQueue ready;
+    private final LaneScheduler lanes;
+    private final ParkedLanes parked;
+    private final LaneParker parker;
+    private long probeAt;
+
+    /** The count of deliveries at which the next chunk is due, so that endless retries cannot starve new keys. */
+    private long dueAfter;
+
+    Admission(FetchBuffer buffer, ReadyQueue ready, LaneScheduler lanes, ParkedLanes parked, LaneParker parker) {
+        super(buffer);
+        this.buffer = buffer;
+        this.ready = ready;
+        this.lanes = lanes;
+        this.parked = parked;
+        this.parker = parker;
+    }
+
+    /** Says whether {@link #admit} has anything to try. */
+    boolean hasCandidates() {
+        return buffer.anyAwaitsAdmission() || memory.evicted;
+    }
+
+    boolean isDue() {
+        return counters.delivered >= dueAfter;
+    }
+
+    /** Lets in one turn of retries and one chunk of new messages. Returns false if neither can move now. */
+    boolean admit() {
+        if (memory.evicted) {
+            memory.setEvicted(false);
+            effects.need(Need.FETCH);
+            if (partitions.values().stream().anyMatch(partition -> partition.needsRefill)) {
+                effects.need(Need.CATCH_UP);
+            }
+        }
+        boolean retried = ready.admitRetries();
+        boolean allowed = buffer.anyAwaitsAdmission()
+                && !areTooManyStuck()
+                && !isBetweenProbes()
+                && parker.makeRoom(memory.laneBudget);
+        FetchedRange range = allowed ? buffer.nextToAdmit() : null;
+        if (range != null) {
+            admitChunk(range);
+            probeAt = clock.now + PROBE_INTERVAL;
+        }
+        boolean moved = retried || range != null;
+        dueAfter = counters.delivered + Math.max(config.sizes().chunk(), moved ? ready.lanes.size() : 0);
+        return moved;
+    }
+
+    private void admitChunk(FetchedRange range) {
+        OwnedPartition partition = range.partition;
+        long costBefore = range.cost;
+        LaneEntry last = null;
+        for (int left = config.sizes().chunk(); left > 0 && range.size() > 0; left--) {
+            last = Objects.requireNonNull(range.poll());
+            if (partition.read.isUnacked(last.offset)) {
+                place(partition, last);
+            }
+            if (!parker.makeRoom(memory.laneBudget)) {
+                break;
+            }
+        }
+        buffer.admitted(partition, costBefore - range.cost, last);
+    }
+
+    /** A message whose key is parked is only counted, and is read again when its turn comes. */
+    private void place(OwnedPartition partition, LaneEntry entry) {
+        Lane found = partition.lanes.get(entry.hash);
+        Lane lane = found != null ? found : lanes.open(partition, entry.hash);
+        boolean revived = entry.offset < partition.read.revivedBelow;
+        ParkedTail tail = lane.parked;
+        if (tail != null && !(revived && entry.offset < tail.from)) {
+            long offset = tail.hasRange() ? Math.max(tail.from, entry.offset) : entry.offset;
+            parked.tailFrom(lane, offset).addToRange(offset, offset, 1);
+        } else if (tail != null && tail.revivedCount() > 0) {
+            parked.tailFrom(lane, entry.offset).addRevived(entry.offset);
+        } else {
+            lanes.append(lane, entry, revived);
+        }
+    }
+
+    private boolean areTooManyStuck() {
+        int waiting = lanes.count - counters.outstanding;
+        int limit = config.sizes().maxStuckKeys();
+        return waiting >= limit && waiting - keysAwaitingRedrives() >= limit;
+    }
+
+    /** These keys cannot move until the redriven messages are admitted, so counting them could keep those out for ever. */
+    private int keysAwaitingRedrives() {
+        return partitions.values().stream()
+                .filter(partition -> partition.read.isReviving())
+                .mapToInt(partition -> partition.read.restoredParkedFrom.size())
+                .sum();
+    }
+
+    private boolean isEverythingFailing() {
+        return counters.firstFailuresInARow >= config.sizes().outage();
+    }
+
+    private boolean isBetweenProbes() {
+        if (isEverythingFailing() && clock.now < probeAt) {
+            clock.wakeBy(probeAt);
+            return true;
+        }
+        return false;
+    }
+
+    /** Returns the limit that is reached, in words, or null. */
+    @Nullable
+    String whyPaused() {
+        if (areTooManyStuck()) {
+            return config.sizes().maxStuckKeys() + " keys are stuck, which is the limit";
+        }
+        if (isEverythingFailing()) {
+            return "every message is failing, so only a few new ones are tried; the last error: " + counters.lastError;
+        }
+        return memory.areLanesFull() ? "the read-ahead budget is full" : null;
+    }
+}

@@ -1,0 +1,99 @@
+package dev.sluice.internal.engine;
+
+import dev.sluice.internal.engine.Effects.Need;
+
+/** Settles a message once its dead letter is confirmed. Until then the message stays unacked and holds up its key. */
+final class DeadLetterTracker extends EnginePart {
+    private static final long RETRY = 2 * SECOND;
+
+    private final DeadLetterBacklog backlog;
+    private final LaneScheduler lanes;
+    private final Admission admission;
+    private final Leases leases;
+
+    DeadLetterTracker(DeadLetterBacklog backlog, LaneScheduler lanes, Admission admission, Leases leases) {
+        super(backlog);
+        this.backlog = backlog;
+        this.lanes = lanes;
+        this.admission = admission;
+        this.leases = leases;
+    }
+
+    /** Returns whether the end of this write settled the message. */
+    boolean finish(PendingDeadLetter letter, boolean written) {
+        Lane lane = letter.entry().lane;
+        if (!lane.partition.isLive()) {
+            return false;
+        }
+        backlog.count(letter.entry(), -1);
+        resumeDeferred();
+        if (written) {
+            letter.entry().moveTo(LaneEntry.State.ACKED);
+            counters.deadLettered++;
+        } else {
+            lane.sleepUntil(clock.now + RETRY);
+        }
+        lanes.settle(lane);
+        if (lane.partition.isDraining() && lane.partition.isDrained()) {
+            effects.need(Need.HAND_OVER);
+        }
+        return written;
+    }
+
+    private void resumeDeferred() {
+        // With no letter under way, no later call would come for the rest.
+        for (long room = backlog.room(); !backlog.deferred.isEmpty() && (room > 0 || backlog.cost == 0); ) {
+            DeadLetterBacklog.Deferred next = backlog.deferred.remove();
+            room -= next.cost();
+            if (next.lane().aside) {
+                lanes.reschedule(next.lane());
+            }
+        }
+    }
+
+    /** See {@link Engine#deadLetterNow}. */
+    DeadLetterRequest request(OwnedPartition partition, long offset) {
+        boolean admitted = true;
+        while (admitted && partition.read.position <= offset) {
+            admitted = admission.admit();
+        }
+        for (Lane lane : partition.lanes.all()) {
+            if (lane.floor() == offset) {
+                exhaustAttempts(lane, offset);
+                return new DeadLetterRequest.Accepted(lane.hash);
+            }
+        }
+        boolean unread = offset >= partition.read.position && partition.read.isUnacked(offset);
+        return unread ? DeadLetterRequest.Refused.UNREAD : DeadLetterRequest.Refused.NOT_FIRST;
+    }
+
+    private void exhaustAttempts(Lane lane, long offset) {
+        if (lane.deadLettering) {
+            return;
+        }
+        LaneEntry head = lane.head;
+        Lane.Failure last = lane.failure != null && lane.failure.offset() == offset ? lane.failure : null;
+        lane.setFailure(new Lane.Failure(
+                offset,
+                last == null ? 0 : last.attempts(),
+                "it was dead-lettered by hand" + (last == null ? "" : "; before that: " + last.error()),
+                last != null ? last.key() : head == null ? "" : LaneEntry.keyText(head.record)));
+        if (head == null) {
+            lane.partition.notes.put(offset, new PastAttempts(config.maxAttempts(), Suspicion.NONE));
+        } else {
+            leases.recallFrom(head);
+            head.setAttempts(config.maxAttempts());
+            lane.note(head);
+        }
+        if (lane.call != null) {
+            lane.call.interrupt();
+        }
+        lane.sleepUntil(0);
+        lanes.reschedule(lane);
+    }
+
+    void forget(OwnedPartition partition) {
+        backlog.forget(partition);
+        resumeDeferred();
+    }
+}

@@ -1,0 +1,128 @@
+package dev.sluice.internal.engine;
+
+import dev.sluice.internal.checkpoint.Checkpoint;
+import dev.sluice.internal.checkpoint.Checkpoint.CheckpointScope;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One partition, from an assignment, a seek or a truncation until the next. Each of those makes a new object, so that a
+ * delivery or a fetch from before cannot affect it. Outside the engine it is a handle.
+ */
+public final class OwnedPartition {
+    public final TopicPartition id;
+    public final CheckpointScope scope;
+
+    final LaneTable lanes;
+    final PartitionStats stats;
+    final ReadProgress read;
+    final CommitProgress commit;
+
+    /** Leases with a lower token were granted for an earlier object. */
+    final long firstToken;
+
+    private volatile PartitionState state = PartitionState.STARTING;
+    boolean paused;
+
+    /** Calls may begin until this time. It is zero while the partition or the whole subscriber delivers nothing. */
+    private volatile long deliverUntil;
+
+    private long subscriberDeliversUntil;
+
+    // Written by Leases.
+    int outstanding;
+
+    // Written by DeadLetterBacklog.
+    int deadLetters;
+    long deadLetterCost;
+
+    // Written by ParkedLanes.
+    final Set<Lane> parkedLanes = new LinkedHashSet<>();
+    boolean needsRefill;
+
+    // Written by CatchUp. A round is a row of fetches that has read from roundFrom to refilledTo without a gap.
+    long roundFrom = -1;
+    long refilledTo = -1;
+    long retriesFrom;
+    int movingParkedLanes;
+    long rescanAt;
+
+    @Nullable
+    Lane neediestLane;
+
+    // Written by CrashLoopDetector.
+    int uncleanStarts;
+    boolean announcesDeliveries;
+    long openedAt;
+
+    /** Ready lanes that wait for the partition to open, or for a commit. */
+    final List<Lane> gated = new ArrayList<>();
+
+    /** The failed attempts of messages that are not in memory, by offset. */
+    final Map<Long, PastAttempts> notes = new HashMap<>();
+
+    OwnedPartition(TopicPartition id, Checkpoint checkpoint, long firstToken, long seed, long wallMillis) {
+        this.id = id;
+        this.firstToken = firstToken;
+        scope = checkpoint.scope();
+        lanes = new LaneTable(seed);
+        stats = new PartitionStats(wallMillis);
+        read = new ReadProgress(checkpoint);
+        commit = new CommitProgress(checkpoint.horizon());
+    }
+
+    /** May be read without the lock. */
+    public PartitionState state() {
+        return state;
+    }
+
+    /** A truncated or draining partition never delivers again, so it only moves on towards its end. */
+    void moveTo(PartitionState next) {
+        if (state.compareTo(PartitionState.TRUNCATED) < 0 || next.compareTo(state) > 0) {
+            state = next == PartitionState.STARTING && commit.confirmed > 0 ? PartitionState.ACTIVE : next;
+            allowDeliveries(paused, subscriberDeliversUntil);
+        }
+    }
+
+    void allowDeliveries(boolean pause, long until) {
+        paused = pause;
+        subscriberDeliversUntil = until;
+        deliverUntil = isOpen() ? until : 0;
+    }
+
+    /** May be called without the lock. */
+    public boolean mayBeginCall(long now) {
+        return now <= deliverUntil;
+    }
+
+    boolean isLive() {
+        return state.isInEngine();
+    }
+
+    boolean isOpen() {
+        return state == PartitionState.ACTIVE && !paused;
+    }
+
+    boolean isDraining() {
+        return state == PartitionState.DRAINING;
+    }
+
+    boolean isDrained() {
+        return outstanding == 0 && deadLetters == 0;
+    }
+
+    /** Returns the oldest offset that may be unacked, or any unacked one below the first argument. */
+    long floor(long lowEnough) {
+        long floor = read.nextUnadmitted();
+        for (Lane lane = lanes.oldest(); lane != null && floor >= lowEnough; lane = lane.newer) {
+            floor = Math.min(floor, lane.floor());
+        }
+        return floor;
+    }
+}

@@ -1,0 +1,45 @@
+package dev.sluice.internal.engine;
+
+/**
+ * The life of a partition in one member of the group.
+ *
+ * <pre>
+ * LOADING, RELOADING -> ANNOUNCING  its checkpoint was read
+ * LOADING, RELOADING -> HALTED      its checkpoint cannot be trusted, and duplicates are not acceptable
+ * HALTED     -> STARTING            a seek gave it a new position
+ * STARTING, ACTIVE -> ANNOUNCING    the partition listener is about to be told of it
+ * ANNOUNCING -> STARTING            the listener returned
+ * STARTING   -> ACTIVE              its first commit was confirmed
+ * in the engine -> TRUNCATED        the log no longer holds what was read
+ * in the engine -> DRAINING         it is being revoked, or the subscriber is closing
+ * in the engine -> STARTING         a seek or a truncation replaced it with a new OwnedPartition
+ * in the engine -> RELOADING        the outcome of a transaction is unknown, or its topic is gone
+ * in the engine -> HALTED           its position is past the end of the log
+ * DRAINING   -> RELEASED            its last checkpoint was taken, and is being committed
+ * any        -> GONE                that commit ended, or the partition was lost
+ * GONE       -> LOADING             the group assigned it
+ * </pre>
+ *
+ * <p>The states from ANNOUNCING to DRAINING are in the engine. Only ACTIVE delivers, and only while it is not paused.
+ */
+public enum PartitionState {
+    LOADING,
+    /** The member dropped the partition by its own choice, so loading it must not count as a crash. */
+    RELOADING,
+    HALTED,
+    ANNOUNCING,
+    STARTING,
+    ACTIVE,
+    TRUNCATED,
+    DRAINING,
+    RELEASED,
+    GONE;
+
+    public boolean isInEngine() {
+        return compareTo(ANNOUNCING) >= 0 && compareTo(DRAINING) <= 0;
+    }
+
+    public boolean isLoading() {
+        return this == LOADING || this == RELOADING;
+    }
+}

@@ -1,0 +1,15 @@
+package dev.sluice.internal.port;
+
+/** A background activity that does a little at a time. It leaves all waiting between steps to its {@link Scheduler}. */
+public interface StepMachine {
+    /** As the result of a step, it ends the machine. */
+    long DONE = -1;
+
+    long UNTIL_WOKEN = Long.MAX_VALUE;
+
+    /** Returns the nanoseconds to wait before the next step. That may come sooner, and does if the machine is woken. */
+    long step();
+
+    /** Is called after the last step, however that ended. */
+    default void close() {}
+}

@@ -1,0 +1,94 @@
+package dev.sluice.internal.runtime;
+
+import dev.sluice.internal.port.Ticker;
+import dev.sluice.spi.Failures;
+import java.util.Map;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+
+/** Keeps what is wrong at the moment, by subject, and logs each problem when it begins and when it ends. Thread-safe. */
+public final class Problems {
+    private static final long BRIEF = TimeUnit.SECONDS.toNanos(5);
+
+    private record Problem(String text, long until, boolean fault) {}
+
+    private final String subscription;
+    private final Ticker ticker;
+    private final Logger log;
+    private final Map<String, Problem> open = new ConcurrentSkipListMap<>();
+    private final AtomicLong failureLoggedAt = new AtomicLong(-BRIEF);
+
+    public Problems(String subscription, Ticker ticker, Logger log) {
+        this.subscription = subscription;
+        this.ticker = ticker;
+        this.log = log;
+    }
+
+    /** Reports a fault, which keeps messages from flowing. It lasts until it is cleared. */
+    public void raise(String subject, String text) {
+        put(subject, new Problem(text, Long.MAX_VALUE, true));
+    }
+
+    /** Reports a fault that has no clear end. It lasts a few seconds past its latest report. */
+    public void raiseBriefly(String subject, String text) {
+        put(subject, new Problem(text, ticker.nanos() + BRIEF, true));
+    }
+
+    /** Reports something that needs attention though messages still flow. It lasts until it is cleared. */
+    public void advise(String subject, String text) {
+        put(subject, new Problem(text, Long.MAX_VALUE, false));
+    }
+
+    private void put(String subject, Problem problem) {
+        Problem before = open.put(subject, problem);
+        if (before == null || isOver(before)) {
+            warn(problem.text());
+        }
+    }
+
+    private boolean isOver(Problem problem) {
+        return ticker.nanos() > problem.until();
+    }
+
+    public void clear(String subject) {
+        Problem before = open.remove(subject);
+        if (before != null) {
+            log.info("Subscription {}: no longer so: {}", subscription, before.text());
+        }
+    }
+
+    /** Returns all of them in one line, or null if there are none. */
+    public @Nullable String summary() {
+        open.values().removeIf(this::isOver);
+        String all = open.values().stream().map(Problem::text).distinct().collect(Collectors.joining("; "));
+        return all.isEmpty() ? null : all;
+    }
+
+    public boolean anyFault() {
+        return open.values().stream().anyMatch(problem -> problem.fault() && !isOver(problem));
+    }
+
+    /** Logs something that happened once and is over. */
+    public void warn(String text) {
+        log.warn("Subscription {}: {}", subscription, text);
+    }
+
+    public void warn(String text, Throwable cause) {
+        try {
+            log.warn("Subscription {}: {}", subscription, text, cause);
+        } catch (Throwable unprintable) {
+            warn(text + ": " + Failures.describe(cause));
+        }
+    }
+
+    /** Says whether to log a failed attempt. An outage would otherwise flood the log, and the status counts them all. */
+    public boolean isFailureWorthLogging() {
+        long last = failureLoggedAt.get();
+        long now = ticker.nanos();
+        return now - last >= BRIEF && failureLoggedAt.compareAndSet(last, now);
+    }
+}
