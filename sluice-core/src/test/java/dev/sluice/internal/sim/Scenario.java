@@ -1,0 +1,201 @@
+package dev.sluice.internal.sim;
+
+import static dev.sluice.internal.sim.World.MS;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.Ordering;
+import dev.sluice.internal.config.ClientConfig;
+import dev.sluice.internal.config.Settings;
+import dev.sluice.internal.engine.EngineConfig;
+import java.time.Duration;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+
+/** The shape of one run. Each seed leaves many features out, because faults that are always on hide one another. */
+final class Scenario {
+    enum Way {
+        HANDLER,
+        ASYNC,
+        MANUAL,
+        BATCH,
+        POLL,
+        EXACTLY_ONCE,
+        TRANSACTIONAL
+    }
+
+    enum Order {
+        KEY,
+        PARTITION,
+        FUNCTION,
+        NONE
+    }
+
+    enum Feature {
+        CRASHES,
+        REBALANCES,
+        CLOSES,
+        FREEZES,
+        FAILING_COMMITS,
+        LATE_COMMITS,
+        DAMAGED_COMMITS,
+        FAILING_SPILLS,
+        FAILING_READS,
+        MARKERS,
+        COMPACTION,
+        RETENTION,
+        TRUNCATION,
+        SEEKS,
+        REDRIVES,
+        FAILING_HANDLERS,
+        SLOW_HANDLERS,
+        STUCK_KEYS,
+        HANGING_CALLS,
+        DEAD_LETTERS,
+        KILLERS,
+        PAUSES,
+        RATE_LIMIT,
+        FILTER,
+        BYTE_LIMIT,
+        MEMORY_SHORTAGES
+    }
+
+    /** The broker's limit on one commit. Every partition's record holds the group's name, so a long name reaches it. */
+    static final int MAX_COMMIT_BYTES = 9_500;
+
+    final Way way;
+    final Order order;
+    final Set<Feature> features = EnumSet.noneOf(Feature.class);
+    final int partitions;
+    final int processes;
+    final int keys;
+    final int messages;
+    final int concurrency;
+    final int fetchSize;
+    final int metadataLimit;
+    final long readAhead;
+    final long lease;
+    final boolean consumerProtocol;
+
+    /** Calls take microseconds, so that jobs are leased ahead. */
+    final boolean quick;
+
+    final EngineConfig engineConfig;
+    final Settings settings;
+    final ClientConfig config;
+
+    Scenario(World world) {
+        way = world.oneOf(Way.values());
+        order = world.chance(0.5) ? Order.KEY : world.oneOf(Order.values());
+        for (Feature feature : Feature.values()) {
+            if (world.chance(feature == Feature.KILLERS ? 0.12 : 0.45)) {
+                features.add(feature);
+            }
+        }
+        if (world.sabotage == Sabotage.COORDINATOR_IS_NOT_ASKED) {
+            features.retainAll(Set.of(Feature.MARKERS));
+            features.addAll(Set.of(Feature.FREEZES, Feature.REBALANCES));
+        }
+        leaveOutWhatNoPromiseCovers();
+        partitions = world.oneOf(1, 2, 3);
+        processes = world.oneOf(1, 2, 3);
+        keys = world.oneOf(2, 5, 12, 40);
+        messages = world.oneOf(20, 80, 200);
+        concurrency = world.oneOf(1, 3, 8);
+        fetchSize = world.oneOf(2, 6, 16);
+        metadataLimit = world.oneOf(70, 100, 4096);
+        readAhead = world.oneOf(1, 2_000, 6_000, 20_000, 1_000_000);
+        lease = world.oneOf(300, 1_000) * MS;
+        consumerProtocol = world.chance(0.5);
+        quick = world.chance(0.3);
+        engineConfig = new EngineConfig(
+                world.oneOf(5, 200) * MS,
+                1_000 * MS,
+                has(Feature.DEAD_LETTERS) ? world.oneOf(1, 2, 4) : Integer.MAX_VALUE,
+                order == Order.PARTITION,
+                way == Way.EXACTLY_ONCE,
+                has(Feature.KILLERS) || world.chance(0.5),
+                new EngineConfig.Sizes(
+                        world.oneOf(1, 4, 16),
+                        world.oneOf(3, 12, 1_000),
+                        world.oneOf(2, 4, 32),
+                        world.oneOf(1, 8, 100),
+                        world.oneOf(3, 1_000),
+                        world.oneOf(2, 50, 1_000) * MS));
+        settings = settings(world);
+        config = new ClientConfig(settings);
+    }
+
+    private Settings settings(World world) {
+        Settings made = new Settings(world.chance(0.1) ? "g".repeat(5_000) : "g");
+        made.kafka.put("bootstrap.servers", "localhost:1");
+        made.kafka.put("group.protocol", consumerProtocol ? "consumer" : "classic");
+        made.topics = List.of("orders");
+        made.concurrency = concurrency;
+        made.maxMessages = concurrency * (way == Way.BATCH ? Handlers.BATCH : 1) + world.oneOf(0, 10);
+        made.maxBytes = has(Feature.BYTE_LIMIT) ? 300 : Long.MAX_VALUE;
+        made.lease = Duration.ofNanos(lease);
+        made.drainTimeout = Duration.ofMillis(world.oneOf(0, 50, 2_000));
+        made.deadLetterTopic = "dead";
+        made.exactlyOnce = way == Way.EXACTLY_ONCE;
+        made.transactional = way == Way.TRANSACTIONAL;
+        made.filter = has(Feature.FILTER) ? record -> world.messageOf(record).sent != null : null;
+        made.ordering = ordering(world);
+        return made;
+    }
+
+    private Ordering ordering(World world) {
+        if (world.sabotage == Sabotage.ALL_KEYS_SHARE_A_LANE || world.sabotage == Sabotage.READER_IGNORES_KEYS) {
+            return world.sabotage == Sabotage.READER_IGNORES_KEYS ? Ordering.NONE : Ordering.PARTITION;
+        }
+        return switch (order) {
+            case KEY -> Ordering.KEY;
+            case PARTITION -> Ordering.PARTITION;
+            case FUNCTION ->
+                Ordering.by("tenant", record -> world.messageOf(record).sent.key.getBytes(UTF_8));
+            case NONE -> Ordering.NONE;
+        };
+    }
+
+    private void leaveOutWhatNoPromiseCovers() {
+        if (isStrict()) {
+            // These halt the partition, or undo a commit that Kafka confirmed.
+            without(Feature.DAMAGED_COMMITS, Feature.TRUNCATION, Feature.LATE_COMMITS);
+        }
+        if (has(Feature.TRUNCATION)) {
+            // After these no leader epoch is known, and without one Kafka cannot show that a log was cut.
+            without(Feature.SEEKS, Feature.REDRIVES, Feature.RETENTION);
+        }
+        if (has(Feature.KILLERS)) {
+            // The search needs its notes stored, and gives up on telling a slow message from a deadly one.
+            features.add(Feature.DEAD_LETTERS);
+            without(Feature.FAILING_SPILLS, Feature.DAMAGED_COMMITS, Feature.LATE_COMMITS, Feature.HANGING_CALLS);
+        }
+        if (way != Way.HANDLER && way != Way.ASYNC) {
+            // A hanging call rightly keeps the rest of its batch.
+            without(Feature.HANGING_CALLS);
+        }
+    }
+
+    private void without(Feature... unwanted) {
+        features.removeAll(Set.of(unwanted));
+    }
+
+    boolean has(Feature feature) {
+        return features.contains(feature);
+    }
+
+    boolean isPolled() {
+        return way == Way.POLL || way == Way.EXACTLY_ONCE;
+    }
+
+    boolean isStrict() {
+        return way == Way.EXACTLY_ONCE || way == Way.TRANSACTIONAL;
+    }
+
+    @Override
+    public String toString() {
+        return "%s by %s, %d partitions, %d processes, concurrency %d, read-ahead %d, %s, %s"
+                .formatted(way, order, partitions, processes, concurrency, readAhead, features, engineConfig);
+    }
+}
