@@ -11,6 +11,8 @@ import dev.sluice.server.api.Futures;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.server.memory.MemoryBudget.Reservation;
+import dev.sluice.spi.StateSource;
+import dev.sluice.spi.SubscriberState;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -126,15 +128,16 @@ final class Run {
 
     /** The subscriber's own fault, if it has one. Clients that are slow or nack are not its fault. */
     Optional<ApiException> problem() {
-        return closed ? Optional.empty() : subscriber.status().fault().map(ApiException::unavailable);
+        return closed ? Optional.empty() : state().fault().map(ApiException::unavailable);
     }
 
     /** What keeps a push or export subscription from delivering. */
     Optional<String> trouble() {
-        return closed
-                ? Optional.empty()
-                : round.flatMap(Courier.Round::trouble)
-                        .or(() -> subscriber.status().fault());
+        return closed ? Optional.empty() : round.flatMap(Courier.Round::trouble).or(() -> state().fault());
+    }
+
+    private SubscriberState state() {
+        return ((StateSource) subscriber).state();
     }
 
     boolean hasStopped() {
@@ -142,7 +145,7 @@ final class Run {
     }
 
     boolean hasEnded() {
-        return subscriber.status().ended();
+        return state().ended();
     }
 
     /** A problem that is final, or has been there whenever this was asked for a while, so that clients should hear of it. */
@@ -200,7 +203,7 @@ final class Run {
         return round.isEmpty()
                 && takers.get() == 0
                 && System.nanoTime() - usedAt >= duration.toNanos()
-                && subscriber.status().outstanding() == 0;
+                && state().outstanding() == 0;
     }
 
     /** Hands out no more messages, because it is to be closed after this long. */
@@ -215,7 +218,7 @@ final class Run {
     }
 
     boolean hasMessagesOut() {
-        return !closed && subscriber.status().outstanding() > 0;
+        return !closed && state().outstanding() > 0;
     }
 
     /** If so, a failed poll means only that its caller should move to the next run. */

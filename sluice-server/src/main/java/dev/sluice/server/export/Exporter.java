@@ -9,6 +9,8 @@ import dev.sluice.SluiceException;
 import dev.sluice.server.delivery.Courier;
 import dev.sluice.server.memory.MemoryBudget;
 import dev.sluice.spi.Backoff;
+import dev.sluice.spi.StateSource;
+import dev.sluice.spi.SubscriberState;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -112,6 +114,10 @@ public abstract class Exporter implements Courier.Round {
     /** Says that the destination has shown itself to work. */
     protected final void healed() {
         trouble = Optional.empty();
+    }
+
+    protected final SubscriberState subscriberState() {
+        return ((StateSource) subscriber).state();
     }
 
     protected final boolean isTroubled() {

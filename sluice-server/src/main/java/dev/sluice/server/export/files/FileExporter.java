@@ -6,13 +6,13 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.pubsub.v1.CloudStorageConfig;
 import com.google.pubsub.v1.Subscription;
 import dev.sluice.Delivery;
-import dev.sluice.Status;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.export.Exporter;
 import dev.sluice.server.export.Rejection;
 import dev.sluice.server.export.Trouble;
 import dev.sluice.server.export.Workspace;
 import dev.sluice.server.memory.MemoryBudget;
+import dev.sluice.spi.SubscriberState;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
@@ -128,10 +128,10 @@ final class FileExporter extends Exporter {
 
     /** Leased messages take memory, and a key that has failed gives no more until its last ones are acked. */
     private boolean holdsUpOthers() {
-        Status status = subscriber().status();
-        return status.intakePaused().isPresent()
-                || (budget.isShort() && status.outstandingBytes() >= WORTH_FREEING_BYTES)
-                || (status.bufferedBytes() > 0 && status.backlog() - status.outstanding() >= CROWD);
+        SubscriberState state = subscriberState();
+        return state.intakeBlocked()
+                || (budget.isShort() && state.outstandingBytes() >= WORTH_FREEING_BYTES)
+                || (state.bufferedBytes() > 0 && state.waiting() >= CROWD);
     }
 
     private boolean isOld(Draft open) {

@@ -143,7 +143,7 @@ final class TableExporter extends Exporter {
     }
 
     private boolean areLettersSettled() {
-        return letters.areSettled(() -> subscriber().status().counts().deadLettered());
+        return letters.areSettled(() -> subscriberState().deadLettered());
     }
 
     private Session connected() {
