@@ -7,7 +7,7 @@ import dev.sluice.internal.kafka.KafkaRuntime;
 import dev.sluice.internal.runtime.Dispatcher;
 import dev.sluice.internal.runtime.EngineLock;
 import dev.sluice.internal.runtime.ThreadScheduler;
-import dev.sluice.spi.Failures;
+import dev.sluice.spi.Throwables;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -140,7 +140,7 @@ final class Lifecycle {
     private static String explain(Throwable cause) {
         return cause instanceof SluiceException
                 ? String.valueOf(cause.getMessage())
-                : "The subscriber has stopped: " + Failures.describe(cause);
+                : "The subscriber has stopped: " + Throwables.describe(cause);
     }
 
     private void logFailure() {

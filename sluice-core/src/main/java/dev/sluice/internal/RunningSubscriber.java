@@ -21,9 +21,9 @@ import dev.sluice.internal.runtime.EngineLock;
 import dev.sluice.internal.runtime.FatalError;
 import dev.sluice.internal.runtime.Problems;
 import dev.sluice.internal.runtime.ThreadScheduler;
-import dev.sluice.spi.Failures;
 import dev.sluice.spi.StateSource;
 import dev.sluice.spi.SubscriberState;
+import dev.sluice.spi.Throwables;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
@@ -291,7 +291,7 @@ class RunningSubscriber implements Subscriber, StateSource {
                 }
             }
         } catch (ExecutionException e) {
-            throw new SluiceException(String.valueOf(Failures.unwrap(e).getMessage()), e.getCause());
+            throw new SluiceException(String.valueOf(Throwables.unwrap(e).getMessage()), e.getCause());
         } catch (InterruptedException e) {
             throw interrupted(doing, e);
         } finally {

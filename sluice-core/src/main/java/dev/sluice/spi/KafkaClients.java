@@ -17,7 +17,7 @@ public final class KafkaClients {
             return client.get();
         } catch (KafkaException e) {
             Throwable cause = e.getCause() == null ? e : e.getCause();
-            String why = cause instanceof ConfigException ? cause.getMessage() : Failures.describe(cause);
+            String why = cause instanceof ConfigException ? cause.getMessage() : Throwables.describe(cause);
             throw new IllegalArgumentException("Cannot make a Kafka client from these settings: " + why, e);
         }
     }

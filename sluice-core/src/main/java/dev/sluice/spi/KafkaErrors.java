@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record KafkaErrors(String servers, @Nullable Object instanceId) {
     public String explain(Throwable thrown) {
-        Throwable failure = Failures.unwrap(thrown);
+        Throwable failure = Throwables.unwrap(thrown);
         if (failure instanceof SluiceException) {
             return String.valueOf(failure.getMessage());
         }
@@ -35,13 +35,13 @@ public record KafkaErrors(String servers, @Nullable Object instanceId) {
             return "the wait for Kafka at " + servers + " was interrupted";
         }
         if (failure instanceof SslAuthenticationException) {
-            return "the TLS handshake with Kafka at " + servers + " failed: " + Failures.describe(failure);
+            return "the TLS handshake with Kafka at " + servers + " failed: " + Throwables.describe(failure);
         }
         if (failure instanceof InvalidSessionTimeoutException) {
             return "session.timeout.ms is outside the broker's group.min.session.timeout.ms and group.max.session.timeout.ms";
         }
         if (failure instanceof AuthenticationException) {
-            return "Kafka at " + servers + " refused the login: " + Failures.describe(failure);
+            return "Kafka at " + servers + " refused the login: " + Throwables.describe(failure);
         }
         if (failure instanceof AuthorizationException) {
             return "Kafka denied access: " + failure.getMessage();
@@ -49,6 +49,6 @@ public record KafkaErrors(String servers, @Nullable Object instanceId) {
         if (failure instanceof FencedInstanceIdException || failure instanceof UnreleasedInstanceIdException) {
             return "another member of the group has the same group.instance.id, '" + instanceId + "'";
         }
-        return Failures.describe(failure);
+        return Throwables.describe(failure);
     }
 }

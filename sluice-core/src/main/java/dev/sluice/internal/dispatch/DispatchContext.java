@@ -6,7 +6,7 @@ import dev.sluice.internal.config.DeserializerPool.Waiter;
 import dev.sluice.internal.config.Settings;
 import dev.sluice.internal.engine.LaneEntry;
 import dev.sluice.internal.runtime.EngineLock;
-import dev.sluice.spi.Failures;
+import dev.sluice.spi.Throwables;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.header.Headers;
 
@@ -79,7 +79,7 @@ public final class DispatchContext implements AutoCloseable {
             lock.problems.warn(
                     message + " failed; further failures in the next seconds show only in status()", failure);
         }
-        return Failures.describe(failure);
+        return Throwables.describe(failure);
     }
 
     @Override

@@ -8,7 +8,7 @@ import dev.sluice.internal.config.Checks;
 import dev.sluice.internal.dispatch.PollDispatcher.Poll;
 import dev.sluice.internal.engine.FlowControl;
 import dev.sluice.internal.runtime.EngineLock;
-import dev.sluice.spi.Failures;
+import dev.sluice.spi.Throwables;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -73,7 +73,7 @@ public final class FlowControlledPoller<K, V> implements Poller<K, V> {
             poll.answer.thenAccept(this::giveBack);
             throw new InterruptException(e);
         } catch (ExecutionException e) {
-            throw (RuntimeException) Failures.unwrap(e);
+            throw (RuntimeException) Throwables.unwrap(e);
         }
     }
 

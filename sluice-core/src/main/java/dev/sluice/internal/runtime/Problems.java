@@ -1,7 +1,7 @@
 package dev.sluice.internal.runtime;
 
 import dev.sluice.internal.port.Ticker;
-import dev.sluice.spi.Failures;
+import dev.sluice.spi.Throwables;
 import java.util.Map;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.TimeUnit;
@@ -81,7 +81,7 @@ public final class Problems {
         try {
             log.warn("Subscription {}: {}", subscription, text, cause);
         } catch (Throwable unprintable) {
-            warn(text + ": " + Failures.describe(cause));
+            warn(text + ": " + Throwables.describe(cause));
         }
     }
 

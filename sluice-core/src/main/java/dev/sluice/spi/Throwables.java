@@ -4,10 +4,10 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 
 /** Reads throwables safely, including those of the application. */
-public final class Failures {
+public final class Throwables {
     private static final int MAX_ERROR_LENGTH = 500;
 
-    private Failures() {}
+    private Throwables() {}
 
     /** A throwable and its root cause in one short line. The application's throwables may throw when they are read. */
     public static String describe(Throwable thrown) {
