@@ -1,8 +1,8 @@
 package dev.sluice;
 
 import dev.sluice.internal.config.ListenerProbe;
-import dev.sluice.internal.config.Logins;
-import dev.sluice.internal.config.PastedProperties;
+import dev.sluice.internal.config.PropertyParser;
+import dev.sluice.internal.config.SecurityConfigValidator;
 import java.util.Map;
 
 /** Checks Kafka client properties as a subscription does, for a program that gives them to its own clients too. */
@@ -16,7 +16,7 @@ public final class ClientProperties {
      * @throws IllegalArgumentException with a message that names the property and shows no password
      */
     public static void check(String name, Object value) {
-        PastedProperties.check(name, value);
+        PropertyParser.check(name, value);
     }
 
     /**
@@ -26,9 +26,9 @@ public final class ClientProperties {
      * @throws IllegalArgumentException as {@link #check} does
      */
     public static Map<String, Object> read(Map<String, ?> properties) {
-        Map<String, Object> read = PastedProperties.normalised(properties);
-        read.forEach(PastedProperties::check);
-        Logins.checkTogether(read);
+        Map<String, Object> read = PropertyParser.parse(properties);
+        read.forEach(PropertyParser::check);
+        SecurityConfigValidator.validate(read);
         return read;
     }
 

@@ -10,7 +10,7 @@ import dev.sluice.internal.admin.GroupInspector;
 import dev.sluice.internal.admin.OfflineGroup;
 import dev.sluice.internal.config.Checks;
 import dev.sluice.internal.config.Decoding;
-import dev.sluice.internal.config.Logins;
+import dev.sluice.internal.config.SecurityConfigValidator;
 import dev.sluice.internal.config.Settings;
 import dev.sluice.spi.ReadBudget;
 import java.time.Duration;
@@ -49,7 +49,7 @@ public final class Subscription<K, V> {
 
     /** Adds Kafka consumer settings, with their names spelled as in Kafka or as in Spring. */
     public Subscription<K, V> kafka(Map<String, ?> properties) {
-        properties.forEach(Logins::check);
+        properties.forEach(SecurityConfigValidator::validateJaasConfig);
         settings.kafka.putAll(properties);
         return this;
     }

@@ -52,9 +52,9 @@ final class Lifecycle {
         this.lock = lock;
         this.threads = threads;
         this.kafka = kafka;
-        closeTimeout = config.stopping.close().toNanos();
+        closeTimeout = config.timeouts.close().toNanos();
         reserve = Math.min(
-                closeTimeout / 3, closeTimeout - config.stopping.drainAtClose().toNanos());
+                closeTimeout / 3, closeTimeout - config.timeouts.drainAtClose().toNanos());
         List<Runnable> steps = new ArrayList<>();
         steps.add(() -> lock.run(dispatcher()::close));
         steps.addAll(kafka.closingSteps(() -> Duration.ofNanos(Math.max(0, closeBy.get() - lock.now()) / 4)));

@@ -227,7 +227,7 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
                     throw new SluiceException("in " + partition + " "
                             + loaded.halted().getOrDefault(partition, "it has no committed position"));
                 }
-                revived.put(partition, checkpoint.revived(ranges));
+                revived.put(partition, checkpoint.withRedriven(ranges));
             });
             return revived;
         }

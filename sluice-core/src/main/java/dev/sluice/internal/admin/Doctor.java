@@ -87,12 +87,12 @@ public final class Doctor {
         int starts = 0;
         List<Failing> marked = new ArrayList<>();
         for (Map.Entry<TopicPartition, Checkpoint> each : facts.checkpoints().entrySet()) {
-            starts = Math.max(starts, each.getValue().unclean());
+            starts = Math.max(starts, each.getValue().uncleanStarts());
             each.getValue().ledger().notes().stream()
                     .filter(note -> note.attempts() > 0 && (note.mark() == Mark.SUSPECT || note.mark() == Mark.ALONE))
                     .forEach(note -> marked.add(new Failing(each.getKey(), note.offset(), note.attempts())));
         }
-        if (starts < Checkpoint.SEARCHING && marked.isEmpty()) {
+        if (starts < Checkpoint.CRASH_LOOP_STARTS && marked.isEmpty()) {
             return;
         }
         String found = marked.stream()

@@ -6,7 +6,7 @@ import org.apache.kafka.common.Uuid;
  * All that a partition's next owner needs.
  *
  * @param leaderEpoch that of the last record before the frontier, or -1; it shows whether the log was truncated since
- * @param unclean how many owners in a row have started and not yet proved that they can survive; 0 after a clean stop
+ * @param uncleanStarts how many owners in a row have started and not yet proved that they can survive; 0 after a clean stop
  * @param revivedBelow offsets that the ledger lists below this one may have been made unacked again, and so may have acked
  *     messages of their key after them
  */
@@ -14,12 +14,12 @@ public record Checkpoint(
         CheckpointScope scope,
         AckLedger ledger,
         int leaderEpoch,
-        int unclean,
+        int uncleanStarts,
         Horizon horizon,
         long revivedBelow,
         StatsWindow stats) {
-    /** From this many {@link #unclean} starts on, the owner searches for a message that kills the process. */
-    public static final int SEARCHING = 3;
+    /** From this many {@link #uncleanStarts} starts on, the owner searches for a message that kills the process. */
+    public static final int CRASH_LOOP_STARTS = 3;
 
     public Checkpoint {
         if (scope.cutoff().below() > 0 && ledger.floor() >= scope.cutoff().below()) {
@@ -29,8 +29,8 @@ public record Checkpoint(
         revivedBelow = revivedBelow > ledger.unacked().ceiling(0, revivedBelow) ? revivedBelow : 0;
     }
 
-    public Checkpoint(CheckpointScope scope, AckLedger ledger, int leaderEpoch, int unclean, Horizon horizon) {
-        this(scope, ledger, leaderEpoch, unclean, horizon, 0, StatsWindow.NONE);
+    public Checkpoint(CheckpointScope scope, AckLedger ledger, int leaderEpoch, int uncleanStarts, Horizon horizon) {
+        this(scope, ledger, leaderEpoch, uncleanStarts, horizon, 0, StatsWindow.NONE);
     }
 
     /**
@@ -69,26 +69,26 @@ public record Checkpoint(
     }
 
     public Checkpoint with(AckLedger other) {
-        return new Checkpoint(scope, other, leaderEpoch, unclean, horizon, revivedBelow, stats);
+        return new Checkpoint(scope, other, leaderEpoch, uncleanStarts, horizon, revivedBelow, stats);
     }
 
     public Checkpoint with(StatsWindow other) {
-        return new Checkpoint(scope, ledger, leaderEpoch, unclean, horizon, revivedBelow, other);
+        return new Checkpoint(scope, ledger, leaderEpoch, uncleanStarts, horizon, revivedBelow, other);
     }
 
     /** With these offsets unacked again, and nothing else changed. */
-    public Checkpoint revived(Ranges offsets) {
+    public Checkpoint withRedriven(Ranges offsets) {
         Ranges.Builder unacked = new Ranges.Builder();
         unacked.add(ledger.unacked(), 0, ledger.frontier());
         unacked.add(offsets, 0, ledger.frontier());
         AckLedger wider = new AckLedger(ledger.frontier(), unacked.build(), ledger.parked(), ledger.notes());
         long below = Math.max(revivedBelow, offsets.count() == 0 ? 0 : offsets.end(offsets.count() - 1));
         return new Checkpoint(
-                scope.with(scope.cutoff().without(offsets)), wider, leaderEpoch, unclean, horizon, below, stats);
+                scope.with(scope.cutoff().without(offsets)), wider, leaderEpoch, uncleanStarts, horizon, below, stats);
     }
 
     /** Whether an owner on this basis would take every ack in the ledger for what it is. */
-    public boolean readsWholeOn(CheckpointScope other) {
+    public boolean keepsAllAcksIn(CheckpointScope other) {
         return scope.isOfTopic(other.topicId())
                 && (scope.ordering() == other.ordering() || ledger.parked().isEmpty() || hasOneKey());
     }
@@ -107,7 +107,8 @@ public record Checkpoint(
         if (scope.ordering() != other.ordering()) {
             kept = hasOneKey() ? ledger.withParkedAsRanges() : ledger.cutAt(ledger.parkedFloor());
         }
-        return new Checkpoint(other.with(scope.cutoff()), kept, leaderEpoch, unclean, horizon, revivedBelow, stats);
+        return new Checkpoint(
+                other.with(scope.cutoff()), kept, leaderEpoch, uncleanStarts, horizon, revivedBelow, stats);
     }
 
     public Checkpoint ackedBefore(long offset) {
@@ -115,12 +116,12 @@ public record Checkpoint(
     }
 
     /** For an owner that takes up its own checkpoint again, and so knows that nobody died. */
-    public Checkpoint unblamed() {
+    public Checkpoint withoutUncleanStarts() {
         return new Checkpoint(scope, ledger, leaderEpoch, 0, horizon, revivedBelow, stats);
     }
 
     /** The same acks with no history of attempts, crashes or leases. */
-    public Checkpoint afresh() {
+    public Checkpoint withoutHistory() {
         return new Checkpoint(
                 scope, ledger.withoutNotes(), leaderEpoch, 0, Horizon.NONE, revivedBelow, StatsWindow.NONE);
     }

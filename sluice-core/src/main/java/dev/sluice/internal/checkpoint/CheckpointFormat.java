@@ -35,7 +35,7 @@ public final class CheckpointFormat {
         out.number(checkpoint.scope().epoch());
         out.number(Integer.toUnsignedLong(checkpoint.scope().ordering()));
         out.number(checkpoint.leaderEpoch() + 1L);
-        out.number(checkpoint.unclean());
+        out.number(checkpoint.uncleanStarts());
         out.number(checkpoint.horizon().below());
         out.number(checkpoint.horizon().until());
         out.number(checkpoint.revivedBelow());
@@ -82,7 +82,7 @@ public final class CheckpointFormat {
         CheckpointScope scope = new CheckpointScope(
                 new Uuid(in.fixed(), in.fixed()), in.number(Long.MAX_VALUE), (int) in.number(0xFFFF_FFFFL), cutoff);
         int leaderEpoch = (int) in.number(MAX_COUNT) - 1;
-        int unclean = (int) in.number(MAX_COUNT);
+        int uncleanStarts = (int) in.number(MAX_COUNT);
         Horizon horizon = new Horizon(in.number(MAX_OFFSET), in.number(Long.MAX_VALUE));
         long revivedBelow = in.number(MAX_OFFSET);
         StatsWindow stats = StatsWindow.read(in);
@@ -92,7 +92,7 @@ public final class CheckpointFormat {
                 frontier, ranges(in, floor, frontier), parked(in, floor, frontier), notes(in, floor, frontier));
         in.finish();
         require(ledger.floor() == floor, "its floor does not match its entries");
-        return new Checkpoint(scope, ledger, leaderEpoch, unclean, horizon, revivedBelow, stats);
+        return new Checkpoint(scope, ledger, leaderEpoch, uncleanStarts, horizon, revivedBelow, stats);
     }
 
     private static Ranges ranges(Frame.Reader in, long floor, long frontier) {

@@ -21,7 +21,7 @@ public final class SnapshotFormat {
         sorted.forEach((partition, checkpoint) -> {
             out.bytes(partition.topic().getBytes(UTF_8));
             out.number(partition.partition());
-            out.bytes(CheckpointFormat.write(checkpoint.afresh()));
+            out.bytes(CheckpointFormat.write(checkpoint.withoutHistory()));
         });
         return out.finish();
     }

@@ -58,7 +58,7 @@ public final class ClientConfig {
     public final @Nullable Pattern pattern;
 
     public final Duration drainTimeout;
-    public final StopTimes stopping;
+    public final DrainAndCloseTimeouts timeouts;
     public final Duration metadataAge;
 
     /** How long a member with nothing to do may go without a poll. */
@@ -75,8 +75,8 @@ public final class ClientConfig {
 
     public ClientConfig(Settings settings) {
         this.settings = settings;
-        given = PastedProperties.normalised(settings.kafka);
-        Logins.checkTogether(given);
+        given = PropertyParser.parse(settings.kafka);
+        SecurityConfigValidator.validate(given);
         require(given.containsKey("bootstrap.servers"), "bootstrap.servers is missing: call kafka(\"host:port\")");
         Object groupId = given.get("group.id");
         require(
@@ -93,7 +93,7 @@ public final class ClientConfig {
         start = settings.start != null ? settings.start : start(given.getOrDefault("auto.offset.reset", "earliest"));
         fillConsumer();
         ConsumerConfig parsed =
-                parsed(() -> UnnamedMistakes.refuse(new ConsumerConfig(member()), !settings.standalone));
+                parsed(() -> ConsumerConfigValidator.validate(new ConsumerConfig(member()), !settings.standalone));
         checkOwnSettings();
         servers = String.join(",", parsed.getList("bootstrap.servers"));
         require(!servers.isBlank(), "bootstrap.servers is empty");
@@ -108,8 +108,8 @@ public final class ClientConfig {
         int shortestLimit = Math.min(parsed.getInt("max.poll.interval.ms"), parsed.getInt("session.timeout.ms"));
         longestIdleWait = Duration.ofMillis(Math.min(500, shortestLimit / 8));
         readCommitted = parsed.getString("isolation.level").equals("read_committed");
-        stopping = StopTimes.of(settings, Duration.ofMillis(parsed.getInt("max.poll.interval.ms")));
-        drainTimeout = stopping.drainAtRebalance();
+        timeouts = DrainAndCloseTimeouts.of(settings, Duration.ofMillis(parsed.getInt("max.poll.interval.ms")));
+        drainTimeout = timeouts.drainAtRebalance();
         require(readCommitted || !settings.transactional, "isolation.level must be read_committed for transactions");
     }
 
@@ -128,7 +128,7 @@ public final class ClientConfig {
         consumer.put("metadata.max.age.ms", 30_000);
         consumer.put("fetch.max.bytes", 8 << 20);
         consumer.put("receive.buffer.bytes", -1);
-        consumer.put("max.poll.interval.ms", StopTimes.defaultPollInterval(settings));
+        consumer.put("max.poll.interval.ms", DrainAndCloseTimeouts.defaultPollInterval(settings));
         consumer.putAll(given);
         consumer.put("enable.auto.commit", false);
         consumer.put("auto.offset.reset", "none");

@@ -45,7 +45,7 @@ public final class DeserializerPool implements AutoCloseable {
     private final @Nullable Deserializer<?> stock;
 
     /** Set if there is only one deserializer, and no way to make another. */
-    private final @Nullable WatchedCall onlyCall;
+    private final @Nullable CallWatchdog onlyCall;
 
     private volatile boolean anyEnded;
 
@@ -53,7 +53,7 @@ public final class DeserializerPool implements AutoCloseable {
     private long lookedAt = System.nanoTime();
 
     DeserializerPool(Deserializer<?> only) {
-        this(() -> only, 1, Object.class, new WatchedCall());
+        this(() -> only, 1, Object.class, new CallWatchdog());
     }
 
     DeserializerPool(Supplier<? extends Deserializer<?>> supplier, Class<?> type) {
@@ -61,7 +61,7 @@ public final class DeserializerPool implements AutoCloseable {
     }
 
     private DeserializerPool(
-            Supplier<? extends Deserializer<?>> supplier, int size, Class<?> type, @Nullable WatchedCall onlyCall) {
+            Supplier<? extends Deserializer<?>> supplier, int size, Class<?> type, @Nullable CallWatchdog onlyCall) {
         this.supplier = supplier;
         this.type = type;
         this.onlyCall = onlyCall;
@@ -127,10 +127,10 @@ public final class DeserializerPool implements AutoCloseable {
     }
 
     /** Whatever an interrupted call returns may be a stand-in for its answer. */
-    private static void failIfInterrupted(WatchedCall call) {
+    private static void failIfInterrupted(CallWatchdog call) {
         if (call.end()) {
             throw new SluiceException("The deserializer was interrupted after keeping other messages waiting for "
-                    + WatchedCall.LIMIT_SECONDS + " s. With parallelDeserializers, a call may take longer.");
+                    + CallWatchdog.LIMIT_SECONDS + " s. With parallelDeserializers, a call may take longer.");
         }
     }
 

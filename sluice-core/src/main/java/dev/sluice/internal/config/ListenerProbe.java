@@ -60,7 +60,7 @@ public final class ListenerProbe {
     }
 
     public static void check(Map<String, ?> properties) {
-        String protocol = Logins.protocol(properties);
+        String protocol = SecurityConfigValidator.protocol(properties);
         long deadline = System.nanoTime() + PATIENCE;
         Object servers = Objects.requireNonNullElse(properties.get("bootstrap.servers"), "");
         for (Object server : (List<?>) ConfigDef.parseType("bootstrap.servers", servers, ConfigDef.Type.LIST)) {

@@ -142,7 +142,7 @@ public final class AssignmentManager {
         loaded.halted().forEach(this::halt);
         lock.run(engine -> loaded.checkpoints().forEach((id, found) -> {
             boolean ownChoice = moveTo(id, PartitionState.ANNOUNCING) == PartitionState.RELOADING;
-            engine.setAnnouncing(engine.assign(id, ownChoice ? found.unblamed() : found), true);
+            engine.setAnnouncing(engine.assign(id, ownChoice ? found.withoutUncleanStarts() : found), true);
         }));
         loadAt = loading().isEmpty() ? 0 : loadAt;
         Set<TopicPartition> arrived = new HashSet<>(loaded.checkpoints().keySet());

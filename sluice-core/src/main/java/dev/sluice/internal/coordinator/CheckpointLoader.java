@@ -187,7 +187,7 @@ public final class CheckpointLoader {
             if (!stored.scope().isOfTopic(scope.topicId())) {
                 warnings.putIfAbsent(
                         "the checkpoint is of an earlier topic of this name, so reading starts over", partition);
-            } else if (!stored.readsWholeOn(now)) {
+            } else if (!stored.keepsAllAcksIn(now)) {
                 doubt("the checkpoint lists keys of a different ordering");
             }
             return stored.movedTo(now);

@@ -135,7 +135,7 @@ public final class GroupMember implements StepMachine, GroupClient.Listener {
     public StepMachine onRevoked(Set<TopicPartition> partitions) {
         fastPollUntil = lock.now() + FAST_POLL_PERIOD;
         return new HandOver(
-                () -> partitions, context.config.stopping.longestRebalance().toNanos(), TRIES_AT_REVOCATION);
+                () -> partitions, context.config.timeouts.longestRebalance().toNanos(), TRIES_AT_REVOCATION);
     }
 
     @Override
@@ -195,7 +195,7 @@ public final class GroupMember implements StepMachine, GroupClient.Listener {
     // Any thread may call the methods below.
 
     public void close(long deadline) {
-        drainBy = lock.now() + context.config.stopping.drainAtClose().toNanos();
+        drainBy = lock.now() + context.config.timeouts.drainAtClose().toNanos();
         closeBy = deadline;
         wake.run();
         // A commit that waits on a dead broker must not use up the time for closing.

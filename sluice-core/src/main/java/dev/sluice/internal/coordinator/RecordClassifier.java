@@ -1,8 +1,8 @@
 package dev.sluice.internal.coordinator;
 
 import dev.sluice.Ordering;
+import dev.sluice.internal.config.CallWatchdog;
 import dev.sluice.internal.config.Settings;
-import dev.sluice.internal.config.WatchedCall;
 import dev.sluice.internal.engine.FetchedRange;
 import dev.sluice.internal.runtime.Problems;
 import dev.sluice.spi.ExpiringFilter;
@@ -20,8 +20,8 @@ final class RecordClassifier {
     private final @Nullable Predicate<ConsumerRecord<byte[], byte[]>> filter;
     private final Ordering ordering;
     private final Problems problems;
-    private final WatchedCall classifying = new WatchedCall();
-    private final WatchedCall filtering = new WatchedCall();
+    private final CallWatchdog classifying = new CallWatchdog();
+    private final CallWatchdog filtering = new CallWatchdog();
 
     RecordClassifier(Settings settings, Problems problems) {
         filter = settings.filter;
@@ -32,7 +32,7 @@ final class RecordClassifier {
     /** Call it now and then, from another thread. */
     void watch() {
         if (filtering.interruptIfOverdue()) {
-            problems.warn("the filter was interrupted after " + WatchedCall.LIMIT_SECONDS
+            problems.warn("the filter was interrupted after " + CallWatchdog.LIMIT_SECONDS
                     + " s on one record, and is asked again when that record's turn comes");
         }
         if (classifying.isStuck()) {

@@ -62,11 +62,11 @@ final class CrashLoopDetector extends EnginePart {
 
     /** Takes over the checkpoint's count of unclean starts and its notes, given that their writer is gone. */
     void start(OwnedPartition partition, Checkpoint checkpoint) {
-        partition.uncleanStarts = config.detectCrashLoops() ? Math.min(checkpoint.unclean() + 1, 1000) : 0;
-        partition.announcesDeliveries = partition.uncleanStarts >= Checkpoint.SEARCHING;
+        partition.uncleanStarts = config.detectCrashLoops() ? Math.min(checkpoint.uncleanStarts() + 1, 1000) : 0;
+        partition.announcesDeliveries = partition.uncleanStarts >= Checkpoint.CRASH_LOOP_STARTS;
         int suspects = 0;
         for (Note note : checkpoint.ledger().notes()) {
-            PastAttempts past = inherit(note, checkpoint.unclean() > 0);
+            PastAttempts past = inherit(note, checkpoint.uncleanStarts() > 0);
             partition.notes.put(note.offset(), past);
             suspects += past.suspicion().needsTrial() ? 1 : 0;
             if (past.failed() > note.attempts()) {
@@ -160,7 +160,8 @@ final class CrashLoopDetector extends EnginePart {
     }
 
     private Verdict beginTrial(LaneEntry head) {
-        int furtherDeaths = Math.max(0, Math.min(head.partition().uncleanStarts - Checkpoint.SEARCHING - 1, 10));
+        int furtherDeaths =
+                Math.max(0, Math.min(head.partition().uncleanStarts - Checkpoint.CRASH_LOOP_STARTS - 1, 10));
         long doubled = IsolationTrial.FIRST_TIMEOUT << furtherDeaths;
         long timeout =
                 head.suspicion == Suspicion.BLAMED || doubled > IsolationTrial.LONG_TIMEOUT ? longTimeout : doubled;

@@ -23,7 +23,7 @@ class ChangeOfOrderingTest {
     @Test
     void aParkedPartitionKeepsEveryAckUnderAnotherOrdering() {
         Checkpoint stored = parkedBy(Ordering.PARTITION);
-        assertThat(stored.readsWholeOn(by(Ordering.KEY))).isTrue();
+        assertThat(stored.keepsAllAcksIn(by(Ordering.KEY))).isTrue();
         assertThat(stored.movedTo(by(Ordering.KEY)).ledger())
                 .isEqualTo(new AckLedger(100, Ranges.of(10, 90), List.of(), List.of()));
         assertThat(stored.movedTo(by(Ordering.PARTITION)).ledger()).isEqualTo(PARKED);
@@ -32,7 +32,7 @@ class ChangeOfOrderingTest {
     @Test
     void aParkedKeyDoesNot() {
         Checkpoint stored = parkedBy(Ordering.KEY);
-        assertThat(stored.readsWholeOn(by(Ordering.PARTITION))).isFalse();
+        assertThat(stored.keepsAllAcksIn(by(Ordering.PARTITION))).isFalse();
         assertThat(stored.movedTo(by(Ordering.PARTITION)).ledger().frontier()).isEqualTo(20);
     }
 }

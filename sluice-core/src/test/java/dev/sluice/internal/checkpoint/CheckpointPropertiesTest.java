@@ -204,7 +204,7 @@ class CheckpointPropertiesTest {
     @Property(seed = "7", tries = 100)
     void aSnapshotKeepsTheAcksAndNoHistory(@ForAll("snapshots") Map<TopicPartition, Checkpoint> checkpoints) {
         Map<TopicPartition, Checkpoint> afresh = new HashMap<>(checkpoints);
-        afresh.replaceAll((partition, checkpoint) -> checkpoint.afresh());
+        afresh.replaceAll((partition, checkpoint) -> checkpoint.withoutHistory());
 
         assertThat(SnapshotFormat.read(SnapshotFormat.write(checkpoints))).isEqualTo(afresh);
     }

@@ -72,7 +72,7 @@ class StoredFormatsTest {
     void aSnapshot() {
         assertThat(SnapshotFormat.read(HexFormat.of().parseHex(SNAPSHOT)))
                 .isEqualTo(
-                        Map.of(new TopicPartition("orders", 300), checkpoint().afresh()));
+                        Map.of(new TopicPartition("orders", 300), checkpoint().withoutHistory()));
     }
 
     @Test

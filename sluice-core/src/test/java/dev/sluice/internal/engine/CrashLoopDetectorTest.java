@@ -74,7 +74,7 @@ class CrashLoopDetectorTest {
         subscriber.run(15_000);
         assertThat(findings()).isEmpty();
         assertThat(subscriber.status().intakePaused()).isEmpty();
-        assertThat(subscriber.stored.unclean()).isEqualTo(1);
+        assertThat(subscriber.stored.uncleanStarts()).isEqualTo(1);
     }
 
     @ParameterizedTest

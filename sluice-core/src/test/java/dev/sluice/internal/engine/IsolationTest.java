@@ -96,7 +96,7 @@ class IsolationTest {
         subscriber.fails = offset -> offset < 3_000;
         subscriber.publish(3_000, "old", 3_000);
         if (redriven) {
-            subscriber.stored = subscriber.stored.ackedBefore(3_000).revived(Ranges.of(0, 3_000));
+            subscriber.stored = subscriber.stored.ackedBefore(3_000).withRedriven(Ranges.of(0, 3_000));
         }
         subscriber.publish(200, "fresh", 200);
         subscriber.start();
@@ -128,7 +128,7 @@ class IsolationTest {
                 LongStream.range(0, messages / 2).map(i -> 2 * i).boxed().toList();
         Ranges.Builder ranges = new Ranges.Builder();
         offsets.forEach(offset -> ranges.add(offset, offset + 1));
-        subscriber.stored = subscriber.stored.ackedBefore(messages).revived(ranges.build());
+        subscriber.stored = subscriber.stored.ackedBefore(messages).withRedriven(ranges.build());
         return offsets;
     }
 

@@ -99,7 +99,7 @@ final class Group {
         }
         log.seeks++;
         world.exactlyOnce.sought(partition);
-        Checkpoint revived = found.revived(offsets.build());
+        Checkpoint revived = found.withRedriven(offsets.build());
         String text = CommitMetadata.text(CheckpointFormat.write(revived));
         commits[partition] = new Commit(
                 new OffsetAndMetadata(

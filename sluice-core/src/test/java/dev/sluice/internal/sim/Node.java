@@ -159,7 +159,7 @@ final class Node implements Ticker, ReadBudget {
             closing = true;
             coordinator.stopFetching();
             coordinator.member.close(
-                    nanos() + world.scenario.config.stopping.close().toNanos());
+                    nanos() + world.scenario.config.timeouts.close().toNanos());
             lock.run(dispatcher::close);
         }
     }

@@ -80,7 +80,7 @@ final class WatchedEngine extends Engine {
         int partition = id.partition();
         world.trace("load", node, partition, checkpoint);
         OwnedPartition owned = super.assign(
-                id, world.sabotage == Sabotage.LOADER_DROPS_THE_HORIZON ? checkpoint.afresh() : checkpoint);
+                id, world.sabotage == Sabotage.LOADER_DROPS_THE_HORIZON ? checkpoint.withoutHistory() : checkpoint);
         replace(partition, owned);
         node.commits.forget(partition);
         ownerships[partition] = world.group.owners[partition] == node ? world.group.ownerships[partition] : -1;

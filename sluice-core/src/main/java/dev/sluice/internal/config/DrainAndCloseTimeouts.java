@@ -11,7 +11,8 @@ import java.util.Objects;
  *
  * @param longestRebalance the group gives up on a member that takes much longer than this to let a partition go
  */
-public record StopTimes(Duration drainAtRebalance, Duration longestRebalance, Duration drainAtClose, Duration close) {
+public record DrainAndCloseTimeouts(
+        Duration drainAtRebalance, Duration longestRebalance, Duration drainAtClose, Duration close) {
     private static final Duration DRAIN = Duration.ofSeconds(10);
     private static final Duration FOR_COMMITTING = Duration.ofSeconds(5);
     private static final long KAFKAS_POLL_INTERVAL_MS = 300_000;
@@ -23,7 +24,7 @@ public record StopTimes(Duration drainAtRebalance, Duration longestRebalance, Du
         return (int) Math.min(Integer.MAX_VALUE, Math.max(KAFKAS_POLL_INTERVAL_MS, needed));
     }
 
-    static StopTimes of(Settings settings, Duration pollInterval) {
+    static DrainAndCloseTimeouts of(Settings settings, Duration pollInterval) {
         Duration drain = settings.drainTimeout;
         Duration longestRebalance = pollInterval.dividedBy(2);
         Duration close = Objects.requireNonNullElse(
@@ -31,7 +32,7 @@ public record StopTimes(Duration drainAtRebalance, Duration longestRebalance, Du
                 FOR_COMMITTING.plus(drain == null || drain.compareTo(DRAIN) < 0 ? DRAIN : drain));
         if (drain == null) {
             Duration atClose = close.minus(shorter(FOR_COMMITTING, close.dividedBy(3)));
-            return new StopTimes(shorter(DRAIN, longestRebalance), longestRebalance, atClose, close);
+            return new DrainAndCloseTimeouts(shorter(DRAIN, longestRebalance), longestRebalance, atClose, close);
         }
         require(
                 drain.compareTo(close) < 0,
@@ -42,7 +43,7 @@ public record StopTimes(Duration drainAtRebalance, Duration longestRebalance, Du
                         || pollInterval.toMillis() == Integer.MAX_VALUE,
                 "drainTimeout is " + drain + ", but must be at most half of max.poll.interval.ms, which is "
                         + pollInterval.toMillis());
-        return new StopTimes(drain, longestRebalance, drain, close);
+        return new DrainAndCloseTimeouts(drain, longestRebalance, drain, close);
     }
 
     private static Duration shorter(Duration one, Duration other) {

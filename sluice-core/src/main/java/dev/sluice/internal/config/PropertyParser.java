@@ -18,7 +18,7 @@ import org.apache.kafka.common.config.ConfigException;
 import org.jspecify.annotations.Nullable;
 
 /** Reads properties as people have them, from a consumer or from a Spring application, into Kafka's own names. */
-public final class PastedProperties {
+public final class PropertyParser {
     private static final String SPRING = "spring.kafka.";
     /** One element of a list, as YAML gives it. */
     private static final Pattern ELEMENT = Pattern.compile("(.+)\\[(\\d+)]");
@@ -42,7 +42,7 @@ public final class PastedProperties {
     /** The settings of every kind of client. */
     private static final Map<String, ConfigDef.ConfigKey> OF_ANY_CLIENT = ofAnyClient();
 
-    private PastedProperties() {}
+    private PropertyParser() {}
 
     private static Map<String, ConfigDef.ConfigKey> ofAnyClient() {
         Map<String, ConfigDef.ConfigKey> keys =
@@ -55,7 +55,7 @@ public final class PastedProperties {
     /** Refuses a near miss of a name, or a value that Kafka would refuse. */
     public static void check(String name, Object value) {
         refuseTypo(name);
-        Logins.check(name, value);
+        SecurityConfigValidator.validateJaasConfig(name, value);
         ConfigDef.ConfigKey key = OF_ANY_CLIENT.get(name);
         // Sluice brings its own serializers, so those of a pasted file need not be there.
         if (key == null || name.endsWith("serializer") || isForProvider(value)) {
@@ -76,11 +76,11 @@ public final class PastedProperties {
         return value instanceof String text && text.contains("${");
     }
 
-    public static Map<String, Object> normalised(Map<String, ?> pasted) {
+    public static Map<String, Object> parse(Map<String, ?> pasted) {
         Map<String, Object> properties = new HashMap<>();
         // As in Spring, the more specific setting wins, and Kafka's own name wins over all.
         pasted.keySet().stream()
-                .sorted(Comparator.comparingInt(PastedProperties::precedence).thenComparing(Comparator.naturalOrder()))
+                .sorted(Comparator.comparingInt(PropertyParser::precedence).thenComparing(Comparator.naturalOrder()))
                 .forEach(name -> {
                     Object value = pasted.get(name);
                     if (value != null && name.startsWith(SPRING)) {
@@ -89,7 +89,7 @@ public final class PastedProperties {
                         properties.put(name, value);
                     }
                 });
-        properties.keySet().forEach(PastedProperties::refuseTypo);
+        properties.keySet().forEach(PropertyParser::refuseTypo);
         return properties;
     }
 

@@ -7,10 +7,10 @@ import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.common.config.ConfigDef;
 
 /** Refuses by name the mistakes that Kafka's consumer would refuse without saying which setting is wrong. */
-final class UnnamedMistakes {
-    private UnnamedMistakes() {}
+final class ConsumerConfigValidator {
+    private ConsumerConfigValidator() {}
 
-    static ConsumerConfig refuse(ConsumerConfig config, boolean joinsGroup) {
+    static ConsumerConfig validate(ConsumerConfig config, boolean joinsGroup) {
         for (String name : List.of("partition.assignment.strategy", "interceptor.classes", "metric.reporters")) {
             for (Object plugIn : config.getList(name)) {
                 ConfigDef.parseType(name, plugIn, ConfigDef.Type.CLASS);

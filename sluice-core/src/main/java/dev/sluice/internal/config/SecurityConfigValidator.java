@@ -16,7 +16,7 @@ import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 
 /** Refuses by name the mistakes in a login that Kafka would show only as a timeout, or with a part of the password. */
-public final class Logins {
+public final class SecurityConfigValidator {
     private static final String MECHANISM = "sasl.mechanism";
     private static final List<String> MECHANISMS =
             List.of("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "GSSAPI");
@@ -45,7 +45,7 @@ public final class Logins {
             .flatMap(Function.identity())
             .toList();
 
-    private Logins() {}
+    private SecurityConfigValidator() {}
 
     private static Stream<Foreign> foreign(String names, String ours, String advice) {
         return Stream.of(names.split(" ")).map(name -> new Foreign(name, List.of(ours.split(" ")), advice));
@@ -57,7 +57,7 @@ public final class Logins {
     }
 
     /** For properties in Kafka's spelling. */
-    public static void checkTogether(Map<String, ?> properties) {
+    public static void validate(Map<String, ?> properties) {
         for (Foreign setting : LIBRDKAFKA) {
             require(
                     !properties.containsKey(setting.name())
@@ -70,7 +70,7 @@ public final class Logins {
                 Object file = properties.get(store);
                 require(
                         file == null
-                                || PastedProperties.isForProvider(file)
+                                || PropertyParser.isForProvider(file)
                                 || new File(file.toString().strip()).canRead(),
                         store + " names a file that cannot be read: " + file);
             }
@@ -92,7 +92,7 @@ public final class Logins {
     }
 
     private static String loadedModule(String login) {
-        check(SASL_JAAS_CONFIG, login);
+        validateJaasConfig(SASL_JAAS_CONFIG, login);
         String module = parse(login).configurationEntries().get(0).getLoginModuleName();
         try {
             return Class.forName(module, false, Utils.getContextOrKafkaClassLoader())
@@ -108,7 +108,7 @@ public final class Logins {
         String choice = String.join(", ", MECHANISMS);
         if (given == null) {
             require(!onlyKafkas, MECHANISM + " is missing. It must be one of " + choice);
-        } else if (!PastedProperties.isForProvider(given)
+        } else if (!PropertyParser.isForProvider(given)
                 && !MECHANISMS.contains(given.toString().strip())) {
             String capitals = given.toString().strip().toUpperCase(Locale.ROOT);
             require(!MECHANISMS.contains(capitals), MECHANISM + " must be " + capitals + ", in capitals");
@@ -122,7 +122,7 @@ public final class Logins {
 
     /** Kafka quotes the word at which it stopped reading a malformed login. */
     @SuppressWarnings("UnusedException")
-    public static void check(String name, Object value) {
+    public static void validateJaasConfig(String name, Object value) {
         if (name.contains(SASL_JAAS_CONFIG) && value instanceof String login && !login.startsWith("${")) {
             try {
                 parse(login);
