@@ -1,6 +1,6 @@
 package dev.sluice;
 
-import dev.sluice.internal.Subscribers;
+import dev.sluice.internal.SubscriberFactory;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.FunctionTimer;
 import io.micrometer.core.instrument.Gauge;
@@ -40,7 +40,7 @@ public final class SluiceMeters implements AutoCloseable {
      * member}, which numbers the subscription's subscribers in this registry from 0.
      */
     public static SluiceMeters bind(Subscriber subscriber, MeterRegistry registry) {
-        Tags tags = Tags.of("subscription", Subscribers.nameOf(subscriber));
+        Tags tags = Tags.of("subscription", SubscriberFactory.nameOf(subscriber));
         SluiceMeters meters;
         synchronized (SluiceMeters.class) {
             int member = 0;
@@ -53,7 +53,7 @@ public final class SluiceMeters implements AutoCloseable {
             }
             meters = bind(subscriber::status, registry, tags.and("member", String.valueOf(member)));
         }
-        Subscribers.whenEnded(subscriber, meters::close);
+        SubscriberFactory.whenEnded(subscriber, meters::close);
         return meters;
     }
 

@@ -4,12 +4,12 @@ import static dev.sluice.internal.config.Checks.atLeast;
 import static dev.sluice.internal.config.Checks.given;
 import static dev.sluice.internal.config.Checks.positive;
 
-import dev.sluice.internal.Subscribers;
+import dev.sluice.internal.SubscriberFactory;
 import dev.sluice.internal.admin.DeadLetterRedriver;
 import dev.sluice.internal.admin.GroupInspector;
 import dev.sluice.internal.admin.OfflineGroup;
 import dev.sluice.internal.config.Checks;
-import dev.sluice.internal.config.Decoding;
+import dev.sluice.internal.config.DeserializerFactory;
 import dev.sluice.internal.config.SecurityConfigValidator;
 import dev.sluice.internal.config.Settings;
 import dev.sluice.spi.ReadBudget;
@@ -102,8 +102,9 @@ public final class Subscription<K, V> {
      * interrupted, and its message fails.
      */
     public <A, B> Subscription<A, B> deserializers(Deserializer<A> key, Deserializer<B> value) {
-        Decoding keys = Decoding.shared(given("the key deserializer", key));
-        return decoding(keys, key.equals(value) ? keys : Decoding.shared(given("the value deserializer", value)));
+        DeserializerFactory keys = DeserializerFactory.shared(given("the key deserializer", key));
+        return decoding(
+                keys, key.equals(value) ? keys : DeserializerFactory.shared(given("the value deserializer", value)));
     }
 
     /**
@@ -112,12 +113,12 @@ public final class Subscription<K, V> {
      */
     public <A, B> Subscription<A, B> parallelDeserializers(
             Supplier<? extends Deserializer<A>> key, Supplier<? extends Deserializer<B>> value) {
-        return decoding(Decoding.pooled(key), Decoding.pooled(value));
+        return decoding(DeserializerFactory.pooled(key), DeserializerFactory.pooled(value));
     }
 
     /** Decodes, in parallel, with the classes that {@code key.deserializer} and {@code value.deserializer} name. */
     public <A, B> Subscription<A, B> configuredDeserializers(Class<A> keyType, Class<B> valueType) {
-        return decoding(Decoding.named(keyType, true), Decoding.named(valueType, false));
+        return decoding(DeserializerFactory.named(keyType, true), DeserializerFactory.named(valueType, false));
     }
 
     /** As {@link #deserializers}. */
@@ -126,7 +127,7 @@ public final class Subscription<K, V> {
     }
 
     @SuppressWarnings("unchecked") // The type arguments only describe the two decodings.
-    private <A, B> Subscription<A, B> decoding(Decoding key, Decoding value) {
+    private <A, B> Subscription<A, B> decoding(DeserializerFactory key, DeserializerFactory value) {
         settings.keys = key;
         settings.values = value;
         return (Subscription<A, B>) this;
@@ -292,22 +293,22 @@ public final class Subscription<K, V> {
     }
 
     public Subscriber start(Handler<K, V> handler) {
-        return Subscribers.blocking(settings, given("handler", handler));
+        return SubscriberFactory.blocking(settings, given("handler", handler));
     }
 
     public Subscriber startAsync(AsyncHandler<K, V> handler) {
-        return Subscribers.async(settings, given("handler", handler));
+        return SubscriberFactory.async(settings, given("handler", handler));
     }
 
     public Subscriber startManual(ManualHandler<K, V> handler) {
-        return Subscribers.manual(settings, given("handler", handler));
+        return SubscriberFactory.manual(settings, given("handler", handler));
     }
 
     /**
      * Calls the handler when a batch reaches either size, or when its first message has waited for {@code longestWait}.
      */
     public Subscriber startBatch(int maxMessages, long maxBytes, Duration longestWait, BatchHandler<K, V> handler) {
-        return Subscribers.batch(
+        return SubscriberFactory.batch(
                 settings,
                 atLeast("startBatch's messages", maxMessages, 1),
                 atLeast("startBatch's bytes", maxBytes, 1),
@@ -321,7 +322,7 @@ public final class Subscription<K, V> {
      */
     public <A, B> Subscriber startTransactional(
             Serializer<A> key, Serializer<B> value, TransactionalHandler<K, V, A, B> handler) {
-        return Subscribers.transactional(
+        return SubscriberFactory.transactional(
                 settings,
                 given("the key serializer", key),
                 given("the value serializer", value),
@@ -329,17 +330,17 @@ public final class Subscription<K, V> {
     }
 
     public PollingSubscriber<K, V> startPolling() {
-        return Subscribers.polling(settings);
+        return SubscriberFactory.polling(settings);
     }
 
     /** The whole subscription's ack state as last committed. It needs no subscriber, and disturbs none. */
     public Snapshot snapshot() {
-        return Subscribers.offline(settings, OfflineGroup::committed);
+        return SubscriberFactory.offline(settings, OfflineGroup::committed);
     }
 
     /** The snapshot that a seek to this position would produce. It changes nothing. */
     public Snapshot snapshotAt(Position position) {
-        return Subscribers.offline(settings, offline -> offline.locate(position));
+        return SubscriberFactory.offline(settings, offline -> offline.locate(position));
     }
 
     /**
@@ -349,7 +350,7 @@ public final class Subscription<K, V> {
      * @throws SluiceException if the group has members
      */
     public void seek(Position position) {
-        Subscribers.offline(settings, offline -> offline.seek(position));
+        SubscriberFactory.offline(settings, offline -> offline.seek(position));
     }
 
     /**

@@ -19,7 +19,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.common.errors.WakeupException;
 import org.jspecify.annotations.Nullable;
 
-/** Starts a subscriber's threads and ends them: on request, or all together when one of them fails. */
+/** Starts a subscriber's threads, and ends them all when it is closed or when one of them fails. */
 final class Lifecycle {
     private static final int TRIES_PER_STEP = 3;
 
@@ -28,17 +28,17 @@ final class Lifecycle {
     private final KafkaRuntime kafka;
     private final long closeTimeout;
 
-    /** The end of the close timeout, which is kept for committing and for closing the clients. */
+    /** The last part of the close timeout, which is kept for committing and for closing the clients. */
     private final long reserve;
 
     private final CountDownLatch ended = new CountDownLatch(1);
     private final CompletableFuture<Boolean> ending = new CompletableFuture<>();
 
-    /** It is zero while the subscriber is open. */
+    /** The deadline for closing, or zero while the subscriber is open. */
     private final AtomicLong closeBy = new AtomicLong();
 
-    /** These are made in advance, because the heap may be full when they are needed. Each may be run again. */
-    private final Runnable[] lastSteps;
+    /** The steps are made in advance, because the heap may be full when they are needed. Each is safe to repeat. */
+    private final Runnable[] closingSteps;
 
     private @Nullable Dispatcher dispatcher;
     private volatile @Nullable Throwable failure;
@@ -60,7 +60,7 @@ final class Lifecycle {
         steps.addAll(kafka.closingSteps(() -> Duration.ofNanos(Math.max(0, closeBy.get() - lock.now()) / 4)));
         steps.addAll(List.of(
                 lock::stopTimer, context::close, this::logFailure, () -> ending.complete(true), threads::shutDown));
-        lastSteps = steps.toArray(Runnable[]::new);
+        closingSteps = steps.toArray(Runnable[]::new);
     }
 
     Dispatcher dispatcher() {
@@ -86,19 +86,19 @@ final class Lifecycle {
         } catch (Error e) {
             lock.fatalError.record(e);
         } catch (Throwable e) {
-            note(e);
+            recordFailure(e);
         } finally {
             end();
         }
     }
 
-    /** No step that fails keeps the later ones from running. */
+    /** Runs every closing step, even if an earlier one fails. */
     private void end() {
-        for (Runnable step : lastSteps) {
+        for (Runnable step : closingSteps) {
             for (int tries = 0; tries < TRIES_PER_STEP; tries++) {
                 try {
                     lock.fatalError.awaitMemory();
-                    attempt(step);
+                    runOrWarn(step);
                     break;
                 } catch (Error e) {
                     lock.fatalError.record(e);
@@ -108,7 +108,7 @@ final class Lifecycle {
         ended.countDown();
     }
 
-    private void attempt(Runnable step) {
+    private void runOrWarn(Runnable step) {
         try {
             step.run();
         } catch (Exception e) {
@@ -122,12 +122,12 @@ final class Lifecycle {
     }
 
     private void fail(Throwable cause) {
-        note(cause);
+        recordFailure(cause);
         beginClosing();
     }
 
-    /** An interrupt that closing sends when time runs out is not a failure of its own. */
-    private void note(Throwable cause) {
+    /** Keeps the first failure. One that comes during closing is ignored, since closing interrupts threads. */
+    private void recordFailure(Throwable cause) {
         if (failure == null && closeBy.get() == 0) {
             failure = cause;
         }
@@ -158,7 +158,7 @@ final class Lifecycle {
     }
 
     /** Returns what a poll throws once closing has begun. */
-    RuntimeException closing() {
+    RuntimeException closedException() {
         Throwable cause = cause();
         return cause == null ? new WakeupException() : new SluiceException(explain(cause), cause);
     }
@@ -167,7 +167,7 @@ final class Lifecycle {
     boolean awaitEnd(long nanos) throws InterruptedException {
         boolean over = ended.await(nanos, TimeUnit.NANOSECONDS);
         if (over && cause() != null) {
-            throw closing();
+            throw closedException();
         }
         return over;
     }
@@ -176,7 +176,7 @@ final class Lifecycle {
         long deadline = lock.now() + closeTimeout;
         if (closeBy.compareAndSet(0, deadline)) {
             try {
-                // The last of the reserve is for the threads to end.
+                // The last 30% of the reserve is left for the threads to end.
                 kafka.close(deadline - reserve / 10 * 3);
                 lock.run(dispatcher()::close);
             } catch (Error e) {

@@ -20,13 +20,13 @@ final class RunningPollingSubscriber<K, V> extends RunningSubscriber implements 
     final PollDispatcher<K, V> polls;
 
     private final ReceiptHandler receiptHandler;
-    private final Poller<K, V> own;
+    private final Poller<K, V> defaultPoller;
 
     RunningPollingSubscriber(Settings settings) {
         super(settings);
         receiptHandler = new ReceiptHandler(lock, settings.exactlyOnce);
-        polls = new PollDispatcher<>(context, lifecycle::closing);
-        own = poller(
+        polls = new PollDispatcher<>(context, lifecycle::closedException);
+        defaultPoller = poller(
                 new FlowControl(settings.outstandingFor(1, 1), settings.maxBytes, settings.leaseNanos(true), 1, false));
     }
 
@@ -68,21 +68,21 @@ final class RunningPollingSubscriber<K, V> extends RunningSubscriber implements 
 
     @Override
     public List<Delivery<K, V>> poll(Duration timeout) {
-        return own.poll(timeout);
+        return defaultPoller.poll(timeout);
     }
 
     @Override
     public CompletableFuture<List<Delivery<K, V>>> pollAsync(int maxMessages, long maxBytes) {
-        return own.pollAsync(maxMessages, maxBytes);
+        return defaultPoller.pollAsync(maxMessages, maxBytes);
     }
 
     @Override
     public void wakeup() {
-        own.wakeup();
+        defaultPoller.wakeup();
     }
 
     @Override
     public void lease(Duration lease) {
-        own.lease(lease);
+        defaultPoller.lease(lease);
     }
 }

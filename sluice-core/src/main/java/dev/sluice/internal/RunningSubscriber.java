@@ -42,7 +42,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/** The application's view of a subscriber. Each call becomes a step of the engine, or a task for the member's thread. */
+/** Implements {@link Subscriber}. Each call becomes a step of the engine, or a task for the member's thread. */
 class RunningSubscriber implements Subscriber, StateSource {
     private static final long POLL_INTERVAL = TimeUnit.MILLISECONDS.toNanos(10);
 
@@ -81,9 +81,9 @@ class RunningSubscriber implements Subscriber, StateSource {
 
     final void start(Dispatcher dispatcher) {
         lifecycle.start(dispatcher);
-        if (kafka.startsFresh) {
+        if (kafka.mustStoreStart) {
             try {
-                awaitSettled("store its starting position");
+                awaitAssignment("store its starting position");
                 commitSync();
             } catch (SluiceException e) {
                 close();
@@ -109,9 +109,9 @@ class RunningSubscriber implements Subscriber, StateSource {
         return true;
     }
 
-    /** Looks up the end of each partition when it first sees it. */
+    /** Says whether every partition is settled up to its end offset. It adds the ends that the map lacks. */
     private boolean isEmpty(Map<TopicPartition, Long> ends) {
-        if (!kafka.isSettled() || kafka.coordinator.assignments.isAnyHalted()) {
+        if (!kafka.isAssignmentLoaded() || kafka.coordinator.assignments.isAnyHalted()) {
             return false;
         }
         Collection<OwnedPartition> partitions = lock.call(Engine::partitions);
@@ -126,7 +126,7 @@ class RunningSubscriber implements Subscriber, StateSource {
         }
         return lock.call(engine -> partitions.stream()
                         .allMatch(partition -> engine.isSettledBelow(partition, ends.getOrDefault(partition.id, 0L))))
-                && kafka.isSettled();
+                && kafka.isAssignmentLoaded();
     }
 
     @Override
@@ -209,17 +209,17 @@ class RunningSubscriber implements Subscriber, StateSource {
 
     @Override
     public void seek(Position position) {
-        move(null, position);
+        seekAndCommit(null, position);
     }
 
     @Override
     public void seek(TopicPartition partition, Position position) {
-        move(partition, position);
+        seekAndCommit(partition, position);
     }
 
-    private void move(@Nullable TopicPartition only, Position position) {
+    private void seekAndCommit(@Nullable TopicPartition only, Position position) {
         if (!kafka.isMemberThread()) {
-            awaitSettled("seek");
+            awaitAssignment("seek");
         }
         List<OwnedPartition> moved = await("seek", kafka.seek(only, position));
         await("store the seek", lock.call(engine -> engine.nextCommit(moved)));
@@ -231,7 +231,7 @@ class RunningSubscriber implements Subscriber, StateSource {
             throw new IllegalStateException("The subscription has no dead-letter topic");
         }
         String doing = "dead-letter offset " + offset + " of " + id;
-        awaitSettled(doing);
+        awaitAssignment(doing);
         OwnedPartition partition = lock.call(engine -> engine.partition(id));
         if (partition == null) {
             throw new IllegalArgumentException("Cannot " + doing + ": this member does not hold that partition");
@@ -242,13 +242,13 @@ class RunningSubscriber implements Subscriber, StateSource {
         while (inLog
                 && (answer = lock.call(engine -> engine.deadLetterNow(partition, offset)))
                         == DeadLetterRequest.Refused.UNREAD) {
-            pauseOrFail(doing, deadline, "it has not been read yet");
+            sleepOrFail(doing, deadline, "it has not been read yet");
         }
         if (!(answer instanceof DeadLetterRequest.Accepted accepted)) {
             throw new IllegalArgumentException("Cannot " + doing + ": it is not the first unacked message of a key");
         }
         while (lock.call(engine -> engine.isFirstOfLane(partition, accepted.lane(), offset))) {
-            pauseOrFail(doing, deadline, "its handler has not returned, or its dead letter is not confirmed");
+            sleepOrFail(doing, deadline, "its handler has not returned, or its dead letter is not confirmed");
         }
         await(doing, lock.call(engine -> engine.nextCommit(List.of(partition))));
     }
@@ -260,16 +260,16 @@ class RunningSubscriber implements Subscriber, StateSource {
 
     public Snapshot snapshotAfter(List<Receipt> receipts) {
         if (!kafka.isMemberThread()) {
-            awaitSettled("take a snapshot");
+            awaitAssignment("take a snapshot");
         }
         return Snapshot.fromBytes(SnapshotFormat.write(lock.call(engine -> engine.checkpointsAfter(receipts))));
     }
 
-    private void awaitSettled(String doing) {
+    private void awaitAssignment(String doing) {
         long deadline = lock.now() + config.apiTimeout.toNanos();
-        failIfOver(doing, Long.MAX_VALUE, "");
-        while (!kafka.isSettled()) {
-            pauseOrFail(doing, deadline, "the group has not given this member its partitions");
+        failIfEndedOrLate(doing, Long.MAX_VALUE, "");
+        while (!kafka.isAssignmentLoaded()) {
+            sleepOrFail(doing, deadline, "the group has not given this member its partitions");
         }
     }
 
@@ -287,7 +287,7 @@ class RunningSubscriber implements Subscriber, StateSource {
                         throw new SluiceException(
                                 "Cannot " + doing + " during this rebalance; it will be stored right after");
                     }
-                    failIfOver(doing, deadline, "Kafka did not confirm it in time");
+                    failIfEndedOrLate(doing, deadline, "Kafka did not confirm it in time");
                 }
             }
         } catch (ExecutionException e) {
@@ -299,19 +299,19 @@ class RunningSubscriber implements Subscriber, StateSource {
         }
     }
 
-    private void pauseOrFail(String doing, long deadline, String otherwise) {
+    private void sleepOrFail(String doing, long deadline, String timeoutReason) {
         try {
             lifecycle.awaitEnd(POLL_INTERVAL / 5);
         } catch (InterruptedException e) {
             throw interrupted(doing, e);
         }
-        failIfOver(doing, deadline, otherwise);
+        failIfEndedOrLate(doing, deadline, timeoutReason);
     }
 
-    private void failIfOver(String doing, long deadline, String otherwise) {
+    private void failIfEndedOrLate(String doing, long deadline, String timeoutReason) {
         String ended = lifecycle.whyEnded();
         if (ended != null || lock.now() > deadline) {
-            String why = ended != null ? ended : Objects.requireNonNullElse(lock.problems.summary(), otherwise);
+            String why = ended != null ? ended : Objects.requireNonNullElse(lock.problems.summary(), timeoutReason);
             throw new SluiceException("Cannot " + doing + ": " + why);
         }
     }

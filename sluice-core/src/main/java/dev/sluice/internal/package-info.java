@@ -1,4 +1,4 @@
-/** Puts a subscriber together. Nothing in or below this package is API. */
+/** Puts a subscriber together and runs it. Nothing in or below this package is public API. */
 @NullMarked
 package dev.sluice.internal;
 

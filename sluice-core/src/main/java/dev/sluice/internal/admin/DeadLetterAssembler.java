@@ -24,20 +24,20 @@ import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.internals.RecordHeaders;
 
 /**
- * Joins the letters that were written as {@link LetterParts}. During a scan it keeps only where the parts are, since they may
- * lie far apart and are large.
+ * Joins the dead letters that were written as {@link LetterParts}. During a scan it keeps only the positions of the
+ * parts, because they are large and may lie far apart.
  */
 final class DeadLetterAssembler {
-    private static final Pattern STRETCH = Pattern.compile("(\\d{1,9})-(\\d{1,9})/(\\d{1,9})");
+    private static final Pattern BYTE_RANGE = Pattern.compile("(\\d{1,9})-(\\d{1,9})/(\\d{1,9})");
 
-    private record Original(TopicPartition partition, long offset, String timestamp, int total) {}
+    private record LetterId(TopicPartition partition, long offset, String timestamp, int total) {}
 
     private record Part(TopicPartition partition, long offset, long written, int to) {}
 
-    /** By where each part begins. A write that was tried again replaces its earlier parts. */
-    private final Map<Original, Map<Integer, Part>> parts = new LinkedHashMap<>();
+    /** Each letter's parts, by their first byte. A part that was written again replaces the earlier one. */
+    private final Map<LetterId, Map<Integer, Part>> parts = new LinkedHashMap<>();
 
-    /** Returns false if the letter is whole. */
+    /** Remembers the record if it is a part. Returns false if it is a whole letter. */
     boolean add(DeadLetter letter) {
         ConsumerRecord<byte[], byte[]> record = letter.record();
         Header[] headers = record.headers().toArray();
@@ -45,21 +45,21 @@ final class DeadLetterAssembler {
         if (!last.key().equals(LetterParts.HEADER) || last.value() == null) {
             return false;
         }
-        Matcher stretch = STRETCH.matcher(new String(last.value(), UTF_8));
-        if (!stretch.matches()) {
+        Matcher range = BYTE_RANGE.matcher(new String(last.value(), UTF_8));
+        if (!range.matches()) {
             return false;
         }
-        int from = Integer.parseInt(stretch.group(1));
-        int to = Integer.parseInt(stretch.group(2));
+        int from = Integer.parseInt(range.group(1));
+        int to = Integer.parseInt(range.group(2));
         if (from >= to) {
             return false;
         }
-        Original original = new Original(
+        LetterId id = new LetterId(
                 letter.partition(),
                 letter.offset(),
                 DeadLetterFormat.timestamp(letter),
-                Integer.parseInt(stretch.group(3)));
-        parts.computeIfAbsent(original, unused -> new HashMap<>())
+                Integer.parseInt(range.group(3)));
+        parts.computeIfAbsent(id, unused -> new HashMap<>())
                 .merge(
                         from,
                         new Part(
@@ -71,11 +71,11 @@ final class DeadLetterAssembler {
         return true;
     }
 
-    /** Gives each letter that has all its parts as one record, at the place of its first part. */
+    /** Joins each letter whose parts are all there, and gives it to the action with the offset of its first part. */
     void forEach(RangeReader reader, Consumer<ConsumerRecord<byte[], byte[]>> action) {
-        parts.forEach((original, byStart) -> {
+        parts.forEach((id, byStart) -> {
             List<ConsumerRecord<byte[], byte[]>> records = new ArrayList<>();
-            for (int next = 0; next < original.total(); ) {
+            for (int next = 0; next < id.total(); ) {
                 Part part = byStart.get(next);
                 if (part == null) {
                     return;
@@ -104,9 +104,9 @@ final class DeadLetterAssembler {
     }
 
     private static ConsumerRecord<byte[], byte[]> whole(LetterContent content, ConsumerRecord<byte[], byte[]> first) {
-        List<Header> ofPart = Arrays.asList(first.headers().toArray());
+        List<Header> partHeaders = Arrays.asList(first.headers().toArray());
         List<Header> headers = new ArrayList<>(content.headers);
-        headers.addAll(ofPart.subList(0, ofPart.size() - 1));
+        headers.addAll(partHeaders.subList(0, partHeaders.size() - 1));
         return new ConsumerRecord<>(
                 first.topic(),
                 first.partition(),

@@ -34,15 +34,19 @@ import org.apache.kafka.common.errors.UnknownMemberIdException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lists dead letters, and makes their originals unacked again. A letter is marked as begun, then the ledger is committed,
- * then it is marked as sent. A crash in between leaves it in doubt, so it is neither lost from sight nor sent twice unasked.
+ * Lists dead letters, and redrives them by making their original messages unacked again.
+ *
+ * <p>A redrive marks a letter as in doubt, commits the checkpoint, and then marks the letter as sent. After a crash in
+ * between, the letter is still listed, and is sent again only if the user asks for that.
  */
 public final class DeadLetterRedriver implements DeadLetterQueue {
-    /** With a digest of its content, since an offset may belong to another record in a topic that was made anew. */
+    /**
+     * Identifies the message that failed. The digest tells it from a record at the same offset of a recreated topic.
+     */
     private record Original(TopicPartition partition, long offset, long digest) {}
 
     /** A letter without its payload. */
-    private record Stub(String id, Original original, State state, boolean chosen) {}
+    private record LetterSummary(String id, Original original, State state, boolean chosen) {}
 
     private final Settings settings;
     private final String group;
@@ -56,23 +60,26 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
 
     @Override
     public void forEach(Consumer<DeadLetter> action) {
-        visit("list its dead letters", visit -> visit.scan(action));
+        connected("list its dead letters", operation -> {
+            operation.scan(action);
+            return true;
+        });
     }
 
     @Override
     public Outcome redrive(Predicate<DeadLetter> chosen) {
-        return visit("redrive", visit -> visit.redrive(chosen, false));
+        return connected("redrive", operation -> operation.redrive(chosen, false));
     }
 
     @Override
     public Outcome redriveAgain(Predicate<DeadLetter> chosen) {
-        return visit("redrive", visit -> visit.redrive(chosen, true));
+        return connected("redrive", operation -> operation.redrive(chosen, true));
     }
 
-    private <T> T visit(String doing, Function<Visit, T> action) {
+    private <T> T connected(String doing, Function<Operation, T> action) {
         try (OfflineGroup offline = new OfflineGroup(settings);
                 RangeReader reader = offline.kafka.newRangeReader()) {
-            return offline.context.plainly(doing, () -> action.apply(new Visit(offline, reader)));
+            return offline.context.plainly(doing, () -> action.apply(new Operation(offline, reader)));
         }
     }
 
@@ -93,15 +100,15 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
                         Map.Entry::getKey, entry -> entry.getValue().build()));
     }
 
-    /** One call, with its connection. */
-    private final class Visit {
+    /** One listing or redrive, with the connection that was opened for it. */
+    private final class Operation {
         private final OfflineGroup offline;
         private final KafkaConnection kafka;
         private final RangeReader reader;
         private final TopicDescription letters;
         private final RedriveLog log;
 
-        Visit(OfflineGroup offline, RangeReader reader) {
+        Operation(OfflineGroup offline, RangeReader reader) {
             this.offline = offline;
             this.reader = reader;
             kafka = offline.kafka;
@@ -113,7 +120,7 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
             log = new RedriveLog(kafka, found);
         }
 
-        Visit scan(Consumer<DeadLetter> action) {
+        void scan(Consumer<DeadLetter> action) {
             Map<String, State> states = log.read(reader);
             Function<ConsumerRecord<byte[], byte[]>, Optional<DeadLetter>> read =
                     record -> Optional.ofNullable(DeadLetterFormat.read(
@@ -129,15 +136,14 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
                         }
                     }));
             parts.forEach(reader, record -> read.apply(record).ifPresent(action));
-            return this;
         }
 
         Outcome redrive(Predicate<DeadLetter> chosen, boolean again) {
             if (!kafka.admin.members(group).isEmpty()) {
                 throw new SluiceException("its group has members; stop them, redrive, and start them again");
             }
-            List<Stub> stubs = new ArrayList<>();
-            scan(letter -> stubs.add(new Stub(
+            List<LetterSummary> summaries = new ArrayList<>();
+            scan(letter -> summaries.add(new LetterSummary(
                     letter.id(),
                     new Original(
                             letter.partition(),
@@ -145,30 +151,30 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
                             digest(letter.record(), DeadLetterFormat.timestamp(letter))),
                     letter.state(),
                     chosen.test(letter))));
-            Predicate<Stub> due = stub -> stub.chosen() && (again || stub.state() == State.WAITING);
-            Set<Original> present =
-                    present(stubs.stream().filter(due).map(Stub::original).collect(Collectors.toSet()));
+            Predicate<LetterSummary> due = summary -> summary.chosen() && (again || summary.state() == State.WAITING);
+            Set<Original> present = findInKafka(
+                    summaries.stream().filter(due).map(LetterSummary::original).collect(Collectors.toSet()));
             if (!present.isEmpty()) {
                 // A crash can leave two letters of one message, and sending either sends both.
                 send(
                         offsets(present),
-                        stubs.stream()
-                                .filter(stub -> present.contains(stub.original())
-                                        && (due.test(stub) || stub.state() == State.WAITING))
+                        summaries.stream()
+                                .filter(summary -> present.contains(summary.original())
+                                        && (due.test(summary) || summary.state() == State.WAITING))
                                 .toList());
             }
             return new Outcome(
-                    ids(stubs, due.and(stub -> present.contains(stub.original()))),
-                    ids(stubs, due.negate().and(Stub::chosen)),
-                    ids(stubs, due.and(stub -> !present.contains(stub.original()))));
+                    ids(summaries, due.and(summary -> present.contains(summary.original()))),
+                    ids(summaries, due.negate().and(LetterSummary::chosen)),
+                    ids(summaries, due.and(summary -> !present.contains(summary.original()))));
         }
 
-        private static List<String> ids(List<Stub> stubs, Predicate<Stub> which) {
-            return stubs.stream().filter(which).map(Stub::id).toList();
+        private static List<String> ids(List<LetterSummary> summaries, Predicate<LetterSummary> which) {
+            return summaries.stream().filter(which).map(LetterSummary::id).toList();
         }
 
-        /** Those that the log still holds, and that the subscription would hand out. */
-        private Set<Original> present(Set<Original> wanted) {
+        /** Returns the originals that Kafka still holds, and that the subscription would deliver. */
+        private Set<Original> findInKafka(Set<Original> wanted) {
             Map<TopicPartition, Ranges> offsets = offsets(wanted);
             Collection<String> named = settings.namedTopics();
             Map<String, TopicDescription> topics = kafka.admin.describe(offsets.keySet().stream()
@@ -196,40 +202,40 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
             return present;
         }
 
-        private void send(Map<TopicPartition, Ranges> offsets, List<Stub> stubs) {
-            mark(stubs, stub -> State.IN_DOUBT);
+        private void send(Map<TopicPartition, Ranges> offsets, List<LetterSummary> summaries) {
+            mark(summaries, summary -> State.IN_DOUBT);
             boolean committing = false;
             try {
-                Map<TopicPartition, Checkpoint> revived = revived(offsets);
+                Map<TopicPartition, Checkpoint> checkpoints = checkpointsWithUnacked(offsets);
                 committing = true;
-                offline.commit(revived);
+                offline.commit(checkpoints);
             } catch (RuntimeException e) {
                 if (!committing || e.getCause() instanceof UnknownMemberIdException) {
-                    mark(stubs, Stub::state);
+                    mark(summaries, LetterSummary::state);
                 }
                 throw e;
             }
-            mark(stubs, stub -> State.SENT);
+            mark(summaries, summary -> State.SENT);
         }
 
-        private void mark(List<Stub> stubs, Function<Stub, State> state) {
-            log.write(stubs.stream().collect(Collectors.toMap(Stub::id, state)));
+        private void mark(List<LetterSummary> summaries, Function<LetterSummary, State> state) {
+            log.write(summaries.stream().collect(Collectors.toMap(LetterSummary::id, state)));
         }
 
-        private Map<TopicPartition, Checkpoint> revived(Map<TopicPartition, Ranges> offsets) {
+        private Map<TopicPartition, Checkpoint> checkpointsWithUnacked(Map<TopicPartition, Ranges> offsets) {
             Map<TopicPartition, OffsetAndMetadata> commits = kafka.admin.committed(group);
             CheckpointLoader.Loaded loaded =
                     CheckpointLoader.asStored(kafka.context).load(offsets.keySet(), commits);
-            Map<TopicPartition, Checkpoint> revived = new HashMap<>();
+            Map<TopicPartition, Checkpoint> checkpoints = new HashMap<>();
             offsets.forEach((partition, ranges) -> {
                 Checkpoint checkpoint = loaded.checkpoints().get(partition);
                 if (checkpoint == null || (!commits.containsKey(partition) && settings.origin == null)) {
                     throw new SluiceException("in " + partition + " "
                             + loaded.halted().getOrDefault(partition, "it has no committed position"));
                 }
-                revived.put(partition, checkpoint.withRedriven(ranges));
+                checkpoints.put(partition, checkpoint.withRedriven(ranges));
             });
-            return revived;
+            return checkpoints;
         }
     }
 }

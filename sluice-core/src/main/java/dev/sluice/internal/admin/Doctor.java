@@ -19,78 +19,82 @@ import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 import org.apache.kafka.common.TopicPartition;
 
-/** The diagnoses. Each is a rule over a {@link GroupFacts}. */
+/** Diagnoses a subscription. Each rule looks at the {@link GroupFacts}, and adds a finding if it sees a problem. */
 public final class Doctor {
-    /** Older vitals are of a subscriber that has stopped. */
-    private static final long FRESH_SECONDS = 300;
+    /** Statistics that are older than this come from a subscriber that has stopped, and are ignored. */
+    private static final long MAX_STATS_AGE_SECONDS = 300;
 
-    /** Repeats are "many" once more messages than this are in trouble, and at least this share of all. */
-    private static final int FEW = 10;
+    /** Redeliveries are widespread once more than this many messages, and at least this share of all, have failed. */
+    private static final int WIDESPREAD_MESSAGES = 10;
 
-    private static final double MANY = 0.1;
+    private static final double WIDESPREAD_SHARE = 0.1;
     private static final int POISON_ATTEMPTS = 3;
     private static final int POISON_SHOWN = 5;
     private static final long WAITING_SECONDS = 3;
 
-    /** A key is hot with this many waiting, this share of all that were read, and this long to go at its partition's pace. */
+    /**
+     * A key is hot if its backlog reaches this many messages, this share of the unacked ones, and this many seconds of
+     * work.
+     */
     private static final long HOT_MESSAGES = 500;
 
     private static final double HOT_SHARE = 0.3;
     private static final long HOT_SECONDS = 5;
 
-    private record Failing(TopicPartition partition, long offset, int attempts) {}
+    private record FailingMessage(TopicPartition partition, long offset, int attempts) {}
 
     private final GroupFacts facts;
     private final long now;
     private final Map<TopicPartition, StatsWindow> stats = new HashMap<>();
-    private final List<Failing> failing = new ArrayList<>();
+    private final List<FailingMessage> failing = new ArrayList<>();
     private final List<Finding> findings = new ArrayList<>();
 
     private Doctor(GroupFacts facts) {
         this.facts = facts;
         now = facts.now().getEpochSecond();
         facts.checkpoints().forEach((partition, checkpoint) -> {
-            if (now - checkpoint.stats().since() < FRESH_SECONDS) {
+            if (now - checkpoint.stats().since() < MAX_STATS_AGE_SECONDS) {
                 stats.put(partition, checkpoint.stats());
             }
             checkpoint.ledger().notes().stream()
                     .filter(note -> note.attempts() > 0)
-                    .forEach(note -> failing.add(new Failing(partition, note.offset(), note.attempts())));
+                    .forEach(note -> failing.add(new FailingMessage(partition, note.offset(), note.attempts())));
         });
-        failing.sort(Comparator.comparingInt(Failing::attempts).reversed().thenComparingLong(Failing::offset));
+        failing.sort(
+                Comparator.comparingInt(FailingMessage::attempts).reversed().thenComparingLong(FailingMessage::offset));
     }
 
-    /** The most pressing come first. */
+    /** Returns the findings, the most urgent first. */
     public static List<Finding> findings(GroupFacts facts) {
         Doctor doctor = new Doctor(facts);
-        doctor.retention();
-        doctor.crashLoop();
-        doctor.repeats();
-        doctor.waitingAcks();
-        doctor.hotKeys();
-        doctor.idleMembers();
+        doctor.checkRetention();
+        doctor.checkCrashLoop();
+        doctor.checkRedeliveries();
+        doctor.checkWaitingAcks();
+        doctor.checkHotKeys();
+        doctor.checkIdleMembers();
         return doctor.findings.stream()
                 .sorted(Comparator.comparing((Finding finding) -> finding.kind() != Kind.CRASH_LOOP)
                         .thenComparing(Finding::kind))
                 .toList();
     }
 
-    private void retention() {
-        facts.threat()
-                .ifPresent(threat -> add(
+    private void checkRetention() {
+        facts.retentionRisk()
+                .ifPresent(risk -> add(
                         Kind.RETENTION,
-                        "R" + threat.substring(1) + ".",
+                        "R" + risk.substring(1) + ".",
                         "Lengthen the retention now. Then clear what holds the backlog up, or add subscribers."));
     }
 
-    private void crashLoop() {
+    private void checkCrashLoop() {
         int starts = 0;
-        List<Failing> marked = new ArrayList<>();
+        List<FailingMessage> marked = new ArrayList<>();
         for (Map.Entry<TopicPartition, Checkpoint> each : facts.checkpoints().entrySet()) {
             starts = Math.max(starts, each.getValue().uncleanStarts());
             each.getValue().ledger().notes().stream()
                     .filter(note -> note.attempts() > 0 && (note.mark() == Mark.SUSPECT || note.mark() == Mark.ALONE))
-                    .forEach(note -> marked.add(new Failing(each.getKey(), note.offset(), note.attempts())));
+                    .forEach(note -> marked.add(new FailingMessage(each.getKey(), note.offset(), note.attempts())));
         }
         if (starts < Checkpoint.CRASH_LOOP_STARTS && marked.isEmpty()) {
             return;
@@ -98,7 +102,7 @@ public final class Doctor {
         String found = marked.stream()
                 .limit(POISON_SHOWN)
                 .map(message ->
-                        " A subscriber died while " + name(message.partition(), message.offset()) + " ran alone.")
+                        " A subscriber died while " + describe(message.partition(), message.offset()) + " ran alone.")
                 .collect(Collectors.joining());
         add(
                 Kind.CRASH_LOOP,
@@ -108,25 +112,26 @@ public final class Doctor {
                         + (facts.hasDeadLetters() ? "" : " If one was, a dead-letter topic lets it be put aside."));
     }
 
-    /** It counts messages and not failures, or one message that fails in a tight loop would look like many. */
-    private void repeats() {
-        long nacked = recent(StatsWindow::nacked);
-        long lapsed = recent(StatsWindow::lapsed);
-        long firstFailures = nacked + lapsed == 0 ? 0 : Math.max(recent(StatsWindow::firstFailures), failing.size());
-        long handled = Math.max(firstFailures, recent(StatsWindow::acked) + failing.size());
-        String tally = count(firstFailures) + " of the last " + count(handled) + " messages came again";
-        if (firstFailures > FEW && firstFailures >= MANY * handled) {
-            many(tally, nacked, lapsed);
+    /** Counts messages and not failures, because one message that fails in a tight loop would look like many. */
+    private void checkRedeliveries() {
+        long nacked = sumOfStats(StatsWindow::nacked);
+        long lapsed = sumOfStats(StatsWindow::lapsed);
+        long firstFailures =
+                nacked + lapsed == 0 ? 0 : Math.max(sumOfStats(StatsWindow::firstFailures), failing.size());
+        long handled = Math.max(firstFailures, sumOfStats(StatsWindow::acked) + failing.size());
+        String summary = formatted(firstFailures) + " of the last " + formatted(handled) + " messages came again";
+        if (firstFailures > WIDESPREAD_MESSAGES && firstFailures >= WIDESPREAD_SHARE * handled) {
+            reportWidespreadFailures(summary, nacked, lapsed);
         } else if (!failing.isEmpty() && failing.get(0).attempts() >= POISON_ATTEMPTS) {
-            poison();
+            reportPoisonMessages();
         } else if (firstFailures > 0) {
-            add(Kind.OCCASIONAL_REPEAT, tally + ".", "An occasional repeat is normal. Nothing needs to change.");
+            add(Kind.OCCASIONAL_REPEAT, summary + ".", "An occasional repeat is normal. Nothing needs to change.");
         }
     }
 
-    private void many(String tally, long nacked, long lapsed) {
-        String what = "Many messages keep coming again: " + tally + ", after " + count(lapsed) + " lapsed leases and "
-                + count(nacked) + " nacks. ";
+    private void reportWidespreadFailures(String summary, long nacked, long lapsed) {
+        String what = "Many messages keep coming again: " + summary + ", after " + formatted(lapsed)
+                + " lapsed leases and " + formatted(nacked) + " nacks. ";
         if (lapsed >= nacked) {
             add(
                     Kind.OVERLOAD,
@@ -142,34 +147,34 @@ public final class Doctor {
         }
     }
 
-    private void poison() {
-        List<Failing> poison = failing.stream()
+    private void reportPoisonMessages() {
+        List<FailingMessage> poison = failing.stream()
                 .filter(message -> message.attempts() >= POISON_ATTEMPTS)
                 .toList();
         String shown = poison.stream()
                 .limit(POISON_SHOWN)
-                .map(message -> name(message.partition(), message.offset()) + " has failed " + count(message.attempts())
-                        + " attempts")
+                .map(message -> describe(message.partition(), message.offset()) + " has failed "
+                        + formatted(message.attempts()) + " attempts")
                 .collect(Collectors.joining("; "));
         add(
                 Kind.POISON,
-                (poison.size() == 1 ? "A poison message comes" : count(poison.size()) + " poison messages come")
+                (poison.size() == 1 ? "A poison message comes" : formatted(poison.size()) + " poison messages come")
                         + " again and again: " + shown + (poison.size() > POISON_SHOWN ? "; and others." : "."),
                 facts.hasDeadLetters()
                         ? "Fix the handler, lower the attempts before the dead-letter topic, or dead-letter it by hand."
                         : "Fix the handler, or set a dead-letter topic, so that such a message is put aside and its key moves on.");
     }
 
-    private void waitingAcks() {
+    private void checkWaitingAcks() {
         stats.entrySet().stream()
                 .filter(each -> each.getValue().waiting().acks() > 0)
                 .min(Comparator.comparingLong(each -> each.getValue().waiting().since()))
                 .filter(longest -> now - longest.getValue().waiting().since() >= WAITING_SECONDS)
                 .ifPresent(longest -> add(
                         Kind.ACKS_WAITING,
-                        count(recent(each -> each.waiting().acks()))
+                        formatted(sumOfStats(each -> each.waiting().acks()))
                                 + " acks are waiting for an earlier message of their key: "
-                                + name(
+                                + describe(
                                         longest.getKey(),
                                         longest.getValue().waiting().behind()) + " has been out for "
                                 + (now - longest.getValue().waiting().since())
@@ -177,7 +182,7 @@ public final class Doctor {
                         "Ack each key's messages in order, and make sure that every message is acked or nacked."));
     }
 
-    private void hotKeys() {
+    private void checkHotKeys() {
         long read = facts.checkpoints().values().stream()
                 .mapToLong(checkpoint -> checkpoint.ledger().unackedFrom(0))
                 .sum();
@@ -193,14 +198,15 @@ public final class Doctor {
             checkpoint.ledger().notes().stream()
                     .filter(note -> note.attempts() > 0)
                     .forEach(note -> stuck.add(note.offset()));
-            double pace = (double) recent.acked() / Math.max(1, now - recent.since());
+            double acksPerSecond = (double) recent.acked() / Math.max(1, now - recent.since());
             for (AckLedger.Parked key : checkpoint.ledger().parked()) {
-                if (key.count() >= Math.max(HOT_MESSAGES, Math.max(HOT_SHARE * read, HOT_SECONDS * pace))
+                if (key.count() >= Math.max(HOT_MESSAGES, Math.max(HOT_SHARE * read, HOT_SECONDS * acksPerSecond))
                         && !stuck.contains(key.from())) {
                     add(
                             Kind.HOT_KEY,
-                            "A hot key has " + count(key.count()) + " messages waiting, " + 100 * key.count() / read
-                                    + "% of all that have been read and not acked, from " + name(partition, key.from())
+                            "A hot key has " + formatted(key.count()) + " messages waiting, " + 100 * key.count() / read
+                                    + "% of all that have been read and not acked, from "
+                                    + describe(partition, key.from())
                                     + ".",
                             "A key's messages go one at a time, so more subscribers will not help. Split the key into"
                                     + " finer ones, handle its messages in batches, or do without ordering.");
@@ -209,7 +215,7 @@ public final class Doctor {
         });
     }
 
-    private void idleMembers() {
+    private void checkIdleMembers() {
         int partitions = facts.checkpoints().size();
         if (facts.members() > partitions) {
             add(
@@ -220,16 +226,16 @@ public final class Doctor {
         }
     }
 
-    private long recent(ToLongFunction<StatsWindow> count) {
+    private long sumOfStats(ToLongFunction<StatsWindow> count) {
         return stats.values().stream().mapToLong(count).sum();
     }
 
-    private String name(TopicPartition partition, long offset) {
+    private String describe(TopicPartition partition, long offset) {
         String key = facts.keys().apply(partition, offset);
         return "offset " + offset + " of " + partition + (key.isEmpty() ? "" : " (key '" + key + "')");
     }
 
-    private static String count(long number) {
+    private static String formatted(long number) {
         return String.format(Locale.ROOT, "%,d", number);
     }
 

@@ -8,15 +8,15 @@ import java.util.function.BiFunction;
 import org.apache.kafka.common.TopicPartition;
 
 /**
- * What was found in Kafka about one subscription.
+ * What the {@link GroupInspector} found in Kafka about one subscription.
  *
- * @param threat what retention is about to remove, in words
- * @param keys looks up the key at an offset; empty if there is none or it cannot be read
+ * @param retentionRisk says which unacked messages retention is about to remove
+ * @param keys looks up the key at an offset, and gives an empty string if there is none or it cannot be read
  */
 public record GroupFacts(
         Instant now,
         int members,
         Map<TopicPartition, Checkpoint> checkpoints,
-        Optional<String> threat,
+        Optional<String> retentionRisk,
         boolean hasDeadLetters,
         BiFunction<TopicPartition, Long, String> keys) {}

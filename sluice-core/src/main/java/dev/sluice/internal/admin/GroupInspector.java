@@ -50,13 +50,13 @@ public final class GroupInspector {
         Map<TopicPartition, Checkpoint> checkpoints = checkpoints(kafka.admin.committed(group), members);
         Map<TopicPartition, Long> starts = kafka.admin.offsets(checkpoints.keySet(), OffsetSpec.earliest());
         Map<TopicPartition, Long> ends = kafka.admin.offsets(checkpoints.keySet(), OffsetSpec.latest());
-        checkpoints.forEach((partition, checkpoint) -> measure(
+        checkpoints.forEach((partition, checkpoint) -> addBacklog(
                 partition, checkpoint.ledger(), starts.getOrDefault(partition, 0L), ends.getOrDefault(partition, 0L)));
         GroupFacts facts = new GroupFacts(
                 Instant.now(),
                 members.size(),
                 checkpoints,
-                Optional.ofNullable(new RetentionCheck(kafka.admin).threat(floors, ends)),
+                Optional.ofNullable(new RetentionCheck(kafka.admin).findRisk(floors, ends)),
                 kafka.context.settings.maxAttempts < Integer.MAX_VALUE,
                 this::key);
         return new Diagnosis(
@@ -67,7 +67,10 @@ public final class GroupInspector {
                 Doctor.findings(facts));
     }
 
-    /** Of the subscription's topics, or else of those that its members read, or else of all that it has read. */
+    /**
+     * Loads the checkpoints of the subscription's topics. If it names none, these are the topics that the members read
+     * now, or else all that have commits.
+     */
     private Map<TopicPartition, Checkpoint> checkpoints(
             Map<TopicPartition, OffsetAndMetadata> commits, Collection<MemberDescription> members) {
         Set<TopicPartition> partitions = new HashSet<>(kafka.requiredPartitions());
@@ -91,12 +94,12 @@ public final class GroupInspector {
         return checkpoints;
     }
 
-    private void measure(TopicPartition partition, AckLedger ledger, long start, long end) {
+    private void addBacklog(TopicPartition partition, AckLedger ledger, long start, long end) {
         long floor = Math.max(start, ledger.floor());
         try {
             var first = reader.first(partition, floor, end);
             if (first.isEmpty()) {
-                // Nothing but transaction markers, if anything.
+                // The partition has no unacked message, though it may end in transaction markers.
                 return;
             }
             long timestamp = first.get().timestamp();

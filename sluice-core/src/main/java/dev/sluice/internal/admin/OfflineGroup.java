@@ -26,7 +26,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.UnknownMemberIdException;
 import org.slf4j.LoggerFactory;
 
-/** Reads and moves a subscription from outside, with no subscriber. */
+/** Reads and changes a subscription's committed position without joining its group. */
 public final class OfflineGroup implements AutoCloseable {
     final KafkaConnection kafka;
     final CoordinatorContext context;
@@ -78,7 +78,9 @@ public final class OfflineGroup implements AutoCloseable {
         });
     }
 
-    /** If the failure's cause is an {@link UnknownMemberIdException}, nothing was stored. */
+    /**
+     * Stores the checkpoints. If it fails with an {@link UnknownMemberIdException} as the cause, nothing was stored.
+     */
     void commit(Map<TopicPartition, Checkpoint> checkpoints) {
         Map<TopicPartition, Checkpoint> left = new HashMap<>(checkpoints);
         try {
@@ -95,7 +97,7 @@ public final class OfflineGroup implements AutoCloseable {
         }
     }
 
-    /** Removes the checkpoints that it stores. It returns early when the broker wants something shorter. */
+    /** Stores checkpoints and removes them from the map. It returns early if a request must be made smaller. */
     private void commitSome(Map<TopicPartition, Checkpoint> left) {
         for (Map<TopicPartition, OffsetAndMetadata> request : context.splitter.split(context.encoder.encode(left))) {
             try {

@@ -14,8 +14,10 @@ import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.producer.ProducerRecord;
 
 /**
- * Which of a subscription's dead letters have been sent again, in a compacted topic. Committed offsets would expire sooner
- * than the letters may. The key is the group, the dead-letter topic's id and the letter's id. The value opens with a version.
+ * Records in a compacted topic which of a subscription's dead letters have been redriven. Committed offsets would not
+ * do, because they can expire before the letters.
+ *
+ * <p>A record's key is the group, the dead-letter topic's id and the letter's id. Its value begins with a version.
  */
 final class RedriveLog {
     private static final String SENT = "1:sent";
@@ -33,7 +35,9 @@ final class RedriveLog {
         prefix = kafka.context.settings.name + "/" + letters.topicId() + "/";
     }
 
-    /** A letter that is absent is waiting. A value from a later release puts it in doubt. */
+    /**
+     * Returns each letter's state by its id. A letter with no record is waiting, and an unknown value means in doubt.
+     */
     Map<String, State> read(RangeReader reader) {
         Map<String, State> states = new HashMap<>();
         kafka.admin
@@ -52,7 +56,7 @@ final class RedriveLog {
         return states;
     }
 
-    /** Returns once Kafka has confirmed them. */
+    /** Returns once Kafka has confirmed every state. */
     void write(Map<String, State> states) {
         kafka.admin.ensure(StateTopic.redrives(kafka.context.config.given), () -> List.of(letters));
         states.entrySet().stream()

@@ -3,25 +3,25 @@ package dev.sluice.internal.checkpoint;
 import java.util.List;
 
 /**
- * What is unacked in one partition: everything from the frontier on, the listed offsets, and the parked keys' messages.
- * It lists the unacked and not the acked because a log has gaps, and a gap needs no ack.
+ * Says what is unacked in one partition: everything from the frontier on, the listed offsets, and the parked keys'
+ * messages. It lists the unacked offsets and not the acked ones, because a log has gaps and a gap needs no ack.
  */
 public record AckLedger(long frontier, Ranges unacked, List<Parked> parked, List<Note> notes) {
 
-    /** Every message of the key with this hash from one offset to another, both included. About {@code count} in all. */
+    /** Every message of the key with this hash is unacked in {@code [from, last]}. The count is an estimate. */
     public record Parked(long hash, long from, long last, long count) {}
 
-    /** What is known of an unacked message beyond its offset. */
+    /** An unacked message's failed attempts, and whether it is suspected of killing the process. */
     public record Note(long offset, int attempts, Mark mark) {}
 
     /** How far a message is under suspicion of killing the process. The order is part of the stored format. */
     public enum Mark {
         NONE,
-        /** About to be delivered beside others. */
+        /** It is about to be delivered beside other messages. */
         ANNOUNCED,
-        /** May have been running when a process died. With attempts, it was running alone. */
+        /** It may have been running when a process died. If it also has failed attempts, it was running alone. */
         SUSPECT,
-        /** About to be delivered with nothing else running. */
+        /** It is about to be delivered with nothing else running. */
         ALONE
     }
 
@@ -30,7 +30,7 @@ public record AckLedger(long frontier, Ranges unacked, List<Parked> parked, List
         return new AckLedger(offset, Ranges.EMPTY, List.of(), List.of());
     }
 
-    /** A measure of its size. */
+    /** Returns how many ranges, parked keys and notes it has, as a measure of its size. */
     public int entries() {
         return unacked.count() + parked.size() + notes.size();
     }
@@ -49,7 +49,7 @@ public record AckLedger(long frontier, Ranges unacked, List<Parked> parked, List
         return floor;
     }
 
-    /** About how many messages are unacked between this offset and the frontier. */
+    /** Estimates how many messages are unacked between this offset and the frontier. */
     public long unackedFrom(long offset) {
         return unacked.size(offset, frontier)
                 + parked.stream()

@@ -3,12 +3,13 @@ package dev.sluice.internal.checkpoint;
 import org.apache.kafka.common.Uuid;
 
 /**
- * All that a partition's next owner needs.
+ * What a commit stores about one partition, which is all that its next owner needs.
  *
  * @param leaderEpoch that of the last record before the frontier, or -1; it shows whether the log was truncated since
- * @param uncleanStarts how many owners in a row have started and not yet proved that they can survive; 0 after a clean stop
- * @param revivedBelow offsets that the ledger lists below this one may have been made unacked again, and so may have acked
- *     messages of their key after them
+ * @param uncleanStarts how many owners in a row have started without a clean stop; an owner that survives for a while
+ *     lowers it to 1
+ * @param revivedBelow listed offsets below this one may have been redriven, so acked messages of their key may follow
+ *     them
  */
 public record Checkpoint(
         CheckpointScope scope,
@@ -34,11 +35,11 @@ public record Checkpoint(
     }
 
     /**
-     * What a ledger's offsets and hashes are relative to.
+     * Says what a ledger's offsets and hashes refer to.
      *
      * @param epoch see {@code Subscription.resumeFrom}
      * @param ordering a hash of the ordering's name
-     * @param cutoff what is acked although the ledger does not say so
+     * @param cutoff the records that a seek to a time has acked, although the ledger counts them as unacked
      */
     public record CheckpointScope(Uuid topicId, long epoch, int ordering, Cutoff cutoff) {
         public CheckpointScope(Uuid topicId, long epoch, int ordering) {
@@ -49,7 +50,7 @@ public record Checkpoint(
             return new CheckpointScope(topicId, epoch, ordering, other);
         }
 
-        /** What was stored while the brokers had no topic ids is of whichever topic has the name now. */
+        /** A scope that was stored with no topic id matches whichever topic has the name now. */
         public boolean isOfTopic(Uuid id) {
             return topicId.equals(id) || topicId.equals(Uuid.ZERO_UUID);
         }
@@ -76,7 +77,7 @@ public record Checkpoint(
         return new Checkpoint(scope, ledger, leaderEpoch, uncleanStarts, horizon, revivedBelow, other);
     }
 
-    /** With these offsets unacked again, and nothing else changed. */
+    /** Returns this checkpoint with these offsets unacked again. */
     public Checkpoint withRedriven(Ranges offsets) {
         Ranges.Builder unacked = new Ranges.Builder();
         unacked.add(ledger.unacked(), 0, ledger.frontier());
@@ -87,7 +88,7 @@ public record Checkpoint(
                 scope.with(scope.cutoff().without(offsets)), wider, leaderEpoch, uncleanStarts, horizon, below, stats);
     }
 
-    /** Whether an owner on this basis would take every ack in the ledger for what it is. */
+    /** Says whether {@link #movedTo} the other scope would keep every ack. */
     public boolean keepsAllAcksIn(CheckpointScope other) {
         return scope.isOfTopic(other.topicId())
                 && (scope.ordering() == other.ordering() || ledger.parked().isEmpty() || hasOneKey());
@@ -98,7 +99,7 @@ public record Checkpoint(
         return scope.ordering() == CheckpointScope.hashOf("partition");
     }
 
-    /** As much of this checkpoint as still holds on another basis. What does not hold becomes unacked. */
+    /** Converts this checkpoint to another scope. Acks that cannot be expressed there are forgotten. */
     public Checkpoint movedTo(CheckpointScope other) {
         if (!scope.isOfTopic(other.topicId())) {
             return at(other, 0, -1);
@@ -115,12 +116,12 @@ public record Checkpoint(
         return offset > ledger.frontier() ? at(scope, offset, -1) : with(ledger.ackedBefore(offset));
     }
 
-    /** For an owner that takes up its own checkpoint again, and so knows that nobody died. */
+    /** An owner that reloads its own checkpoint uses this, because it knows that no process died. */
     public Checkpoint withoutUncleanStarts() {
         return new Checkpoint(scope, ledger, leaderEpoch, 0, horizon, revivedBelow, stats);
     }
 
-    /** The same acks with no history of attempts, crashes or leases. */
+    /** Returns the same acks with no history of attempts, crashes or leases. */
     public Checkpoint withoutHistory() {
         return new Checkpoint(
                 scope, ledger.withoutNotes(), leaderEpoch, 0, Horizon.NONE, revivedBelow, StatsWindow.NONE);

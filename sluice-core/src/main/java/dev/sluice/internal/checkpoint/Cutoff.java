@@ -1,8 +1,8 @@
 package dev.sluice.internal.checkpoint;
 
 /**
- * What a seek to a time has acked past its first unacked record: the records in {@code [from, below)} that are stamped before
- * the time. Timestamps need not rise, and listing those records would make the seek read the rest of the log.
+ * The records that a seek to a time has acked beyond its first unacked one: those in {@code [from, below)} whose
+ * timestamp is before the time. Timestamps need not rise, so listing them would make the seek read the rest of the log.
  *
  * @param time in milliseconds
  */
@@ -14,14 +14,14 @@ public record Cutoff(long time, long from, long below) {
         return offset < below && offset >= from && timestamp < time && timestamp >= 0;
     }
 
-    /** The part of it that lies between these offsets. */
+    /** Returns the part of this cutoff that lies between these offsets. */
     public Cutoff within(long start, long end) {
         long first = Math.max(from, start);
         long limit = Math.min(below, end);
         return first < limit ? new Cutoff(time, first, limit) : NONE;
     }
 
-    /** A part of it that acks none of these offsets. */
+    /** Returns a part of this cutoff that acks none of these offsets. */
     Cutoff without(Ranges offsets) {
         long start = from;
         for (int i = offsets.rangeFrom(from); i < offsets.count() && offsets.start(i) < below; i++) {

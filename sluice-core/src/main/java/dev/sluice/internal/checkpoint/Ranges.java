@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 public final class Ranges {
     public static final Ranges EMPTY = new Ranges(new long[0]);
 
-    /** Start, end, start, end, strictly rising. */
+    /** The start and the end of each range in turn, strictly rising. */
     private final long[] bounds;
 
     private Ranges(long[] bounds) {

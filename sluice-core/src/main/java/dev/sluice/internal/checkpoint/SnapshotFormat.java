@@ -8,7 +8,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import org.apache.kafka.common.TopicPartition;
 
-/** The checkpoints of several partitions as bytes. */
+/** Writes and reads a snapshot, which is the checkpoints of several partitions. */
 public final class SnapshotFormat {
     private SnapshotFormat() {}
 
@@ -16,11 +16,11 @@ public final class SnapshotFormat {
         Map<TopicPartition, Checkpoint> sorted =
                 new TreeMap<>(Comparator.comparing(TopicPartition::topic).thenComparingInt(TopicPartition::partition));
         sorted.putAll(checkpoints);
-        Frame.Writer out = new Frame.Writer(Frame.Kind.SNAPSHOT);
-        out.number(sorted.size());
+        Envelope.Writer out = new Envelope.Writer(Envelope.Kind.SNAPSHOT);
+        out.varLong(sorted.size());
         sorted.forEach((partition, checkpoint) -> {
             out.bytes(partition.topic().getBytes(UTF_8));
-            out.number(partition.partition());
+            out.varLong(partition.partition());
             out.bytes(CheckpointFormat.write(checkpoint.withoutHistory()));
         });
         return out.finish();
@@ -28,12 +28,12 @@ public final class SnapshotFormat {
 
     public static Map<TopicPartition, Checkpoint> read(byte[] bytes) {
         try {
-            Frame.Reader in = new Frame.Reader(bytes);
-            Frame.Reader.require(in.kind == Frame.Kind.SNAPSHOT, "it is something else");
+            Envelope.Reader in = new Envelope.Reader(bytes);
+            Envelope.Reader.require(in.kind == Envelope.Kind.SNAPSHOT, "it is something else");
             Map<TopicPartition, Checkpoint> checkpoints = new HashMap<>();
             for (int left = in.count(); left > 0; left--) {
                 checkpoints.put(
-                        new TopicPartition(new String(in.bytes(), UTF_8), (int) in.number(Integer.MAX_VALUE)),
+                        new TopicPartition(new String(in.bytes(), UTF_8), (int) in.varLong(Integer.MAX_VALUE)),
                         CheckpointFormat.read(in.bytes()));
             }
             in.finish();

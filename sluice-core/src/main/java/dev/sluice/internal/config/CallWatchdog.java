@@ -6,8 +6,8 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets other threads notice and interrupt a call of the application's code that keeps every key waiting. One thread at a
- * time makes the calls. It reads no clock, so a call is timed from when a watcher first sees it.
+ * Lets other threads notice and interrupt a call of the application's code that keeps every key waiting. One thread at
+ * a time makes the calls. That thread reads no clock, so a call is timed from when a watcher first sees it.
  */
 public final class CallWatchdog {
     public static final int LIMIT_SECONDS = 5;

@@ -4,11 +4,11 @@ import java.time.Duration;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Refuses a wrong setting by its name. */
+/** Checks arguments, and throws an {@link IllegalArgumentException} that names the wrong one. */
 public final class Checks {
     private static final Pattern TOPIC = Pattern.compile("(?!\\.\\.?$)[a-zA-Z0-9._-]{1,249}");
 
-    /** Longer than anyone waits, and short enough to add to a clock. */
+    /** Durations are capped at this, so that adding one to a clock cannot overflow. */
     private static final Duration FOREVER = Duration.ofDays(365L * 30);
 
     private Checks() {}

@@ -6,7 +6,7 @@ import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.common.config.ConfigDef;
 
-/** Refuses by name the mistakes that Kafka's consumer would refuse without saying which setting is wrong. */
+/** Checks for the mistakes that Kafka's consumer would refuse without saying which setting is wrong. */
 final class ConsumerConfigValidator {
     private ConsumerConfigValidator() {}
 

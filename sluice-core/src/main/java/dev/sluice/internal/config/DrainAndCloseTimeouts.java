@@ -6,10 +6,10 @@ import java.time.Duration;
 import java.util.Objects;
 
 /**
- * How long running calls get when they must stop. A time that the user set is kept or refused, never cut, and the others
- * follow from it.
+ * Says how long running calls get at a rebalance and at close. A timeout that the user has set is used in full or
+ * refused, and the others are derived from it.
  *
- * @param longestRebalance the group gives up on a member that takes much longer than this to let a partition go
+ * @param longestRebalance the group evicts a member that takes much longer than this to hand a partition over
  */
 public record DrainAndCloseTimeouts(
         Duration drainAtRebalance, Duration longestRebalance, Duration drainAtClose, Duration close) {
@@ -17,7 +17,7 @@ public record DrainAndCloseTimeouts(
     private static final Duration FOR_COMMITTING = Duration.ofSeconds(5);
     private static final long KAFKAS_POLL_INTERVAL_MS = 300_000;
 
-    /** Kafka's own default, unless the drain needs more. */
+    /** Returns Kafka's default for {@code max.poll.interval.ms}, or more if the drain needs it. */
     static int defaultPollInterval(Settings settings) {
         long needed =
                 2 * Objects.requireNonNullElse(settings.drainTimeout, DRAIN).toMillis();

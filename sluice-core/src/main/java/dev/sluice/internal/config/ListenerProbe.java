@@ -22,14 +22,15 @@ import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds out whether a bootstrap server speaks what the client will. Kafka's client only times out on a wrong port, or reads
- * the first bytes of a TLS or HTTP answer as a length and allocates hundreds of megabytes.
+ * Checks that each bootstrap server is a Kafka listener with the client's {@code security.protocol}. On a wrong port
+ * Kafka's client only times out, or takes the first bytes of a TLS or HTTP answer for a length and allocates hundreds
+ * of megabytes.
  */
 public final class ListenerProbe {
-    private static final long PATIENCE = TimeUnit.SECONDS.toNanos(3);
+    private static final long TIMEOUT = TimeUnit.SECONDS.toNanos(3);
     private static final int CONNECT_MS = 1_000;
 
-    /** Its bytes are a blank line, which makes a web server answer. */
+    /** This correlation id's bytes are a blank line, which makes a web server answer. */
     private static final int CORRELATION = 0x0D0A0D0A;
 
     private static final byte[] API_VERSIONS = request(18, 0, new byte[0]);
@@ -37,15 +38,15 @@ public final class ListenerProbe {
     private static final byte[] HANDSHAKE_FOR_NO_MECHANISM = request(17, 1, new byte[2]);
     private static final short UNSUPPORTED_SASL_MECHANISM = 33;
 
-    /** A process may start thousands of subscribers on one cluster. */
-    private static final Set<String> FOUND_RIGHT = ConcurrentHashMap.newKeySet();
+    /** The listeners that have passed are not asked again, since a process may start thousands of subscribers. */
+    private static final Set<String> VERIFIED = ConcurrentHashMap.newKeySet();
 
     private enum Answer {
         KAFKA,
         KAFKA_WANTS_SASL,
         TLS,
-        FOREIGN,
-        HUNG_UP,
+        NOT_KAFKA,
+        DISCONNECTED,
         NONE
     }
 
@@ -61,12 +62,12 @@ public final class ListenerProbe {
 
     public static void check(Map<String, ?> properties) {
         String protocol = SecurityConfigValidator.protocol(properties);
-        long deadline = System.nanoTime() + PATIENCE;
+        long deadline = System.nanoTime() + TIMEOUT;
         Object servers = Objects.requireNonNullElse(properties.get("bootstrap.servers"), "");
         for (Object server : (List<?>) ConfigDef.parseType("bootstrap.servers", servers, ConfigDef.Type.LIST)) {
             String host = Utils.getHost(server.toString());
             Integer port = server.toString().matches(".*:\\d{1,5}") ? Utils.getPort(server.toString()) : null;
-            if (host != null && port != null && port <= 65_535 && !FOUND_RIGHT.contains(protocol + " " + server)) {
+            if (host != null && port != null && port <= 65_535 && !VERIFIED.contains(protocol + " " + server)) {
                 String mismatch = new ListenerProbe(host, port, deadline).mismatch(protocol, server);
                 if (mismatch != null) {
                     throw new SluiceException(mismatch);
@@ -85,14 +86,14 @@ public final class ListenerProbe {
                 };
         String but = ", but security.protocol is " + protocol + ". Set it to ";
         if (answer == (tls ? Answer.TLS : Answer.KAFKA)) {
-            FOUND_RIGHT.add(protocol + " " + server);
+            VERIFIED.add(protocol + " " + server);
         } else if (answer == Answer.TLS) {
             return server + " uses TLS" + but + (protocol.equals("PLAINTEXT") ? "SSL or SASL_SSL" : "SASL_SSL");
-        } else if (answer == Answer.FOREIGN && !tls) {
+        } else if (answer == Answer.NOT_KAFKA && !tls) {
             return server + " answers, but is not a Kafka broker. Check bootstrap.servers";
-        } else if (answer == Answer.HUNG_UP && tls && ask(API_VERSIONS) == Answer.KAFKA) {
+        } else if (answer == Answer.DISCONNECTED && tls && ask(API_VERSIONS) == Answer.KAFKA) {
             return "Kafka at " + server + " does not use TLS" + but + "PLAINTEXT or SASL_PLAINTEXT";
-        } else if (answer == Answer.HUNG_UP
+        } else if (answer == Answer.DISCONNECTED
                 && protocol.equals("PLAINTEXT")
                 && ask(HANDSHAKE_FOR_NO_MECHANISM) == Answer.KAFKA_WANTS_SASL) {
             return "Kafka at " + server + " needs a login" + but
@@ -121,18 +122,18 @@ public final class ListenerProbe {
             socket.getOutputStream().write(request);
             ByteBuffer size = ByteBuffer.wrap(socket.getInputStream().readNBytes(4));
             if (size.limit() < 4) {
-                return Answer.HUNG_UP;
+                return Answer.DISCONNECTED;
             }
             // A TLS record opens with its type, an alert or a handshake, and the major version.
             if (size.getShort(0) == 0x1503 || size.getShort(0) == 0x1603) {
                 return Answer.TLS;
             }
             if (size.get(0) != 0) {
-                return Answer.FOREIGN;
+                return Answer.NOT_KAFKA;
             }
             ByteBuffer body = ByteBuffer.wrap(socket.getInputStream().readNBytes(Math.min(size.getInt(0), 1 << 16)));
             if (body.limit() < 6 || body.getInt(0) != CORRELATION) {
-                return Answer.FOREIGN;
+                return Answer.NOT_KAFKA;
             }
             boolean refused = Arrays.equals(request, HANDSHAKE_FOR_NO_MECHANISM)
                     && body.getShort(4) == UNSUPPORTED_SASL_MECHANISM;
@@ -140,11 +141,14 @@ public final class ListenerProbe {
         } catch (SocketTimeoutException silent) {
             return Answer.NONE;
         } catch (IOException reset) {
-            return Answer.HUNG_UP;
+            return Answer.DISCONNECTED;
         }
     }
 
-    /** Empty if this Java cannot make one. A plaintext request would count as a failed login at a TLS listener. */
+    /**
+     * Returns a TLS hello, or no bytes if this Java cannot make one. A TLS listener would count a plaintext request as
+     * a failed login.
+     */
     private byte[] clientHello() {
         try {
             SSLEngine engine = SSLContext.getDefault().createSSLEngine(host, port);
@@ -157,7 +161,7 @@ public final class ListenerProbe {
         }
     }
 
-    /** With an empty client id. */
+    /** Builds a Kafka request with an empty client id. */
     private static byte[] request(int api, int version, byte[] body) {
         return ByteBuffer.allocate(14 + body.length)
                 .putInt(10 + body.length)

@@ -17,7 +17,9 @@ import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.config.ConfigException;
 import org.jspecify.annotations.Nullable;
 
-/** Reads properties as people have them, from a consumer or from a Spring application, into Kafka's own names. */
+/**
+ * Translates the properties of a plain consumer or of a Spring application into Kafka's own names, and refuses typos.
+ */
 public final class PropertyParser {
     private static final String SPRING = "spring.kafka.";
     /** One element of a list, as YAML gives it. */
@@ -29,7 +31,7 @@ public final class PropertyParser {
     private static final Map<String, Long> UNITS =
             Map.of("ms", 1L, "s", 1_000L, "m", 60_000L, "h", 3_600_000L, "B", 1L, "KB", 1L << 10, "MB", 1L << 20);
 
-    /** Where Spring's name is not Kafka's with dashes for dots. */
+    /** The Spring names that are not simply Kafka's with dashes for dots. */
     private static final Map<String, String> RENAMED = Map.of(
             "auto.commit.interval", "auto.commit.interval.ms",
             "fetch.max.wait", "fetch.max.wait.ms",
@@ -37,14 +39,14 @@ public final class PropertyParser {
             "heartbeat.interval", "heartbeat.interval.ms",
             "max.poll.interval", "max.poll.interval.ms");
 
-    private static final Set<String> KNOWN = ConsumerConfig.configNames();
+    private static final Set<String> CONSUMER_NAMES = ConsumerConfig.configNames();
 
     /** The settings of every kind of client. */
-    private static final Map<String, ConfigDef.ConfigKey> OF_ANY_CLIENT = ofAnyClient();
+    private static final Map<String, ConfigDef.ConfigKey> ALL_CLIENT_KEYS = allClientKeys();
 
     private PropertyParser() {}
 
-    private static Map<String, ConfigDef.ConfigKey> ofAnyClient() {
+    private static Map<String, ConfigDef.ConfigKey> allClientKeys() {
         Map<String, ConfigDef.ConfigKey> keys =
                 new HashMap<>(AdminClientConfig.configDef().configKeys());
         keys.putAll(ProducerConfig.configDef().configKeys());
@@ -52,12 +54,12 @@ public final class PropertyParser {
         return keys;
     }
 
-    /** Refuses a near miss of a name, or a value that Kafka would refuse. */
+    /** Refuses a name that looks like a typo, or a value that Kafka would refuse. */
     public static void check(String name, Object value) {
         refuseTypo(name);
         SecurityConfigValidator.validateJaasConfig(name, value);
-        ConfigDef.ConfigKey key = OF_ANY_CLIENT.get(name);
-        // Sluice brings its own serializers, so those of a pasted file need not be there.
+        ConfigDef.ConfigKey key = ALL_CLIENT_KEYS.get(name);
+        // Sluice brings its own serializers, so those of a copied file need not be there.
         if (key == null || name.endsWith("serializer") || isForProvider(value)) {
             return;
         }
@@ -71,18 +73,18 @@ public final class PropertyParser {
         }
     }
 
-    /** Whether it holds a placeholder, which Kafka's config providers fill in later. */
+    /** Says whether the value holds a placeholder, which Kafka's config providers fill in later. */
     static boolean isForProvider(Object value) {
         return value instanceof String text && text.contains("${");
     }
 
-    public static Map<String, Object> parse(Map<String, ?> pasted) {
+    public static Map<String, Object> parse(Map<String, ?> given) {
         Map<String, Object> properties = new HashMap<>();
         // As in Spring, the more specific setting wins, and Kafka's own name wins over all.
-        pasted.keySet().stream()
+        given.keySet().stream()
                 .sorted(Comparator.comparingInt(PropertyParser::precedence).thenComparing(Comparator.naturalOrder()))
                 .forEach(name -> {
-                    Object value = pasted.get(name);
+                    Object value = given.get(name);
                     if (value != null && name.startsWith(SPRING)) {
                         putSpring(name.substring(SPRING.length()).replaceFirst("^consumer\\.", ""), value, properties);
                     } else if (value != null) {
@@ -117,9 +119,9 @@ public final class PropertyParser {
                 !dotted.equals("ssl.bundle"),
                 "ssl.bundle names something inside Spring: give the ssl.* settings instead");
         // The rest of spring.kafka is about producers, listener containers and so on.
-        if (listed && !element.group(2).equals("0") && KNOWN.contains(kafkaName)) {
+        if (listed && !element.group(2).equals("0") && CONSUMER_NAMES.contains(kafkaName)) {
             properties.merge(kafkaName, value, (earlier, next) -> earlier + "," + next);
-        } else if (KNOWN.contains(kafkaName)) {
+        } else if (CONSUMER_NAMES.contains(kafkaName)) {
             properties.put(kafkaName, value instanceof String text ? springValue(kafkaName, text) : value);
         }
     }
@@ -138,9 +140,9 @@ public final class PropertyParser {
         return name.endsWith("store.location") ? text.replaceFirst("^file:(//)?", "") : text;
     }
 
-    /** Plug-ins read settings that Kafka does not know, so only a name very near one of Kafka's is taken for a slip. */
+    /** Plug-ins read settings that Kafka does not know, so only a name very near one of Kafka's counts as a typo. */
     private static void refuseTypo(String name) {
-        if (OF_ANY_CLIENT.containsKey(name)) {
+        if (ALL_CLIENT_KEYS.containsKey(name)) {
             return;
         }
         String meant = nearest(name.toLowerCase(Locale.ROOT).replace('_', '.').replace('-', '.'));
@@ -149,7 +151,7 @@ public final class PropertyParser {
 
     private static @Nullable String nearest(String name) {
         // Short names such as "acks" are near too many words.
-        return OF_ANY_CLIENT.keySet().stream()
+        return ALL_CLIENT_KEYS.keySet().stream()
                 .filter(known -> known.contains("."))
                 .filter(known -> known.equals(name + ".ms") || distance(name, known) <= (known.length() < 12 ? 1 : 2))
                 .sorted()
@@ -157,7 +159,7 @@ public final class PropertyParser {
                 .orElse(null);
     }
 
-    /** Levenshtein's. */
+    /** Returns the Levenshtein distance. */
     private static int distance(String a, String b) {
         int[] row = new int[b.length() + 1];
         for (int j = 0; j < row.length; j++) {

@@ -15,40 +15,44 @@ import org.apache.kafka.common.security.JaasContext;
 import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 
-/** Refuses by name the mistakes in a login that Kafka would show only as a timeout, or with a part of the password. */
+/**
+ * Checks the SASL and TLS settings for mistakes that Kafka would show only as a timeout, or in a message that quotes a
+ * part of the password.
+ */
 public final class SecurityConfigValidator {
     private static final String MECHANISM = "sasl.mechanism";
     private static final List<String> MECHANISMS =
             List.of("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "GSSAPI");
-    private static final String KAFKAS_MODULES = "org.apache.kafka.common.security.";
+    private static final String BUILT_IN_MODULES = "org.apache.kafka.common.security.";
 
-    /** A setting of librdkafka, which Java would ignore, and those that do its job here. */
-    private record Foreign(String name, List<String> ours, String advice) {}
+    /** A setting of librdkafka, which Kafka's Java client would ignore, and the Java settings that do its job. */
+    private record LibrdkafkaSetting(String name, List<String> javaNames, String advice) {}
 
-    private static final List<Foreign> LIBRDKAFKA = Stream.of(
-                    foreign(
+    private static final List<LibrdkafkaSetting> LIBRDKAFKA = Stream.of(
+                    librdkafka(
                             "sasl.username sasl.password sasl.kerberos.keytab sasl.kerberos.principal"
                                     + " sasl.oauthbearer.client.id",
                             SASL_JAAS_CONFIG,
                             SASL_JAAS_CONFIG
                                     + "=MODULE required username=\"NAME\" password=\"SECRET\"; where MODULE is, for"
-                                    + " PLAIN, " + KAFKAS_MODULES + "plain.PlainLoginModule"),
-                    foreign(
+                                    + " PLAIN, " + BUILT_IN_MODULES + "plain.PlainLoginModule"),
+                    librdkafka(
                             "ssl.ca.location ssl.ca.pem",
                             "ssl.truststore.location ssl.truststore.certificates ssl.engine.factory.class",
                             "ssl.truststore.type=PEM and ssl.truststore.location"),
-                    foreign(
+                    librdkafka(
                             "ssl.certificate.location ssl.certificate.pem ssl.key.location ssl.key.pem",
                             "ssl.keystore.location ssl.keystore.key ssl.engine.factory.class",
                             "ssl.keystore.type=PEM and ssl.keystore.location, a file with the key and the certificates"),
-                    foreign("metadata.broker.list", "bootstrap.servers", "bootstrap.servers"))
+                    librdkafka("metadata.broker.list", "bootstrap.servers", "bootstrap.servers"))
             .flatMap(Function.identity())
             .toList();
 
     private SecurityConfigValidator() {}
 
-    private static Stream<Foreign> foreign(String names, String ours, String advice) {
-        return Stream.of(names.split(" ")).map(name -> new Foreign(name, List.of(ours.split(" ")), advice));
+    private static Stream<LibrdkafkaSetting> librdkafka(String names, String javaNames, String advice) {
+        return Stream.of(names.split(" "))
+                .map(name -> new LibrdkafkaSetting(name, List.of(javaNames.split(" ")), advice));
     }
 
     static String protocol(Map<String, ?> properties) {
@@ -56,12 +60,12 @@ public final class SecurityConfigValidator {
         return protocol == null ? "PLAINTEXT" : protocol.toString().strip().toUpperCase(Locale.ROOT);
     }
 
-    /** For properties in Kafka's spelling. */
+    /** The properties must already have Kafka's names, as {@link PropertyParser#parse} gives them. */
     public static void validate(Map<String, ?> properties) {
-        for (Foreign setting : LIBRDKAFKA) {
+        for (LibrdkafkaSetting setting : LIBRDKAFKA) {
             require(
                     !properties.containsKey(setting.name())
-                            || setting.ours().stream().anyMatch(properties::containsKey),
+                            || setting.javaNames().stream().anyMatch(properties::containsKey),
                     setting.name() + " is a setting of librdkafka, which Kafka's Java client ignores. Use "
                             + setting.advice());
         }
@@ -83,7 +87,7 @@ public final class SecurityConfigValidator {
                 login != null || Configuration.getConfiguration().getAppConfigurationEntry("KafkaClient") != null,
                 "sasl.jaas.config is missing, and security.protocol needs it");
         String module = login instanceof String text && !text.startsWith("${") ? loadedModule(text) : "";
-        checkMechanism(properties.get(MECHANISM), module.startsWith(KAFKAS_MODULES) && !hasPlugIn(properties));
+        checkMechanism(properties.get(MECHANISM), module.startsWith(BUILT_IN_MODULES) && !hasPlugIn(properties));
     }
 
     private static boolean hasPlugIn(Map<String, ?> properties) {
@@ -103,16 +107,19 @@ public final class SecurityConfigValidator {
         }
     }
 
-    /** A plug-in may bring a mechanism of any name. Kafka's own modules serve only Kafka's, and none of them Kerberos. */
-    private static void checkMechanism(@Nullable Object given, boolean onlyKafkas) {
+    /**
+     * A plug-in may bring a mechanism of any name. Kafka's own login modules need one of Kafka's mechanisms, and the
+     * default, which is Kerberos, fits none of them.
+     */
+    private static void checkMechanism(@Nullable Object given, boolean builtInModule) {
         String choice = String.join(", ", MECHANISMS);
         if (given == null) {
-            require(!onlyKafkas, MECHANISM + " is missing. It must be one of " + choice);
+            require(!builtInModule, MECHANISM + " is missing. It must be one of " + choice);
         } else if (!PropertyParser.isForProvider(given)
                 && !MECHANISMS.contains(given.toString().strip())) {
             String capitals = given.toString().strip().toUpperCase(Locale.ROOT);
             require(!MECHANISMS.contains(capitals), MECHANISM + " must be " + capitals + ", in capitals");
-            require(!onlyKafkas, MECHANISM + " must be one of " + choice + ", but is '" + given + "'");
+            require(!builtInModule, MECHANISM + " must be one of " + choice + ", but is '" + given + "'");
         }
     }
 
@@ -120,7 +127,7 @@ public final class SecurityConfigValidator {
         return JaasContext.loadClientContext(Map.of(SASL_JAAS_CONFIG, new Password(login)));
     }
 
-    /** Kafka quotes the word at which it stopped reading a malformed login. */
+    /** Drops Kafka's own exception, which quotes the word at which parsing stopped and so may show the password. */
     @SuppressWarnings("UnusedException")
     public static void validateJaasConfig(String name, Object value) {
         if (name.contains(SASL_JAAS_CONFIG) && value instanceof String login && !login.startsWith("${")) {

@@ -19,7 +19,9 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
-/** What a {@code Subscription} has been told, with the defaults. A subscriber works from a copy that never changes. */
+/**
+ * Holds the settings of a {@code Subscription}, with their defaults. A subscriber works from a copy that never changes.
+ */
 public final class Settings implements Cloneable {
     private static final int DEFAULT_OUTSTANDING = 1_000;
     private static final int MOST_OUTSTANDING_FOR_BATCHES = 100_000;
@@ -30,11 +32,11 @@ public final class Settings implements Cloneable {
     public @Nullable Pattern pattern;
     public List<TopicPartition> partitions = List.of();
     public boolean standalone;
-    public Decoding keys = Decoding.RAW;
-    public Decoding values = Decoding.RAW;
+    public DeserializerFactory keys = DeserializerFactory.RAW;
+    public DeserializerFactory values = DeserializerFactory.RAW;
     public int concurrency = 64;
 
-    /** Zero until it is set. */
+    /** The flow control's limit on messages, or zero for the default of {@link #outstandingFor}. */
     public int maxMessages;
 
     public long maxBytes = 100 << 20;
@@ -65,7 +67,7 @@ public final class Settings implements Cloneable {
         standalone = name == null;
     }
 
-    /** A copy, once the settings are seen to fit together. */
+    /** Checks that the settings fit together, and returns a copy. */
     public Settings checked() {
         int sources = (topics.isEmpty() ? 0 : 1) + (pattern == null ? 0 : 1) + (partitions.isEmpty() ? 0 : 1);
         require(sources > 0, "topics: name at least one topic, a pattern or a partition");
@@ -78,7 +80,7 @@ public final class Settings implements Cloneable {
         return copy();
     }
 
-    /** A copy for a look at the group from outside, which needs no topics. */
+    /** Returns a copy for inspecting the group from outside, which needs no topics. */
     public Settings ofGroup() {
         require(name != null, "A subscription without a group stores nothing in Kafka");
         return copy();
@@ -106,14 +108,17 @@ public final class Settings implements Cloneable {
         return exactlyOnce || transactional;
     }
 
-    /** The flow control's messages, for so many calls of so many messages each. */
+    /** Returns the flow control's limit on messages. Unless the user has set it, it leaves room for all these calls. */
     public int outstandingFor(int calls, int perCall) {
         long needed =
                 Math.min((long) calls * perCall, Math.max(MOST_OUTSTANDING_FOR_BATCHES, Math.max(calls, perCall)));
         return maxMessages > 0 ? maxMessages : (int) Math.max(DEFAULT_OUTSTANDING, needed);
     }
 
-    /** A running handler shows that its message is not forgotten, so it gets longer than a handle does. */
+    /**
+     * Returns the lease. Its default is longer for a handler's call, which shows by running that the message is not
+     * forgotten.
+     */
     public long leaseNanos(boolean settledByHandle) {
         return (lease != null ? lease : settledByHandle ? Duration.ofMinutes(5) : Duration.ofHours(1)).toNanos();
     }

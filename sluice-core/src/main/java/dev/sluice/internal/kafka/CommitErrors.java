@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 public final class CommitErrors {
     private CommitErrors() {}
 
-    /** Runs a commit, and throws {@link CommitTooLarge} where that fits. */
+    /** Runs a commit, and throws {@link CommitTooLarge} if Kafka may have refused it for its size. */
     public static void translate(Runnable commit) {
         try {
             commit.run();

@@ -36,7 +36,10 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.jspecify.annotations.Nullable;
 
-/** Holds a subscription's admin client and producer, and opens its sources. A running subscriber and an offline seek both have one. */
+/**
+ * Holds a subscription's admin client and producer, and opens its fetching consumers. A running subscriber has one, and
+ * so does each operation from outside the group.
+ */
 public final class KafkaConnection implements TopicClient, RecordSink {
     public final KafkaAdmin admin;
     public final SharedProducer producer;
@@ -47,7 +50,7 @@ public final class KafkaConnection implements TopicClient, RecordSink {
     private final Settings settings;
     private final ClientConfig config;
 
-    /** The last argument hears the name of each client's network thread, on the thread that opened the client. */
+    /** The last argument is given the name of each client's network thread, on the thread that opened the client. */
     public KafkaConnection(
             Settings settings, ClientConfig config, Problems problems, Ticker ticker, Consumer<String> onClientThread) {
         this.settings = settings;
@@ -92,7 +95,7 @@ public final class KafkaConnection implements TopicClient, RecordSink {
         return partitions;
     }
 
-    /** Returns, in words, something that the subscription names and these partitions lack, or null. */
+    /** Describes a topic or partition that the subscription names and this set lacks. Returns null if there is none. */
     @Nullable
     String missingFrom(Set<TopicPartition> partitions) {
         for (String topic : settings.namedTopics()) {
@@ -108,7 +111,7 @@ public final class KafkaConnection implements TopicClient, RecordSink {
         return null;
     }
 
-    /** Returns the subscription's partitions, and throws unless all that it names is there. */
+    /** Returns the subscription's partitions, and throws if a topic or partition that it names does not exist. */
     public Set<TopicPartition> requiredPartitions() {
         Set<TopicPartition> partitions = partitions();
         String missing = missingFrom(partitions);
@@ -157,7 +160,7 @@ public final class KafkaConnection implements TopicClient, RecordSink {
         return new RangeReader(() -> openSource(properties, () -> {}), config.requestTimeout);
     }
 
-    /** Whatever the source topics could hold should fit, and compaction would keep only a key's last letter. */
+    /** A dead-letter topic should take the largest records, and not be compacted down to each key's last letter. */
     @Override
     public void ensureTopic(String topic) {
         admin.ensure(

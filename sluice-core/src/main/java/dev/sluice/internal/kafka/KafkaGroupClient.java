@@ -21,7 +21,7 @@ import org.apache.kafka.common.errors.WakeupException;
 final class KafkaGroupClient implements GroupClient {
     final KafkaConsumer<byte[], byte[]> consumer;
 
-    /** What the group calls this member. Any thread may read it. */
+    /** The group's id for this member. Any thread may read it. */
     volatile String memberId = "";
 
     private final Settings settings;
@@ -30,7 +30,7 @@ final class KafkaGroupClient implements GroupClient {
     private final Signal signal;
     private boolean subscribed;
 
-    /** The signal ends the waits of a hand-over. */
+    /** The signal wakes this thread while it waits for revoked partitions to drain. */
     KafkaGroupClient(Settings settings, ClientConfig config, KafkaAdmin admin, Signal signal) {
         this.settings = settings;
         this.config = config;

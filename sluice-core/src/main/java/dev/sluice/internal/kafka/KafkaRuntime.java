@@ -37,8 +37,11 @@ import org.jspecify.annotations.Nullable;
 public final class KafkaRuntime {
     public final Coordinator coordinator;
 
-    /** The subscription is new and starts past the beginning, so nothing is safe until that position is stored. */
-    public final boolean startsFresh;
+    /**
+     * The subscription is new and starts past the beginning. A crash before that position is stored could skip
+     * messages.
+     */
+    public final boolean mustStoreStart;
 
     private final EngineLock lock;
     private final ThreadScheduler threads;
@@ -46,13 +49,13 @@ public final class KafkaRuntime {
     private final CoordinatorContext context;
     private final KafkaGroupClient group;
     private final @Nullable KafkaTransactions transactions;
-    private final Set<TopicPartition> atStart;
+    private final Set<TopicPartition> initialPartitions;
     private final TopicMonitor monitor;
     private final Scheduler.Task monitorTask;
     private final Signal memberSignal = new Signal();
     private volatile @Nullable Thread memberThread;
 
-    /** Checks all that can be checked before joining, and throws in plain words. */
+    /** Checks all that can be checked before joining the group, and throws an exception that explains any failure. */
     public KafkaRuntime(
             EngineLock lock, ThreadScheduler threads, Settings settings, ClientConfig config, Subscriber subscriber) {
         this.lock = lock;
@@ -66,8 +69,8 @@ public final class KafkaRuntime {
             transactions = settings.transactional ? new KafkaTransactions(kafka, opened.consumer::groupMetadata) : null;
             CheckpointLoader loader = new CheckpointLoader(context);
             Set<TopicPartition> partitions = context.plainly("start", kafka::requiredPartitions);
-            atStart = partitions;
-            startsFresh = context.plainly("start", () -> loader.findStart(partitions, kafka.admin::committed));
+            initialPartitions = partitions;
+            mustStoreStart = context.plainly("start", () -> loader.findStart(partitions, kafka.admin::committed));
             if (settings.isStrict()) {
                 lock.fatalError.interruptibly(() -> context.plainly(
                         "promise exactly-once without the use of topic '" + config.spillTopic + "'",
@@ -83,11 +86,11 @@ public final class KafkaRuntime {
             kafka.close(Duration.ZERO);
             throw e;
         }
-        monitor = new TopicMonitor(lock, threads, kafka, coordinator, atStart);
+        monitor = new TopicMonitor(lock, threads, kafka, coordinator, initialPartitions);
         monitorTask = threads.task("topics", monitor);
         coordinator.assignments.onLoad(monitorTask::wake);
         if (settings.standalone) {
-            coordinator.member.assignStandalone(atStart);
+            coordinator.member.assignStandalone(initialPartitions);
         }
     }
 
@@ -103,7 +106,10 @@ public final class KafkaRuntime {
         }
     }
 
-    /** Returns what must follow {@link #run} on its thread, however that ended, to leave nothing open. */
+    /**
+     * Returns the steps that close every client. They must run on the member's thread after {@link #run}, however it
+     * ended.
+     */
     public List<Runnable> closingSteps(Supplier<Duration> timeToClose) {
         return List.of(
                 this::stopReading,
@@ -121,7 +127,7 @@ public final class KafkaRuntime {
                 () -> kafka.close(timeToClose.get()));
     }
 
-    /** Begins closing, to be done by this time. */
+    /** Begins closing, which should end by the deadline. */
     public void close(long deadline) {
         stopReading();
         coordinator.member.close(deadline);
@@ -134,15 +140,16 @@ public final class KafkaRuntime {
     }
 
     /** Says whether the group has given this member its partitions, if any, and they are loaded. */
-    public boolean isSettled() {
-        return coordinator.assignments.isSettled() && !isShareOnItsWay() && coordinator.assignments.isSettled();
+    public boolean isAssignmentLoaded() {
+        return coordinator.assignments.isSettled() && !isAssignmentPending() && coordinator.assignments.isSettled();
     }
 
     /**
-     * A group may first tell a new member that it has nothing, while it computes the shares or their owners drain. Such a
-     * member is a spare only once the others hold everything, or, since an assignor may leave some out, after a while.
+     * A new member may first get an empty assignment, while the group computes the real one or the old owners drain. An
+     * empty one is believed only once the other members hold every partition, or after a while, since an assignor may
+     * leave some out.
      */
-    private boolean isShareOnItsWay() {
+    private boolean isAssignmentPending() {
         boolean joining =
                 lock.now() < context.config.drainTimeout.plusSeconds(10).toNanos();
         if (!joining
@@ -154,13 +161,13 @@ public final class KafkaRuntime {
         try {
             return !kafka.admin
                     .heldByOthers(String.valueOf(context.settings.name), group.memberId)
-                    .containsAll(atStart);
+                    .containsAll(initialPartitions);
         } catch (KafkaException e) {
             return true;
         }
     }
 
-    /** Is true in a partition listener, for one. */
+    /** Says whether the caller is on the member's thread, as a partition listener is. */
     public boolean isMemberThread() {
         return Thread.currentThread() == memberThread;
     }

@@ -22,17 +22,20 @@ import org.jspecify.annotations.Nullable;
 
 /** Commits through a transactional producer, which it replaces after any failure whose outcome is unknown. */
 final class KafkaTransactions implements TransactionClient {
-    private static final int SURELY_SMALL = 256;
+    private static final int ALWAYS_FITS_BYTES = 256;
 
     private final KafkaConnection kafka;
     private final Supplier<ConsumerGroupMetadata> group;
     private final RefusedRecords refusals;
 
-    /** Made once, so that each producer has the id of the one before, and ends what that left open. */
+    /**
+     * The properties are made once, so that each producer has the same transactional id and ends what the last left
+     * open.
+     */
     private final Map<String, Object> properties;
 
     private final Map<String, Integer> partitionCounts = new ConcurrentHashMap<>();
-    private final Map<String, Long> largestTaken = new HashMap<>();
+    private final Map<String, Long> largestAccepted = new HashMap<>();
     private @Nullable Producer<byte[], byte[]> producer;
 
     KafkaTransactions(KafkaConnection kafka, Supplier<ConsumerGroupMetadata> group) {
@@ -44,10 +47,10 @@ final class KafkaTransactions implements TransactionClient {
 
     @Override
     public void fencePredecessor() {
-        prepare();
+        openProducer();
     }
 
-    private Producer<byte[], byte[]> prepare() {
+    private Producer<byte[], byte[]> openProducer() {
         if (producer == null) {
             producer = kafka.producer.open(properties);
             try {
@@ -70,7 +73,7 @@ final class KafkaTransactions implements TransactionClient {
                 return new Refusal("Topic '" + record.topic() + "' has no partition " + record.partition(), false);
             }
         }
-        return refusals.against(cause.partition().id, new OutputRecord(cause.record.offset(), record));
+        return refusals.find(cause.partition().id, new OutputRecord(cause.record.offset(), record));
     }
 
     @Override
@@ -80,7 +83,7 @@ final class KafkaTransactions implements TransactionClient {
 
     private void runTransaction(
             Collection<PendingCommit> commits, List<Map<TopicPartition, OffsetAndMetadata>> requests) {
-        Producer<byte[], byte[]> open = prepare();
+        Producer<byte[], byte[]> open = openProducer();
         OutputSender sender = new OutputSender(open);
         try {
             open.beginTransaction();
@@ -97,7 +100,7 @@ final class KafkaTransactions implements TransactionClient {
             }
             // Handling the messages again checks their outputs again, against topics that may have gone.
             partitionCounts.clear();
-            largestTaken.clear();
+            largestAccepted.clear();
             throw new MustReload(new SluiceException(
                     "an output could not be written: " + kafka.context.errors.explain(failure), failure));
         }
@@ -113,7 +116,7 @@ final class KafkaTransactions implements TransactionClient {
     private final class OutputSender {
         private final Producer<byte[], byte[]> open;
         private @Nullable Exception failure;
-        private boolean blamed;
+        private boolean refusalRecorded;
 
         OutputSender(Producer<byte[], byte[]> open) {
             this.open = open;
@@ -125,7 +128,7 @@ final class KafkaTransactions implements TransactionClient {
             // for ever.
             String topic = output.record().topic();
             long size = output.size();
-            boolean alone = size > SURELY_SMALL && size > largestTaken.getOrDefault(topic, 0L);
+            boolean alone = size > ALWAYS_FITS_BYTES && size > largestAccepted.getOrDefault(topic, 0L);
             if (alone) {
                 flush();
             }
@@ -136,7 +139,7 @@ final class KafkaTransactions implements TransactionClient {
             });
             if (alone) {
                 flush();
-                largestTaken.put(topic, size);
+                largestAccepted.put(topic, size);
             }
         }
 
@@ -147,10 +150,10 @@ final class KafkaTransactions implements TransactionClient {
             }
         }
 
-        /** Only the first refusal is believed, since Kafka passes it on to every record that it then drops unsent. */
+        /** Only the first refusal is recorded, because Kafka repeats it for every record that it then drops unsent. */
         private synchronized void fail(TopicPartition source, OutputRecord output, Exception thrown) {
-            if (!blamed && RefusedRecords.isOfTheRecord(output.record(), thrown)) {
-                blamed = true;
+            if (!refusalRecorded && RefusedRecords.mayBeFaultOf(output.record(), thrown)) {
+                refusalRecorded = true;
                 failure = thrown;
                 refusals.add(source, output, thrown, kafka.context.errors.explain(thrown));
             } else if (failure == null) {

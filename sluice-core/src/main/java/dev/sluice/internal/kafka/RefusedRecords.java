@@ -16,27 +16,27 @@ import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Remembers which records Kafka has lately refused to write. A refused record spoils its whole transaction, so the messages are handled again,
- * and this time a record like it fails its own message before it is sent. Thread-safe.
+ * Remembers which output records Kafka has lately refused. A refused record aborts its whole transaction, so the
+ * messages are handled again, and this time a similar record fails its own message before it is sent. Thread-safe.
  *
- * <p>Likeness goes by the reason and not by the bytes, because a handler need not emit the same bytes twice, and because
- * many messages often share a flaw.
+ * <p>Records are similar if Kafka would refuse them for the same reason. Their bytes are not compared, because a
+ * handler need not emit the same bytes twice, and because many messages often share a flaw.
  */
 final class RefusedRecords {
-    private static final long MEMORY = TimeUnit.MINUTES.toNanos(1);
-    private static final double JITTER = 0.9;
+    private static final long LIFETIME = TimeUnit.MINUTES.toNanos(1);
+    private static final double SIZE_TOLERANCE = 0.9;
 
-    private interface Likeness {
+    private interface OutputMatcher {
         boolean test(TopicPartition source, OutputRecord output);
     }
 
-    private record Known(String topic, Likeness likeness, Refusal refusal, long at) {
-        boolean isOver() {
-            return System.nanoTime() - at > MEMORY;
+    private record Entry(String topic, OutputMatcher matcher, Refusal refusal, long at) {
+        boolean hasExpired() {
+            return System.nanoTime() - at > LIFETIME;
         }
     }
 
-    private final List<Known> refusals = new CopyOnWriteArrayList<>();
+    private final List<Entry> refusals = new CopyOnWriteArrayList<>();
     private final boolean compressing;
 
     RefusedRecords(boolean compressing) {
@@ -44,7 +44,7 @@ final class RefusedRecords {
     }
 
     /** Says whether a failure may be the record's own fault. */
-    static boolean isOfTheRecord(ProducerRecord<byte[], byte[]> record, Exception failure) {
+    static boolean mayBeFaultOf(ProducerRecord<byte[], byte[]> record, Exception failure) {
         return isTooLarge(failure)
                 || failure instanceof InvalidRecordException
                 || failure instanceof InvalidTimestampException
@@ -58,19 +58,19 @@ final class RefusedRecords {
     }
 
     void add(TopicPartition source, OutputRecord refused, Exception failure, String why) {
-        refusals.removeIf(Known::isOver);
+        refusals.removeIf(Entry::hasExpired);
         String topic = refused.record().topic();
         Refusal refusal = new Refusal("Kafka refuses such an output for '" + topic + "': " + why, isTooLarge(failure));
-        refusals.add(new Known(topic, likeness(source, refused, failure), refusal, System.nanoTime()));
+        refusals.add(new Entry(topic, matcher(source, refused, failure), refusal, System.nanoTime()));
     }
 
-    private Likeness likeness(TopicPartition partition, OutputRecord refused, Exception failure) {
+    private OutputMatcher matcher(TopicPartition partition, OutputRecord refused, Exception failure) {
         long cause = refused.cause();
-        Likeness sameMessage = (source, output) -> output.cause() == cause && source.equals(partition);
+        OutputMatcher sameMessage = (source, output) -> output.cause() == cause && source.equals(partition);
         if (isTooLarge(failure)) {
             long size = refused.size();
             return (source, output) -> sameMessage.test(source, output)
-                    ? output.size() >= JITTER * size
+                    ? output.size() >= SIZE_TOLERANCE * size
                     : !compressing && output.size() >= size;
         }
         // When a batch has several bad records, only the text tells what is wrong with each.
@@ -95,12 +95,12 @@ final class RefusedRecords {
 
     /** Returns why Kafka would refuse this output, or null. */
     @Nullable
-    Refusal against(TopicPartition source, OutputRecord output) {
-        for (Known known : refusals) {
-            if (known.topic().equals(output.record().topic())
-                    && !known.isOver()
-                    && known.likeness().test(source, output)) {
-                return known.refusal();
+    Refusal find(TopicPartition source, OutputRecord output) {
+        for (Entry entry : refusals) {
+            if (entry.topic().equals(output.record().topic())
+                    && !entry.hasExpired()
+                    && entry.matcher().test(source, output)) {
+                return entry.refusal();
             }
         }
         return null;

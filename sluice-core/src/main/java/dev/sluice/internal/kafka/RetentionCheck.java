@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Says whether retention is about to remove unacked messages. It asks for each topic's settings once. */
 public final class RetentionCheck {
-    /** A message is in danger once it has used this much of its retention. */
-    private static final double DANGER = 0.8;
+    /** A message is at risk once it has used this much of its retention. */
+    private static final double RISK_SHARE = 0.8;
 
     private final KafkaAdmin admin;
     private final Map<String, Map<String, String>> topicSettings = new HashMap<>();
@@ -23,36 +23,31 @@ public final class RetentionCheck {
         this.admin = admin;
     }
 
-    /** Returns what is threatened, or null. The floors are those of the partitions that have a backlog. */
-    public @Nullable String threat(Map<TopicPartition, Long> floors, Map<TopicPartition, Long> ends) {
+    /**
+     * Describes a message that is at risk, or returns null. The floors are those of the partitions that have a backlog.
+     */
+    public @Nullable String findRisk(Map<TopicPartition, Long> floors, Map<TopicPartition, Long> ends) {
         for (List<TopicPartition> behind : floors.keySet().stream()
                 .collect(Collectors.groupingBy(TopicPartition::topic))
                 .values()) {
             Map<String, String> settings =
                     topicSettings.computeIfAbsent(behind.get(0).topic(), admin::settings);
             if (settings.getOrDefault("cleanup.policy", "").contains("delete")) {
-                String threat = threat(
-                        behind,
-                        floors,
-                        safeByAge(behind, ends, Long.parseLong(settings.getOrDefault("retention.ms", "-1"))),
-                        "retention.ms");
-                threat = threat != null
-                        ? threat
-                        : threat(
-                                behind,
-                                floors,
-                                safeBySize(
-                                        behind, ends, Long.parseLong(settings.getOrDefault("retention.bytes", "-1"))),
-                                "retention.bytes");
-                if (threat != null) {
-                    return threat;
+                long millis = Long.parseLong(settings.getOrDefault("retention.ms", "-1"));
+                long bytes = Long.parseLong(settings.getOrDefault("retention.bytes", "-1"));
+                String risk = findRisk(behind, floors, safeByAge(behind, ends, millis), "retention.ms");
+                if (risk == null) {
+                    risk = findRisk(behind, floors, safeBySize(behind, ends, bytes), "retention.bytes");
+                }
+                if (risk != null) {
+                    return risk;
                 }
             }
         }
         return null;
     }
 
-    private static @Nullable String threat(
+    private static @Nullable String findRisk(
             List<TopicPartition> partitions,
             Map<TopicPartition, Long> floors,
             Map<TopicPartition, Long> safeFrom,
@@ -70,7 +65,7 @@ public final class RetentionCheck {
     /** Returns each partition's first offset that is young enough. */
     private Map<TopicPartition, Long> safeByAge(
             Collection<TopicPartition> partitions, Map<TopicPartition, Long> ends, long retention) {
-        long since = System.currentTimeMillis() - (long) (DANGER * retention);
+        long since = System.currentTimeMillis() - (long) (RISK_SHARE * retention);
         if (retention < 0 || since < 0) {
             return Map.of();
         }
@@ -92,7 +87,7 @@ public final class RetentionCheck {
         Map<TopicPartition, Long> safe = admin.offsets(partitions, OffsetSpec.earliest());
         safe.replaceAll((partition, start) -> {
             long end = ends.getOrDefault(partition, start);
-            double kept = DANGER * retention / Math.max(1, sizes.getOrDefault(partition, 0L));
+            double kept = RISK_SHARE * retention / Math.max(1, sizes.getOrDefault(partition, 0L));
             return kept >= 1 ? 0 : end - (long) (kept * (end - start));
         });
         return safe;

@@ -14,7 +14,10 @@ import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.KafkaException;
 import org.jspecify.annotations.Nullable;
 
-/** Writes dead letters and spills. It opens its producer on first use, which most subscribers never come to. Thread-safe. */
+/**
+ * Writes dead letters and spills. It opens its producer on first use, since most subscribers never need it.
+ * Thread-safe.
+ */
 public final class SharedProducer {
     private final Consumer<String> onOpen;
     private final ClientConfig config;
@@ -41,7 +44,7 @@ public final class SharedProducer {
         return producer;
     }
 
-    /** Every producer of a subscription is made here, so that none goes unwatched. */
+    /** Every producer of a subscription is opened here, so that the death of any one's network thread is noticed. */
     Producer<byte[], byte[]> open(Map<String, Object> properties) {
         Producer<byte[], byte[]> opened = KafkaClients.open(() -> new KafkaProducer<>(properties));
         onOpen.accept(String.valueOf(properties.get("client.id")));
@@ -84,7 +87,7 @@ public final class SharedProducer {
         close(old, timeout);
     }
 
-    /** A producer that is closed from an interrupted thread leaves its metrics registered. */
+    /** Clears the interrupt while closing, because an interrupted close leaves the metrics registered. */
     static void close(@Nullable Producer<?, ?> producer, Duration timeout) {
         boolean interrupted = Thread.interrupted();
         try {

@@ -41,7 +41,7 @@ final class SpillTopic implements SpillStore {
     private final SharedProducer producer;
     private final Supplier<Collection<String>> sources;
 
-    /** Zero until the topic is known to be there. */
+    /** The topic's partition count, or zero until the topic is known to exist. */
     private volatile int partitions;
 
     private volatile int pieceBytes = PIECE_BYTES;
@@ -70,7 +70,7 @@ final class SpillTopic implements SpillStore {
         return Math.floorMod(group.hashCode(), Math.max(1, partitions));
     }
 
-    /** Writes a tombstone and reads it back, and so throws unless a spill could be used now. */
+    /** Writes a tombstone and reads it back, to prove that spills would work. It throws if they would not. */
     byte[] probe() {
         RecordMetadata at = KafkaAdmin.await(send(partition(), key(Uuid.ZERO_UUID, 0), null));
         try (Lookup lookup = openLookup()) {

@@ -19,12 +19,12 @@ import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Asks now and then what a consumer keeps quiet about: whether Kafka answers, whether the topics are still there and still the
- * same, how long they are, and how near retention is.
+ * Checks every few seconds what a consumer does not report: whether Kafka answers, whether a topic was deleted or
+ * recreated, where each log ends, and whether retention is about to remove unacked messages.
  */
 final class TopicMonitor implements StepMachine {
     private static final long INTERVAL = TimeUnit.SECONDS.toNanos(3);
-    private static final long JOINING = TimeUnit.SECONDS.toNanos(15);
+    private static final long SLOW_JOIN = TimeUnit.SECONDS.toNanos(15);
     private static final long SETTINGS_AGE = TimeUnit.SECONDS.toNanos(60);
 
     private final EngineLock lock;
@@ -32,10 +32,10 @@ final class TopicMonitor implements StepMachine {
     private final KafkaConnection kafka;
     private final Coordinator coordinator;
     private RetentionCheck retention;
-    private Set<TopicPartition> known;
+    private Set<TopicPartition> knownPartitions;
     private boolean started;
     private long listedAt;
-    private long settledAt;
+    private long assignedAt;
     private long settingsAt;
     private volatile boolean stopped;
 
@@ -44,13 +44,13 @@ final class TopicMonitor implements StepMachine {
             ThreadScheduler threads,
             KafkaConnection kafka,
             Coordinator coordinator,
-            Set<TopicPartition> atStart) {
+            Set<TopicPartition> initialPartitions) {
         this.lock = lock;
         this.threads = threads;
         this.kafka = kafka;
         this.coordinator = coordinator;
         retention = new RetentionCheck(kafka.admin);
-        known = atStart;
+        knownPartitions = initialPartitions;
     }
 
     void stop() {
@@ -66,7 +66,7 @@ final class TopicMonitor implements StepMachine {
         threads.forgetEndedThreads();
         try {
             if (!stopped) {
-                look();
+                check();
                 lock.problems.clear("kafka");
             }
         } catch (KafkaException e) {
@@ -77,7 +77,7 @@ final class TopicMonitor implements StepMachine {
         return stopped ? DONE : Math.min(INTERVAL, kafka.context.config.metadataAge.toNanos() + INTERVAL / 30);
     }
 
-    private void look() {
+    private void check() {
         ClientConfig config = kafka.context.config;
         GroupMember member = coordinator.member;
         // Listing every topic of a cluster is costly, so a pattern is matched only as often as Kafka's client would.
@@ -85,24 +85,24 @@ final class TopicMonitor implements StepMachine {
             listedAt = lock.now();
             Set<TopicPartition> now = kafka.partitions();
             report("topics", kafka.missingFrom(now));
-            if (kafka.context.settings.standalone && !now.equals(known)) {
+            if (kafka.context.settings.standalone && !now.equals(knownPartitions)) {
                 member.assignStandalone(now);
             }
-            known = now;
+            knownPartitions = now;
         }
-        settledAt = coordinator.assignments.isSettled() ? lock.now() : settledAt;
+        assignedAt = coordinator.assignments.isSettled() ? lock.now() : assignedAt;
         report(
                 "joining",
-                lock.now() - settledAt < JOINING
+                lock.now() - assignedAt < SLOW_JOIN
                         ? null
                         : "this member is still waiting for the group to give it partitions");
         List<OwnedPartition> partitions = lock.call(Engine::partitions);
         if (member.checkTopics(coordinator.assignments.released()) && member.checkTopics(partitions)) {
-            String threat = measure(partitions);
-            if (threat == null) {
+            String risk = updateLogEnds(partitions);
+            if (risk == null) {
                 lock.problems.clear("retention");
             } else {
-                lock.problems.advise("retention", threat);
+                lock.problems.advise("retention", risk);
             }
         }
     }
@@ -115,8 +115,8 @@ final class TopicMonitor implements StepMachine {
         }
     }
 
-    /** Tells the engine where the logs end. Returns what retention threatens, or null. */
-    private @Nullable String measure(List<OwnedPartition> partitions) {
+    /** Tells the engine where the logs end. Returns what retention is about to remove, or null. */
+    private @Nullable String updateLogEnds(List<OwnedPartition> partitions) {
         Map<TopicPartition, Long> ends =
                 kafka.offsets(partitions.stream().map(partition -> partition.id).toList(), OffsetSpec.latest());
         Map<TopicPartition, Long> floors = new HashMap<>();
@@ -132,6 +132,6 @@ final class TopicMonitor implements StepMachine {
             settingsAt = lock.now();
             retention = new RetentionCheck(kafka.admin);
         }
-        return retention.threat(floors, ends);
+        return retention.findRisk(floors, ends);
     }
 }

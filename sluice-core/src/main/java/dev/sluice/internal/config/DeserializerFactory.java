@@ -12,24 +12,24 @@ import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.Deserializer;
 
-/** How keys, or values, are to be decoded. Each subscriber opens its own pool. */
+/** Gives each subscriber a pool of deserializers, for its keys or for its values. */
 @FunctionalInterface
-public interface Decoding {
-    Decoding RAW = shared(new ByteArrayDeserializer());
+public interface DeserializerFactory {
+    DeserializerFactory RAW = shared(new ByteArrayDeserializer());
 
     DeserializerPool open(Map<String, Object> properties);
 
-    /** One instance, so one pool, however many subscribers are started with it. */
-    static Decoding shared(Deserializer<?> deserializer) {
+    /** All subscribers share one pool here, because there is only one deserializer to lend. */
+    static DeserializerFactory shared(Deserializer<?> deserializer) {
         DeserializerPool pool = new DeserializerPool(deserializer);
         return properties -> pool.retained();
     }
 
-    static Decoding pooled(Supplier<? extends Deserializer<?>> supplier) {
+    static DeserializerFactory pooled(Supplier<? extends Deserializer<?>> supplier) {
         return properties -> pool(supplier, Object.class);
     }
 
-    static Decoding named(Class<?> type, boolean isKey) {
+    static DeserializerFactory named(Class<?> type, boolean isKey) {
         String setting =
                 isKey ? ConsumerConfig.KEY_DESERIALIZER_CLASS_CONFIG : ConsumerConfig.VALUE_DESERIALIZER_CLASS_CONFIG;
         return properties -> {

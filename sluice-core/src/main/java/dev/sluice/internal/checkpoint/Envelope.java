@@ -4,9 +4,11 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.zip.CRC32C;
 
-/** The envelope of everything stored: a version byte, a kind byte, the fields, and a CRC-32C of all that. */
+/**
+ * Wraps every stored checkpoint, spill pointer and snapshot: a version byte, a kind byte, the fields, and a CRC-32C.
+ */
 @SuppressWarnings("EnumOrdinal") // The stored fixtures pin the order.
-final class Frame {
+final class Envelope {
     private static final int VERSION = 1;
 
     /** The order is part of the stored format. */
@@ -17,7 +19,7 @@ final class Frame {
         CHECKPOINT_WITH_CUTOFF
     }
 
-    private Frame() {}
+    private Envelope() {}
 
     private static int checksum(byte[] bytes, int length) {
         CRC32C crc = new CRC32C();
@@ -32,9 +34,9 @@ final class Frame {
             out.put((byte) VERSION).put((byte) kind.ordinal());
         }
 
-        /** Seven bits a byte, lowest first. */
-        void number(long value) {
-            room(10);
+        /** Writes seven bits in each byte, lowest first. */
+        void varLong(long value) {
+            ensureRoom(10);
             long rest = value;
             for (; (rest & ~0x7FL) != 0; rest >>>= 7) {
                 out.put((byte) (rest | 0x80));
@@ -42,31 +44,31 @@ final class Frame {
             out.put((byte) rest);
         }
 
-        void fixed(long value) {
-            room(Long.BYTES);
+        void fixedLong(long value) {
+            ensureRoom(Long.BYTES);
             out.putLong(value);
         }
 
         void bytes(byte[] value) {
-            number(value.length);
-            room(value.length);
+            varLong(value.length);
+            ensureRoom(value.length);
             out.put(value);
         }
 
         byte[] finish() {
-            room(Integer.BYTES);
+            ensureRoom(Integer.BYTES);
             out.putInt(checksum(out.array(), out.position()));
             return Arrays.copyOf(out.array(), out.position());
         }
 
-        private void room(int bytes) {
+        private void ensureRoom(int bytes) {
             if (out.remaining() < bytes) {
                 out = ByteBuffer.allocate(2 * out.capacity() + bytes).put(out.flip());
             }
         }
     }
 
-    /** Whatever is wrong with the bytes, it throws {@link IllegalArgumentException}. */
+    /** Throws {@link IllegalArgumentException} for any flaw in the bytes. */
     static final class Reader {
         final Kind kind;
         private final ByteBuffer in;
@@ -77,11 +79,11 @@ final class Frame {
             require(bytes[0] == VERSION, "it has format version " + bytes[0] + ", and this release reads " + VERSION);
             require(ByteBuffer.wrap(bytes).getInt(length) == checksum(bytes, length), "its checksum is wrong");
             in = ByteBuffer.wrap(bytes, 1, length - 1);
-            kind = Kind.values()[(int) number(Kind.values().length - 1L)];
+            kind = Kind.values()[(int) varLong(Kind.values().length - 1L)];
         }
 
-        /** A number from zero to the limit. */
-        long number(long limit) {
+        /** Reads a number, which must be from zero to the limit. */
+        long varLong(long limit) {
             long value = 0;
             for (int shift = 0; shift < 63; shift += 7) {
                 require(in.hasRemaining(), "it is cut short");
@@ -95,12 +97,12 @@ final class Frame {
             throw new IllegalArgumentException("a number is too long");
         }
 
-        /** How many items follow. Each takes a byte at least, so a false count cannot claim much memory. */
+        /** Reads how many items follow. Each takes at least a byte, so a false count cannot claim much memory. */
         int count() {
-            return (int) number(in.remaining() - 1L);
+            return (int) varLong(in.remaining() - 1L);
         }
 
-        long fixed() {
+        long fixedLong() {
             require(in.remaining() >= Long.BYTES, "it is cut short");
             return in.getLong();
         }

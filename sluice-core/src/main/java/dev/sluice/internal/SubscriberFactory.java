@@ -22,9 +22,9 @@ import java.time.Duration;
 import java.util.function.Function;
 import org.apache.kafka.common.serialization.Serializer;
 
-/** Starts a subscriber for each way of taking messages. They differ only in their dispatcher. */
-public final class Subscribers {
-    private Subscribers() {}
+/** Builds and starts subscribers. The kinds differ only in the dispatcher that hands out their messages. */
+public final class SubscriberFactory {
+    private SubscriberFactory() {}
 
     public static <K, V> Subscriber blocking(Settings settings, Handler<K, V> handler) {
         return start(settings.checked(), running -> new BlockingJobs<>(running.context, handler));
