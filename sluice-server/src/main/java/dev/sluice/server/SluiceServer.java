@@ -16,6 +16,7 @@ import dev.sluice.server.memory.MemoryBudget;
 import dev.sluice.server.push.PushOptions;
 import dev.sluice.server.transport.HttpFront;
 import dev.sluice.server.transport.Tls;
+import dev.sluice.spi.SettingException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
@@ -124,21 +125,21 @@ public final class SluiceServer implements AutoCloseable {
 
         /** 0 picks a free one. Default: 8085. */
         public Builder port(int port) {
-            checkArgument(port >= 0 && port <= 65_535, "port must be from 0 to 65535, but is " + port);
+            SettingException.check(port >= 0 && port <= 65_535, "port", "must be from 0 to 65535, but is " + port);
             this.port = port;
             return this;
         }
 
         /** The {@code HOST:PORT} at which other servers reach this one. */
         public Builder advertise(String hostPort) {
-            String form = "advertise must be HOST:PORT, but is '" + hostPort + "'";
+
             try {
                 advertised = Optional.of(HostAndPort.fromString(hostPort))
                         .filter(address -> !address.getHost().isEmpty() && address.getPortOrDefault(0) > 0);
             } catch (IllegalArgumentException e) {
-                throw new IllegalArgumentException(form, e);
+                advertised = Optional.empty();
             }
-            checkArgument(advertised.isPresent(), form);
+            SettingException.check(advertised.isPresent(), "advertise", "must be HOST:PORT, but is '" + hostPort + "'");
             return this;
         }
 
@@ -190,7 +191,7 @@ public final class SluiceServer implements AutoCloseable {
                 ResourceName.topic("name", topic.getName());
                 TopicRules.complete(topic, Fields.LONGEST_RETENTION);
             } catch (ApiException e) {
-                throw new IllegalArgumentException("topic " + e.getMessage(), e);
+                throw refusal("topic", e);
             }
             topics.add(topic);
             return this;
@@ -201,7 +202,7 @@ public final class SluiceServer implements AutoCloseable {
             try {
                 Declared.check(subscription);
             } catch (ApiException e) {
-                throw new IllegalArgumentException("subscription " + e.getMessage(), e);
+                throw refusal("subscription", e);
             }
             subscriptions.add(subscription);
             return this;
@@ -209,30 +210,31 @@ public final class SluiceServer implements AutoCloseable {
 
         /** The project whose topics are the Kafka topics of the same names. Default: {@code local}. */
         public Builder project(String project) {
-            checkArgument(
+            SettingException.check(
                     ResourceName.isProject(project),
-                    "project must be made of letters, digits and ._:-, but is '" + project + "'");
+                    "project",
+                    "must be made of letters, digits and ._:-, but is '" + project + "'");
             this.project = project;
             return this;
         }
 
         /** For each topic that the server creates. Default: the cluster's {@code num.partitions}. */
         public Builder partitions(int partitions) {
-            checkArgument(partitions >= 1, "partitions must be at least 1, but is " + partitions);
+            SettingException.check(partitions >= 1, "partitions", "must be at least 1, but is " + partitions);
             this.partitions = Optional.of(partitions);
             return this;
         }
 
         /** What all subscriptions share for messages that are read ahead or leased. Default: a quarter of the heap. */
         public Builder messageMemory(long bytes) {
-            checkArgument(bytes >= 1, "messageMemory must be at least 1, but is " + bytes);
+            SettingException.check(bytes >= 1, "messageMemory", "must be at least 1, but is " + bytes);
             this.messageMemory = bytes;
             return this;
         }
 
         /** How long {@link #close} waits for acks. What is unacked by then comes again. Default: 5 s. */
         public Builder drainTimeout(Duration timeout) {
-            checkArgument(!timeout.isNegative(), "drainTimeout must not be negative, but is " + timeout);
+            SettingException.check(!timeout.isNegative(), "drainTimeout", "must not be negative, but is " + timeout);
             this.drainTimeout = timeout;
             return this;
         }
@@ -264,7 +266,8 @@ public final class SluiceServer implements AutoCloseable {
 
         /** The folder whose folders are the buckets of file exports. Default: refuses them. */
         public Builder exportRoot(Path folder) {
-            checkArgument(Files.isDirectory(folder), "exportRoot must be a folder that exists, but is " + folder);
+            SettingException.check(
+                    Files.isDirectory(folder), "exportRoot", "must be a folder that exists, but is " + folder);
             exportRoot = Optional.of(folder.toAbsolutePath());
             return this;
         }
@@ -278,9 +281,10 @@ public final class SluiceServer implements AutoCloseable {
         /** Optional. Refuses choices that do not go together, as {@link #start} does, without needing Kafka. */
         public Builder check() {
             access.requireComplete();
-            checkArgument(
+            SettingException.check(
                     resolve(host).isLoopbackAddress() || insecure || (tls.isPresent() && access.enforced()),
-                    "host must be a loopback address unless the server has TLS and tokens, or is told to be insecure, but"
+                    "host",
+                    "must be a loopback address unless the server has TLS and tokens, or is told to be insecure, but"
                             + " is " + host);
             return this;
         }
@@ -321,12 +325,19 @@ public final class SluiceServer implements AutoCloseable {
             return new SluiceServer(assembly, HostAndPort.fromParts(host, bound));
         }
 
+        private static IllegalArgumentException refusal(String noun, ApiException cause) {
+            String message = noun + " " + cause.getMessage();
+            return cause.field().isPresent()
+                    ? new SettingException(cause.field().get(), message, cause)
+                    : new IllegalArgumentException(message, cause);
+        }
+
         @SuppressWarnings("AddressSelection") // One listener takes one address.
         private static InetAddress resolve(String host) {
             try {
                 return InetAddress.getByName(host);
             } catch (UnknownHostException e) {
-                throw new IllegalArgumentException("host is not known: " + host, e);
+                throw new SettingException("host", "host is not known: " + host, e);
             }
         }
     }

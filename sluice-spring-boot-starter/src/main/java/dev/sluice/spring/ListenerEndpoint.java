@@ -6,6 +6,7 @@ import dev.sluice.Ordering;
 import dev.sluice.Sluice;
 import dev.sluice.Subscriber;
 import dev.sluice.Subscription;
+import dev.sluice.spi.SettingException;
 import dev.sluice.spring.ListenerMethod.Takes;
 import java.time.Duration;
 import java.util.Arrays;
@@ -81,10 +82,10 @@ final class ListenerEndpoint {
         customizers.forEach(customizer -> customizer.customize(name, subscription));
         try {
             return start(subscription);
-        } catch (IllegalArgumentException e) {
-            String text = String.valueOf(e.getMessage());
-            throw text.contains("closeTimeout")
-                    ? new IllegalArgumentException(text + ". Its default is " + ListenerScanner.SHUTDOWN_TIMEOUT, e)
+        } catch (SettingException e) {
+            throw e.setting.equals("closeTimeout")
+                    ? new IllegalArgumentException(
+                            e.getMessage() + ". Its default is " + ListenerScanner.SHUTDOWN_TIMEOUT, e)
                     : e;
         }
     }

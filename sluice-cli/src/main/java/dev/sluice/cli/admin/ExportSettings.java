@@ -112,7 +112,7 @@ final class ExportSettings {
     private static void require(RequestContext context, List<String> options, boolean met, String needed) {
         for (String option : options) {
             if (!met && context.has(option)) {
-                throw context.misuse(option + " needs " + needed);
+                throw context.misuse(option, option + " needs " + needed);
             }
         }
     }

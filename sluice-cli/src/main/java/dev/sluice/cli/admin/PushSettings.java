@@ -44,7 +44,7 @@ final class PushSettings {
         if (email != null) {
             config.put("oidcToken", Map.of("serviceAccountEmail", email, "audience", audience));
         } else if (!audience.isEmpty()) {
-            throw context.misuse("--push-auth-audience needs --push-auth-email");
+            throw context.misuse("--push-auth-audience", "--push-auth-audience needs --push-auth-email");
         }
         if (endpoint != null) {
             config.put("pushEndpoint", endpoint);

@@ -23,4 +23,10 @@ public record RequestContext(String project, CommandLine commandLine) {
     ParameterException misuse(String problem) {
         return new ParameterException(commandLine, problem);
     }
+
+    /** Blames one option, so that a settings file can show its line.  */
+    ParameterException misuse(String option, String problem) {
+        return new ParameterException(
+                commandLine, problem, commandLine.getCommandSpec().findOption(option), "");
+    }
 }

@@ -120,7 +120,7 @@ final class SubscriptionSettings implements ResourceSettings {
                             "maxDeliveryAttempts",
                             maxAttempts));
         } else if (maxAttempts != 0) {
-            throw context.misuse("--max-attempts needs --dead-letter");
+            throw context.misuse("--max-attempts", "--max-attempts needs --dead-letter");
         }
         if (expireAfter != null) {
             Map<String, Object> expiration = new LinkedHashMap<>();

@@ -50,7 +50,7 @@ final class TopicSettings implements ResourceSettings {
             }
             request.put("schemaSettings", settings);
         } else if (encoding != null || !first.isEmpty() || !last.isEmpty()) {
-            throw context.misuse("--encoding, --first-revision and --last-revision need --schema");
+            throw context.misuse("--encoding", "--encoding, --first-revision and --last-revision need --schema");
         }
         return request;
     }

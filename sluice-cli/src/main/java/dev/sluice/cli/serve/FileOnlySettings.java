@@ -13,6 +13,7 @@ import dev.sluice.cli.settings.LayeredSettings;
 import dev.sluice.cli.settings.SettingValue;
 import dev.sluice.cli.settings.YamlSection;
 import dev.sluice.server.SluiceServer;
+import dev.sluice.spi.SettingException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -58,9 +59,10 @@ final class FileOnlySettings {
         SettingValue secret = token.require(hashed ? "sha256" : "secret");
         try {
             var unused = hashed ? server.tokenSha256(principal, secret.text()) : server.token(principal, secret.text());
+        } catch (SettingException e) {
+            throw token.require(e.setting).refuse(String.valueOf(e.getMessage()));
         } catch (IllegalArgumentException e) {
-            String problem = String.valueOf(e.getMessage()).replaceFirst("^tokenSha256", "sha256");
-            throw (problem.startsWith("principal") ? token.require("principal") : secret).refuse(problem);
+            throw secret.refuse(String.valueOf(e.getMessage()).replaceFirst("^tokenSha256", "sha256"));
         }
         summary.add("token of " + principal);
     }
@@ -82,11 +84,8 @@ final class FileOnlySettings {
         try {
             server.grant(principal, role, resource);
         } catch (IllegalArgumentException e) {
-            String problem = String.valueOf(e.getMessage());
-            String key = problem.startsWith("principal")
-                    ? "principal"
-                    : problem.startsWith("grant role") ? "role" : "resource";
-            throw grant.require(key).refuse(problem);
+            String key = e instanceof SettingException named ? named.setting : "resource";
+            throw grant.require(key).refuse(String.valueOf(e.getMessage()));
         }
         summary.add("grant of " + role + " on " + resource + " to " + principal);
     }
@@ -116,8 +115,11 @@ final class FileOnlySettings {
             ObjectNode json = new ObjectMapper().valueToTree(settings.toRequest(context));
             JsonFormat.parser().merge(json.put("name", fullName).toString(), resource);
             add.accept(resource);
-        } catch (InvalidProtocolBufferException | ParameterException | IllegalArgumentException e) {
-            throw layers.refuse(String.valueOf(e.getMessage()).replaceFirst("^" + noun + " ", ""));
+        } catch (ParameterException e) {
+            throw layers.refuse(e);
+        } catch (InvalidProtocolBufferException | IllegalArgumentException e) {
+            String problem = String.valueOf(e.getMessage()).replaceFirst("^" + noun + " ", "");
+            throw e instanceof SettingException named ? layers.refuse(named.setting, problem) : layers.refuse(problem);
         }
         summary.add(noun + " " + fullName);
     }

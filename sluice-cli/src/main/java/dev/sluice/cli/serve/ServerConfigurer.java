@@ -1,10 +1,12 @@
 package dev.sluice.cli.serve;
 
 import dev.sluice.cli.kafka.KafkaOptions;
+import dev.sluice.cli.settings.InvalidSettingException;
 import dev.sluice.cli.settings.LayeredSettings;
 import dev.sluice.cli.settings.YamlFile;
 import dev.sluice.cli.settings.YamlSection;
 import dev.sluice.server.SluiceServer;
+import dev.sluice.spi.SettingException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -38,6 +40,8 @@ final class ServerConfigurer {
             fileOnly = new FileOnlySettings(server, options.project, sections);
             // The host is set last, so that the earlier checks cannot fail because of it.
             server.host(options.host).check();
+        } catch (SettingException e) {
+            throw layers.refuse(e.setting, String.valueOf(e.getMessage()));
         } catch (IllegalArgumentException e) {
             throw layers.refuse(String.valueOf(e.getMessage()));
         }
@@ -65,15 +69,17 @@ final class ServerConfigurer {
         layers.mapping("--dataset").forEach((name, url) -> url.use(() -> server.dataset(name, url.text())));
         applyTls(options.tlsCert, options.tlsKey);
         if (options.kafkaPort < 0 || options.kafkaPort > 65_535) {
-            throw layers.refuse("--kafka-port must be from 0 to 65535, but is " + options.kafkaPort);
+            throw refuse("--kafka-port", "must be from 0 to 65535, but is " + options.kafkaPort);
         }
     }
 
     private void applyMemory(long bytes) {
         long heap = Runtime.getRuntime().maxMemory();
         if (bytes > heap / 2) {
-            throw layers.refuse("--message-memory must be at most half of the heap, which is " + (heap >> 20)
-                    + "MiB. Set the heap with JAVA_OPTS=-Xmx2g");
+            throw refuse(
+                    "--message-memory",
+                    "must be at most half of the heap, which is " + (heap >> 20)
+                            + "MiB. Set the heap with JAVA_OPTS=-Xmx2g");
         }
         server.messageMemory(bytes);
     }
@@ -82,7 +88,7 @@ final class ServerConfigurer {
         if (certificate != null && key != null) {
             layers.value("--tls-key").orElseThrow().use(() -> server.tls(certificate, key));
         } else if (certificate != null || key != null) {
-            throw layers.refuse(key == null ? "--tls-cert needs --tls-key" : "--tls-key needs --tls-cert");
+            throw key == null ? refuse("--tls-cert", "needs --tls-key") : refuse("--tls-key", "needs --tls-cert");
         }
     }
 
@@ -90,7 +96,7 @@ final class ServerConfigurer {
     private String applyCluster() {
         for (String option : List.of("--data", "--kafka-port")) {
             if (layers.value(option).isPresent()) {
-                throw layers.refuse(option + " is for the server's own broker, which does not run with --kafka");
+                throw refuse(option, "is for the server's own broker, which does not run with --kafka");
             }
         }
         layers.mapping("--kafka-setting")
@@ -102,6 +108,10 @@ final class ServerConfigurer {
         } catch (IllegalArgumentException e) {
             throw layers.refuse("the Kafka settings: " + e.getMessage());
         }
+    }
+
+    private InvalidSettingException refuse(String option, String problem) {
+        return layers.refuse(option, option + " " + problem);
     }
 
     private static <T> void ifGiven(@Nullable T value, Consumer<T> setter) {

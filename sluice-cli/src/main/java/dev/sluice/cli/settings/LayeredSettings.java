@@ -9,6 +9,8 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.OptionSpec;
@@ -102,7 +104,7 @@ public final class LayeredSettings {
         try {
             parser.parseArgs(arguments.toArray(String[]::new));
         } catch (ParameterException e) {
-            throw refuse(String.valueOf(e.getMessage()).replaceFirst("^Invalid value for option '(.*?)'", "$1"));
+            throw refuse(e);
         }
         // Mappings hold secrets, and picocli would look for quotes and separators in them.
         mappings.forEach((option, entries) -> {
@@ -123,18 +125,31 @@ public final class LayeredSettings {
     }
 
     /**
-     * Reports the problem at the option that its first word names, in any spelling: both {@code maxAttempts} and {@code
-     * dead_letter_policy.max_delivery_attempts} name {@code --max-attempts}. If no option matches, it reports the
-     * problem at the section.
+     * Reports the problem at the option that the setting names, in any spelling: both {@code maxAttempts} and {@code
+     * dead_letter_policy.max_delivery_attempts} name {@code --max-attempts}. The message then shows the option in place
+     * of the setting. If no such option was given, it reports the problem at the section.
      */
-    public InvalidSettingException refuse(String problem) {
-        String subject = problem.split("[ :]", 2)[0];
-        String lower = subject.toLowerCase(Locale.ROOT);
+    public InvalidSettingException refuse(String setting, String problem) {
+        String lower = setting.toLowerCase(Locale.ROOT);
         return values.entrySet().stream()
                 .filter(given -> Stream.of(given.getKey().split("-+")).allMatch(lower::contains))
                 .max(Comparator.comparingInt(given -> given.getKey().length()))
-                .map(given -> given.getValue().refuse(given.getKey() + problem.substring(subject.length())))
-                .orElseGet(() -> refuseWhole.apply(problem));
+                .map(given -> given.getValue()
+                        .refuse(problem.replaceFirst(Pattern.quote(setting), Matcher.quoteReplacement(given.getKey()))))
+                .orElseGet(() -> refuse(problem));
+    }
+
+    /** Reports the problem at the option that picocli blames, if it blames one. */
+    public InvalidSettingException refuse(ParameterException failure) {
+        String problem = String.valueOf(failure.getMessage()).replaceFirst("^Invalid value for option '(.*?)'", "$1");
+        return failure.getArgSpec() instanceof OptionSpec option
+                ? refuse(option.longestName(), problem)
+                : refuse(problem);
+    }
+
+    /** Reports a problem of the section as a whole. */
+    public InvalidSettingException refuse(String problem) {
+        return refuseWhole.apply(problem);
     }
 
     /**

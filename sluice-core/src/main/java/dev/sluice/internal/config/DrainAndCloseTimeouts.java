@@ -2,6 +2,7 @@ package dev.sluice.internal.config;
 
 import static dev.sluice.internal.config.Checks.require;
 
+import dev.sluice.spi.SettingException;
 import java.time.Duration;
 import java.util.Objects;
 
@@ -34,9 +35,12 @@ public record DrainAndCloseTimeouts(
             Duration atClose = close.minus(shorter(FOR_COMMITTING, close.dividedBy(3)));
             return new DrainAndCloseTimeouts(shorter(DRAIN, longestRebalance), longestRebalance, atClose, close);
         }
-        require(
-                drain.compareTo(close) < 0,
-                "drainTimeout is " + drain + ", but must be shorter than closeTimeout, which is " + close);
+        if (drain.compareTo(close) >= 0) {
+            throw new SettingException(
+                    "closeTimeout",
+                    "drainTimeout is " + drain + ", but must be shorter than closeTimeout, which is " + close,
+                    null);
+        }
         require(
                 settings.standalone
                         || drain.compareTo(longestRebalance) <= 0

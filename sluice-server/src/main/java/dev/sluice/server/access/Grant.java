@@ -3,6 +3,7 @@ package dev.sluice.server.access;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import dev.sluice.server.api.ResourceName;
+import dev.sluice.spi.SettingException;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -17,9 +18,11 @@ record Grant(String member, Role role, String resource) {
 
     static Grant of(String principal, String roleName, String resource) {
         Role role = Role.named(roleName)
-                .orElseThrow(() -> new IllegalArgumentException(
+                .orElseThrow(() -> new SettingException(
+                        "role",
                         "grant role must be publisher, subscriber, viewer, editor, admin or user, but is '" + roleName
-                                + "'"));
+                                + "'",
+                        null));
         boolean target = TARGET.matcher(resource).matches();
         checkArgument(
                 target || isPubsub(resource) || resource.equals(EVERYTHING),

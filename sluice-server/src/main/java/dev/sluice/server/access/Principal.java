@@ -1,7 +1,6 @@
 package dev.sluice.server.access;
 
-import static com.google.common.base.Preconditions.checkArgument;
-
+import dev.sluice.spi.SettingException;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.regex.Pattern;
@@ -20,9 +19,10 @@ public record Principal(String name, Set<String> members) {
     /** The message leaves the text out, since it may be a secret that was given in the wrong place. */
     static Principal named(String text) {
         String name = text.contains(":") ? text : "user:" + text;
-        checkArgument(
+        SettingException.check(
                 NAME.matcher(name).matches(),
-                "principal must be NAME, user:NAME, serviceAccount:NAME or group:NAME, with letters, digits and ._%+@- in"
+                "principal",
+                "must be NAME, user:NAME, serviceAccount:NAME or group:NAME, with letters, digits and ._%+@- in"
                         + " the name");
         Set<String> members = new HashSet<>(EVERYONE);
         members.add(name);

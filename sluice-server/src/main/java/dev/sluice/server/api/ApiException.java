@@ -4,6 +4,8 @@ import com.google.common.base.Ascii;
 import com.google.protobuf.Any;
 import io.grpc.Status.Code;
 import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** A call that failed, with the status that Google's service gives for it. */
 public final class ApiException extends RuntimeException {
@@ -14,20 +16,26 @@ public final class ApiException extends RuntimeException {
 
     private final Code code;
     private final transient List<Any> details;
+    private final @Nullable String field;
 
     public ApiException(Code code, String message) {
         this(code, message, List.of());
     }
 
     public ApiException(Code code, String message, List<Any> details) {
+        this(code, message, details, null);
+    }
+
+    private ApiException(Code code, String message, List<Any> details, @Nullable String field) {
         super(Ascii.truncate(message, LONGEST_MESSAGE, "..."), null, false, false);
         this.code = code;
         this.details = List.copyOf(details);
+        this.field = field;
     }
 
     /** A bad request. The problem reads on from the field's name. */
     public static ApiException invalid(String field, String problem) {
-        return new ApiException(Code.INVALID_ARGUMENT, field + " " + problem + ".");
+        return new ApiException(Code.INVALID_ARGUMENT, field + " " + problem + ".", List.of(), field);
     }
 
     /** Applications match on this text. */
@@ -55,6 +63,11 @@ public final class ApiException extends RuntimeException {
 
     public Code code() {
         return code;
+    }
+
+    /** The field that is {@link #invalid}, if that is the error. */
+    public Optional<String> field() {
+        return Optional.ofNullable(field);
     }
 
     public com.google.rpc.Status toStatus() {

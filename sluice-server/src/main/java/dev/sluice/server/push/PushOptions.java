@@ -1,7 +1,6 @@
 package dev.sluice.server.push;
 
-import static com.google.common.base.Preconditions.checkArgument;
-
+import dev.sluice.spi.SettingException;
 import java.util.Optional;
 
 /**
@@ -14,10 +13,10 @@ public record PushOptions(int concurrency, Optional<String> issuer) {
     public static final PushOptions DEFAULT = new PushOptions(1000, Optional.empty());
 
     public PushOptions {
-        checkArgument(concurrency >= 1, "pushConcurrency must be at least 1, but is %s", concurrency);
-        issuer.ifPresent(url -> checkArgument(
+        SettingException.check(concurrency >= 1, "pushConcurrency", "must be at least 1, but is " + concurrency);
+        issuer.ifPresent(url -> SettingException.check(
                 url.matches("https?://[^\\s?#]*[^\\s?#/]"),
-                "pushIssuer must be an http or https URL with no query and no / at its end, but is '%s'",
-                url));
+                "pushIssuer",
+                "must be an http or https URL with no query and no / at its end, but is '" + url + "'"));
     }
 }
