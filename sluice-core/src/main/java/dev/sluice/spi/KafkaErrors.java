@@ -6,6 +6,8 @@ import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.FencedInstanceIdException;
 import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.errors.InvalidSessionTimeoutException;
+import org.apache.kafka.common.errors.RecordBatchTooLargeException;
+import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.errors.SslAuthenticationException;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
@@ -18,6 +20,10 @@ import org.jspecify.annotations.Nullable;
  * @param instanceId the {@code group.instance.id}, if one is set
  */
 public record KafkaErrors(String servers, @Nullable Object instanceId) {
+    public static boolean isTooLarge(Throwable failure) {
+        return failure instanceof RecordTooLargeException || failure instanceof RecordBatchTooLargeException;
+    }
+
     public String explain(Throwable thrown) {
         Throwable failure = Throwables.unwrap(thrown);
         if (failure instanceof SluiceException) {

@@ -6,12 +6,9 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
-import org.apache.kafka.common.errors.RecordBatchTooLargeException;
-import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.internals.RecordHeader;
 import org.jspecify.annotations.Nullable;
@@ -77,13 +74,8 @@ public final class LetterParts {
     private static CompletionStage<Boolean> unlessTooLarge(
             CompletionStage<?> sent, Executor executor, Supplier<CompletionStage<Boolean>> otherwise) {
         return sent.thenApply(result -> true)
-                .exceptionallyCompose(failure -> isTooLarge(failure)
+                .exceptionallyCompose(failure -> KafkaErrors.isTooLarge(Throwables.unwrap(failure))
                         ? CompletableFuture.completedFuture(true).thenComposeAsync(unused -> otherwise.get(), executor)
                         : CompletableFuture.failedFuture(failure));
-    }
-
-    private static boolean isTooLarge(Throwable failure) {
-        Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
-        return cause instanceof RecordTooLargeException || cause instanceof RecordBatchTooLargeException;
     }
 }

@@ -18,8 +18,6 @@ public record StateTopic(TopicSpec spec, Duration lifetime, Duration removalLife
     /** The client property that names the spill topic. */
     public static final String SPILL_TOPIC = "sluice.spill.topic";
 
-    public static final Duration FOR_EVER = Duration.ofMillis(Long.MAX_VALUE);
-
     private static final Map<String, String> COMPACT = Map.of("cleanup.policy", "compact");
 
     /** The spill topic. Its retention removes only abandoned records, because those in use are written again daily. */

@@ -17,10 +17,4 @@ public record TopicSpec(
         Optional<Integer> partitions,
         List<Map<String, String>> required,
         Map<String, String> preferred,
-        int maxMessageBytes) {
-
-    /** A topic with the cluster's default settings. */
-    public static TopicSpec plain(String name, Optional<Integer> partitions) {
-        return new TopicSpec(name, partitions, List.of(Map.of()), Map.of(), 0);
-    }
-}
+        int maxMessageBytes) {}

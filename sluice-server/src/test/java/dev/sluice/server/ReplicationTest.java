@@ -91,7 +91,7 @@ class ReplicationTest {
     private static void create(EmbeddedKafka kafka, String topic) {
         KafkaSettings settings = new KafkaSettings(Map.of("bootstrap.servers", kafka.bootstrapServers()));
         try (KafkaAdmin admin = settings.newAdmin()) {
-            admin.create(TopicSpec.plain(topic, Optional.empty()));
+            admin.create(new TopicSpec(topic, Optional.empty(), List.of(Map.of()), Map.of(), 0));
         }
     }
 

@@ -78,7 +78,7 @@ public final class KafkaQueries {
     /** Makes the topic, and returns how many partitions it has. */
     public static int createTopic(KafkaAdmin admin, String topic, @Nullable Integer partitions, Terminal terminal) {
         try {
-            admin.create(TopicSpec.plain(topic, Optional.ofNullable(partitions)));
+            admin.create(new TopicSpec(topic, Optional.ofNullable(partitions), List.of(Map.of()), Map.of(), 0));
             terminal.note("Created topic " + topic + ".");
         } catch (TopicExistsException e) {
             // Somebody else made it meanwhile, which is as good.

@@ -2,6 +2,7 @@ package dev.sluice.internal.kafka;
 
 import dev.sluice.internal.engine.OutputRecord;
 import dev.sluice.internal.port.TransactionClient.Refusal;
+import dev.sluice.spi.KafkaErrors;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
@@ -10,8 +11,6 @@ import org.apache.kafka.common.InvalidRecordException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.InvalidTimestampException;
 import org.apache.kafka.common.errors.InvalidTopicException;
-import org.apache.kafka.common.errors.RecordBatchTooLargeException;
-import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.jspecify.annotations.Nullable;
 
@@ -45,7 +44,7 @@ final class RefusedRecords {
 
     /** Says whether a failure may be the record's own fault. */
     static boolean mayBeFaultOf(ProducerRecord<byte[], byte[]> record, Exception failure) {
-        return isTooLarge(failure)
+        return KafkaErrors.isTooLarge(failure)
                 || failure instanceof InvalidRecordException
                 || failure instanceof InvalidTimestampException
                 || failure instanceof InvalidTopicException
@@ -53,21 +52,18 @@ final class RefusedRecords {
                         && denied.unauthorizedTopics().contains(record.topic()));
     }
 
-    private static boolean isTooLarge(Exception failure) {
-        return failure instanceof RecordTooLargeException || failure instanceof RecordBatchTooLargeException;
-    }
-
     void add(TopicPartition source, OutputRecord refused, Exception failure, String why) {
         refusals.removeIf(Entry::hasExpired);
         String topic = refused.record().topic();
-        Refusal refusal = new Refusal("Kafka refuses such an output for '" + topic + "': " + why, isTooLarge(failure));
+        Refusal refusal = new Refusal(
+                "Kafka refuses such an output for '" + topic + "': " + why, KafkaErrors.isTooLarge(failure));
         refusals.add(new Entry(topic, matcher(source, refused, failure), refusal, System.nanoTime()));
     }
 
     private OutputMatcher matcher(TopicPartition partition, OutputRecord refused, Exception failure) {
         long cause = refused.cause();
         OutputMatcher sameMessage = (source, output) -> output.cause() == cause && source.equals(partition);
-        if (isTooLarge(failure)) {
+        if (KafkaErrors.isTooLarge(failure)) {
             long size = refused.size();
             return (source, output) -> sameMessage.test(source, output)
                     ? output.size() >= SIZE_TOLERANCE * size

@@ -36,7 +36,7 @@ final class CatalogLog implements AutoCloseable {
                             "delete.retention.ms",
                             String.valueOf(Duration.ofDays(1).toMillis())),
                     KafkaSettings.MAX_RECORD_BYTES),
-            StateTopic.FOR_EVER,
+            Duration.ofMillis(Long.MAX_VALUE),
             Duration.ofNanos(Replica.FAR_BEHIND));
 
     private final Producer<byte[], byte[]> producer;

@@ -9,6 +9,7 @@ import dev.sluice.embedded.KafkaExtension;
 import dev.sluice.server.admin.LogRequests;
 import dev.sluice.spi.KafkaAdmin;
 import dev.sluice.spi.TopicSpec;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
@@ -26,7 +27,7 @@ class LogEndTest {
         try (KafkaAdmin admin = settings.newAdmin();
                 var plain = settings.newProducer(Map.of(), Map.of());
                 var transactional = settings.newProducer(Map.of(), Map.of("transactional.id", log))) {
-            admin.create(TopicSpec.plain(log, Optional.of(1)));
+            admin.create(new TopicSpec(log, Optional.of(1), List.of(Map.of()), Map.of(), 0));
             admin.awaitLeaders(log, KafkaSettings.PATIENCE);
             plain.send(new ProducerRecord<>(log, new byte[1])).get();
             transactional.initTransactions();
