@@ -183,7 +183,10 @@ public final class ClientConfig {
 
     /** The consumer that is in the group and commits. It fetches nothing. */
     public Map<String, Object> member() {
-        Map<String, Object> properties = settings.standalone ? reader() : new HashMap<>(consumer);
+        Map<String, Object> properties = new HashMap<>(consumer);
+        if (settings.standalone) {
+            OF_THE_GROUP.forEach(properties::remove);
+        }
         if (settings.name != null) {
             properties.put("group.id", settings.name);
         }
@@ -197,6 +200,8 @@ public final class ClientConfig {
     public Map<String, Object> reader() {
         Map<String, Object> properties = new HashMap<>(consumer);
         OF_THE_GROUP.forEach(properties::remove);
+        // Each poll costs a step of the engine. The user's own limit is for the polls that the application makes.
+        properties.put("max.poll.records", 4_000);
         return properties;
     }
 
@@ -206,7 +211,6 @@ public final class ClientConfig {
         properties.put("client.id", clientId + "-catch-up");
         properties.put("fetch.min.bytes", 1);
         properties.put("fetch.max.wait.ms", 5);
-        properties.put("max.poll.records", 5_000);
         return properties;
     }
 

@@ -46,6 +46,11 @@ final class WorkerPolicy {
         busyAtLastStall = busy;
     }
 
+    /** Returns how long a job may wait before the workers count as stuck. Looking costs little, but not nothing. */
+    long stallTimeout(long now) {
+        return now < blockingUntil + 10 * BLOCKING_PERIOD ? 1_000_000 : 4_000_000;
+    }
+
     boolean areCallsQuick(long now) {
         return scaledCallTime < 256 * QUICK && now >= blockingUntil;
     }

@@ -24,10 +24,7 @@ import org.jspecify.annotations.Nullable;
  * or the loss of its partition is never begun.
  */
 public final class WorkerPool implements Dispatcher {
-    /** After so long with no job taken from the queue, the workers count as stuck. */
-    private static final long STALL = TimeUnit.MILLISECONDS.toNanos(1);
-
-    /** After so long, the jobs in the queue go back to the engine, so that their leases do not run. */
+    /** After so long with no job taken, the jobs in the queue go back to the engine, so that their leases do not run. */
     private static final long CANCEL = TimeUnit.MILLISECONDS.toNanos(10);
 
     private static final long RETIRE = TimeUnit.MINUTES.toNanos(1);
@@ -50,6 +47,9 @@ public final class WorkerPool implements Dispatcher {
 
     /** A worker that takes the job with this number, or a later one, asks for a step. */
     private volatile long refillAt;
+
+    /** A worker has asked for jobs. Other steps lease none ahead, so that the work stays on the workers' processors. */
+    private volatile boolean refillWanted;
 
     // These need the lock.
     private final WorkerPolicy policy = new WorkerPolicy();
@@ -119,12 +119,13 @@ public final class WorkerPool implements Dispatcher {
         prefetch = Math.min(policy.prefetch(now, busy), jobs.maxPrefetch());
         int mayWake = policy.mayWake(now, concurrency, busy, onTheirWay, taker.get() != null);
         // One job waits even for busy workers, if there is a slot for it. That is how a stall is noticed.
-        int queued = fill(engine, Math.max(1, prefetch + onTheirWay + mayWake));
+        int queued = fill(engine, Math.max(1, (refillWanted ? prefetch : 0) + onTheirWay + mayWake));
+        refillWanted = false;
         for (; mayWake > 0 && onTheirWay < queued; mayWake--, onTheirWay++) {
             wakeWorker();
         }
         if (queued > onTheirWay) {
-            engine.wakeBy(Math.max(movedAt, stalledAt) + STALL);
+            engine.wakeBy(Math.max(movedAt, stalledAt) + policy.stallTimeout(now));
         }
     }
 
@@ -155,7 +156,7 @@ public final class WorkerPool implements Dispatcher {
         if (taken != lastTaken || queue.added() - taken <= onTheirWay) {
             lastTaken = taken;
             movedAt = now;
-        } else if (now - Math.max(movedAt, stalledAt) >= STALL) {
+        } else if (now - Math.max(movedAt, stalledAt) >= policy.stallTimeout(now)) {
             stalledAt = now;
             taker.set(null);
             policy.stalled(now, busy);
@@ -202,6 +203,7 @@ public final class WorkerPool implements Dispatcher {
 
         @Override
         public long step() {
+            boolean arriving = job == null;
             if (job != null) {
                 job.call();
                 handIn(job);
@@ -213,7 +215,7 @@ public final class WorkerPool implements Dispatcher {
             } else {
                 return retired ? DONE : UNTIL_WOKEN;
             }
-            for (job = next(); job != null; job = next()) {
+            for (job = next(arriving); job != null; job = next(false)) {
                 if (job.attach(task) && job.prepare(now)) {
                     return 0;
                 }
@@ -229,19 +231,22 @@ public final class WorkerPool implements Dispatcher {
             done.handIn(finished);
         }
 
-        private @Nullable Job next() {
+        private @Nullable Job next(boolean arriving) {
             Job next = null;
             if (awake.get() <= concurrency && (!quick || taker.get() == this || taker.compareAndSet(null, this))) {
                 next = queue.poll();
                 if (next == null) {
                     next = lock.tryCall(now, leaseOrRest);
-                } else if (queue.taken() >= refillAt) {
+                } else if (queue.taken() >= refillAt || (arriving && !quick && waking.get() == 0)) {
+                    // The last worker to arrive has the next ones woken, in case its own call blocks.
+                    refillWanted = true;
                     lock.requestStep();
                     now = lock.now();
                 }
             }
             if (next == null && !atRest) {
                 rest();
+                refillWanted = true;
                 lock.requestStep();
             }
             return next;
@@ -249,6 +254,7 @@ public final class WorkerPool implements Dispatcher {
 
         /** The step has just settled this worker's last job, so that key's next message can go straight to it. */
         private @Nullable Job leaseOrRest(Engine engine) {
+            refillWanted = true;
             Job next = queue.poll();
             next = next == null ? lease(engine) : next;
             if (next == null) {
