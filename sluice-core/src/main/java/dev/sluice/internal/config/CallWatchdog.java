@@ -25,7 +25,10 @@ public final class CallWatchdog {
     private long seenAt;
 
     public void begin() {
-        thread = Thread.currentThread();
+        // Storing a reference costs the collector more than comparing it does.
+        if (thread != Thread.currentThread()) {
+            thread = Thread.currentThread();
+        }
         running.setRelease(++calls);
     }
 

@@ -90,7 +90,9 @@ public final class DeserializerPool implements AutoCloseable {
             return null;
         }
         if (stock != null) {
-            return type.cast(stock.deserialize(topic, data));
+            // A cast reads the object's header, which is a cache miss for a key that nobody looks at.
+            Object value = stock.deserialize(topic, data);
+            return type == Object.class ? value : type.cast(value);
         }
         if (!permits.tryAcquire()) {
             await(waiter);

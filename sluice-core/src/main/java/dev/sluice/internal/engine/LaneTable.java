@@ -36,7 +36,7 @@ final class LaneTable {
     }
 
     void add(Lane lane) {
-        if (size == slots.length / 2) {
+        if (size == slots.length / 4) {
             resize(slots.length * 2);
         }
         link(lane);
@@ -64,7 +64,7 @@ final class LaneTable {
                 lane.chain = null;
                 unlist(lane);
                 size--;
-                if (slots.length > MAX_IDLE_SLOTS && size < slots.length / 32) {
+                if (slots.length > MAX_IDLE_SLOTS && size < slots.length / 64) {
                     resize(slots.length / 4);
                 }
                 return true;
