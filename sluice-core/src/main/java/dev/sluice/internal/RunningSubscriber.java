@@ -134,10 +134,7 @@ class RunningSubscriber implements Subscriber, StateSource {
         String ended = lifecycle.whyEnded();
         String problem = ended != null ? ended : lock.problems.summary();
         String fault = ended != null || lock.problems.anyFault() ? problem : null;
-        return lock.call(engine -> {
-            lifecycle.dispatcher().cancelPrefetched(engine);
-            return engine.status(problem, fault, ended != null);
-        });
+        return lock.call(engine -> engine.status(problem, fault, ended != null));
     }
 
     @Override

@@ -200,8 +200,8 @@ public final class ClientConfig {
     public Map<String, Object> reader() {
         Map<String, Object> properties = new HashMap<>(consumer);
         OF_THE_GROUP.forEach(properties::remove);
-        // Each poll costs a step of the engine. The user's own limit is for the polls that the application makes.
-        properties.put("max.poll.records", 4_000);
+        // Each poll costs a step of the engine.
+        properties.putIfAbsent("max.poll.records", 2_000);
         return properties;
     }
 
@@ -211,6 +211,7 @@ public final class ClientConfig {
         properties.put("client.id", clientId + "-catch-up");
         properties.put("fetch.min.bytes", 1);
         properties.put("fetch.max.wait.ms", 5);
+        properties.put("max.poll.records", 5_000);
         return properties;
     }
 

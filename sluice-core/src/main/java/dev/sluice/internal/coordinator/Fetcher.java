@@ -60,6 +60,7 @@ final class Fetcher implements StepMachine {
     private boolean planLost;
     private boolean anyActive;
     private long sweptAt;
+    private long retryAt;
 
     private volatile @Nullable LogSource opened;
     private volatile @Nullable Thread thread;
@@ -119,6 +120,9 @@ final class Fetcher implements StepMachine {
     public long step() {
         if (stopped) {
             return DONE;
+        }
+        if (lock.now() < retryAt) {
+            return Math.max(1, retryAt - lock.now());
         }
         if (thread == null) {
             thread = Thread.currentThread();
@@ -291,6 +295,7 @@ final class Fetcher implements StepMachine {
         fetched.clear();
         cursors.values().forEach(cursor -> cursor.offset = -1);
         planLost = true;
+        retryAt = lock.now() + wait;
         return wait;
     }
 }

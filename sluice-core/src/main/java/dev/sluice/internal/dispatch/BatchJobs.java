@@ -96,6 +96,11 @@ public final class BatchJobs<K, V> extends JobFactory {
         }
 
         @Override
+        LaneEntry firstEntry() {
+            return items.get(0).entry;
+        }
+
+        @Override
         int messages() {
             return items.size();
         }

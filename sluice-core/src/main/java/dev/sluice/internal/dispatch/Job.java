@@ -1,6 +1,7 @@
 package dev.sluice.internal.dispatch;
 
 import dev.sluice.internal.engine.Engine;
+import dev.sluice.internal.engine.LaneEntry;
 import dev.sluice.internal.engine.RunningCall;
 import dev.sluice.internal.port.Scheduler;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +18,9 @@ abstract class Job implements RunningCall {
     /** Links the jobs in {@link FinishedJobs}. */
     @Nullable
     Job link;
+
+    /** Its key has one of the longest backlogs. It is set with the lock held, before a worker sees the job. */
+    boolean critical;
 
     /** How long the worker spent on it. */
     long nanos;
@@ -42,6 +46,8 @@ abstract class Job implements RunningCall {
     void handIn(FinishedJobs finished) {
         finished.add(this);
     }
+
+    abstract LaneEntry firstEntry();
 
     int messages() {
         return 1;

@@ -45,6 +45,11 @@ abstract class SingleMessageJobs<K, V> extends JobFactory {
         abstract void handle() throws Exception;
 
         @Override
+        final LaneEntry firstEntry() {
+            return message.entry;
+        }
+
+        @Override
         final boolean prepare(long now) {
             OwnedPartition partition = message.entry.partition();
             if (!partition.mayBeginCall(now)) {

@@ -18,6 +18,8 @@ final class WorkerPolicy {
     /** Few workers get no more than this many jobs ahead, which then stay in the processor's cache. */
     private static final int SMALL_PREFETCH = 256;
 
+    private static final int LONG_BACKLOG = 32;
+    private static final int CROWD = 64;
     private static final int MIN_PREFETCH = 8;
     private static final int MAX_WAKING = 64;
     private static final long LONGEST_SAMPLE = 10_000_000;
@@ -31,6 +33,7 @@ final class WorkerPolicy {
     private long finishedBefore;
     private int busyAtLastStall = Integer.MAX_VALUE;
     private long blockingUntil;
+    private long longestBacklog;
 
     void finished(long nanosPerMessage) {
         scaledCallTime += Math.max(0, Math.min(nanosPerMessage, LONGEST_SAMPLE)) - (scaledCallTime >> 8);
@@ -53,6 +56,16 @@ final class WorkerPolicy {
 
     boolean areCallsQuick(long now) {
         return scaledCallTime < 256 * QUICK && now >= blockingUntil;
+    }
+
+    /** Says whether a key with this backlog is among the longest, while so many workers are awake that calls may queue. */
+    boolean isCritical(long backlog, int awake) {
+        if (backlog < LONG_BACKLOG || awake < CROWD) {
+            return false;
+        }
+        // It sinks slowly, so that it follows the keys that are here now.
+        longestBacklog = Math.max(backlog, longestBacklog - 1 - (longestBacklog >> 14));
+        return backlog > longestBacklog / 2;
     }
 
     int prefetch(long now, int busy) {

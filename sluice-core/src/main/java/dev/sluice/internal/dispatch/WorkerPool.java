@@ -16,18 +16,25 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs handler calls on as few workers as will keep up, and no worker ever waits for the lock.
+ * Runs handler calls on as few workers as will keep up, without making them wait for the lock.
  *
  * <p>Whoever holds the lock settles the finished jobs, leases new ones into a queue, and wakes workers for them. A worker hands
  * in its job and takes the next from the queue. When the queue runs low it asks for a step, which it runs itself if the lock is
  * free. A job checks just before its call that its partition may still deliver, so a job that was leased before a pause, a seek
  * or the loss of its partition is never begun.
+ *
+ * <p>A key's messages go one at a time, so the key with the longest backlog decides when the last message is done. Among
+ * thousands of workers, each of its calls would wait for a processor behind all the others. A worker that takes such a critical
+ * job therefore hands it to a dedicated worker, whose platform thread the operating system runs as soon as it can go on. That
+ * worker alone waits for the lock, to lease the key's next message.
  */
 public final class WorkerPool implements Dispatcher {
-    /** After so long with no job taken, the jobs in the queue go back to the engine, so that their leases do not run. */
-    private static final long CANCEL = TimeUnit.MILLISECONDS.toNanos(10);
+    /** When a job has waited this long, those in the queue go back to the engine, so that their leases do not run. */
+    private static final long CANCEL = TimeUnit.MILLISECONDS.toNanos(20);
 
     private static final long RETIRE = TimeUnit.MINUTES.toNanos(1);
+    private static final int DEDICATED_WORKERS = 4;
+    private static final int JOBS_PER_YIELD = 1 << 13;
 
     private final EngineLock lock;
     private final JobFactory jobs;
@@ -36,6 +43,7 @@ public final class WorkerPool implements Dispatcher {
     private final JobQueue queue = new JobQueue(JobQueue.CAPACITY);
     private final FinishedJobs finished = new FinishedJobs();
     private final Queue<Worker> resting = new ConcurrentLinkedQueue<>();
+    private final Queue<Worker> freeDedicated = new ConcurrentLinkedQueue<>();
     private final AtomicInteger awake = new AtomicInteger();
     private final AtomicInteger waking = new AtomicInteger();
 
@@ -64,11 +72,19 @@ public final class WorkerPool implements Dispatcher {
     private long movedAt;
     private long stalledAt;
 
+    /** So many jobs had been added at this time, which tells how long the oldest in the queue has waited. */
+    private long markedJobs;
+
+    private long markedAt;
+
     public WorkerPool(JobFactory jobs, int concurrency) {
         this.jobs = jobs;
         this.concurrency = concurrency;
         lock = jobs.context.lock;
         jobs.setConcurrency(concurrency);
+        for (int i = 0; i < DEDICATED_WORKERS; i++) {
+            freeDedicated.add(new Worker(true));
+        }
     }
 
     @Override
@@ -76,14 +92,17 @@ public final class WorkerPool implements Dispatcher {
         if (concurrency > 0) {
             concurrency = calls;
             jobs.setConcurrency(calls);
-            cancelPrefetched(engine);
+            cancelQueued(engine);
         }
     }
 
     @Override
     public void close(Engine engine) {
         concurrency = 0;
-        cancelPrefetched(engine);
+        for (Worker worker = freeDedicated.poll(); worker != null; worker = freeDedicated.poll()) {
+            lock.later(worker.now == 0 ? () -> {} : worker.wake);
+        }
+        cancelQueued(engine);
     }
 
     @Override
@@ -99,8 +118,7 @@ public final class WorkerPool implements Dispatcher {
         }
     }
 
-    @Override
-    public void cancelPrefetched(Engine engine) {
+    private void cancelQueued(Engine engine) {
         for (Job job = queue.poll(); job != null; job = queue.poll()) {
             settle(engine, job);
         }
@@ -134,7 +152,7 @@ public final class WorkerPool implements Dispatcher {
         queue.clearTaken();
         long taken = queue.taken();
         int queued = (int) (queue.added() - taken);
-        for (Job job; queued < wanted && (job = lease(engine)) != null; queued++) {
+        for (Job job; queued < wanted && (job = lease(engine, hasRoom())) != null; queued++) {
             queue.add(job);
         }
         if (queued > 0) {
@@ -143,11 +161,22 @@ public final class WorkerPool implements Dispatcher {
         return queued;
     }
 
-    private @Nullable Job lease(Engine engine) {
-        boolean room = concurrency > 0 && unsettled - concurrency < (jobs.endsWithItsWorker() ? prefetch : 0);
-        Job job = room && engine.mayHaveWork() ? jobs.lease(engine) : null;
-        unsettled += job == null ? 0 : 1;
+    private boolean hasRoom() {
+        return concurrency > 0 && unsettled - concurrency < (jobs.endsWithItsWorker() ? prefetch : 0);
+    }
+
+    private @Nullable Job lease(Engine engine, boolean hasRoom) {
+        Job job = hasRoom && engine.mayHaveWork() ? jobs.lease(engine) : null;
+        if (job != null) {
+            unsettled++;
+            job.critical = !quick && jobs.endsWithItsWorker() && policy.isCritical(job.firstEntry().keyBacklog(), awake.get());
+        }
         return job;
+    }
+
+    private void requestRefill() {
+        refillWanted = true;
+        lock.requestStep();
     }
 
     private void noticeStall(Engine engine, int onTheirWay, int busy) {
@@ -160,9 +189,12 @@ public final class WorkerPool implements Dispatcher {
             stalledAt = now;
             taker.set(null);
             policy.stalled(now, busy);
-            if (now - movedAt >= CANCEL) {
-                cancelPrefetched(engine);
-            }
+        }
+        if (taken >= markedJobs || queue.added() - taken <= onTheirWay) {
+            markedJobs = queue.added();
+            markedAt = now;
+        } else if (now - markedAt >= CANCEL) {
+            cancelQueued(engine);
         }
     }
 
@@ -179,7 +211,7 @@ public final class WorkerPool implements Dispatcher {
     }
 
     private void wakeWorker() {
-        Worker worker = idle.isEmpty() ? new Worker() : idle.removeFirst();
+        Worker worker = idle.isEmpty() ? new Worker(false) : idle.removeFirst();
         waking.incrementAndGet();
         awake.incrementAndGet();
         worker.called = true;
@@ -188,66 +220,92 @@ public final class WorkerPool implements Dispatcher {
 
     /** Each step ends one job, if there is one, and prepares the next. */
     final class Worker implements StepMachine {
-        private final Scheduler.Task task = lock.scheduler.worker(this);
-        private final Runnable wake = task::wake;
+        private final Scheduler.Task task;
+        private final Runnable wake;
         private final Function<Engine, @Nullable Job> leaseOrRest = this::leaseOrRest;
+        private final boolean dedicated;
+        private volatile @Nullable Job handedOver;
         private volatile boolean called;
         private volatile boolean retired;
         private long idleSince;
         private boolean atRest = true;
+        private int jobsDone;
         private long now;
 
         /** The job whose handler the next step calls. */
         @Nullable
         Job job;
 
-        @Override
-        public long step() {
-            boolean arriving = job == null;
-            if (job != null) {
-                job.call();
-                handIn(job);
-            } else if (called) {
-                called = false;
-                atRest = false;
-                waking.decrementAndGet();
-                now = lock.now();
-            } else {
-                return retired ? DONE : UNTIL_WOKEN;
-            }
-            for (job = next(arriving); job != null; job = next(false)) {
-                if (job.attach(task) && job.prepare(now)) {
-                    return 0;
-                }
-                handIn(job);
-            }
-            return UNTIL_WOKEN;
+        Worker(boolean dedicated) {
+            this.dedicated = dedicated;
+            task = lock.scheduler.worker(this, dedicated);
+            wake = task::wake;
         }
 
-        private void handIn(Job done) {
+        @Override
+        public long step() {
+            if (job != null) {
+                job.call();
+                job = after(job);
+            } else if (called) {
+                job = arrive();
+            }
+            while (job != null && !(job.attach(task) && job.prepare(now))) {
+                job = after(job);
+            }
+            return job != null ? 0 : (retired || concurrency == 0) && !called ? DONE : UNTIL_WOKEN;
+        }
+
+        private @Nullable Job arrive() {
+            called = false;
+            atRest = false;
+            now = lock.now();
+            if (dedicated) {
+                Job first = handedOver;
+                handedOver = null;
+                return first;
+            }
+            // The last worker to arrive has the next ones woken, in case its own call blocks.
+            return next(waking.decrementAndGet() == 0 && !quick);
+        }
+
+        @SuppressWarnings("ThreadPriorityCheck")
+        private @Nullable Job after(Job done) {
             long began = now;
             now = lock.now();
             done.detach(now - began);
+            if (dedicated) {
+                Job next = lock.call(engine -> leaseCriticalOrRest(engine, done));
+                now = lock.now();
+                return next;
+            }
             done.handIn(finished);
+            // A virtual thread that never blocks would keep its carrier from the application's own virtual threads.
+            if (++jobsDone % JOBS_PER_YIELD == 0) {
+                Thread.yield();
+                now = lock.now();
+            }
+            return next(false);
         }
 
-        private @Nullable Job next(boolean arriving) {
+        private @Nullable Job next(boolean needsStep) {
             Job next = null;
             if (awake.get() <= concurrency && (!quick || taker.get() == this || taker.compareAndSet(null, this))) {
                 next = queue.poll();
                 if (next == null) {
                     next = lock.tryCall(now, leaseOrRest);
-                } else if (queue.taken() >= refillAt || (arriving && !quick && waking.get() == 0)) {
-                    // The last worker to arrive has the next ones woken, in case its own call blocks.
-                    refillWanted = true;
-                    lock.requestStep();
+                    now = lock.now();
+                } else if (needsStep || queue.taken() >= refillAt) {
+                    requestRefill();
                     now = lock.now();
                 }
             }
+            if (next != null && next.critical && handOver(next)) {
+                return null;
+            }
             if (next == null && !atRest) {
                 rest();
-                refillWanted = true;
-                lock.requestStep();
+                requestRefill();
             }
             return next;
         }
@@ -256,18 +314,47 @@ public final class WorkerPool implements Dispatcher {
         private @Nullable Job leaseOrRest(Engine engine) {
             refillWanted = true;
             Job next = queue.poll();
-            next = next == null ? lease(engine) : next;
+            next = next == null ? lease(engine, hasRoom()) : next;
             if (next == null) {
                 rest();
             }
             return next;
         }
 
+        /** Gives the job to a dedicated worker, if one is free, and with it this worker's place among those awake. */
+        private boolean handOver(Job critical) {
+            Worker other = freeDedicated.poll();
+            if (other != null) {
+                other.handedOver = critical;
+                other.called = true;
+                other.task.wake();
+                atRest = true;
+                taker.compareAndSet(this, null);
+                resting.add(this);
+                requestRefill();
+            }
+            return other != null;
+        }
+
+        private @Nullable Job leaseCriticalOrRest(Engine engine, Job done) {
+            settle(engine, done);
+            engine.putFirst(done.firstEntry());
+            Job next = awake.get() <= concurrency ? lease(engine, true) : null;
+            if (next != null && next.critical) {
+                return next;
+            }
+            if (next != null) {
+                queue.add(next);
+            }
+            rest();
+            return null;
+        }
+
         private void rest() {
             atRest = true;
             taker.compareAndSet(this, null);
             awake.decrementAndGet();
-            resting.add(this);
+            (dedicated ? freeDedicated : resting).add(this);
         }
     }
 }

@@ -35,7 +35,7 @@ final class CatchUp extends EnginePart {
         List<FetchPosition> plan = new ArrayList<>();
         long moving = 0;
         for (OwnedPartition partition : partitions.values()) {
-            if (partition.roundFrom >= 0 && (!partition.isOpen() || isMemoryTight())) {
+            if (partition.roundFrom >= 0 && (!partition.isOpen() || memory.evicted || !hasRoomFor(partition.neediestLane))) {
                 endRound(partition);
             }
             long from = partition.roundFrom >= 0 ? partition.refilledTo : startOfNextRound(partition);
@@ -59,13 +59,13 @@ final class CatchUp extends EnginePart {
         return partition.needsRefill && partition.isOpen() && !memory.evicted;
     }
 
-    private boolean isMemoryTight() {
-        return memory.evicted || memory.waitingInLanes() >= retryBudget();
-    }
-
-    /** Retries would take all room as it comes free, so they leave a part to new messages that wait. */
-    private long retryBudget() {
-        return memory.laneBudget - (admission.hasCandidates() ? memory.laneBudget / 4 : 0);
+    private boolean hasRoomFor(@Nullable Lane lane) {
+        if (lane == null || (lane.head != null && lane.failure == null)) {
+            return !memory.areLanesFull();
+        }
+        // Retries would take all room as it comes free, so they leave a part to new messages that wait.
+        boolean leaveSome = lane.failure != null && admission.hasCandidates();
+        return parker.makeRoom(memory.laneBudget - (leaveSome ? memory.laneBudget / 4 : 0));
     }
 
     /** Returns -1 if no lane needs a refill and has room for it. */
@@ -75,9 +75,7 @@ final class CatchUp extends EnginePart {
         if (lane == null || tail == null) {
             return -1;
         }
-        boolean room = lane.head != null
-                ? !memory.areLanesFull()
-                : parker.makeRoom(lane.failure != null ? retryBudget() : memory.laneBudget);
+        boolean room = hasRoomFor(lane);
         // Reading through a short gap is cheaper than a seek, which throws away what was fetched ahead.
         long gap = tail.next() - partition.refilledTo;
         boolean near =

@@ -70,9 +70,9 @@ final class Counters {
         return acked == 0 ? Long.MAX_VALUE : (long) (totalLatency / (double) acked);
     }
 
-    Status.Counts counts() {
+    Status.Counts counts(int prefetched) {
         // A lease that is cancelled lowers the count, but a meter must never fall.
-        shownDelivered = Math.max(shownDelivered, delivered);
+        shownDelivered = Math.max(shownDelivered, delivered - prefetched);
         return new Status.Counts(
                 shownDelivered, acked, nacked, lapsed, recalled, deadLettered, filtered, lostToRetention);
     }

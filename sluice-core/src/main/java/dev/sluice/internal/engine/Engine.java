@@ -33,6 +33,7 @@ public class Engine {
     private final EngineClock clock;
     private final MemoryUse memory;
     private final Map<TopicPartition, OwnedPartition> partitions;
+    private final ReadyQueue ready;
     private final CommitWaiters waiters;
     private final RunningCalls calls;
     private final FetchBuffer buffer;
@@ -52,7 +53,7 @@ public class Engine {
     private final StatusBuilder status;
 
     public Engine(EngineConfig config, long readAhead, Effects effects, long seed) {
-        ReadyQueue ready = new ReadyQueue(config, effects, seed);
+        ready = new ReadyQueue(config, effects, seed);
         clock = ready.clock;
         memory = ready.memory;
         partitions = ready.partitions;
@@ -266,6 +267,11 @@ public class Engine {
             return false;
         }
         return !registry.paused && isOwner() && !commits.isOutboxFull();
+    }
+
+    /** Has the key of this settled message go first, if its next message is ready. It is for a few keys with long backlogs. */
+    public void putFirst(LaneEntry settled) {
+        ready.putFirst(settled.lane);
     }
 
     /** Leases one message, if one is ready. */

@@ -152,6 +152,7 @@ final class Leases extends EnginePart {
         if (entry.isLeasedAs(token)) {
             release(entry, State.WAITING);
             counters.delivered--;
+            rate.refund();
             lanes.schedule(entry.lane);
         }
     }

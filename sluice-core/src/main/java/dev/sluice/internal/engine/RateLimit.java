@@ -20,6 +20,10 @@ final class RateLimit {
         return (long) Math.ceil(nextAt);
     }
 
+    void refund() {
+        nextAt -= interval;
+    }
+
     void spend(long now) {
         if (interval > 0) {
             nextAt = Math.max(nextAt, (double) (now - CATCH_UP)) + interval;

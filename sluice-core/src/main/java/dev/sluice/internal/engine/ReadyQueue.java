@@ -1,6 +1,7 @@
 package dev.sluice.internal.engine;
 
 import java.util.ArrayDeque;
+import java.util.Iterator;
 
 /** Orders the lanes whose first message could be leased, and keeps those that must wait for something other than their key. */
 final class ReadyQueue extends EnginePart {
@@ -39,6 +40,13 @@ final class ReadyQueue extends EnginePart {
         } else {
             jumpsAllowed = Math.min(jumpsAllowed + 1, MAX_JUMPS);
             lanes.addLast(lane);
+        }
+    }
+
+    /** Moves the lane that was added last to the front. */
+    void putFirst(Lane lane) {
+        if (lanes.peekLast() == lane && lane.failure == null) {
+            lanes.addFirst(lanes.removeLast());
         }
     }
 

@@ -60,6 +60,8 @@ final class StatusBuilder extends EnginePart {
         PriorityQueue<StuckKey> stuck = new PriorityQueue<>(MILDEST_FIRST);
         long oldest = Long.MAX_VALUE;
         int parkedKeys = 0;
+        int prefetched = 0;
+        long prefetchedBytes = 0;
         for (OwnedPartition partition : partitions.values()) {
             parkedKeys += partition.parkedLanes.size();
             for (FetchedRange range : partition.read.inbox) {
@@ -74,6 +76,12 @@ final class StatusBuilder extends EnginePart {
                         lane.head != null
                                 ? lane.head.record.timestamp()
                                 : lane.parked != null ? lane.parked.timestamp : -1);
+                // A message that is leased ahead of its call is not delivered yet, as far as the application can tell.
+                boolean ahead = lane.call != null && !lane.call.hasStarted();
+                for (LaneEntry entry = lane.head; ahead && entry != null && entry.holder != null; entry = entry.next) {
+                    prefetched++;
+                    prefetchedBytes += entry.bytes;
+                }
                 StuckKey key = asStuckKey(lane);
                 if (key != null && stuck.add(key) && stuck.size() > STUCK_KEYS_SHOWN) {
                     stuck.remove();
@@ -90,13 +98,13 @@ final class StatusBuilder extends EnginePart {
                 Optional.ofNullable(delay.reason()).or(() -> Optional.ofNullable(ended ? null : fault)),
                 Set.copyOf(partitions.keySet()),
                 backlog,
-                counters.outstanding,
-                counters.outstandingBytes,
+                counters.outstanding - prefetched,
+                counters.outstandingBytes - prefetchedBytes,
                 memory.buffered(),
                 Duration.ofMillis(Math.max(0, clock.wallMillis() - oldest)),
                 parkedKeys,
                 worstFirst,
-                counters.counts(),
+                counters.counts(prefetched),
                 counters.ackLatency());
     }
 

@@ -17,8 +17,8 @@ public interface Scheduler {
 
     Task task(String role, StepMachine machine);
 
-    /** Makes a task that calls the application's handler. There may be many thousands of them. */
-    Task worker(StepMachine machine);
+    /** Makes a task that calls the application's handler. There may be many thousands, and a few that need a platform thread. */
+    Task worker(StepMachine machine, boolean platform);
 
     /** Runs something that may call the application's code, where it can hold nothing up. */
     void callback(Runnable action);

@@ -10,9 +10,6 @@ public interface Dispatcher {
     /** Hands out what the step has made ready. */
     void afterStep(Engine engine);
 
-    /** Returns the messages that are leased ahead of their calls, so that the engine's counts show only real deliveries. */
-    default void cancelPrefetched(Engine engine) {}
-
     void setConcurrency(Engine engine, int calls);
 
     /** Hands out nothing more. It may be called again. */

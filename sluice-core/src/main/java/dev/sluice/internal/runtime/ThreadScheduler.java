@@ -26,9 +26,6 @@ public final class ThreadScheduler implements Scheduler {
             Runtime.version().feature() >= 21 ? virtualThreads() : Thread::new;
     private static final int COMPLETING_THREADS = 32;
 
-    /** A virtual thread that never blocks would keep its carrier from the application's own virtual threads. */
-    private static final int STEPS_PER_YIELD = 1 << 13;
-
     private final FatalError fatalError;
     private final String prefix;
     private final Set<Thread> running = ConcurrentHashMap.newKeySet();
@@ -74,8 +71,8 @@ public final class ThreadScheduler implements Scheduler {
     }
 
     @Override
-    public Task worker(StepMachine machine) {
-        return new MachineThread(FOR_HANDLERS, "handler", machine);
+    public Task worker(StepMachine machine, boolean platform) {
+        return new MachineThread(platform ? Thread::new : FOR_HANDLERS, "handler", machine);
     }
 
     private final class MachineThread implements Task {
@@ -103,17 +100,13 @@ public final class ThreadScheduler implements Scheduler {
             thread.interrupt();
         }
 
-        @SuppressWarnings("ThreadPriorityCheck")
         private void run() {
             try {
-                int steps = 0;
                 for (long wait = machine.step(); wait != StepMachine.DONE; wait = machine.step()) {
                     if (wait > 0) {
                         // Closing interrupts every thread. Left standing, that would turn waiting into spinning.
                         Thread.interrupted();
                         signal.await(wait);
-                    } else if (++steps % STEPS_PER_YIELD == 0) {
-                        Thread.yield();
                     }
                 }
             } catch (Error e) {
