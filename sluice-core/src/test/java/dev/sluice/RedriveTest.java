@@ -98,7 +98,7 @@ class RedriveTest {
     }
 
     @Test
-    void revivedMessagesLeadTheirParkedKeyAndBringNoAckedOneBack() throws Exception {
+    void redrivenMessagesLeadTheirParkedKeyAndBringNoAckedOneBack() throws Exception {
         topic.publish(100, i -> "k");
         run(offset -> offset == 3 || offset == 50);
         topic.publish(3_000, i -> "k");
@@ -144,7 +144,7 @@ class RedriveTest {
     }
 
     @Test
-    void aLetterThatDoesNotMatchItsOriginalRevivesNothing() throws Exception {
+    void aLetterThatDoesNotMatchItsOriginalRedrivesNothing() throws Exception {
         topic.publish(3, i -> "k");
         run(offset -> offset == 1);
         var headers = letters().get(0).record().headers();

@@ -8,7 +8,7 @@ import org.apache.kafka.common.Uuid;
  * @param leaderEpoch that of the last record before the frontier, or -1; it shows whether the log was truncated since
  * @param uncleanStarts how many owners in a row have started without a clean stop; an owner that survives for a while
  *     lowers it to 1
- * @param revivedBelow listed offsets below this one may have been redriven, so acked messages of their key may follow
+ * @param redrivenBelow listed offsets below this one may have been redriven, so acked messages of their key may follow
  *     them
  */
 public record Checkpoint(
@@ -17,7 +17,7 @@ public record Checkpoint(
         int leaderEpoch,
         int uncleanStarts,
         Horizon horizon,
-        long revivedBelow,
+        long redrivenBelow,
         StatsWindow stats) {
     /** From this many {@link #uncleanStarts} starts on, the owner searches for a message that kills the process. */
     public static final int CRASH_LOOP_STARTS = 3;
@@ -26,8 +26,8 @@ public record Checkpoint(
         if (scope.cutoff().below() > 0 && ledger.floor() >= scope.cutoff().below()) {
             scope = scope.with(Cutoff.NONE);
         }
-        revivedBelow = Math.min(revivedBelow, ledger.frontier());
-        revivedBelow = revivedBelow > ledger.unacked().ceiling(0, revivedBelow) ? revivedBelow : 0;
+        redrivenBelow = Math.min(redrivenBelow, ledger.frontier());
+        redrivenBelow = redrivenBelow > ledger.unacked().ceiling(0, redrivenBelow) ? redrivenBelow : 0;
     }
 
     public Checkpoint(CheckpointScope scope, AckLedger ledger, int leaderEpoch, int uncleanStarts, Horizon horizon) {
@@ -70,11 +70,11 @@ public record Checkpoint(
     }
 
     public Checkpoint with(AckLedger other) {
-        return new Checkpoint(scope, other, leaderEpoch, uncleanStarts, horizon, revivedBelow, stats);
+        return new Checkpoint(scope, other, leaderEpoch, uncleanStarts, horizon, redrivenBelow, stats);
     }
 
     public Checkpoint with(StatsWindow other) {
-        return new Checkpoint(scope, ledger, leaderEpoch, uncleanStarts, horizon, revivedBelow, other);
+        return new Checkpoint(scope, ledger, leaderEpoch, uncleanStarts, horizon, redrivenBelow, other);
     }
 
     /** Returns this checkpoint with these offsets unacked again. */
@@ -83,7 +83,7 @@ public record Checkpoint(
         unacked.add(ledger.unacked(), 0, ledger.frontier());
         unacked.add(offsets, 0, ledger.frontier());
         AckLedger wider = new AckLedger(ledger.frontier(), unacked.build(), ledger.parked(), ledger.notes());
-        long below = Math.max(revivedBelow, offsets.count() == 0 ? 0 : offsets.end(offsets.count() - 1));
+        long below = Math.max(redrivenBelow, offsets.count() == 0 ? 0 : offsets.end(offsets.count() - 1));
         return new Checkpoint(
                 scope.with(scope.cutoff().without(offsets)), wider, leaderEpoch, uncleanStarts, horizon, below, stats);
     }
@@ -109,7 +109,7 @@ public record Checkpoint(
             kept = hasOneKey() ? ledger.withParkedAsRanges() : ledger.cutAt(ledger.parkedFloor());
         }
         return new Checkpoint(
-                other.with(scope.cutoff()), kept, leaderEpoch, uncleanStarts, horizon, revivedBelow, stats);
+                other.with(scope.cutoff()), kept, leaderEpoch, uncleanStarts, horizon, redrivenBelow, stats);
     }
 
     public Checkpoint ackedBefore(long offset) {
@@ -118,12 +118,12 @@ public record Checkpoint(
 
     /** An owner that reloads its own checkpoint uses this, because it knows that no process died. */
     public Checkpoint withoutUncleanStarts() {
-        return new Checkpoint(scope, ledger, leaderEpoch, 0, horizon, revivedBelow, stats);
+        return new Checkpoint(scope, ledger, leaderEpoch, 0, horizon, redrivenBelow, stats);
     }
 
     /** Returns the same acks with no history of attempts, crashes or leases. */
     public Checkpoint withoutHistory() {
         return new Checkpoint(
-                scope, ledger.withoutNotes(), leaderEpoch, 0, Horizon.NONE, revivedBelow, StatsWindow.NONE);
+                scope, ledger.withoutNotes(), leaderEpoch, 0, Horizon.NONE, redrivenBelow, StatsWindow.NONE);
     }
 }

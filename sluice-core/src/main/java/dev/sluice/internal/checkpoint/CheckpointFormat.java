@@ -39,7 +39,7 @@ public final class CheckpointFormat {
         out.varLong(checkpoint.uncleanStarts());
         out.varLong(checkpoint.horizon().below());
         out.varLong(checkpoint.horizon().until());
-        out.varLong(checkpoint.revivedBelow());
+        out.varLong(checkpoint.redrivenBelow());
         checkpoint.stats().write(out);
         write(checkpoint.ledger(), out);
         return out.finish();
@@ -88,7 +88,7 @@ public final class CheckpointFormat {
         int leaderEpoch = (int) in.varLong(MAX_COUNT) - 1;
         int uncleanStarts = (int) in.varLong(MAX_COUNT);
         Horizon horizon = new Horizon(in.varLong(MAX_OFFSET), in.varLong(Long.MAX_VALUE));
-        long revivedBelow = in.varLong(MAX_OFFSET);
+        long redrivenBelow = in.varLong(MAX_OFFSET);
         StatsWindow stats = StatsWindow.read(in);
         long floor = in.varLong(MAX_OFFSET);
         long frontier = floor + in.varLong(MAX_OFFSET - floor);
@@ -96,7 +96,7 @@ public final class CheckpointFormat {
                 frontier, ranges(in, floor, frontier), parked(in, floor, frontier), notes(in, floor, frontier));
         in.finish();
         require(ledger.floor() == floor, "its floor does not match its entries");
-        return new Checkpoint(scope, ledger, leaderEpoch, uncleanStarts, horizon, revivedBelow, stats);
+        return new Checkpoint(scope, ledger, leaderEpoch, uncleanStarts, horizon, redrivenBelow, stats);
     }
 
     private static Ranges ranges(Envelope.Reader in, long floor, long frontier) {

@@ -61,7 +61,7 @@ public final class AssignmentManager {
 
     private boolean joined;
     private long loadAt;
-    private volatile boolean settled;
+    private volatile boolean assignmentLoaded;
     private Runnable onLoad = () -> {};
 
     AssignmentManager(
@@ -87,8 +87,8 @@ public final class AssignmentManager {
     }
 
     /** Says whether the group has said what this member owns, and all of that is loaded or halted. Any thread may ask. */
-    public boolean isSettled() {
-        return settled;
+    public boolean isAssignmentLoaded() {
+        return assignmentLoaded;
     }
 
     /** Any thread may ask. */
@@ -117,6 +117,7 @@ public final class AssignmentManager {
         PartitionState before = next.isInEngine() || next == PartitionState.GONE
                 ? outsideEngine.remove(id)
                 : outsideEngine.put(id, next);
+        assert before == null || before.canBecome(next) : id + " went from " + before + " to " + next;
         if (before == PartitionState.HALTED) {
             context.problems.clear(id.toString());
         }
@@ -126,11 +127,11 @@ public final class AssignmentManager {
     void assign(Collection<TopicPartition> partitions) {
         joined = true;
         partitions.stream().filter(owned::add).forEach(id -> moveTo(id, PartitionState.LOADING));
-        settled = loading().isEmpty();
+        assignmentLoaded = loading().isEmpty();
     }
 
     void load() {
-        if (settled || lock.now() < loadAt || loading().isEmpty()) {
+        if (assignmentLoaded || lock.now() < loadAt || loading().isEmpty()) {
             return;
         }
         loadAt = lock.now() + RETRY;
@@ -154,7 +155,7 @@ public final class AssignmentManager {
         if (!arrived.isEmpty()) {
             onLoad.run();
         }
-        settled = joined && loading().isEmpty();
+        assignmentLoaded = joined && loading().isEmpty();
     }
 
     /** Returns null if it is worth trying again. */
@@ -197,7 +198,7 @@ public final class AssignmentManager {
     /** Forgets what is in memory. The partition is loaded again as soon as that is possible. */
     private void reload(OwnedPartition partition) {
         if (partition.state().isInEngine()) {
-            settled = false;
+            assignmentLoaded = false;
             moveTo(partition.id, PartitionState.RELOADING);
             lock.run(engine -> engine.drop(partition));
         }
@@ -323,6 +324,6 @@ public final class AssignmentManager {
         owned.removeAll(partitions);
         partitions.forEach(id -> moveTo(id, PartitionState.GONE));
         // Until the group speaks again, having nothing does not mean that there is nothing to have.
-        settled = settled && partitions.isEmpty();
+        assignmentLoaded = assignmentLoaded && partitions.isEmpty();
     }
 }

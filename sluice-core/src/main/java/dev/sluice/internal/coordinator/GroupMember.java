@@ -108,7 +108,7 @@ public final class GroupMember implements StepMachine, GroupClient.Listener {
         boolean fast = lock.now() < fastPollUntil || committer.isFailing();
         long wait = Math.min(Math.min(fast ? FAST_POLL : SLOW_POLL, longestWait), committer.dueAt() - lock.now());
         // The flag comes before the look, so that a fetch between the two ends the wait.
-        idle = wait > 0 && !fast && assignments.isSettled() && closeBy == 0;
+        idle = wait > 0 && !fast && assignments.isAssignmentLoaded() && closeBy == 0;
         idle = idle && lock.call(Engine::isAtRest);
         return idle ? context.config.longestIdleWait.toNanos() : Math.max(0, wait);
     }

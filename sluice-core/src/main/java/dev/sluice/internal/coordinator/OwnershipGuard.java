@@ -27,6 +27,7 @@ final class OwnershipGuard {
         inGroup = !context.settings.standalone;
         session = context.config.sessionTimeout.toNanos();
         freeze = Math.min(session, 4 * EngineLock.TICK);
+        renewedAt = -freeze;
     }
 
     boolean isInDoubt() {

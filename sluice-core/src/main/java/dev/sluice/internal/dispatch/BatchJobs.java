@@ -40,7 +40,7 @@ public final class BatchJobs<K, V> extends JobFactory {
 
     @Override
     @Nullable
-    Job lease(Engine engine) {
+    Job lease(Engine engine, boolean ahead) {
         if (engine.isBatchDue(flow, maxMessages, maxBytes, longestWait)) {
             engine.takeRuns(flow, maxMessages, maxBytes, true, taken);
         }

@@ -18,7 +18,8 @@ public abstract class JobFactory {
     /** Sizes the default flow control for this many calls at once. */
     abstract void setConcurrency(int calls);
 
-    abstract @Nullable Job lease(Engine engine);
+    /** See {@link Engine#take}. */
+    abstract @Nullable Job lease(Engine engine, boolean ahead);
 
     int maxPrefetch() {
         return WorkerPolicy.MAX_PREFETCH;

@@ -20,8 +20,8 @@ abstract class SingleMessageJobs<K, V> extends JobFactory {
     }
 
     @Override
-    final @Nullable Job lease(Engine engine) {
-        LaneEntry entry = engine.take(flow);
+    final @Nullable Job lease(Engine engine, boolean ahead) {
+        LaneEntry entry = engine.take(flow, ahead);
         if (entry == null) {
             return null;
         }

@@ -1,18 +1,11 @@
 package dev.sluice.internal.dispatch;
 
 import dev.sluice.internal.engine.Engine;
-import dev.sluice.internal.port.Scheduler;
-import dev.sluice.internal.port.StepMachine;
 import dev.sluice.internal.runtime.Dispatcher;
 import dev.sluice.internal.runtime.EngineLock;
 import java.util.ArrayDeque;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiConsumer;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,38 +21,19 @@ import org.jspecify.annotations.Nullable;
  * job therefore hands it to a dedicated worker, whose platform thread the operating system runs as soon as it can go on. That
  * worker alone waits for the lock, to lease the key's next message.
  */
-public final class WorkerPool implements Dispatcher {
+public final class WorkerPool implements Dispatcher, Worker.Leasing {
     /** When a job has waited this long, those in the queue go back to the engine, so that their leases do not run. */
     private static final long CANCEL = TimeUnit.MILLISECONDS.toNanos(20);
 
     private static final long RETIRE = TimeUnit.MINUTES.toNanos(1);
     private static final int DEDICATED_WORKERS = 4;
-    private static final int JOBS_PER_YIELD = 1 << 13;
 
     private final EngineLock lock;
     private final JobFactory jobs;
+    private final WorkerBoard board = new WorkerBoard();
+    private final JobQueue queue = board.queue;
 
-    // Workers use these without the lock.
-    private final JobQueue queue = new JobQueue(JobQueue.CAPACITY);
-    private final FinishedJobs finished = new FinishedJobs();
-    private final Queue<Worker> resting = new ConcurrentLinkedQueue<>();
-    private final Queue<Worker> freeDedicated = new ConcurrentLinkedQueue<>();
-    private final AtomicInteger awake = new AtomicInteger();
-    private final AtomicInteger waking = new AtomicInteger();
-
-    /** While calls are quick, this is the one worker that takes jobs. */
-    private final AtomicReference<@Nullable Worker> taker = new AtomicReference<>();
-
-    private volatile boolean quick;
-    private volatile int concurrency;
-
-    /** A worker that takes the job with this number, or a later one, asks for a step. */
-    private volatile long refillAt;
-
-    /** A worker has asked for jobs. Other steps lease none ahead, so that the work stays on the workers' processors. */
-    private volatile boolean refillWanted;
-
-    // These need the lock.
+    // These are used only in steps of the engine.
     private final WorkerPolicy policy = new WorkerPolicy();
     private final BiConsumer<Engine, Job> settle = this::settle;
 
@@ -68,9 +42,11 @@ public final class WorkerPool implements Dispatcher {
 
     private int unsettled;
     private int prefetch;
-    private long lastTaken;
+    private boolean inWorkersStep;
+    private boolean workWaits;
+    private long settled;
+    private long lastProgress;
     private long movedAt;
-    private long stalledAt;
 
     /** So many jobs had been added at this time, which tells how long the oldest in the queue has waited. */
     private long markedJobs;
@@ -79,18 +55,18 @@ public final class WorkerPool implements Dispatcher {
 
     public WorkerPool(JobFactory jobs, int concurrency) {
         this.jobs = jobs;
-        this.concurrency = concurrency;
+        board.concurrency = concurrency;
         lock = jobs.context.lock;
         jobs.setConcurrency(concurrency);
         for (int i = 0; i < DEDICATED_WORKERS; i++) {
-            freeDedicated.add(new Worker(true));
+            board.freeDedicated.add(new Worker(lock, board, this, true));
         }
     }
 
     @Override
     public void setConcurrency(Engine engine, int calls) {
-        if (concurrency > 0) {
-            concurrency = calls;
+        if (board.concurrency > 0) {
+            board.concurrency = calls;
             jobs.setConcurrency(calls);
             cancelQueued(engine);
         }
@@ -98,21 +74,22 @@ public final class WorkerPool implements Dispatcher {
 
     @Override
     public void close(Engine engine) {
-        concurrency = 0;
-        for (Worker worker = freeDedicated.poll(); worker != null; worker = freeDedicated.poll()) {
-            lock.later(worker.now == 0 ? () -> {} : worker.wake);
+        board.concurrency = 0;
+        for (Worker worker = board.freeDedicated.poll(); worker != null; worker = board.freeDedicated.poll()) {
+            worker.retire();
         }
         cancelQueued(engine);
     }
 
     @Override
     public void beforeStep(Engine engine) {
-        finished.drain(engine, settle);
+        board.finished.drain(engine, settle);
     }
 
     private void settle(Engine engine, Job job) {
         job.settle(engine);
         unsettled--;
+        settled++;
         if (job.hasStarted()) {
             policy.finished(job.messages() == 1 ? job.nanos : job.nanos / job.messages());
         }
@@ -128,68 +105,94 @@ public final class WorkerPool implements Dispatcher {
     public void afterStep(Engine engine) {
         long now = engine.now();
         collectIdleWorkers(now);
-        int onTheirWay = waking.get();
-        int busy = Math.max(0, awake.get() - onTheirWay);
-        noticeStall(engine, onTheirWay, busy);
-        if (quick != policy.areCallsQuick(now)) {
-            quick = policy.areCallsQuick(now);
+        int onTheirWay = board.waking.get();
+        int busy = Math.max(0, board.awake.get() - onTheirWay);
+        noticeStall(now, busy);
+        cancelOldJobs(engine, onTheirWay);
+        if (board.callsAreQuick != policy.areCallsQuick(now)) {
+            board.callsAreQuick = policy.areCallsQuick(now);
         }
         prefetch = Math.min(policy.prefetch(now, busy), jobs.maxPrefetch());
-        int mayWake = policy.mayWake(now, concurrency, busy, onTheirWay, taker.get() != null);
-        // One job waits even for busy workers, if there is a slot for it. That is how a stall is noticed.
-        int queued = fill(engine, Math.max(1, (refillWanted ? prefetch : 0) + onTheirWay + mayWake));
-        refillWanted = false;
+        int mayWake = policy.mayWake(now, board.concurrency, busy, onTheirWay, board.soleTaker.get() != null);
+        int queued = fill(engine, onTheirWay + mayWake);
+        boolean leftToTheTaker = mayWake + onTheirWay == 0 && busy < board.concurrency && engine.mayHaveWork();
         for (; mayWake > 0 && onTheirWay < queued; mayWake--, onTheirWay++) {
             wakeWorker();
         }
-        if (queued > onTheirWay) {
-            engine.wakeBy(Math.max(movedAt, stalledAt) + policy.stallTimeout(now));
+        workWaits = queued > onTheirWay || leftToTheTaker;
+        if (workWaits) {
+            engine.wakeBy(movedAt + policy.stallTimeout(now));
         }
     }
 
-    /** Returns how many jobs the queue then has. */
-    private int fill(Engine engine, int wanted) {
+    /** Leases a job for each of so many workers, and more ahead if a worker has asked. Returns how many are then queued. */
+    private int fill(Engine engine, int workers) {
+        if (board.refillWanted) {
+            board.refillWanted = false;
+            inWorkersStep = true;
+        }
+        int wanted = workers + (inWorkersStep ? prefetch : 0);
+        inWorkersStep = false;
         queue.clearTaken();
         long taken = queue.taken();
         int queued = (int) (queue.added() - taken);
-        for (Job job; queued < wanted && (job = lease(engine, hasRoom())) != null; queued++) {
+        for (Job job; queued < wanted && hasRoom() && (job = lease(engine, queued >= workers)) != null; queued++) {
             queue.add(job);
         }
         if (queued > 0) {
-            refillAt = taken + (queued + 1) / 2;
+            board.refillAt = taken + (queued + 1) / 2;
         }
         return queued;
     }
 
     private boolean hasRoom() {
-        return concurrency > 0 && unsettled - concurrency < (jobs.endsWithItsWorker() ? prefetch : 0);
+        return unsettled - board.concurrency < (jobs.endsWithItsWorker() ? prefetch : 0);
     }
 
-    private @Nullable Job lease(Engine engine, boolean hasRoom) {
-        Job job = hasRoom && engine.mayHaveWork() ? jobs.lease(engine) : null;
+    @Override
+    public @Nullable Job nextJob(Engine engine) {
+        inWorkersStep = true;
+        Job queued = queue.poll();
+        return queued == null && hasRoom() ? lease(engine, false) : queued;
+    }
+
+    @Override
+    public @Nullable Job leaseCriticalAfter(Engine engine, Job done) {
+        settle(engine, done);
+        engine.putFirst(done.firstEntry());
+        Job next = board.awake.get() <= board.concurrency ? lease(engine, false) : null;
+        if (next != null && !next.critical) {
+            queue.add(next);
+            return null;
+        }
+        return next;
+    }
+
+    private @Nullable Job lease(Engine engine, boolean ahead) {
+        Job job = board.concurrency > 0 && engine.mayHaveWork() ? jobs.lease(engine, ahead) : null;
         if (job != null) {
             unsettled++;
-            job.critical = !quick && jobs.endsWithItsWorker() && policy.isCritical(job.firstEntry().keyBacklog(), awake.get());
+            job.critical = !board.callsAreQuick && jobs.endsWithItsWorker() && policy.isCritical(job.firstEntry().keyBacklog(), board.awake.get());
         }
         return job;
     }
 
-    private void requestRefill() {
-        refillWanted = true;
-        lock.requestStep();
-    }
-
-    private void noticeStall(Engine engine, int onTheirWay, int busy) {
-        long now = engine.now();
-        long taken = queue.taken();
-        if (taken != lastTaken || queue.added() - taken <= onTheirWay) {
-            lastTaken = taken;
+    /** Replaces the sole taker if work has waited for a while, with no job taken or finished. */
+    private void noticeStall(long now, int busy) {
+        long progress = queue.taken() + settled;
+        if (progress != lastProgress || !workWaits) {
+            lastProgress = progress;
             movedAt = now;
-        } else if (now - Math.max(movedAt, stalledAt) >= policy.stallTimeout(now)) {
-            stalledAt = now;
-            taker.set(null);
+        } else if (now - movedAt >= policy.stallTimeout(now)) {
+            movedAt = now;
+            board.soleTaker.set(null);
             policy.stalled(now, busy);
         }
+    }
+
+    private void cancelOldJobs(Engine engine, int onTheirWay) {
+        long now = engine.now();
+        long taken = queue.taken();
         if (taken >= markedJobs || queue.added() - taken <= onTheirWay) {
             markedJobs = queue.added();
             markedAt = now;
@@ -199,162 +202,19 @@ public final class WorkerPool implements Dispatcher {
     }
 
     private void collectIdleWorkers(long now) {
-        for (Worker worker = resting.poll(); worker != null; worker = resting.poll()) {
+        for (Worker worker = board.resting.poll(); worker != null; worker = board.resting.poll()) {
             worker.idleSince = now;
             idle.addFirst(worker);
         }
-        while (!idle.isEmpty() && (concurrency == 0 || now - idle.getLast().idleSince > RETIRE)) {
-            Worker worker = idle.removeLast();
-            worker.retired = true;
-            lock.later(worker.wake);
+        while (!idle.isEmpty() && (board.concurrency == 0 || now - idle.getLast().idleSince > RETIRE)) {
+            idle.removeLast().retire();
         }
     }
 
     private void wakeWorker() {
-        Worker worker = idle.isEmpty() ? new Worker(false) : idle.removeFirst();
-        waking.incrementAndGet();
-        awake.incrementAndGet();
-        worker.called = true;
-        lock.later(worker.wake);
-    }
-
-    /** Each step ends one job, if there is one, and prepares the next. */
-    final class Worker implements StepMachine {
-        private final Scheduler.Task task;
-        private final Runnable wake;
-        private final Function<Engine, @Nullable Job> leaseOrRest = this::leaseOrRest;
-        private final boolean dedicated;
-        private volatile @Nullable Job handedOver;
-        private volatile boolean called;
-        private volatile boolean retired;
-        private long idleSince;
-        private boolean atRest = true;
-        private int jobsDone;
-        private long now;
-
-        /** The job whose handler the next step calls. */
-        @Nullable
-        Job job;
-
-        Worker(boolean dedicated) {
-            this.dedicated = dedicated;
-            task = lock.scheduler.worker(this, dedicated);
-            wake = task::wake;
-        }
-
-        @Override
-        public long step() {
-            if (job != null) {
-                job.call();
-                job = after(job);
-            } else if (called) {
-                job = arrive();
-            }
-            while (job != null && !(job.attach(task) && job.prepare(now))) {
-                job = after(job);
-            }
-            return job != null ? 0 : (retired || concurrency == 0) && !called ? DONE : UNTIL_WOKEN;
-        }
-
-        private @Nullable Job arrive() {
-            called = false;
-            atRest = false;
-            now = lock.now();
-            if (dedicated) {
-                Job first = handedOver;
-                handedOver = null;
-                return first;
-            }
-            // The last worker to arrive has the next ones woken, in case its own call blocks.
-            return next(waking.decrementAndGet() == 0 && !quick);
-        }
-
-        @SuppressWarnings("ThreadPriorityCheck")
-        private @Nullable Job after(Job done) {
-            long began = now;
-            now = lock.now();
-            done.detach(now - began);
-            if (dedicated) {
-                Job next = lock.call(engine -> leaseCriticalOrRest(engine, done));
-                now = lock.now();
-                return next;
-            }
-            done.handIn(finished);
-            // A virtual thread that never blocks would keep its carrier from the application's own virtual threads.
-            if (++jobsDone % JOBS_PER_YIELD == 0) {
-                Thread.yield();
-                now = lock.now();
-            }
-            return next(false);
-        }
-
-        private @Nullable Job next(boolean needsStep) {
-            Job next = null;
-            if (awake.get() <= concurrency && (!quick || taker.get() == this || taker.compareAndSet(null, this))) {
-                next = queue.poll();
-                if (next == null) {
-                    next = lock.tryCall(now, leaseOrRest);
-                    now = lock.now();
-                } else if (needsStep || queue.taken() >= refillAt) {
-                    requestRefill();
-                    now = lock.now();
-                }
-            }
-            if (next != null && next.critical && handOver(next)) {
-                return null;
-            }
-            if (next == null && !atRest) {
-                rest();
-                requestRefill();
-            }
-            return next;
-        }
-
-        /** The step has just settled this worker's last job, so that key's next message can go straight to it. */
-        private @Nullable Job leaseOrRest(Engine engine) {
-            refillWanted = true;
-            Job next = queue.poll();
-            next = next == null ? lease(engine, hasRoom()) : next;
-            if (next == null) {
-                rest();
-            }
-            return next;
-        }
-
-        /** Gives the job to a dedicated worker, if one is free, and with it this worker's place among those awake. */
-        private boolean handOver(Job critical) {
-            Worker other = freeDedicated.poll();
-            if (other != null) {
-                other.handedOver = critical;
-                other.called = true;
-                other.task.wake();
-                atRest = true;
-                taker.compareAndSet(this, null);
-                resting.add(this);
-                requestRefill();
-            }
-            return other != null;
-        }
-
-        private @Nullable Job leaseCriticalOrRest(Engine engine, Job done) {
-            settle(engine, done);
-            engine.putFirst(done.firstEntry());
-            Job next = awake.get() <= concurrency ? lease(engine, true) : null;
-            if (next != null && next.critical) {
-                return next;
-            }
-            if (next != null) {
-                queue.add(next);
-            }
-            rest();
-            return null;
-        }
-
-        private void rest() {
-            atRest = true;
-            taker.compareAndSet(this, null);
-            awake.decrementAndGet();
-            (dedicated ? freeDedicated : resting).add(this);
-        }
+        Worker worker = idle.isEmpty() ? new Worker(lock, board, this, false) : idle.removeFirst();
+        board.waking.incrementAndGet();
+        board.awake.incrementAndGet();
+        lock.later(worker.call());
     }
 }

@@ -19,6 +19,9 @@ final class Admission extends EnginePart {
     private final LaneParker parker;
     private long probeAt;
 
+    /** Most messages of the last chunk were the first of their keys, so another chunk would make more lanes ready. */
+    boolean findsNewKeys = true;
+
     /** The count of deliveries at which the next chunk is due, so that endless retries cannot starve new keys. */
     private long dueAfter;
 
@@ -67,6 +70,8 @@ final class Admission extends EnginePart {
     private void admitChunk(FetchedRange range) {
         OwnedPartition partition = range.partition;
         long costBefore = range.cost;
+        int lanesBefore = lanes.count;
+        int sizeBefore = range.size();
         LaneEntry last = null;
         for (int left = config.sizes().chunk(); left > 0 && range.size() > 0; left--) {
             last = Objects.requireNonNull(range.poll());
@@ -77,6 +82,7 @@ final class Admission extends EnginePart {
                 break;
             }
         }
+        findsNewKeys = 2 * (lanes.count - lanesBefore) >= sizeBefore - range.size();
         buffer.admitted(partition, costBefore - range.cost, last);
     }
 
@@ -84,15 +90,15 @@ final class Admission extends EnginePart {
     private void place(OwnedPartition partition, LaneEntry entry) {
         Lane found = partition.lanes.get(entry.hash);
         Lane lane = found != null ? found : lanes.open(partition, entry.hash);
-        boolean revived = entry.offset < partition.read.revivedBelow;
+        boolean redriven = entry.offset < partition.read.redrivenBelow;
         ParkedTail tail = lane.parked;
-        if (tail != null && !(revived && entry.offset < tail.from)) {
+        if (tail != null && !(redriven && entry.offset < tail.from)) {
             long offset = tail.hasRange() ? Math.max(tail.from, entry.offset) : entry.offset;
             parked.tailFrom(lane, offset).addToRange(offset, offset, 1);
-        } else if (tail != null && tail.revivedCount() > 0) {
-            parked.tailFrom(lane, entry.offset).addRevived(entry.offset);
+        } else if (tail != null && tail.redrivenCount() > 0) {
+            parked.tailFrom(lane, entry.offset).addRedriven(entry.offset);
         } else {
-            lanes.append(lane, entry, revived);
+            lanes.append(lane, entry, redriven);
         }
     }
 
@@ -105,7 +111,7 @@ final class Admission extends EnginePart {
     /** These keys cannot move until the redriven messages are admitted, so counting them could keep those out for ever. */
     private int keysAwaitingRedrives() {
         return partitions.values().stream()
-                .filter(partition -> partition.read.isReviving())
+                .filter(partition -> partition.read.isAdmittingRedriven())
                 .mapToInt(partition -> partition.read.restoredParkedFrom.size())
                 .sum();
     }

@@ -153,7 +153,7 @@ final class CatchUp extends EnginePart {
     private static void noteExpired(OwnedPartition partition, Ranges expired) {
         for (Lane lane : expired.count() == 0 ? Set.<Lane>of() : partition.parkedLanes) {
             ParkedTail tail = Objects.requireNonNull(lane.parked);
-            long last = Math.max(tail.last, tail.revivedCount() > 0 ? partition.read.revivedBelow - 1 : -1);
+            long last = Math.max(tail.last, tail.redrivenCount() > 0 ? partition.read.redrivenBelow - 1 : -1);
             if (expired.ceiling(tail.next(), Long.MAX_VALUE) <= last) {
                 tail.markPartlyExpired();
             }
@@ -161,21 +161,21 @@ final class CatchUp extends EnginePart {
     }
 
     private void offer(Lane lane, ParkedTail tail, LaneEntry entry) {
-        dropMissingRevived(tail, entry.offset);
-        boolean revived = tail.revivedCount() > 0;
-        if (revived ? entry.offset != tail.next() : entry.offset < tail.from || entry.offset > tail.last) {
+        dropMissingRedriven(tail, entry.offset);
+        boolean redriven = tail.redrivenCount() > 0;
+        if (redriven ? entry.offset != tail.next() : entry.offset < tail.from || entry.offset > tail.last) {
             return;
         }
         if (!parked.wantsMore(lane, memory.areLanesFull() ? 0 : parked.share)) {
             tail.setTimestamp(entry.record.timestamp());
             tail.setPassedOver(true);
-            tail.advance(revived ? 0 : entry.offset, 0);
+            tail.advance(redriven ? 0 : entry.offset, 0);
             return;
         }
-        tail.removeRevivedBelow(entry.offset + 1);
-        tail.advance(revived ? 0 : entry.offset + 1, revived ? 0 : 1);
+        tail.removeRedrivenBelow(entry.offset + 1);
+        tail.advance(redriven ? 0 : entry.offset + 1, redriven ? 0 : 1);
         parked.unparkIfEmpty(lane, tail);
-        lanes.append(lane, entry, revived);
+        lanes.append(lane, entry, redriven);
     }
 
     private void endRound(OwnedPartition partition) {
@@ -201,13 +201,13 @@ final class CatchUp extends EnginePart {
     /** Notes that the lane has all of its messages below this offset. */
     private void advance(Lane lane, ParkedTail tail, long offset) {
         tail.advance(offset, 0);
-        dropMissingRevived(tail, offset);
+        dropMissingRedriven(tail, offset);
         parked.unparkIfEmpty(lane, tail);
     }
 
     /** Redriven messages that the round has passed without finding them are no longer in the log. */
-    private void dropMissingRevived(ParkedTail tail, long offset) {
-        int missing = tail.removeRevivedBelow(offset);
+    private void dropMissingRedriven(ParkedTail tail, long offset) {
+        int missing = tail.removeRedrivenBelow(offset);
         counters.lost(tail.partlyExpired ? missing : 0);
     }
 

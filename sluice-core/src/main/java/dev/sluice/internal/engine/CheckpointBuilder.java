@@ -40,7 +40,7 @@ final class CheckpointBuilder extends EnginePart {
                 truncated ? -1 : read.leaderEpoch,
                 uncleanStarts,
                 horizon,
-                read.revivedBelow,
+                read.redrivenBelow,
                 StatsWindow.NONE);
     }
 
@@ -80,14 +80,14 @@ final class CheckpointBuilder extends EnginePart {
             Lane lane, @Nullable LaneEntry from, long backlog, Ranges.Builder unacked, List<Parked> parked) {
         LaneEntry first = from;
         long count = backlog;
-        for (; first != null && first.revived; first = first.next) {
+        for (; first != null && first.redriven; first = first.next) {
             unacked.add(first.offset, first.offset + 1);
             count--;
         }
         ParkedTail tail = lane.parked;
-        if (tail != null && tail.revived != null) {
-            tail.revived.forEach(offset -> unacked.add(offset, offset + 1));
-            count -= tail.revivedCount();
+        if (tail != null && tail.redriven != null) {
+            tail.redriven.forEach(offset -> unacked.add(offset, offset + 1));
+            count -= tail.redrivenCount();
         }
         if (tail != null && tail.hasRange()) {
             parked.add(new Parked(lane.hash, first == null ? tail.from : first.offset, tail.last, count));

@@ -148,6 +148,7 @@ public class Engine {
 
     /** Prepares the partition's last commit and removes it in one step, so that no ack can count and yet be left out. */
     public PendingCommit release(OwnedPartition partition) {
+        drain(partition);
         PendingCommit last = commits.prepareLast(partition);
         registry.remove(partition, PartitionState.RELEASED, true);
         return last;
@@ -274,9 +275,13 @@ public class Engine {
         ready.putFirst(settled.lane);
     }
 
-    /** Leases one message, if one is ready. */
-    public @Nullable LaneEntry take(FlowControl flow) {
-        return mayGrant() ? picker.take(flow) : null;
+    /**
+     * Leases one message, if one is ready.
+     *
+     * @param ahead whether nobody is waiting for it yet, so that it is not worth a long search
+     */
+    public @Nullable LaneEntry take(FlowControl flow, boolean ahead) {
+        return mayGrant() ? picker.take(flow, ahead) : null;
     }
 
     /**

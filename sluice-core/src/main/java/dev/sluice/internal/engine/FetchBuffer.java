@@ -224,14 +224,14 @@ final class FetchBuffer extends EnginePart {
 
     private void advance(OwnedPartition partition, long position, int leaderEpoch) {
         ReadProgress read = partition.read;
-        boolean wasReviving = read.isReviving();
+        boolean wasAdmittingRedriven = read.isAdmittingRedriven();
         read.position = position;
         partition.commit.markDirty();
         if (position > read.frontier) {
             read.frontier = position;
             read.leaderEpoch = leaderEpoch;
         }
-        if (wasReviving && !read.isReviving()) {
+        if (wasAdmittingRedriven && !read.isAdmittingRedriven()) {
             partition.parkedLanes.forEach(parked::notice);
         }
     }

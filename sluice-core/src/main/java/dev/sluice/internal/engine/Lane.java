@@ -78,9 +78,9 @@ final class Lane {
         movedAt = now;
     }
 
-    void append(LaneEntry entry, boolean revived, long now) {
+    void append(LaneEntry entry, boolean redriven, long now) {
         entry.lane = this;
-        entry.revived = revived;
+        entry.redriven = redriven;
         entry.admittedAt = now;
         if (tail == null) {
             head = entry;

@@ -70,7 +70,7 @@ public final class LaneEntry {
     long admittedAt;
 
     /** It was redriven. Acked messages of its key may follow it, so no parked range may begin at it. */
-    boolean revived;
+    boolean redriven;
 
     // Written by Leases.
     long token;

@@ -116,11 +116,11 @@ final class LaneParker extends EnginePart {
     private void parkFrom(Lane lane, @Nullable LaneEntry kept, LaneEntry first) {
         ParkedTail tail = parked.tailFrom(lane, first.offset);
         tail.setTimestamp(first.record.timestamp());
-        ArrayDeque<LaneEntry> revived = new ArrayDeque<>();
+        ArrayDeque<LaneEntry> redriven = new ArrayDeque<>();
         while (lane.tail != kept) {
             LaneEntry entry = lanes.removeAfter(lane, kept);
-            if (entry.revived && entry.offset < tail.from) {
-                revived.addFirst(entry);
+            if (entry.redriven && entry.offset < tail.from) {
+                redriven.addFirst(entry);
             } else {
                 tail.addToRange(entry.offset, entry.offset, 1);
             }
@@ -131,6 +131,6 @@ final class LaneParker extends EnginePart {
             }
         }
         // They are added newest first, because they go in front of any that are parked already.
-        revived.forEach(entry -> tail.addRevived(entry.offset));
+        redriven.forEach(entry -> tail.addRedriven(entry.offset));
     }
 }

@@ -52,11 +52,11 @@ final class LaneScheduler extends EnginePart {
     }
 
     /** Adds a message to the lane, with what the checkpoint says of it. */
-    void append(Lane lane, LaneEntry entry, boolean revived) {
+    void append(Lane lane, LaneEntry entry, boolean redriven) {
         if (lane.tail != null) {
             ready.noteSuccessorOf(lane.tail);
         }
-        lane.append(entry, revived, clock.now);
+        lane.append(entry, redriven, clock.now);
         entries++;
         memory.addToLanes(entry.cost);
         OwnedPartition partition = lane.partition;

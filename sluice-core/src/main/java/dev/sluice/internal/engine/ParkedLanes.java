@@ -28,7 +28,7 @@ final class ParkedLanes extends EnginePart {
 
     /** A lane whose tail is empty gets its next messages from the live fetcher again. */
     void unparkIfEmpty(Lane lane, ParkedTail tail) {
-        if (!tail.hasRange() && tail.revivedCount() == 0) {
+        if (!tail.hasRange() && tail.redrivenCount() == 0) {
             counters.lost(tail.partlyExpired ? tail.count : 0);
             lane.parked = null;
             lane.partition.parkedLanes.remove(lane);
@@ -61,7 +61,7 @@ final class ParkedLanes extends EnginePart {
             return false;
         }
         // Redriven messages that are still to be admitted go before the key's parked range.
-        if (lane.parked != null && lane.parked.revivedCount() == 0 && lane.partition.read.isReviving()) {
+        if (lane.parked != null && lane.parked.redrivenCount() == 0 && lane.partition.read.isAdmittingRedriven()) {
             return false;
         }
         return lane.failure != null ? lane.head == null : (lane.size == lane.leased && !stuck) || lane.cost < upTo;

@@ -17,7 +17,7 @@ final class ParkedTail {
     long count;
 
     @Nullable
-    OffsetQueue revived;
+    OffsetQueue redriven;
 
     /** The timestamp of the first message that is left in Kafka, or -1. */
     long timestamp = -1;
@@ -32,17 +32,17 @@ final class ParkedTail {
         return from <= last;
     }
 
-    int revivedCount() {
-        return revived == null ? 0 : revived.size();
+    int redrivenCount() {
+        return redriven == null ? 0 : redriven.size();
     }
 
     long size() {
-        return count + revivedCount();
+        return count + redrivenCount();
     }
 
     /** Returns the oldest offset that the lane waits for. */
     long next() {
-        return revived == null ? from : Math.min(from, revived.peek());
+        return redriven == null ? from : Math.min(from, redriven.peek());
     }
 
     void addToRange(long first, long end, long messages) {
@@ -52,14 +52,14 @@ final class ParkedTail {
     }
 
     /** See {@link OffsetQueue#add}. */
-    void addRevived(long offset) {
-        revived = revived == null ? new OffsetQueue() : revived;
-        revived.add(offset);
+    void addRedriven(long offset) {
+        redriven = redriven == null ? new OffsetQueue() : redriven;
+        redriven.add(offset);
     }
 
     /** Returns how many it removed. */
-    int removeRevivedBelow(long offset) {
-        return revived == null ? 0 : revived.removeBelow(offset);
+    int removeRedrivenBelow(long offset) {
+        return redriven == null ? 0 : redriven.removeBelow(offset);
     }
 
     /** Moves the start of the range up, past so many of the key's messages. */

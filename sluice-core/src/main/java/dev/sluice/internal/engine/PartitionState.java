@@ -8,7 +8,7 @@ package dev.sluice.internal.engine;
  * LOADING, RELOADING -> HALTED      its checkpoint cannot be trusted, and duplicates are not acceptable
  * HALTED     -> STARTING            a seek gave it a new position
  * STARTING, ACTIVE -> ANNOUNCING    the partition listener is about to be told of it
- * ANNOUNCING -> STARTING            the listener returned
+ * ANNOUNCING -> STARTING, ACTIVE    the listener returned, before or after the first commit
  * STARTING   -> ACTIVE              its first commit was confirmed
  * in the engine -> TRUNCATED        the log no longer holds what was read
  * in the engine -> DRAINING         it is being revoked, or the subscriber is closing
@@ -34,6 +34,21 @@ public enum PartitionState {
     DRAINING,
     RELEASED,
     GONE;
+
+    /** Says whether the list above has this transition. A state may also be entered again. */
+    public boolean canBecome(PartitionState next) {
+        return next == this
+                || switch (next) {
+                    case LOADING -> this == GONE;
+                    case RELOADING, TRUNCATED, DRAINING -> isInEngine();
+                    case HALTED -> isLoading() || isInEngine();
+                    case ANNOUNCING -> isLoading() || this == STARTING || this == ACTIVE;
+                    case STARTING -> this == HALTED || isInEngine();
+                    case ACTIVE -> this == STARTING || this == ANNOUNCING;
+                    case RELEASED -> this == DRAINING;
+                    case GONE -> true;
+                };
+    }
 
     public boolean isInEngine() {
         return compareTo(ANNOUNCING) >= 0 && compareTo(DRAINING) <= 0;

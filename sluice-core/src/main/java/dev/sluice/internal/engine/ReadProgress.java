@@ -36,8 +36,8 @@ final class ReadProgress {
     /** The first unacked offset of each key that the checkpoint had parked, by the key's hash. */
     final Map<Long, Long> restoredParkedFrom = new HashMap<>();
 
-    /** See {@link Checkpoint#revivedBelow}. */
-    final long revivedBelow;
+    /** See {@link Checkpoint#redrivenBelow}. */
+    final long redrivenBelow;
 
     /** An inbox can be dropped and fetched again, so these two keep expired and filtered records from counting twice. */
     Ranges countedLost = Ranges.EMPTY;
@@ -57,7 +57,7 @@ final class ReadProgress {
         restored = checkpoint.ledger().unacked();
         frontier = checkpoint.ledger().frontier();
         restoredFrontier = frontier;
-        revivedBelow = checkpoint.revivedBelow();
+        redrivenBelow = checkpoint.redrivenBelow();
         leaderEpoch = checkpoint.leaderEpoch();
         position = restored.ceiling(0, frontier);
         fetched = position;
@@ -74,7 +74,7 @@ final class ReadProgress {
     }
 
     /** Says whether redriven messages are still to be admitted. They go before any parked messages of their keys. */
-    boolean isReviving() {
-        return position < revivedBelow && restored.ceiling(position, revivedBelow) < revivedBelow;
+    boolean isAdmittingRedriven() {
+        return position < redrivenBelow && restored.ceiling(position, redrivenBelow) < redrivenBelow;
     }
 }

@@ -1,7 +1,6 @@
 package dev.sluice.internal.engine;
 
 import java.util.ArrayDeque;
-import java.util.Iterator;
 
 /** Orders the lanes whose first message could be leased, and keeps those that must wait for something other than their key. */
 final class ReadyQueue extends EnginePart {

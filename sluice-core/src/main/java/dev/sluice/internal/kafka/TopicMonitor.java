@@ -90,7 +90,7 @@ final class TopicMonitor implements StepMachine {
             }
             knownPartitions = now;
         }
-        assignedAt = coordinator.assignments.isSettled() ? lock.now() : assignedAt;
+        assignedAt = coordinator.assignments.isAssignmentLoaded() ? lock.now() : assignedAt;
         report(
                 "joining",
                 lock.now() - assignedAt < SLOW_JOIN

@@ -1,6 +1,7 @@
 package dev.sluice.internal.dispatch;
 
 import dev.sluice.internal.engine.Engine;
+import dev.sluice.internal.engine.LaneEntry;
 import dev.sluice.internal.port.Scheduler;
 import dev.sluice.internal.port.StepMachine;
 import dev.sluice.internal.runtime.EngineLock;
@@ -29,6 +30,11 @@ class LockFreeStructuresTest {
 
         @Override
         void call() {}
+
+        @Override
+        LaneEntry firstEntry() {
+            throw new UnsupportedOperationException();
+        }
 
         @Override
         void settle(Engine engine) {}

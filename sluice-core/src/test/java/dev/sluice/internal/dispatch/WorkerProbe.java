@@ -8,6 +8,6 @@ public final class WorkerProbe {
     private WorkerProbe() {}
 
     public static RunningCall nextCall(StepMachine worker) {
-        return ((WorkerPool.Worker) worker).job;
+        return ((Worker) worker).job;
     }
 }

@@ -96,7 +96,7 @@ class EngineStoriesTest {
     void aKeyWaitsForItsCallFromBeforeARebalanceWhoseAckIsStale() {
         OwnedPartition before = own(NEW);
         engine.offer(range(before, 0, 0, "a"));
-        LaneEntry slow = engine.take(flow);
+        LaneEntry slow = engine.take(flow, false);
         RunningCall call = () -> {};
         engine.beginCall(slow, call);
 
@@ -172,7 +172,7 @@ class EngineStoriesTest {
 
         for (int round = 0; round < 10; round++) {
             List<Note> stored = commit().ledger().notes();
-            for (LaneEntry entry = engine.take(flow); entry != null; entry = engine.take(flow)) {
+            for (LaneEntry entry = engine.take(flow, false); entry != null; entry = engine.take(flow, false)) {
                 long offset = entry.offset;
                 assertThat(stored).noneMatch(note -> note.mark() == Mark.ALONE && note.offset() != offset);
                 engine.ack(entry, entry.token());
@@ -186,7 +186,7 @@ class EngineStoriesTest {
     @Test
     void aKeyThatWaitsForAStuckCallLeavesTheRoomToOthers() {
         engine.offer(range(own(NEW), 0, 0, "a"));
-        engine.beginCall(engine.take(flow), () -> {});
+        engine.beginCall(engine.take(flow, false), () -> {});
         List<AckLedger.Parked> keys = List.of(
                 new AckLedger.Parked(KeyHash.of(new byte[] {'a'}), 0, 0, 1),
                 new AckLedger.Parked(KeyHash.of(new byte[] {'b'}), 9, 9, 1));

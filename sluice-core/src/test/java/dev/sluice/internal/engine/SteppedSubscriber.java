@@ -152,7 +152,7 @@ final class SteppedSubscriber extends IgnoredEffects {
     /** Returns false if a call has killed the process. */
     private boolean handle() {
         while (true) {
-            for (LaneEntry entry; running.size() < concurrency && (entry = engine.take(flow)) != null; ) {
+            for (LaneEntry entry; running.size() < concurrency && (entry = engine.take(flow, false)) != null; ) {
                 if (entry.attempts > 0) {
                     charged.put(entry.offset, entry.attempts);
                 }

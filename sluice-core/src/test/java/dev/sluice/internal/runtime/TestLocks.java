@@ -34,7 +34,14 @@ public final class TestLocks {
         public void close(Engine engine) {}
     }
 
-    private record NoThreads(Runnable onWake) implements Scheduler, Scheduler.Task {
+    /** Runs no task, and only reports each wake-up. */
+    public static class NoThreads implements Scheduler, Scheduler.Task {
+        private final Runnable onWake;
+
+        public NoThreads(Runnable onWake) {
+            this.onWake = onWake;
+        }
+
         @Override
         public Task task(String role, StepMachine machine) {
             return this;
@@ -49,8 +56,8 @@ public final class TestLocks {
         public void interrupt() {}
 
         @Override
-        public Task worker(StepMachine machine) {
-            return this;
+        public Task worker(StepMachine machine, boolean platform) {
+            return task("handler", machine);
         }
 
         @Override
@@ -72,11 +79,21 @@ public final class TestLocks {
     private TestLocks() {}
 
     static EngineLock onThreads(Consumer<Engine> afterStep, Consumer<Engine> onTick) {
-        return start(Ticker.startingNow(), new ThreadScheduler("test", new FatalError()), new Hooks(afterStep, onTick));
+        EngineLock lock = newLock(Ticker.startingNow(), new ThreadScheduler("test", new FatalError()));
+        lock.start(new Hooks(afterStep, onTick), new Hooks(afterStep, onTick));
+        return lock;
     }
 
     /** The clock stands still, and the timer never runs. */
     public static EngineLock withoutThreads(Runnable onTimerWake, Consumer<Engine> afterStep) {
+        EngineLock lock = unstarted(new NoThreads(onTimerWake));
+        Hooks hooks = new Hooks(afterStep, engine -> {});
+        lock.start(hooks, hooks);
+        return lock;
+    }
+
+    /** The clock stands still. */
+    public static EngineLock unstarted(Scheduler scheduler) {
         Ticker still = new Ticker() {
             @Override
             public long nanos() {
@@ -88,18 +105,35 @@ public final class TestLocks {
                 return 0;
             }
         };
-        return start(still, new NoThreads(onTimerWake), new Hooks(afterStep, engine -> {}));
+        return newLock(still, scheduler);
     }
 
-    private static EngineLock start(Ticker ticker, Scheduler scheduler, Hooks hooks) {
+    /** Prepares the engine, and starts the lock with this dispatcher and an observer of each step. */
+    public static void start(EngineLock lock, Dispatcher dispatcher, Consumer<Engine> observer, Consumer<Engine> preparation) {
+        lock.run(preparation);
+        Hooks hooks = new Hooks(observer, engine -> {});
+        lock.start(new Dispatcher() {
+            @Override
+            public void beforeStep(Engine engine) {
+                dispatcher.beforeStep(engine);
+            }
+
+            @Override
+            public void afterStep(Engine engine) {
+                dispatcher.afterStep(engine);
+                observer.accept(engine);
+            }
+
+            @Override
+            public void setConcurrency(Engine engine, int calls) {}
+
+            @Override
+            public void close(Engine engine) {}
+        }, hooks);
+    }
+
+    private static EngineLock newLock(Ticker ticker, Scheduler scheduler) {
         EngineConfig config = new EngineConfig(1, 1, 1, false, false, false, EngineConfig.Sizes.DEFAULT);
-        EngineLock lock = new EngineLock(
-                effects -> new Engine(config, 1, effects, 1),
-                ticker,
-                scheduler,
-                new Problems("test", ticker, NOPLogger.NOP_LOGGER),
-                new FatalError());
-        lock.start(hooks, hooks);
-        return lock;
+        return new EngineLock(effects -> new Engine(config, 1 << 20, effects, 1), ticker, scheduler, new Problems("test", ticker, NOPLogger.NOP_LOGGER), new FatalError());
     }
 }

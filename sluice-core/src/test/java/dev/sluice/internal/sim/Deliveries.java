@@ -9,6 +9,7 @@ import dev.sluice.internal.engine.FlowControl;
 import dev.sluice.internal.engine.LaneEntry;
 import dev.sluice.internal.engine.OwnedPartition;
 import dev.sluice.internal.engine.PendingDeadLetter;
+import dev.sluice.internal.engine.RunningCall;
 import dev.sluice.internal.history.Sent;
 import dev.sluice.internal.sim.Log.Nature;
 import dev.sluice.internal.sim.Scenario.Feature;
@@ -28,6 +29,7 @@ final class Deliveries {
         final OwnedPartition owned;
         final long token;
         long until;
+        RunningCall job;
 
         /** The next of its run. */
         Lease later;
@@ -188,6 +190,7 @@ final class Deliveries {
     /** The lease was undone before its call began. The rest of its run is undone next, lease by lease. */
     void cancelled(Lease lease, boolean held) {
         if (answered(lease, held)) {
+            node.bounded.refund();
             lease.later = null;
             returned(lease, false);
         }
@@ -213,7 +216,7 @@ final class Deliveries {
             if (isCurrent(lease) && !lease.entry.isLeasedAs(lease.token)) {
                 P7_EXACTLY_ONCE.require(lease.until <= world.now, "its lease was ended early", lease.message);
                 world.reach(Coverage.LEASE_LAPSED);
-                returned(lease, true);
+                returned(lease, lease.job == null || lease.job.hasStarted());
             }
         }
     }

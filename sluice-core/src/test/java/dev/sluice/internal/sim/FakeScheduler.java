@@ -3,6 +3,8 @@ package dev.sluice.internal.sim;
 import dev.sluice.internal.dispatch.WorkerProbe;
 import dev.sluice.internal.port.Scheduler;
 import dev.sluice.internal.port.StepMachine;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /** Runs one process's step machines as events of the world, each after a random delay. */
@@ -10,6 +12,7 @@ final class FakeScheduler implements Scheduler {
     /** The task whose step is running, innermost if others are blocked in Kafka. */
     FakeTask current;
 
+    private final List<FakeTask> workers = new ArrayList<>();
     private final Node node;
     private final World world;
 
@@ -21,6 +24,8 @@ final class FakeScheduler implements Scheduler {
     final class FakeTask implements Task {
         private final StepMachine machine;
         private final boolean worker;
+        private boolean dedicated;
+        private boolean started;
         private boolean stepping;
         private boolean woken;
         private boolean done;
@@ -72,6 +77,7 @@ final class FakeScheduler implements Scheduler {
             woken = false;
             blockedFor = 0;
             onInterrupt = null;
+            started = true;
             stepping = true;
             FakeTask outer = current;
             current = this;
@@ -86,6 +92,7 @@ final class FakeScheduler implements Scheduler {
                 done = true;
                 machine.close();
             } else if (wait == 0 && worker) {
+                world.reachIf(dedicated, Coverage.DEDICATED_WORKER);
                 node.handlers.begin(WorkerProbe.nextCall(machine), this);
             } else if (woken || wait + blockedFor == 0) {
                 stepWithin(world.threadLatency());
@@ -101,8 +108,16 @@ final class FakeScheduler implements Scheduler {
     }
 
     @Override
-    public Task worker(StepMachine machine) {
-        return new FakeTask(machine, true);
+    public Task worker(StepMachine machine, boolean platform) {
+        FakeTask task = new FakeTask(machine, true);
+        task.dedicated = platform;
+        workers.add(task);
+        return task;
+    }
+
+    /** Says whether a worker that has started is neither in a call, nor about to take a step, nor ended. */
+    boolean isAnyWorkerWaiting() {
+        return workers.stream().anyMatch(task -> task.started && !task.done && task.onInterrupt == null && task.dueAt == Long.MAX_VALUE);
     }
 
     @Override

@@ -99,11 +99,11 @@ final class Group {
         }
         log.seeks++;
         world.exactlyOnce.sought(partition);
-        Checkpoint revived = found.withRedriven(offsets.build());
-        String text = CommitMetadata.text(CheckpointFormat.write(revived));
+        Checkpoint redriven = found.withRedriven(offsets.build());
+        String text = CommitMetadata.text(CheckpointFormat.write(redriven));
         commits[partition] = new Commit(
                 new OffsetAndMetadata(
-                        revived.ledger().floor(), commits[partition].stored().leaderEpoch(), text),
+                        redriven.ledger().floor(), commits[partition].stored().leaderEpoch(), text),
                 world.history.now(partition),
                 true);
     }

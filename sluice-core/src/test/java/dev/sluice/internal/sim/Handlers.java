@@ -5,6 +5,7 @@ import static dev.sluice.internal.history.Promise.P5_BOUNDED;
 import static dev.sluice.internal.sim.World.MS;
 import static dev.sluice.internal.sim.World.SECOND;
 
+import dev.sluice.Batch;
 import dev.sluice.Message;
 import dev.sluice.internal.dispatch.AsyncJobs;
 import dev.sluice.internal.dispatch.BatchJobs;
@@ -31,9 +32,11 @@ final class Handlers {
     static final int BATCH = 4;
     private static final long BATCH_BYTES = 500;
 
+    int concurrency;
+
     private final Node node;
     private final World world;
-    private final Map<RunningCall, List<Lease>> leased = new IdentityHashMap<>();
+    private final IdentityHashMap<RunningCall, List<Lease>> leased = new IdentityHashMap<>();
     private final Map<Object, Call> runningByLane = new HashMap<>();
     private int running;
 
@@ -43,6 +46,7 @@ final class Handlers {
     Handlers(Node node) {
         this.node = node;
         world = node.world;
+        concurrency = world.scenario.concurrency;
     }
 
     JobFactory jobs(DispatchContext context) {
@@ -53,7 +57,7 @@ final class Handlers {
                         BATCH,
                         BATCH_BYTES,
                         30 * MS,
-                        batch -> batch.messages().forEach(this::handle));
+                        this::handle);
             case ASYNC -> new AsyncJobs<byte[], byte[]>(context, message -> current.stage);
             case MANUAL -> new ManualJobs<byte[], byte[]>(context, node.pollers::settleLater);
             case TRANSACTIONAL ->
@@ -68,6 +72,18 @@ final class Handlers {
                         node.client);
             default -> new BlockingJobs<byte[], byte[]>(context, this::handle);
         };
+    }
+
+    /** The first call of a job has what was deliverable when it began. The calls on its halves begin now. */
+    private void handle(Batch<byte[], byte[]> batch) {
+        boolean first = current.handlerCalls++ == 0;
+        for (Message<byte[], byte[]> message : batch) {
+            boolean allowed = current.leases.stream().anyMatch(lease -> lease.entry.record == message.record() && (first || node.bounded.mayBegin(lease)));
+            if (!allowed) {
+                world.fail(new AssertionError("a batch has a message from after a pause, a seek or a lost partition: " + message));
+            }
+        }
+        batch.messages().forEach(this::handle);
     }
 
     private void handle(Message<byte[], byte[]> message) {
@@ -85,6 +101,7 @@ final class Handlers {
     }
 
     void leased(RunningCall job, Lease lease) {
+        lease.job = job;
         leased.computeIfAbsent(job, unused -> new ArrayList<>()).add(lease);
     }
 
@@ -100,7 +117,7 @@ final class Handlers {
                 leases.stream().filter(lease -> node.bounded.mayBegin(lease)).toList();
         P5_BOUNDED.require(
                 !shown.isEmpty(), "a call began after a pause, a seek or a lost partition", leases.get(0).message);
-        P5_BOUNDED.require(++running <= world.scenario.concurrency, "too many calls are running", running);
+        P5_BOUNDED.require(++running <= concurrency, "too many calls are running", running);
         new Call(shown, worker).start();
     }
 
@@ -115,6 +132,7 @@ final class Handlers {
         private final List<Lease> leases;
         private final FakeScheduler.FakeTask worker;
         private final boolean heedsInterrupts = world.chance(0.5);
+        private int handlerCalls;
         private boolean interrupted;
         private boolean over;
 

@@ -1,5 +1,6 @@
 package dev.sluice.internal.sim;
 
+import static dev.sluice.internal.history.Promise.P8_NO_ZOMBIES;
 import static dev.sluice.internal.sim.World.MS;
 import static dev.sluice.internal.sim.World.SECOND;
 
@@ -97,6 +98,7 @@ final class Node implements Ticker, ReadBudget {
         long wait = client.handOver != null ? client.handOver.step() : coordinator.member.step();
         if (wait == StepMachine.DONE) {
             world.reach(Coverage.CLOSED);
+            P8_NO_ZOMBIES.require(!scheduler.isAnyWorkerWaiting(), "a worker is left waiting", this);
             end();
         }
         return wait;
@@ -161,6 +163,16 @@ final class Node implements Ticker, ReadBudget {
             coordinator.member.close(
                     nanos() + world.scenario.config.timeouts.close().toNanos());
             lock.run(dispatcher::close);
+        }
+    }
+
+    void setConcurrency(int calls) {
+        if (!world.scenario.isPolled()) {
+            world.reach(Coverage.CONCURRENCY_CHANGED);
+            lock.run(engine -> {
+                handlers.concurrency = calls;
+                dispatcher.setConcurrency(engine, calls);
+            });
         }
     }
 

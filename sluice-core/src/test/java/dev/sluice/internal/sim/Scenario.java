@@ -54,6 +54,7 @@ final class Scenario {
         DEAD_LETTERS,
         KILLERS,
         PAUSES,
+        CONCURRENCY_CHANGES,
         RATE_LIMIT,
         FILTER,
         BYTE_LIMIT,
@@ -97,14 +98,16 @@ final class Scenario {
             features.addAll(Set.of(Feature.FREEZES, Feature.REBALANCES));
         }
         leaveOutWhatNoPromiseCovers();
+        // A few runs have so many workers that the key with the longest backlog gets a dedicated one.
+        boolean crowded = world.chance(0.03);
         partitions = world.oneOf(1, 2, 3);
         processes = world.oneOf(1, 2, 3);
-        keys = world.oneOf(2, 5, 12, 40);
-        messages = world.oneOf(20, 80, 200);
-        concurrency = world.oneOf(1, 3, 8);
-        fetchSize = world.oneOf(2, 6, 16);
+        keys = crowded ? 300 : world.oneOf(2, 5, 12, 40);
+        messages = crowded ? 400 : world.oneOf(20, 80, 200);
+        concurrency = crowded ? 80 : world.oneOf(1, 3, 8);
+        fetchSize = crowded ? 200 : world.oneOf(2, 6, 16);
         metadataLimit = world.oneOf(70, 100, 4096);
-        readAhead = world.oneOf(1, 2_000, 6_000, 20_000, 1_000_000);
+        readAhead = crowded ? 1_000_000 : world.oneOf(1, 2_000, 6_000, 20_000, 1_000_000);
         lease = world.oneOf(300, 1_000) * MS;
         consumerProtocol = world.chance(0.5);
         quick = world.chance(0.3);
@@ -117,7 +120,7 @@ final class Scenario {
                 has(Feature.KILLERS) || world.chance(0.5),
                 new EngineConfig.Sizes(
                         world.oneOf(1, 4, 16),
-                        world.oneOf(3, 12, 1_000),
+                        crowded ? 1_000 : world.oneOf(3, 12, 1_000),
                         world.oneOf(2, 4, 32),
                         world.oneOf(1, 8, 100),
                         world.oneOf(3, 1_000),

@@ -117,6 +117,10 @@ final class Simulation {
                 world.accidents++;
                 node.crash();
             }
+            case CONCURRENCY_CHANGES -> {
+                node.setConcurrency(1 + world.random.nextInt(scenario.concurrency));
+                node.after(world.random.nextLong(SECOND), () -> node.setConcurrency(scenario.concurrency));
+            }
             case CLOSES -> node.close();
             case FREEZES -> node.freeze();
             case REBALANCES -> node.client.revoke(log.id);

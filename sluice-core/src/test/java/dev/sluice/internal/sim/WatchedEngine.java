@@ -204,8 +204,8 @@ final class WatchedEngine extends Engine {
     }
 
     @Override
-    public LaneEntry take(FlowControl flow) {
-        LaneEntry entry = super.take(flow);
+    public LaneEntry take(FlowControl flow, boolean ahead) {
+        LaneEntry entry = super.take(flow, ahead);
         if (entry != null) {
             deliveries.granted(List.of(entry), flow);
         }

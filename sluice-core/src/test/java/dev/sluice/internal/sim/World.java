@@ -1,6 +1,7 @@
 package dev.sluice.internal.sim;
 
 import static dev.sluice.internal.sim.World.MS;
+import static dev.sluice.internal.sim.World.SECOND;
 
 import dev.sluice.Receipt;
 import dev.sluice.internal.history.History;
