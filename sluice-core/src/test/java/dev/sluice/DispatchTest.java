@@ -28,11 +28,14 @@ class DispatchTest extends OnKafka {
 
     /** Starts one worker whose calls are quick, and one of which does something to the subscriber. */
     private Subscriber quickCallsUntil(int call, Consumer<Subscriber> action) {
-        started.complete(open(topicOf(1, MESSAGES, MESSAGES).quick().concurrency(1).start(message -> {
-            if (calls.incrementAndGet() == call) {
-                action.accept(started.join());
-            }
-        })));
+        started.complete(open(topicOf(1, MESSAGES, MESSAGES)
+                .quick()
+                .concurrency(1)
+                .start(message -> {
+                    if (calls.incrementAndGet() == call) {
+                        action.accept(started.join());
+                    }
+                })));
         return started.join();
     }
 
@@ -82,7 +85,10 @@ class DispatchTest extends OnKafka {
                 return super.deserialize(topic, headers, data);
             }
         };
-        Subscriber subscriber = open(topicOf("a").quick().deserializers(new StringDeserializer(), pausing).start(seen));
+        Subscriber subscriber = open(topicOf("a")
+                .quick()
+                .deserializers(new StringDeserializer(), pausing)
+                .start(seen));
         started.complete(subscriber);
 
         until(() -> calls.get() == 1);
@@ -96,12 +102,13 @@ class DispatchTest extends OnKafka {
     @Test
     void theWholeConcurrencyIsUsedAndNoMoreWhenQuickCallsBeginToBlock() throws Exception {
         Semaphore blocked = new Semaphore(0);
-        Subscriber subscriber = open(topicOf(1, MESSAGES, MESSAGES).quick().concurrency(300).start(message -> {
-            if (message.offset() >= 15_000) {
-                calls.incrementAndGet();
-                blocked.acquire();
-            }
-        }));
+        Subscriber subscriber =
+                open(topicOf(1, MESSAGES, MESSAGES).quick().concurrency(300).start(message -> {
+                    if (message.offset() >= 15_000) {
+                        calls.incrementAndGet();
+                        blocked.acquire();
+                    }
+                }));
 
         throughout(() -> assertThat(calls).hasValue(300));
 

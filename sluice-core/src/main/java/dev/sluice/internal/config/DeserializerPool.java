@@ -5,6 +5,7 @@ import dev.sluice.SluiceException;
 import java.nio.ByteBuffer;
 import java.util.Collections;
 import java.util.IdentityHashMap;
+import java.util.Objects;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -83,8 +84,8 @@ public final class DeserializerPool implements AutoCloseable {
         return stock == null;
     }
 
-    /** As in a {@code KafkaConsumer}, a null never reaches the deserializer. */
-    public @Nullable Object decode(String topic, Headers headers, byte @Nullable [] data, Waiter waiter)
+    /** As in a {@code KafkaConsumer}, a null never reaches the deserializer. The headers may be null unless {@link #needsHeaders}. */
+    public @Nullable Object decode(String topic, @Nullable Headers headers, byte @Nullable [] data, Waiter waiter)
             throws InterruptedException {
         if (data == null) {
             return null;
@@ -100,7 +101,7 @@ public final class DeserializerPool implements AutoCloseable {
         Deserializer<?> borrowed = free.poll();
         try {
             borrowed = borrowed == null ? supplier.get() : borrowed;
-            return type.cast(call(borrowed, topic, headers, data));
+            return type.cast(call(borrowed, topic, Objects.requireNonNull(headers), data));
         } finally {
             if (borrowed != null) {
                 free.add(borrowed);

@@ -7,7 +7,6 @@ import dev.sluice.internal.config.Settings;
 import dev.sluice.internal.engine.LaneEntry;
 import dev.sluice.internal.runtime.EngineLock;
 import dev.sluice.spi.Throwables;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.header.Headers;
 
 /** Holds what every way of taking messages needs: the lock, the settings and the deserializers. */
@@ -37,18 +36,19 @@ public final class DispatchContext implements AutoCloseable {
     /** Fills in the key and the value. Returns false if the filter, on a second try, does not want the message. */
     @SuppressWarnings("unchecked") // The subscription's type arguments came with its deserializers.
     <K, V> boolean decode(LeasedMessage<K, V> message) throws InterruptedException {
-        ConsumerRecord<byte[], byte[]> record = message.record();
-        if (message.entry.classificationFailed) {
-            if (settings.filter != null && !settings.filter.test(record)) {
+        LaneEntry entry = message.entry;
+        if (entry.classificationFailed) {
+            if (settings.filter != null && !settings.filter.test(entry.record)) {
                 return false;
             }
-            byte[] unused = settings.ordering.keyOf(record);
+            byte[] unused = settings.ordering.keyOf(entry.record);
         }
         // Some deserializers remove the headers that they read, so they get the message's copy.
-        Headers headers = hasCustomDeserializer ? message.headers() : record.headers();
-        Waiter waiter = new DeserializerWait(message.entry);
-        message.setContent((K) keys.decode(record.topic(), headers, record.key(), waiter), (V)
-                values.decode(record.topic(), headers, record.value(), waiter));
+        Headers headers = hasCustomDeserializer ? message.headers() : null;
+        String topic = entry.partition().id.topic();
+        Waiter waiter = new DeserializerWait(entry);
+        message.setContent((K) keys.decode(topic, headers, entry.key, waiter), (V)
+                values.decode(topic, headers, entry.value, waiter));
         return true;
     }
 

@@ -37,6 +37,7 @@ final class WorkerBoard {
     volatile boolean refillWanted;
 
     boolean mayTakeJob(Worker worker) {
-        return awake.get() <= concurrency && (!callsAreQuick || soleTaker.get() == worker || soleTaker.compareAndSet(null, worker));
+        return awake.get() <= concurrency
+                && (!callsAreQuick || soleTaker.get() == worker || soleTaker.compareAndSet(null, worker));
     }
 }

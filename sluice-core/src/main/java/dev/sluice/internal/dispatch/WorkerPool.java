@@ -172,7 +172,9 @@ public final class WorkerPool implements Dispatcher, Worker.Leasing {
         Job job = board.concurrency > 0 && engine.mayHaveWork() ? jobs.lease(engine, ahead) : null;
         if (job != null) {
             unsettled++;
-            job.critical = !board.callsAreQuick && jobs.endsWithItsWorker() && policy.isCritical(job.firstEntry().keyBacklog(), board.awake.get());
+            job.critical = !board.callsAreQuick
+                    && jobs.endsWithItsWorker()
+                    && policy.isCritical(job.firstEntry().keyBacklog(), board.awake.get());
         }
         return job;
     }

@@ -19,7 +19,7 @@ final class Admission extends EnginePart {
     private final LaneParker parker;
     private long probeAt;
 
-    /** Most messages of the last chunk were the first of their keys, so another chunk would make more lanes ready. */
+    /** Many messages of the last chunk were the first of their keys, so another chunk would make more lanes ready. */
     boolean findsNewKeys = true;
 
     /** The count of deliveries at which the next chunk is due, so that endless retries cannot starve new keys. */
@@ -63,7 +63,9 @@ final class Admission extends EnginePart {
             probeAt = clock.now + PROBE_INTERVAL;
         }
         boolean moved = retried || range != null;
-        dueAfter = counters.delivered + Math.max(config.sizes().chunk(), moved ? ready.lanes.size() : 0);
+        // Admitting less than goes out lets lanes that have grown long shrink again.
+        dueAfter = counters.delivered
+                + Math.max(config.sizes().chunk() * (findsNewKeys ? 1 : 2), moved ? ready.lanes.size() : 0);
         return moved;
     }
 
@@ -82,7 +84,7 @@ final class Admission extends EnginePart {
                 break;
             }
         }
-        findsNewKeys = 2 * (lanes.count - lanesBefore) >= sizeBefore - range.size();
+        findsNewKeys = 4 * (lanes.count - lanesBefore) >= sizeBefore - range.size();
         buffer.admitted(partition, costBefore - range.cost, last);
     }
 

@@ -35,7 +35,8 @@ final class CatchUp extends EnginePart {
         List<FetchPosition> plan = new ArrayList<>();
         long moving = 0;
         for (OwnedPartition partition : partitions.values()) {
-            if (partition.roundFrom >= 0 && (!partition.isOpen() || memory.evicted || !hasRoomFor(partition.neediestLane))) {
+            if (partition.roundFrom >= 0
+                    && (!partition.isOpen() || memory.evicted || !hasRoomFor(partition.neediestLane))) {
                 endRound(partition);
             }
             long from = partition.roundFrom >= 0 ? partition.refilledTo : startOfNextRound(partition);

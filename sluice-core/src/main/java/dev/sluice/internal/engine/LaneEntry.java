@@ -36,6 +36,11 @@ public final class LaneEntry {
     public final ConsumerRecord<byte[], byte[]> record;
     public final long hash;
 
+    /** These repeat the record's, so that a worker need not fetch the record from another processor's cache. */
+    public final byte @Nullable [] key;
+
+    public final byte @Nullable [] value;
+
     /** The filter or the ordering function threw on this record, so each attempt must call them again. */
     public final boolean classificationFailed;
 
@@ -94,7 +99,9 @@ public final class LaneEntry {
         this.offset = record.offset();
         this.hash = hash;
         this.classificationFailed = classificationFailed;
-        int payload = length(record.key()) + length(record.value());
+        key = record.key();
+        value = record.value();
+        int payload = length(key) + length(value);
         int overhead = OVERHEAD;
         // Reading a header also makes it let go of the whole fetch response, which it would otherwise keep alive.
         for (Header header : record.headers().toArray()) {
@@ -102,7 +109,7 @@ public final class LaneEntry {
             overhead += HEADER_OVERHEAD;
         }
         this.bytes = payload;
-        this.cost = payload + overhead + paddingOf(length(record.value()));
+        this.cost = payload + overhead + paddingOf(length(value));
     }
 
     /** Java's default collector gives an array of half a region or more whole regions, which are at least 1 MiB. */

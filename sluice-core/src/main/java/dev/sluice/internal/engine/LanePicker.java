@@ -46,7 +46,8 @@ final class LanePicker extends EnginePart {
     /** Leases the next message, if there is one. */
     @Nullable
     LaneEntry take(FlowControl flow, boolean ahead) {
-        // With few keys, looking for one that is ready would pull the whole read-ahead into lanes, and out of the cache.
+        // With few keys, looking for one that is ready would pull the whole read-ahead into lanes, and out of the
+        // cache.
         LaneEntry entry = ahead && ready.isEmpty() && !admission.findsNewKeys ? null : peek(flow);
         if (entry != null) {
             ready.removeFirst();

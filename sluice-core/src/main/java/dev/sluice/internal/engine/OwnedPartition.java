@@ -85,7 +85,8 @@ public final class OwnedPartition {
     /** A truncated or draining partition never delivers again, so it only moves on towards its end. */
     void moveTo(PartitionState next) {
         if (state.compareTo(PartitionState.TRUNCATED) < 0 || next.compareTo(state) > 0) {
-            PartitionState entered = next == PartitionState.STARTING && commit.confirmed > 0 ? PartitionState.ACTIVE : next;
+            PartitionState entered =
+                    next == PartitionState.STARTING && commit.confirmed > 0 ? PartitionState.ACTIVE : next;
             assert state.canBecome(entered) : id + " went from " + state + " to " + entered;
             state = entered;
             allowDeliveries(paused, subscriberDeliversUntil);

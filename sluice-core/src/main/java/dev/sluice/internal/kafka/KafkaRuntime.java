@@ -141,7 +141,9 @@ public final class KafkaRuntime {
 
     /** Says whether the group has given this member its partitions, if any, and they are loaded. */
     public boolean isAssignmentLoaded() {
-        return coordinator.assignments.isAssignmentLoaded() && !isAssignmentPending() && coordinator.assignments.isAssignmentLoaded();
+        return coordinator.assignments.isAssignmentLoaded()
+                && !isAssignmentPending()
+                && coordinator.assignments.isAssignmentLoaded();
     }
 
     /**

@@ -67,13 +67,18 @@ class WorkerPoolInterleavingsTest {
         Lincheck.runConcurrentTest(150, () -> {
             PlainThreads threads = new PlainThreads();
             EngineLock lock = TestLocks.unstarted(threads);
-            WorkerPool pool = new WorkerPool(new BlockingJobs<byte[], byte[]>(new DispatchContext(lock, SETTINGS, CONFIG), message -> {}), 2);
+            WorkerPool pool = new WorkerPool(
+                    new BlockingJobs<byte[], byte[]>(new DispatchContext(lock, SETTINGS, CONFIG), message -> {}), 2);
             Signal settled = new Signal();
             AtomicInteger acked = new AtomicInteger();
-            TestLocks.start(lock, pool, engine -> {
-                acked.set(engine.floor(engine.partition(ID)) == MESSAGES ? MESSAGES : 0);
-                settled.raise();
-            }, WorkerPoolInterleavingsTest::fetch);
+            TestLocks.start(
+                    lock,
+                    pool,
+                    engine -> {
+                        acked.set(engine.floor(engine.partition(ID)) == MESSAGES ? MESSAGES : 0);
+                        settled.raise();
+                    },
+                    WorkerPoolInterleavingsTest::fetch);
 
             settled.runToEnd(() -> acked.get() == MESSAGES ? StepMachine.DONE : StepMachine.UNTIL_WOKEN);
             lock.stopTimer();

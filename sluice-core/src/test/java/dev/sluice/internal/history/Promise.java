@@ -1,13 +1,5 @@
 package dev.sluice.internal.history;
 
-import static dev.sluice.internal.history.Promise.P1_NOTHING_LOST;
-import static dev.sluice.internal.history.Promise.P2_KEY_ORDER;
-import static dev.sluice.internal.history.Promise.P3_ACKS_LAST;
-import static dev.sluice.internal.history.Promise.P5_BOUNDED;
-import static dev.sluice.internal.history.Promise.P6_DOUBT_MEANS_REDELIVERY;
-import static dev.sluice.internal.history.Promise.P7_EXACTLY_ONCE;
-import static dev.sluice.internal.history.Promise.P8_NO_ZOMBIES;
-
 /** The guarantees, by their numbers. */
 public enum Promise {
     P1_NOTHING_LOST,

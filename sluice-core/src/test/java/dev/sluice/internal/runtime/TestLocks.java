@@ -109,31 +109,39 @@ public final class TestLocks {
     }
 
     /** Prepares the engine, and starts the lock with this dispatcher and an observer of each step. */
-    public static void start(EngineLock lock, Dispatcher dispatcher, Consumer<Engine> observer, Consumer<Engine> preparation) {
+    public static void start(
+            EngineLock lock, Dispatcher dispatcher, Consumer<Engine> observer, Consumer<Engine> preparation) {
         lock.run(preparation);
         Hooks hooks = new Hooks(observer, engine -> {});
-        lock.start(new Dispatcher() {
-            @Override
-            public void beforeStep(Engine engine) {
-                dispatcher.beforeStep(engine);
-            }
+        lock.start(
+                new Dispatcher() {
+                    @Override
+                    public void beforeStep(Engine engine) {
+                        dispatcher.beforeStep(engine);
+                    }
 
-            @Override
-            public void afterStep(Engine engine) {
-                dispatcher.afterStep(engine);
-                observer.accept(engine);
-            }
+                    @Override
+                    public void afterStep(Engine engine) {
+                        dispatcher.afterStep(engine);
+                        observer.accept(engine);
+                    }
 
-            @Override
-            public void setConcurrency(Engine engine, int calls) {}
+                    @Override
+                    public void setConcurrency(Engine engine, int calls) {}
 
-            @Override
-            public void close(Engine engine) {}
-        }, hooks);
+                    @Override
+                    public void close(Engine engine) {}
+                },
+                hooks);
     }
 
     private static EngineLock newLock(Ticker ticker, Scheduler scheduler) {
         EngineConfig config = new EngineConfig(1, 1, 1, false, false, false, EngineConfig.Sizes.DEFAULT);
-        return new EngineLock(effects -> new Engine(config, 1 << 20, effects, 1), ticker, scheduler, new Problems("test", ticker, NOPLogger.NOP_LOGGER), new FatalError());
+        return new EngineLock(
+                effects -> new Engine(config, 1 << 20, effects, 1),
+                ticker,
+                scheduler,
+                new Problems("test", ticker, NOPLogger.NOP_LOGGER),
+                new FatalError());
     }
 }

@@ -113,7 +113,13 @@ final class Bounded {
                 status.bufferedBytes() <= scenario.readAhead + over * USUAL_COST + 8L * Log.LARGEST_VALUE,
                 "the read-ahead budget is exceeded",
                 status);
-        P5_BOUNDED.require(status.outstanding() == node.deliveries.out.values().stream().filter(lease -> lease.job == null || lease.job.hasStarted()).count(), "leases are miscounted", status);
+        P5_BOUNDED.require(
+                status.outstanding()
+                        == node.deliveries.out.values().stream()
+                                .filter(lease -> lease.job == null || lease.job.hasStarted())
+                                .count(),
+                "leases are miscounted",
+                status);
         boolean full = !node.engine.hasInboxRoom();
         P5_BOUNDED.require(!full || status.intakePaused().isPresent(), "intake has paused in silence", status);
         String why = status.intakePaused().orElse("");

@@ -117,7 +117,9 @@ final class FakeScheduler implements Scheduler {
 
     /** Says whether a worker that has started is neither in a call, nor about to take a step, nor ended. */
     boolean isAnyWorkerWaiting() {
-        return workers.stream().anyMatch(task -> task.started && !task.done && task.onInterrupt == null && task.dueAt == Long.MAX_VALUE);
+        return workers.stream()
+                .anyMatch(
+                        task -> task.started && !task.done && task.onInterrupt == null && task.dueAt == Long.MAX_VALUE);
     }
 
     @Override

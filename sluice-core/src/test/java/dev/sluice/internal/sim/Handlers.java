@@ -51,13 +51,7 @@ final class Handlers {
 
     JobFactory jobs(DispatchContext context) {
         return switch (world.scenario.way) {
-            case BATCH ->
-                new BatchJobs<byte[], byte[]>(
-                        context,
-                        BATCH,
-                        BATCH_BYTES,
-                        30 * MS,
-                        this::handle);
+            case BATCH -> new BatchJobs<byte[], byte[]>(context, BATCH, BATCH_BYTES, 30 * MS, this::handle);
             case ASYNC -> new AsyncJobs<byte[], byte[]>(context, message -> current.stage);
             case MANUAL -> new ManualJobs<byte[], byte[]>(context, node.pollers::settleLater);
             case TRANSACTIONAL ->
@@ -78,9 +72,12 @@ final class Handlers {
     private void handle(Batch<byte[], byte[]> batch) {
         boolean first = current.handlerCalls++ == 0;
         for (Message<byte[], byte[]> message : batch) {
-            boolean allowed = current.leases.stream().anyMatch(lease -> lease.entry.record == message.record() && (first || node.bounded.mayBegin(lease)));
+            boolean allowed = current.leases.stream()
+                    .anyMatch(
+                            lease -> lease.entry.record == message.record() && (first || node.bounded.mayBegin(lease)));
             if (!allowed) {
-                world.fail(new AssertionError("a batch has a message from after a pause, a seek or a lost partition: " + message));
+                world.fail(new AssertionError(
+                        "a batch has a message from after a pause, a seek or a lost partition: " + message));
             }
         }
         batch.messages().forEach(this::handle);

@@ -1,7 +1,6 @@
 package dev.sluice.internal.sim;
 
 import static dev.sluice.internal.sim.World.MS;
-import static dev.sluice.internal.sim.World.SECOND;
 
 import dev.sluice.Receipt;
 import dev.sluice.internal.history.History;
