@@ -86,23 +86,30 @@ final class Scenario {
     final ClientConfig config;
 
     Scenario(World world) {
-        way = world.oneOf(Way.values());
-        order = world.chance(0.5) ? Order.KEY : world.oneOf(Order.values());
+        // Two corners are too rare to come by chance, so a few runs aim at each.
+        // In one, so many workers are busy that the key with the longest backlog gets a dedicated one.
+        boolean crowded = world.chance(0.02);
+        // In the other, a redriven message is ready while a later one of its key is blamed for a crash.
+        boolean redrivenKillers = !crowded && world.chance(0.05);
+        way = crowded ? Way.HANDLER : redrivenKillers ? Way.BATCH : world.oneOf(Way.values());
+        order = crowded || world.chance(0.5) ? Order.KEY : world.oneOf(Order.values());
         for (Feature feature : Feature.values()) {
             if (world.chance(feature == Feature.KILLERS ? 0.12 : 0.45)) {
                 features.add(feature);
             }
+        }
+        if (redrivenKillers) {
+            features.retainAll(Set.of(Feature.MARKERS, Feature.FAILING_HANDLERS));
+            features.addAll(Set.of(Feature.KILLERS, Feature.REDRIVES));
         }
         if (world.sabotage == Sabotage.COORDINATOR_IS_NOT_ASKED) {
             features.retainAll(Set.of(Feature.MARKERS));
             features.addAll(Set.of(Feature.FREEZES, Feature.REBALANCES));
         }
         leaveOutWhatNoPromiseCovers();
-        // A few runs have so many workers that the key with the longest backlog gets a dedicated one.
-        boolean crowded = world.chance(0.03);
-        partitions = world.oneOf(1, 2, 3);
+        partitions = crowded || redrivenKillers ? 1 : world.oneOf(1, 2, 3);
         processes = world.oneOf(1, 2, 3);
-        keys = crowded ? 300 : world.oneOf(2, 5, 12, 40);
+        keys = crowded ? 300 : redrivenKillers ? 1 : world.oneOf(2, 5, 12, 40);
         messages = crowded ? 400 : world.oneOf(20, 80, 200);
         concurrency = crowded ? 80 : world.oneOf(1, 3, 8);
         fetchSize = crowded ? 200 : world.oneOf(2, 6, 16);
@@ -110,16 +117,16 @@ final class Scenario {
         readAhead = crowded ? 1_000_000 : world.oneOf(1, 2_000, 6_000, 20_000, 1_000_000);
         lease = world.oneOf(300, 1_000) * MS;
         consumerProtocol = world.chance(0.5);
-        quick = world.chance(0.3);
+        quick = !crowded && world.chance(0.3);
         engineConfig = new EngineConfig(
                 world.oneOf(5, 200) * MS,
                 1_000 * MS,
-                has(Feature.DEAD_LETTERS) ? world.oneOf(1, 2, 4) : Integer.MAX_VALUE,
+                redrivenKillers ? 4 : has(Feature.DEAD_LETTERS) ? world.oneOf(1, 2, 4) : Integer.MAX_VALUE,
                 order == Order.PARTITION,
                 way == Way.EXACTLY_ONCE,
                 has(Feature.KILLERS) || world.chance(0.5),
                 new EngineConfig.Sizes(
-                        world.oneOf(1, 4, 16),
+                        redrivenKillers ? 1 : world.oneOf(1, 4, 16),
                         crowded ? 1_000 : world.oneOf(3, 12, 1_000),
                         world.oneOf(2, 4, 32),
                         world.oneOf(1, 8, 100),
