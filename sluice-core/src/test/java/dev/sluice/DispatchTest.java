@@ -127,7 +127,7 @@ class DispatchTest extends OnKafka {
             if (message.key().equals("hot")) {
                 hot.add(message.offset());
                 threads.add(Thread.currentThread());
-                // Calls that are not quick, beside many that block, make the key critical.
+                // Calls that are not quick, beside many that block, give the key a dedicated worker.
                 LockSupport.parkNanos(1);
             } else if (calls.incrementAndGet() <= 100) {
                 blocked.acquire();

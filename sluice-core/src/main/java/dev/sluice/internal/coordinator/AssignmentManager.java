@@ -32,8 +32,8 @@ import org.apache.kafka.common.errors.WakeupException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Moves each partition that the member owns through the states of {@link PartitionState}. Its methods are for the member's
- * thread, unless they say otherwise.
+ * Loads, seeks, halts, drains and releases this member's partitions, and tells the application's listener. {@link PartitionState}
+ * lists the transitions. Its methods are for the member's thread, unless they say otherwise.
  */
 public final class AssignmentManager {
     private static final long RETRY = TimeUnit.MILLISECONDS.toNanos(200);
@@ -57,7 +57,7 @@ public final class AssignmentManager {
     private final Map<TopicPartition, PendingCommit> lastCommits = new ConcurrentHashMap<>();
 
     /** The partitions that the listener is hearing of at this moment. */
-    private Set<TopicPartition> announcing = Set.of();
+    private Set<TopicPartition> notifying = Set.of();
 
     private boolean joined;
     private long loadAt;
@@ -142,16 +142,17 @@ public final class AssignmentManager {
         context.problems.clear("loading");
         loaded.halted().forEach(this::halt);
         lock.run(engine -> loaded.checkpoints().forEach((id, found) -> {
-            boolean ownChoice = moveTo(id, PartitionState.ANNOUNCING) == PartitionState.RELOADING;
-            engine.setAnnouncing(engine.assign(id, ownChoice ? found.withoutUncleanStarts() : found), true);
+            boolean ownChoice = moveTo(id, PartitionState.NOTIFYING) == PartitionState.RELOADING;
+            engine.setNotifyingListener(engine.assign(id, ownChoice ? found.withoutUncleanStarts() : found), true);
         }));
         loadAt = loading().isEmpty() ? 0 : loadAt;
         Set<TopicPartition> arrived = new HashSet<>(loaded.checkpoints().keySet());
         arrived.addAll(loaded.halted().keySet());
-        announcing = arrived;
+        notifying = arrived;
         events.assigned(arrived);
-        announcing = Set.of();
-        lock.run(engine -> inEngine(engine, arrived).forEach(partition -> engine.setAnnouncing(partition, false)));
+        notifying = Set.of();
+        lock.run(engine ->
+                inEngine(engine, arrived).forEach(partition -> engine.setNotifyingListener(partition, false)));
         if (!arrived.isEmpty()) {
             onLoad.run();
         }
@@ -244,7 +245,7 @@ public final class AssignmentManager {
         List<OwnedPartition> moved = new ArrayList<>();
         lock.run(engine -> located.forEach((id, checkpoint) -> {
             OwnedPartition partition = engine.seek(id, checkpoint);
-            engine.setAnnouncing(partition, announcing.contains(id));
+            engine.setNotifyingListener(partition, notifying.contains(id));
             moved.add(partition);
         }));
         located.keySet().forEach(id -> moveTo(id, PartitionState.STARTING));

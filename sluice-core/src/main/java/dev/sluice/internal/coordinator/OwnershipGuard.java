@@ -4,9 +4,9 @@ import dev.sluice.internal.engine.Engine;
 import dev.sluice.internal.runtime.EngineLock;
 
 /**
- * Stops deliveries when the group may have moved on without this member: after the process was frozen, or after a session's
- * length with no commit. Otherwise a member that wakes from a long pause would deliver what it had buffered, beside the new
- * owner.
+ * Keeps renewing a short deadline, past which no call begins. It lapses when the group may have moved on without this member:
+ * after the process was frozen, or after a session's length with no commit. Otherwise a member that wakes from a long pause would
+ * deliver what it had buffered, beside the new owner.
  */
 final class OwnershipGuard {
     private final EngineLock lock;

@@ -20,7 +20,7 @@ abstract class Job implements RunningCall {
     Job link;
 
     /** Its key has one of the longest backlogs. It is set with the lock held, before a worker sees the job. */
-    boolean critical;
+    boolean longBacklog;
 
     /** How long the worker spent on it. */
     long nanos;

@@ -17,9 +17,9 @@ final class Worker implements StepMachine {
         @Nullable
         Job nextJob(Engine engine);
 
-        /** Settles a dedicated worker's job. Returns the next job if that is critical too, and otherwise null. */
+        /** Settles a dedicated worker's job. Returns the next job if its key has a long backlog too, and otherwise null. */
         @Nullable
-        Job leaseCriticalAfter(Engine engine, Job done);
+        Job leaseForDedicated(Engine engine, Job done);
     }
 
     /** The job whose handler the next step calls. */
@@ -30,13 +30,13 @@ final class Worker implements StepMachine {
     long idleSince;
 
     private final EngineLock lock;
-    private final WorkerBoard board;
+    private final WorkerPoolState shared;
     private final Leasing leasing;
     private final Scheduler.Task task;
     private final Runnable wake;
     private final Function<Engine, @Nullable Job> leaseOrRest = this::leaseOrRest;
 
-    /** It runs only critical jobs, on a platform thread. */
+    /** It runs only the jobs of keys with the longest backlogs, on a platform thread. */
     private final boolean dedicated;
 
     private volatile @Nullable Job handedOver;
@@ -47,9 +47,9 @@ final class Worker implements StepMachine {
     private int jobsDone;
     private long now;
 
-    Worker(EngineLock lock, WorkerBoard board, Leasing leasing, boolean dedicated) {
+    Worker(EngineLock lock, WorkerPoolState shared, Leasing leasing, boolean dedicated) {
         this.lock = lock;
-        this.board = board;
+        this.shared = shared;
         this.leasing = leasing;
         this.dedicated = dedicated;
         task = lock.scheduler.worker(this, dedicated);
@@ -87,7 +87,7 @@ final class Worker implements StepMachine {
 
     /** After closing there may be no further step to retire it, so it ends by itself unless somebody is about to call it. */
     private boolean mayEnd() {
-        return retired || (board.concurrency == 0 && (dedicated ? board.freeDedicated.remove(this) : !called));
+        return retired || (shared.concurrency == 0 && (dedicated ? shared.freeDedicated.remove(this) : !called));
     }
 
     private @Nullable Job arrive() {
@@ -100,7 +100,7 @@ final class Worker implements StepMachine {
             return first;
         }
         // The last worker to arrive has the next ones woken, in case its own call blocks.
-        return next(board.waking.decrementAndGet() == 0 && !board.callsAreQuick);
+        return next(shared.waking.decrementAndGet() == 0 && !shared.callsAreQuick);
     }
 
     @SuppressWarnings("ThreadPriorityCheck")
@@ -109,11 +109,11 @@ final class Worker implements StepMachine {
         now = lock.now();
         done.detach(now - began);
         if (dedicated) {
-            Job next = lock.call(engine -> restUnless(leasing.leaseCriticalAfter(engine, done)));
+            Job next = lock.call(engine -> restUnless(leasing.leaseForDedicated(engine, done)));
             now = lock.now();
             return next;
         }
-        done.handIn(board.finished);
+        done.handIn(shared.finished);
         // A virtual thread that never blocks would keep its carrier from the application's own virtual threads.
         if (++jobsDone % JOBS_PER_YIELD == 0) {
             Thread.yield();
@@ -124,17 +124,17 @@ final class Worker implements StepMachine {
 
     private @Nullable Job next(boolean needsStep) {
         Job next = null;
-        if (board.mayTakeJob(this)) {
-            next = board.queue.poll();
+        if (shared.mayTakeJob(this)) {
+            next = shared.queue.poll();
             if (next == null) {
                 next = lock.tryCall(now, leaseOrRest);
                 now = lock.now();
-            } else if (needsStep || board.queue.taken() >= board.refillAt) {
+            } else if (needsStep || shared.queue.taken() >= shared.refillAt) {
                 requestRefill();
                 now = lock.now();
             }
         }
-        Worker other = next != null && next.critical ? board.freeDedicated.poll() : null;
+        Worker other = next != null && next.longBacklog ? shared.freeDedicated.poll() : null;
         if (other != null) {
             // The other takes this worker's place among those that are awake.
             other.handedOver = next;
@@ -156,13 +156,13 @@ final class Worker implements StepMachine {
     }
 
     private void requestRefill() {
-        board.refillWanted = true;
+        shared.refillWanted = true;
         lock.requestStep();
     }
 
     private @Nullable Job restUnless(@Nullable Job next) {
         if (next == null) {
-            board.awake.decrementAndGet();
+            shared.awake.decrementAndGet();
             rest();
         }
         return next;
@@ -170,7 +170,7 @@ final class Worker implements StepMachine {
 
     private void rest() {
         resting = true;
-        board.soleTaker.compareAndSet(this, null);
-        (dedicated ? board.freeDedicated : board.resting).add(this);
+        shared.soleTaker.compareAndSet(this, null);
+        (dedicated ? shared.freeDedicated : shared.resting).add(this);
     }
 }

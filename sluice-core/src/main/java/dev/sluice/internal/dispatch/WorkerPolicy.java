@@ -1,7 +1,7 @@
 package dev.sluice.internal.dispatch;
 
 /**
- * Decides how many workers to wake and how many jobs to lease ahead, from how long calls take and how many finish.
+ * Decides how many workers to wake, how many jobs to lease ahead, and which keys get a dedicated thread.
  *
  * <p>While calls are slow, every ready job gets a worker, up to the concurrency. While they are so quick that a second thread
  * would cost more than it does, one worker makes them all, and is replaced if it gets stuck.
@@ -59,7 +59,7 @@ final class WorkerPolicy {
     }
 
     /** Says whether a key with this backlog is among the longest, while so many workers are awake that calls may queue. */
-    boolean isCritical(long backlog, int awake) {
+    boolean isLongBacklog(long backlog, int awake) {
         if (backlog < LONG_BACKLOG || awake < CROWD) {
             return false;
         }

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * or the loss of its partition is never begun.
  *
  * <p>A key's messages go one at a time, so the key with the longest backlog decides when the last message is done. Among
- * thousands of workers, each of its calls would wait for a processor behind all the others. A worker that takes such a critical
+ * thousands of workers, each of its calls would wait for a processor behind all the others. A worker that takes such a
  * job therefore hands it to a dedicated worker, whose platform thread the operating system runs as soon as it can go on. That
  * worker alone waits for the lock, to lease the key's next message.
  */
@@ -30,8 +30,8 @@ public final class WorkerPool implements Dispatcher, Worker.Leasing {
 
     private final EngineLock lock;
     private final JobFactory jobs;
-    private final WorkerBoard board = new WorkerBoard();
-    private final JobQueue queue = board.queue;
+    private final WorkerPoolState shared = new WorkerPoolState();
+    private final JobQueue queue = shared.queue;
 
     // These are used only in steps of the engine.
     private final WorkerPolicy policy = new WorkerPolicy();
@@ -44,7 +44,7 @@ public final class WorkerPool implements Dispatcher, Worker.Leasing {
     private int prefetch;
     private boolean inWorkersStep;
     private boolean workWaits;
-    private long settled;
+    private long takenDirectly;
     private long lastProgress;
     private long movedAt;
 
@@ -55,18 +55,18 @@ public final class WorkerPool implements Dispatcher, Worker.Leasing {
 
     public WorkerPool(JobFactory jobs, int concurrency) {
         this.jobs = jobs;
-        board.concurrency = concurrency;
+        shared.concurrency = concurrency;
         lock = jobs.context.lock;
         jobs.setConcurrency(concurrency);
         for (int i = 0; i < DEDICATED_WORKERS; i++) {
-            board.freeDedicated.add(new Worker(lock, board, this, true));
+            shared.freeDedicated.add(new Worker(lock, shared, this, true));
         }
     }
 
     @Override
     public void setConcurrency(Engine engine, int calls) {
-        if (board.concurrency > 0) {
-            board.concurrency = calls;
+        if (shared.concurrency > 0) {
+            shared.concurrency = calls;
             jobs.setConcurrency(calls);
             cancelQueued(engine);
         }
@@ -74,8 +74,8 @@ public final class WorkerPool implements Dispatcher, Worker.Leasing {
 
     @Override
     public void close(Engine engine) {
-        board.concurrency = 0;
-        for (Worker worker = board.freeDedicated.poll(); worker != null; worker = board.freeDedicated.poll()) {
+        shared.concurrency = 0;
+        for (Worker worker = shared.freeDedicated.poll(); worker != null; worker = shared.freeDedicated.poll()) {
             worker.retire();
         }
         cancelQueued(engine);
@@ -83,13 +83,12 @@ public final class WorkerPool implements Dispatcher, Worker.Leasing {
 
     @Override
     public void beforeStep(Engine engine) {
-        board.finished.drain(engine, settle);
+        shared.finished.drain(engine, settle);
     }
 
     private void settle(Engine engine, Job job) {
         job.settle(engine);
         unsettled--;
-        settled++;
         if (job.hasStarted()) {
             policy.finished(job.messages() == 1 ? job.nanos : job.nanos / job.messages());
         }
@@ -105,17 +104,17 @@ public final class WorkerPool implements Dispatcher, Worker.Leasing {
     public void afterStep(Engine engine) {
         long now = engine.now();
         collectIdleWorkers(now);
-        int onTheirWay = board.waking.get();
-        int busy = Math.max(0, board.awake.get() - onTheirWay);
+        int onTheirWay = shared.waking.get();
+        int busy = Math.max(0, shared.awake.get() - onTheirWay);
         noticeStall(now, busy);
         cancelOldJobs(engine, onTheirWay);
-        if (board.callsAreQuick != policy.areCallsQuick(now)) {
-            board.callsAreQuick = policy.areCallsQuick(now);
+        if (shared.callsAreQuick != policy.areCallsQuick(now)) {
+            shared.callsAreQuick = policy.areCallsQuick(now);
         }
         prefetch = Math.min(policy.prefetch(now, busy), jobs.maxPrefetch());
-        int mayWake = policy.mayWake(now, board.concurrency, busy, onTheirWay, board.soleTaker.get() != null);
+        int mayWake = policy.mayWake(now, shared.concurrency, busy, onTheirWay, shared.soleTaker.get() != null);
         int queued = fill(engine, onTheirWay + mayWake);
-        boolean leftToTheTaker = mayWake + onTheirWay == 0 && busy < board.concurrency && engine.mayHaveWork();
+        boolean leftToTheTaker = mayWake + onTheirWay == 0 && busy < shared.concurrency && engine.mayHaveWork();
         for (; mayWake > 0 && onTheirWay < queued; mayWake--, onTheirWay++) {
             wakeWorker();
         }
@@ -127,8 +126,8 @@ public final class WorkerPool implements Dispatcher, Worker.Leasing {
 
     /** Leases a job for each of so many workers, and more ahead if a worker has asked. Returns how many are then queued. */
     private int fill(Engine engine, int workers) {
-        if (board.refillWanted) {
-            board.refillWanted = false;
+        if (shared.refillWanted) {
+            shared.refillWanted = false;
             inWorkersStep = true;
         }
         int wanted = workers + (inWorkersStep ? prefetch : 0);
@@ -140,28 +139,29 @@ public final class WorkerPool implements Dispatcher, Worker.Leasing {
             queue.add(job);
         }
         if (queued > 0) {
-            board.refillAt = taken + (queued + 1) / 2;
+            shared.refillAt = taken + (queued + 1) / 2;
         }
         return queued;
     }
 
     private boolean hasRoom() {
-        return unsettled - board.concurrency < (jobs.endsWithItsWorker() ? prefetch : 0);
+        return unsettled - shared.concurrency < (jobs.endsWithItsWorker() ? prefetch : 0);
     }
 
     @Override
     public @Nullable Job nextJob(Engine engine) {
         inWorkersStep = true;
+        takenDirectly++;
         Job queued = queue.poll();
         return queued == null && hasRoom() ? lease(engine, false) : queued;
     }
 
     @Override
-    public @Nullable Job leaseCriticalAfter(Engine engine, Job done) {
+    public @Nullable Job leaseForDedicated(Engine engine, Job done) {
         settle(engine, done);
         engine.putFirst(done.firstEntry());
-        Job next = board.awake.get() <= board.concurrency ? lease(engine, false) : null;
-        if (next != null && !next.critical) {
+        Job next = shared.awake.get() <= shared.concurrency ? lease(engine, false) : null;
+        if (next != null && !next.longBacklog) {
             queue.add(next);
             return null;
         }
@@ -169,25 +169,25 @@ public final class WorkerPool implements Dispatcher, Worker.Leasing {
     }
 
     private @Nullable Job lease(Engine engine, boolean ahead) {
-        Job job = board.concurrency > 0 && engine.mayHaveWork() ? jobs.lease(engine, ahead) : null;
+        Job job = shared.concurrency > 0 && engine.mayHaveWork() ? jobs.lease(engine, ahead) : null;
         if (job != null) {
             unsettled++;
-            job.critical = !board.callsAreQuick
+            job.longBacklog = !shared.callsAreQuick
                     && jobs.endsWithItsWorker()
-                    && policy.isCritical(job.firstEntry().keyBacklog(), board.awake.get());
+                    && policy.isLongBacklog(job.firstEntry().keyBacklog(), shared.awake.get());
         }
         return job;
     }
 
-    /** Replaces the sole taker if work has waited for a while, with no job taken or finished. */
+    /** Replaces the sole taker if work has waited for a while, with no job taken. */
     private void noticeStall(long now, int busy) {
-        long progress = queue.taken() + settled;
+        long progress = queue.taken() + takenDirectly;
         if (progress != lastProgress || !workWaits) {
             lastProgress = progress;
             movedAt = now;
         } else if (now - movedAt >= policy.stallTimeout(now)) {
             movedAt = now;
-            board.soleTaker.set(null);
+            shared.soleTaker.set(null);
             policy.stalled(now, busy);
         }
     }
@@ -204,19 +204,19 @@ public final class WorkerPool implements Dispatcher, Worker.Leasing {
     }
 
     private void collectIdleWorkers(long now) {
-        for (Worker worker = board.resting.poll(); worker != null; worker = board.resting.poll()) {
+        for (Worker worker = shared.resting.poll(); worker != null; worker = shared.resting.poll()) {
             worker.idleSince = now;
             idle.addFirst(worker);
         }
-        while (!idle.isEmpty() && (board.concurrency == 0 || now - idle.getLast().idleSince > RETIRE)) {
+        while (!idle.isEmpty() && (shared.concurrency == 0 || now - idle.getLast().idleSince > RETIRE)) {
             idle.removeLast().retire();
         }
     }
 
     private void wakeWorker() {
-        Worker worker = idle.isEmpty() ? new Worker(lock, board, this, false) : idle.removeFirst();
-        board.waking.incrementAndGet();
-        board.awake.incrementAndGet();
+        Worker worker = idle.isEmpty() ? new Worker(lock, shared, this, false) : idle.removeFirst();
+        shared.waking.incrementAndGet();
+        shared.awake.incrementAndGet();
         lock.later(worker.call());
     }
 }

@@ -5,8 +5,9 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Moves messages from the inboxes into lanes, a chunk at a time and only as receivers need them. Few lanes then exist at
- * once, so they stay in the processor's cache and checkpoints stay small.
+ * Decides when fetched messages and due retries join the queues of their keys, which are called lanes. It admits a chunk at a
+ * time and only on demand, so that few lanes exist at once and checkpoints stay small. It slows or stops while memory is full,
+ * too many keys are stuck, or everything fails.
  */
 final class Admission extends EnginePart {
     /** While every message fails, one chunk is admitted this often to find out whether other keys fare better. */
@@ -15,7 +16,7 @@ final class Admission extends EnginePart {
     private final FetchBuffer buffer;
     private final ReadyQueue ready;
     private final LaneScheduler lanes;
-    private final ParkedLanes parked;
+    private final ParkingRules parked;
     private final LaneParker parker;
     private long probeAt;
 
@@ -25,7 +26,7 @@ final class Admission extends EnginePart {
     /** The count of deliveries at which the next chunk is due, so that endless retries cannot starve new keys. */
     private long dueAfter;
 
-    Admission(FetchBuffer buffer, ReadyQueue ready, LaneScheduler lanes, ParkedLanes parked, LaneParker parker) {
+    Admission(FetchBuffer buffer, ReadyQueue ready, LaneScheduler lanes, ParkingRules parked, LaneParker parker) {
         super(buffer);
         this.buffer = buffer;
         this.ready = ready;

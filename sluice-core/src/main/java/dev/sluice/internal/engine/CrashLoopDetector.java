@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Finds a message that kills the process, and charges failed attempts to that message alone.
  *
- * <p>After two unclean starts in a row, each message of the partition is announced in a commit before it goes out. If the
+ * <p>Once two owners in a row have died without a last commit, a commit announces each message before it goes out. If the
  * process dies again, the announced messages are suspects. Half of them then run in an {@link IsolationTrial}, whose commit
  * names only that half. A death leaves that half as the suspects, and survival leaves the other half. Only a death in a
  * trial of one message costs an attempt.

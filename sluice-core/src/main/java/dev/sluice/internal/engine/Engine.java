@@ -46,7 +46,7 @@ public class Engine {
     private final BatchLeaser batches;
     private final Receipts receipts;
     private final DeadLetterTracker deadLetters;
-    private final CatchUp catchUp;
+    private final ParkedLaneRefiller catchUp;
     private final CheckpointBuilder checkpoints;
     private final Commits commits;
     private final PartitionRegistry registry;
@@ -59,7 +59,7 @@ public class Engine {
         partitions = ready.partitions;
         memory.setReadAhead(readAhead);
         LeaseHorizon horizon = new LeaseHorizon(ready);
-        ParkedLanes parked = new ParkedLanes(ready);
+        ParkingRules parked = new ParkingRules(ready);
         waiters = new CommitWaiters(ready);
         calls = new RunningCalls(ready);
         buffer = new FetchBuffer(horizon, parked);
@@ -74,7 +74,7 @@ public class Engine {
         batches = new BatchLeaser(ready, admission, horizon, leases, crashes, picker);
         receipts = new Receipts(leases);
         deadLetters = new DeadLetterTracker(deadLetterBacklog, lanes, admission, leases);
-        catchUp = new CatchUp(parked, buffer, lanes, parker, admission);
+        catchUp = new ParkedLaneRefiller(parked, buffer, lanes, parker, admission);
         checkpoints = new CheckpointBuilder(crashes);
         commits = new Commits(checkpoints, horizon, waiters);
         registry = new PartitionRegistry(
@@ -136,8 +136,8 @@ public class Engine {
     }
 
     /** Holds a partition back while a listener hears of it, or lets it go on. The listener may commit and seek meanwhile. */
-    public void setAnnouncing(OwnedPartition partition, boolean announcing) {
-        registry.moveTo(partition, announcing ? PartitionState.ANNOUNCING : PartitionState.STARTING);
+    public void setNotifyingListener(OwnedPartition partition, boolean notifying) {
+        registry.moveTo(partition, notifying ? PartitionState.NOTIFYING : PartitionState.STARTING);
     }
 
     /** Leases no more of the partition. Returns whether nothing of it is outstanding. */

@@ -5,7 +5,9 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import org.apache.kafka.common.TopicPartition;
 
-/** Gives each part of an engine the state that all of them share. None of that state calls a part. */
+/**
+ * The base class of the engine's parts. It holds the clock, the configuration, the counters and the partitions that they share.
+ */
 abstract class EnginePart {
     static final long NEVER = Long.MAX_VALUE;
     static final long MILLISECOND = 1_000_000;

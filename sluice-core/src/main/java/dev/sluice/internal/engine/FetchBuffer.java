@@ -10,14 +10,14 @@ import org.jspecify.annotations.Nullable;
 /** Tells the live fetcher where to read, and keeps what it fetched in each partition's inbox until it is admitted. */
 final class FetchBuffer extends EnginePart {
     private final LeaseHorizon horizon;
-    private final ParkedLanes parked;
+    private final ParkingRules parked;
 
     /** The partitions whose inbox has something to admit, which take turns. */
     private final ArrayDeque<OwnedPartition> turns = new ArrayDeque<>();
 
     private boolean planChanged = true;
 
-    FetchBuffer(LeaseHorizon horizon, ParkedLanes parked) {
+    FetchBuffer(LeaseHorizon horizon, ParkingRules parked) {
         super(horizon);
         this.horizon = horizon;
         this.parked = parked;
@@ -124,7 +124,7 @@ final class FetchBuffer extends EnginePart {
         return lost;
     }
 
-    /** The messages of parked keys are left out, because {@link CatchUp} counts those. */
+    /** The messages of parked keys are left out, because {@link ParkedLaneRefiller} counts those. */
     private static long countUnacked(ReadProgress read, Ranges offsets) {
         long unacked = offsets.size(read.frontier, Long.MAX_VALUE);
         for (int i = 0; i < offsets.count(); i++) {

@@ -72,7 +72,7 @@ final class IntakeDelay extends EnginePart {
         }
         return switch (partition.state()) {
             case DRAINING -> partition.id + " is being handed over, so only what is outstanding is finished";
-            case ANNOUNCING -> partition.id + " is waiting for the partition listener to return";
+            case NOTIFYING -> partition.id + " is waiting for the partition listener to return";
             case STARTING -> partition.id + " is waiting for its first commit";
             case TRUNCATED ->
                 "the log of " + partition.id + " was cut, and it waits for a commit before it is read again";

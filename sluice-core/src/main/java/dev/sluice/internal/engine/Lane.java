@@ -68,7 +68,7 @@ final class Lane {
     // Written by DeadLetterBacklog.
     boolean deadLettering;
 
-    // Written by ParkedLanes.
+    // Written by ParkingRules.
     @Nullable
     ParkedTail parked;
 

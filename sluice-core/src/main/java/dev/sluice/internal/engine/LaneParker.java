@@ -5,7 +5,10 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Frees memory by dropping the tails of slow lanes, whose messages stay in Kafka. {@link CatchUp} reads them again. */
+/**
+ * Frees memory when admission or a refill needs room, by dropping the later messages of slow lanes for {@link ParkedLaneRefiller} to read
+ * again. It also gives up every message that is not leased when other subscribers wait for memory.
+ */
 final class LaneParker extends EnginePart {
     /** A lane that has moved within this time, and whose head is not stuck, is merely busy. */
     private static final long BUSY = 100 * MILLISECOND;
@@ -13,12 +16,12 @@ final class LaneParker extends EnginePart {
     private static final long RETRY = 20 * MILLISECOND;
 
     private final LaneScheduler lanes;
-    private final ParkedLanes parked;
+    private final ParkingRules parked;
     private final FetchBuffer buffer;
     private long scanAt;
     private long withinBudgetAt;
 
-    LaneParker(LaneScheduler lanes, ParkedLanes parked, FetchBuffer buffer) {
+    LaneParker(LaneScheduler lanes, ParkingRules parked, FetchBuffer buffer) {
         super(lanes);
         this.lanes = lanes;
         this.parked = parked;
@@ -70,7 +73,7 @@ final class LaneParker extends EnginePart {
     void shareMemory(boolean othersWait) {
         if (!othersWait || memory.held() <= memory.readAhead()) {
             withinBudgetAt = clock.now;
-        } else if (clock.now - withinBudgetAt >= ParkedLanes.STUCK && memory.buffered() > memory.readAhead()) {
+        } else if (clock.now - withinBudgetAt >= ParkingRules.STUCK && memory.buffered() > memory.readAhead()) {
             withinBudgetAt = clock.now;
             memory.setEvicted(true);
             for (OwnedPartition partition : partitions.values()) {
@@ -84,7 +87,7 @@ final class LaneParker extends EnginePart {
         return lane.failure != null
                 || lane.aside
                 || clock.now - lane.movedAt >= BUSY
-                || clock.now - head.admittedAt >= ParkedLanes.STUCK;
+                || clock.now - head.admittedAt >= ParkingRules.STUCK;
     }
 
     private static boolean isHeadNeeded(Lane lane) {

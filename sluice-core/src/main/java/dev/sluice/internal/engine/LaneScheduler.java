@@ -16,7 +16,7 @@ final class LaneScheduler extends EnginePart {
 
     private final ReadyQueue ready;
     private final RunningCalls calls;
-    private final ParkedLanes parked;
+    private final ParkingRules parked;
     private final DeadLetterBacklog deadLetters;
     private final CommitWaiters waiters;
     private final FetchBuffer buffer;
@@ -30,7 +30,7 @@ final class LaneScheduler extends EnginePart {
     LaneScheduler(
             ReadyQueue ready,
             RunningCalls calls,
-            ParkedLanes parked,
+            ParkingRules parked,
             DeadLetterBacklog deadLetters,
             CommitWaiters waiters,
             FetchBuffer buffer) {

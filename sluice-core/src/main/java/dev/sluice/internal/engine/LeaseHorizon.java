@@ -4,8 +4,8 @@ import dev.sluice.internal.checkpoint.Checkpoint.Horizon;
 import dev.sluice.internal.engine.Effects.Need;
 
 /**
- * Under exactly-once, allows a lease only after a commit has stored that it may exist. The next owner of the partition then
- * knows which offsets may be on lease and until when, and waits.
+ * Keeps the horizon, which is an offset and a time that no lease exceeds, stored in Kafka ahead of the leases. The next owner of
+ * the partition then knows what may still be on lease, and waits. It is for exactly-once acks; transactions do not need it.
  */
 final class LeaseHorizon extends EnginePart {
     /** The horizon runs ahead of the leases by once or twice this time, so that ordinary commits keep it up. */

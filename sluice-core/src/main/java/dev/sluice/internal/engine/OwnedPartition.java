@@ -42,11 +42,12 @@ public final class OwnedPartition {
     int deadLetters;
     long deadLetterCost;
 
-    // Written by ParkedLanes.
+    // Written by ParkingRules.
     final Set<Lane> parkedLanes = new LinkedHashSet<>();
     boolean needsRefill;
 
-    // Written by CatchUp. A round is a row of fetches that has read from roundFrom to refilledTo without a gap.
+    // Written by ParkedLaneRefiller. A round is a row of fetches that has read from roundFrom to refilledTo without a
+    // gap.
     long roundFrom = -1;
     long refilledTo = -1;
     long retriesFrom;

@@ -20,7 +20,7 @@ final class PartitionRegistry extends EnginePart {
     private final Set<TopicPartition> pausedPartitions = new HashSet<>();
     private final ReadyQueue ready;
     private final FetchBuffer buffer;
-    private final ParkedLanes parked;
+    private final ParkingRules parked;
     private final RunningCalls calls;
     private final LaneScheduler lanes;
     private final Leases leases;
@@ -32,7 +32,7 @@ final class PartitionRegistry extends EnginePart {
     PartitionRegistry(
             ReadyQueue ready,
             FetchBuffer buffer,
-            ParkedLanes parked,
+            ParkingRules parked,
             RunningCalls calls,
             LaneScheduler lanes,
             Leases leases,

@@ -8,6 +8,7 @@ final class ReadyQueue extends EnginePart {
     private static final int HOT = 8;
 
     private static final int MAX_JUMPS = 256;
+    private static final long LONGEST_OVERTAKEN = 100 * MILLISECOND;
 
     final ArrayDeque<Lane> lanes = new ArrayDeque<>();
 
@@ -42,9 +43,11 @@ final class ReadyQueue extends EnginePart {
         }
     }
 
-    /** Moves the lane that was added last to the front. */
+    /** Moves the lane that was added last to the front, unless that would starve the lane that is there. */
     void putFirst(Lane lane) {
-        if (lanes.peekLast() == lane && lane.failure == null) {
+        if (lanes.peekLast() == lane
+                && lane.failure == null
+                && clock.now - lanes.getFirst().movedAt < LONGEST_OVERTAKEN) {
             lanes.addFirst(lanes.removeLast());
         }
     }

@@ -62,10 +62,10 @@ class WorkerPolicyTest {
     }
 
     @Test
-    void onlyTheLongestBacklogsAmongManyWorkersAreCritical() {
-        assertThat(policy.isCritical(10_000, 8)).isFalse();
-        assertThat(policy.isCritical(10_000, 1_000)).isTrue();
-        assertThat(policy.isCritical(6_000, 1_000)).isTrue();
-        assertThat(policy.isCritical(1_000, 1_000)).isFalse();
+    void onlyTheLongestBacklogsAmongManyWorkersGetDedicatedWorkers() {
+        assertThat(policy.isLongBacklog(10_000, 8)).isFalse();
+        assertThat(policy.isLongBacklog(10_000, 1_000)).isTrue();
+        assertThat(policy.isLongBacklog(6_000, 1_000)).isTrue();
+        assertThat(policy.isLongBacklog(1_000, 1_000)).isFalse();
     }
 }

@@ -135,7 +135,7 @@ public final class TestLocks {
                 hooks);
     }
 
-    private static EngineLock newLock(Ticker ticker, Scheduler scheduler) {
+    public static EngineLock newLock(Ticker ticker, Scheduler scheduler) {
         EngineConfig config = new EngineConfig(1, 1, 1, false, false, false, EngineConfig.Sizes.DEFAULT);
         return new EngineLock(
                 effects -> new Engine(config, 1 << 20, effects, 1),

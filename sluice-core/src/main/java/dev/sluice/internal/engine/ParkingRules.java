@@ -2,15 +2,17 @@ package dev.sluice.internal.engine;
 
 import dev.sluice.internal.engine.Effects.Need;
 
-/** Knows which lanes have a tail in Kafka, and notices when one of them needs more of it in memory. */
-final class ParkedLanes extends EnginePart {
+/**
+ * Marks lanes as parked or not, and decides when a parked lane needs more of its messages in memory, and how many.
+ */
+final class ParkingRules extends EnginePart {
     /** A lane that has not moved for this long is waiting for a stuck call. */
     static final long STUCK = SECOND;
 
     /** The heap that each moving parked lane may be refilled to. */
     long share = Long.MAX_VALUE;
 
-    ParkedLanes(EnginePart shared) {
+    ParkingRules(EnginePart shared) {
         super(shared);
     }
 

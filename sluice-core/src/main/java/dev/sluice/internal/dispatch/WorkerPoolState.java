@@ -6,8 +6,11 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
-/** Holds what the workers and the lock's holder share. All of it may be used without the lock. */
-final class WorkerBoard {
+/**
+ * Holds the queues of waiting jobs, finished jobs and resting workers, and the counts that enforce the concurrency. Workers use
+ * all of it without the lock.
+ */
+final class WorkerPoolState {
     final JobQueue queue = new JobQueue(JobQueue.CAPACITY);
     final FinishedJobs finished = new FinishedJobs();
 
@@ -16,7 +19,7 @@ final class WorkerBoard {
 
     final Queue<Worker> freeDedicated = new ConcurrentLinkedQueue<>();
 
-    /** Counts the workers that are not resting. No more calls than that can be running. */
+    /** Counts the workers that are not resting, including those that are being woken. No more calls than that can be running. */
     final AtomicInteger awake = new AtomicInteger();
 
     /** Counts those of them that were woken and have not looked for a job yet. */

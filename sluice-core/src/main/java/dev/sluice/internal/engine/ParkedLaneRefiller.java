@@ -8,21 +8,23 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Tells the catch-up fetcher where to read, and gives what it fetched to the parked lanes.
+ * Refills parked lanes with the messages that {@link LaneParker} dropped. It tells the catch-up fetcher where to read them again,
+ * and counts those that retention has removed meanwhile.
  *
- * <p>It reads in rounds. A round starts at the oldest offset that one of the emptiest lanes waits for, and feeds every lane
+ * <p>It reads in rounds, each of which is one unbroken range of offsets. A round starts at the oldest offset that one of the emptiest lanes waits for, and feeds every lane
  * whose next message lies ahead of that. Choosing the start and ending the round each look at all parked lanes, so a round
  * lasts for at least as many offsets as there are such lanes. It lasts no longer, so that a long search for a rare key cannot
  * starve a hot one.
  */
-final class CatchUp extends EnginePart {
-    private final ParkedLanes parked;
+final class ParkedLaneRefiller extends EnginePart {
+    private final ParkingRules parked;
     private final FetchBuffer buffer;
     private final LaneScheduler lanes;
     private final LaneParker parker;
     private final Admission admission;
 
-    CatchUp(ParkedLanes parked, FetchBuffer buffer, LaneScheduler lanes, LaneParker parker, Admission admission) {
+    ParkedLaneRefiller(
+            ParkingRules parked, FetchBuffer buffer, LaneScheduler lanes, LaneParker parker, Admission admission) {
         super(parked);
         this.parked = parked;
         this.buffer = buffer;
