@@ -25,7 +25,7 @@ public record DeadLetter(
     public enum State {
         WAITING,
         SENT,
-        /** A redrive of this dead letter was interrupted, and may or may not have taken effect. */
+        /** Release 0.1.0 began a redrive of this dead letter that was interrupted, and may or may not have taken effect. */
         IN_DOUBT
     }
 

@@ -17,9 +17,7 @@ public interface DeadLetterQueue {
      * published, so other readers of the topic do not see them twice. Only dead letters that are {@linkplain
      * DeadLetter.State#WAITING waiting} are redriven.
      *
-     * <p>No subscriber, other redrive or seek of this subscription may be running.
-     *
-     * @throws SluiceException if the group has members; nothing has then changed
+     * <p>Members may be running: this is a command, like those of {@link SluiceAdmin}. If it is cut short, run it again.
      */
     Outcome redrive(Predicate<DeadLetter> chosen);
 

@@ -2,6 +2,7 @@ package dev.sluice;
 
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /**
@@ -20,10 +21,15 @@ public record Diagnosis(
     }
 
     /**
-     * One problem, and advice on what to change, in plain words. Both texts may quote record keys, so treat them as
-     * untrusted input.
+     * One problem, and advice on what to change, in plain words. Both texts may quote record keys, so treat them as untrusted input.
+     *
+     * @param facts what the text says, for programs: numbers, booleans, strings, and lists of maps of those
      */
-    public record Finding(Kind kind, String what, String advice) {}
+    public record Finding(Kind kind, String what, String advice, Map<String, Object> facts) {
+        public Finding(Kind kind, String what, String advice) {
+            this(kind, what, advice, Map.of());
+        }
+    }
 
     /** What a finding is about. */
     public enum Kind {
@@ -44,10 +50,25 @@ public record Diagnosis(
         /** Subscribers keep crashing soon after they start, and Sluice is looking for the message that causes it. */
         CRASH_LOOP,
         /** So many keys have failed in a row that a dependency is taken to be down. */
-        OUTAGE;
+        OUTAGE,
+        /** A running member's own {@link Status} has a problem. */
+        UNHEALTHY,
+        /** Many messages wait behind one that has failed. */
+        STUCK_KEY,
+        /** Messages wait, and no subscriber is running. */
+        NO_SUBSCRIBER,
+        /** A message has been out for over 10 s, within its lease. */
+        LONG_CALL,
+        /** {@link SluiceAdmin#pause} is in force. */
+        PAUSED,
+        /** The members cannot be commanded while they run. */
+        NO_COMMANDS;
 
         public boolean needsAction() {
-            return this != OCCASIONAL_REPEAT;
+            return switch (this) {
+                case OCCASIONAL_REPEAT, LONG_CALL, PAUSED, NO_COMMANDS -> false;
+                default -> true;
+            };
         }
     }
 }

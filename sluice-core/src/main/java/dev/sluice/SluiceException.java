@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
  * Thrown when a subscriber or a subscription cannot do what was asked. The message is written for people and names the
  * cause.
  */
-public final class SluiceException extends RuntimeException {
+public sealed class SluiceException extends RuntimeException permits CommandPendingException {
     private static final long serialVersionUID = 1L;
 
     public SluiceException(String message) {

@@ -56,7 +56,12 @@ public record Status(
      * @param backlog the key's unacked messages among those read so far
      */
     public record StuckKey(
-            String key, TopicPartition partition, long offset, int attempts, String lastError, long backlog) {}
+            String key, TopicPartition partition, long offset, int attempts, String lastError, long backlog) {
+        /** Says whether the message has failed three times, or has failed with 100 messages of its key waiting. A long call has not failed. */
+        public boolean needsAction() {
+            return attempts >= 3 || (attempts > 0 && backlog >= 100);
+        }
+    }
 
     /**
      * A time in which everything fails, with its latest error.

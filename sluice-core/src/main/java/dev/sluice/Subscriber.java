@@ -74,7 +74,7 @@ public interface Subscriber extends AutoCloseable {
 
     /**
      * Dead-letters one message now. It must be the first unacked message of its key, as those in {@link
-     * Status#stuckKeys} are. A call that is handling it is interrupted. When this returns, the dead letter is stored
+     * Status#stuckKeys} are. A call that is handling it is interrupted, and if that call does not return, the key moves on without it. When this returns, the dead letter is stored
      * and the key has moved on.
      *
      * @throws IllegalStateException if the subscription has no place for dead letters
@@ -82,6 +82,9 @@ public interface Subscriber extends AutoCloseable {
      * @throws SluiceException if it was not done within {@code default.api.timeout.ms}; it may still happen later
      */
     void deadLetter(TopicPartition partition, long offset);
+
+    /** Connects with this subscriber's Kafka settings, to command the whole subscription. The caller closes the result. */
+    SluiceAdmin admin();
 
     /** Records which messages of this member's partitions are acked at this moment. */
     Snapshot snapshot();

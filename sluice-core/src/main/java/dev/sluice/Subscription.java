@@ -6,6 +6,7 @@ import static dev.sluice.internal.config.Checks.positive;
 
 import dev.sluice.internal.SubscriberFactory;
 import dev.sluice.internal.admin.DeadLetterRedriver;
+import dev.sluice.internal.admin.GroupCommands;
 import dev.sluice.internal.admin.GroupInspector;
 import dev.sluice.internal.admin.OfflineGroup;
 import dev.sluice.internal.config.Checks;
@@ -433,22 +434,19 @@ public final class Subscription<K, V> {
 
     /** The whole subscription's ack state as last committed. It needs no subscriber, and disturbs none. */
     public Snapshot snapshot() {
-        return SubscriberFactory.offline(settings, OfflineGroup::committed);
+        return SubscriberFactory.offline(settings.checked(), OfflineGroup::committed);
     }
 
     /** The snapshot that a seek to this position would produce. It changes nothing. */
     public Snapshot snapshotAt(Position position) {
-        return SubscriberFactory.offline(settings, offline -> offline.locate(position));
+        return SubscriberFactory.offline(settings.checked(), offline -> offline.locate(position));
     }
 
     /**
-     * Moves the whole subscription to the position, and creates the subscription if it is new. No subscriber may be
-     * running.
-     *
-     * @throws SluiceException if the group has members
+     * Moves the whole subscription to the position, and creates the subscription if it is new. Members may be running, as for {@link SluiceAdmin#seek}.
      */
     public void seek(Position position) {
-        SubscriberFactory.offline(settings, offline -> offline.seek(position));
+        SubscriberFactory.offline(settings.checked(), offline -> new GroupCommands(offline).seek(position));
     }
 
     /**
@@ -456,11 +454,17 @@ public final class Subscription<K, V> {
      * subscriber nor {@link #topics}.
      */
     public Diagnosis diagnose() {
-        return GroupInspector.of(settings.ofGroup());
+        return describe().diagnosis();
+    }
+
+    /** As {@link SluiceAdmin#describe}. */
+    public Description describe() {
+        return SubscriberFactory.offline(settings.ofGroup(), GroupInspector::describe);
     }
 
     /** This subscription's dead letters in that topic. It does not need {@link #topics}. */
     public DeadLetterQueue deadLetters(String topic) {
-        return new DeadLetterRedriver(settings.ofGroup(), Checks.topic("deadLetters", topic));
+        Settings copy = settings.ofGroup();
+        return new DeadLetterRedriver(() -> new OfflineGroup(copy), Checks.topic("deadLetters", topic));
     }
 }

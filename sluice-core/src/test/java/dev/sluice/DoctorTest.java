@@ -31,6 +31,7 @@ class DoctorTest {
                 .diagnose();
     }
 
+    /** It passes over the findings that say only that a member is unhealthy or gone. */
     private static Finding awaitOnly(TestTopic topic, Kind kind) {
         Diagnosis diagnosis = await().dontCatchUncaughtExceptions()
                 .atMost(SOON)
@@ -40,6 +41,7 @@ class DoctorTest {
                         () -> diagnose(topic),
                         found -> found.findings().stream()
                                 .map(Finding::kind)
+                                .filter(other -> other != Kind.UNHEALTHY && other != Kind.NO_SUBSCRIBER)
                                 .toList()
                                 .equals(List.of(kind)));
         assertThat(diagnosis.needsAction()).isEqualTo(kind != Kind.OCCASIONAL_REPEAT);
@@ -63,7 +65,7 @@ class DoctorTest {
         Instant before = Instant.now().minusMillis(1);
         topic.publish(7, i -> "k" + i);
         Diagnosis stopped = diagnose(topic);
-        assertThat(stopped.findings()).isEmpty();
+        assertThat(stopped.findings()).extracting(Finding::kind).containsExactly(Kind.NO_SUBSCRIBER);
         assertThat(stopped.members()).isZero();
         assertThat(stopped.backlog()).isEqualTo(7);
         assertThat(stopped.oldestUnacked().orElseThrow()).isBetween(before, Instant.now());
@@ -75,8 +77,7 @@ class DoctorTest {
         topic.publish(200, i -> "k" + i);
         var hurried = topic.subscription().lease(Duration.ofMillis(100)).retry(BRIEFLY, BRIEFLY);
         try (Subscriber subscriber = hurried.startManual(delivery -> {})) {
-            assertThat(awaitOnly(topic, Kind.OVERLOAD).advice())
-                    .contains("Lower the flow control", "lengthen the leases");
+            assertThat(awaitOnly(topic, Kind.OVERLOAD).advice()).contains("timeout", "lengthen lease()");
         }
     }
 

@@ -141,7 +141,7 @@ class OutageTest extends OnKafka {
         assertThat(registry.get("sluice.outage.start").gauge().value()).isEqualTo((double) since.getEpochSecond());
 
         first.close();
-        assertThat(topic.subscription().diagnose().findings()).singleElement().satisfies(finding -> {
+        assertThat(topic.subscription().diagnose().findings()).first().satisfies(finding -> {
             assertThat(finding.kind()).isEqualTo(Diagnosis.Kind.OUTAGE);
             assertThat(finding.what()).contains("outage since " + second, "the ledger is down");
         });

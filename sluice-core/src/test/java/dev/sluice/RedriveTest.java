@@ -169,24 +169,20 @@ class RedriveTest {
     }
 
     @Test
-    void aMemberThatIsRunningOrJoinsMeanwhileLeavesEverythingAsItWas() throws Exception {
+    void aMemberThatJoinsDuringARedriveCarriesItOut() throws Exception {
         topic.publish(3, i -> "k");
         run(offset -> offset == 1);
+        List<Long> given = new CopyOnWriteArrayList<>();
         List<Subscriber> joined = new ArrayList<>();
         try {
-            for (int round = 0; round < 2; round++) {
-                assertThatThrownBy(() -> queue.redrive(letter -> {
-                            joined.add(topic.subscription().start(message -> {}));
-                            until(() -> !joined.get(0).status().partitions().isEmpty());
-                            return true;
-                        }))
-                        .hasMessageContaining("its group has members");
-                assertThat(letters()).extracting(DeadLetter::state).containsExactly(State.WAITING);
-            }
-            assertThat(joined).hasSize(1);
+            Outcome outcome = queue.redrive(
+                    letter -> joined.add(topic.subscription().start(message -> given.add(message.offset()))));
+            assertThat(outcome.sent()).containsExactly("0-0");
+            assertThat(joined.get(0).awaitEmpty(SOON)).isTrue();
         } finally {
             joined.forEach(Subscriber::close);
         }
+        assertThat(given).containsExactly(1L);
     }
 
     @Test

@@ -161,13 +161,13 @@ class SeekTest extends OnKafka {
 
     @ParameterizedTest
     @EnumSource(names = {"COOPERATIVE", "CONSUMER"})
-    void theWholeSubscriptionMovesOnlyWhileItHasNoMembers(GroupProtocol protocol) throws Exception {
+    void theWholeSubscriptionMovesWithOrWithoutMembers(GroupProtocol protocol) throws Exception {
         var subscription = protocol.member(topicOf("a", "a"));
         try (Subscriber subscriber = subscription.start(seen)) {
             awaitEmpty(subscriber);
-            assertThatThrownBy(() -> subscription.seek(Position.beginning()))
-                    .isInstanceOf(SluiceException.class)
-                    .hasMessageContaining("has members");
+            subscription.seek(Position.beginning());
+            awaitEmpty(subscriber);
+            assertThat(subscriber.status().counts().acked()).isEqualTo(4);
         }
 
         subscription.seek(Position.offset(1));

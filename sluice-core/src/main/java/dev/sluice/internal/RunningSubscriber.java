@@ -2,10 +2,12 @@ package dev.sluice.internal;
 
 import dev.sluice.Position;
 import dev.sluice.Receipt;
+import dev.sluice.SluiceAdmin;
 import dev.sluice.SluiceException;
 import dev.sluice.Snapshot;
 import dev.sluice.Status;
 import dev.sluice.Subscriber;
+import dev.sluice.internal.admin.ClusterAdmin;
 import dev.sluice.internal.checkpoint.SnapshotFormat;
 import dev.sluice.internal.config.Checks;
 import dev.sluice.internal.config.ClientConfig;
@@ -245,9 +247,14 @@ class RunningSubscriber implements Subscriber, StateSource {
             throw new IllegalArgumentException("Cannot " + doing + ": it is not the first unacked message of a key");
         }
         while (lock.call(engine -> engine.isFirstOfLane(partition, accepted.lane(), offset))) {
-            sleepOrFail(doing, deadline, "its handler has not returned, or its dead letter is not confirmed");
+            sleepOrFail(doing, deadline, "its dead letter is not confirmed");
         }
         await(doing, lock.call(engine -> engine.nextCommit(List.of(partition))));
+    }
+
+    @Override
+    public SluiceAdmin admin() {
+        return new ClusterAdmin(config.given);
     }
 
     @Override

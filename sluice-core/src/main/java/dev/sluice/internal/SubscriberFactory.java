@@ -7,7 +7,6 @@ import dev.sluice.Handler;
 import dev.sluice.Interceptor;
 import dev.sluice.ManualHandler;
 import dev.sluice.PollingSubscriber;
-import dev.sluice.Snapshot;
 import dev.sluice.Subscriber;
 import dev.sluice.TransactionalHandler;
 import dev.sluice.internal.admin.OfflineGroup;
@@ -75,13 +74,15 @@ public final class SubscriberFactory {
         Checks.require(
                 settings.interceptors.isEmpty(),
                 "a polling subscriber calls no handler, so there is nothing to intercept");
-        RunningPollingSubscriber<K, V> polling = new RunningPollingSubscriber<>(settings.checked());
+        Settings checked = settings.checked();
+        checked.polling = true;
+        RunningPollingSubscriber<K, V> polling = new RunningPollingSubscriber<>(checked);
         polling.start(polling.polls);
         return polling;
     }
 
-    public static Snapshot offline(Settings settings, Function<OfflineGroup, Snapshot> action) {
-        try (OfflineGroup offline = new OfflineGroup(settings.checked())) {
+    public static <T> T offline(Settings checked, Function<OfflineGroup, T> action) {
+        try (OfflineGroup offline = new OfflineGroup(checked)) {
             return action.apply(offline);
         }
     }

@@ -21,8 +21,10 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.ConsumerGroupDescription;
 import org.apache.kafka.clients.admin.CreateTopicsResult;
 import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsOptions;
+import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsSpec;
 import org.apache.kafka.clients.admin.ListOffsetsOptions;
 import org.apache.kafka.clients.admin.MemberDescription;
 import org.apache.kafka.clients.admin.OffsetSpec;
@@ -172,29 +174,59 @@ public final class KafkaAdmin implements AutoCloseable {
 
     /** The group's committed offsets. A partition with no commit is left out. */
     public Map<TopicPartition, OffsetAndMetadata> committed(String group) {
+        return committed(group, true);
+    }
+
+    /** @param stable whether to wait for the commits of open transactions */
+    public Map<TopicPartition, OffsetAndMetadata> committed(String group, boolean stable) {
         Map<TopicPartition, OffsetAndMetadata> commits = new HashMap<>(call(client -> client.listConsumerGroupOffsets(
-                        group, new ListConsumerGroupOffsetsOptions().requireStable(true))
+                        group, new ListConsumerGroupOffsetsOptions().requireStable(stable))
                 .partitionsToOffsetAndMetadata()));
         commits.values().removeIf(commit -> commit == null);
         return commits;
     }
 
-    public Collection<MemberDescription> members(String group) {
+    /** The commits of every consumer group that this login may describe. A partition with no commit may map to null. */
+    public Map<String, Map<TopicPartition, OffsetAndMetadata>> committedByGroup() {
+        Map<String, ListConsumerGroupOffsetsSpec> groups = groups().stream()
+                .collect(Collectors.toMap(group -> group, group -> new ListConsumerGroupOffsetsSpec()));
+        return groups.isEmpty()
+                ? Map.of()
+                : call(client -> client.listConsumerGroupOffsets(groups).all());
+    }
+
+    @SuppressWarnings({"deprecation", "removal"}) // The replacement of listConsumerGroups needs kafka-clients 4.0.
+    public Set<String> groups() {
+        return call(client -> client.listConsumerGroups().all()).stream()
+                .map(group -> group.groupId())
+                .collect(Collectors.toSet());
+    }
+
+    /** Empty if there is no such group. Brokers before 4.0 describe it as one with no members. */
+    public Optional<ConsumerGroupDescription> group(String group) {
         try {
             return call(client -> client.describeConsumerGroups(List.of(group)).all()).values().stream()
-                    .flatMap(found -> found.members().stream())
-                    .toList();
+                    .findFirst();
         } catch (GroupIdNotFoundException e) {
-            return List.of();
+            return Optional.empty();
         }
     }
 
-    /** The partitions that are assigned to the group's other members. Empty while the group is rebalancing. */
+    public Collection<MemberDescription> members(String group) {
+        return group(group).map(ConsumerGroupDescription::members).orElse(List.of());
+    }
+
+    /** Says whether the group is not rebalancing. */
     @SuppressWarnings({"deprecation", "removal"}) // The replacement of state() needs kafka-clients 4.0.
+    public static boolean isStable(ConsumerGroupDescription group) {
+        return group.state().name().equals("STABLE");
+    }
+
+    /** The partitions that are assigned to the group's other members. Empty while the group is rebalancing. */
     public Set<TopicPartition> heldByOthers(String group, String memberId) {
         Set<TopicPartition> held = new HashSet<>();
-        call(client -> client.describeConsumerGroups(List.of(group)).all()).values().stream()
-                .filter(description -> description.state().name().equals("STABLE"))
+        group(group).stream()
+                .filter(KafkaAdmin::isStable)
                 .flatMap(description -> description.members().stream())
                 .filter(member -> !member.consumerId().equals(memberId))
                 .forEach(member -> held.addAll(member.assignment().topicPartitions()));

@@ -1,11 +1,14 @@
 package dev.sluice.spi;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.sluice.SluiceException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
 
 /**
  * A compacted topic in which Sluice keeps state.
@@ -35,8 +38,28 @@ public record StateTopic(TopicSpec spec, Duration lifetime, Duration removalLife
     }
 
     public static StateTopic redrives(Map<String, ?> properties) {
-        String name = spills(properties).name().replaceFirst("-spills$", "") + "-redrives";
-        return expiring(name, Duration.ofDays(3_650), Map.of(), 0);
+        return expiring(stem(properties) + "-redrives", Duration.ofDays(3_650), Map.of(), 0);
+    }
+
+    /** The start of the name of every subscription's command topic. */
+    public static String commandsPrefix(Map<String, ?> properties) {
+        return stem(properties) + "-commands";
+    }
+
+    /** One subscription's command topic. A name that a topic cannot have is replaced by its hash, after a different separator. */
+    public static StateTopic commands(Map<String, ?> properties, String subscription) {
+        String plain = commandsPrefix(properties) + "-" + subscription;
+        String name = plain.matches("[\\w.-]{1,249}")
+                ? plain
+                : commandsPrefix(properties) + "." + UUID.nameUUIDFromBytes(subscription.getBytes(UTF_8));
+        return new StateTopic(
+                new TopicSpec(name, Optional.of(1), List.of(COMPACT), Map.of(), 8 << 20),
+                Duration.ofDays(3_650),
+                Duration.ZERO);
+    }
+
+    private static String stem(Map<String, ?> properties) {
+        return spills(properties).name().replaceFirst("-spills$", "");
     }
 
     private static StateTopic expiring(

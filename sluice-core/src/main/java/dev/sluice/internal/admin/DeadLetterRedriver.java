@@ -6,16 +6,18 @@ import dev.sluice.DeadLetter;
 import dev.sluice.DeadLetter.State;
 import dev.sluice.DeadLetterQueue;
 import dev.sluice.SluiceException;
-import dev.sluice.internal.checkpoint.Checkpoint;
+import dev.sluice.internal.checkpoint.Command;
+import dev.sluice.internal.checkpoint.CommandLog;
 import dev.sluice.internal.checkpoint.Ranges;
 import dev.sluice.internal.config.Settings;
-import dev.sluice.internal.coordinator.CheckpointLoader;
 import dev.sluice.internal.coordinator.DeadLetterFormat;
 import dev.sluice.internal.engine.KeyHash;
 import dev.sluice.internal.kafka.KafkaConnection;
 import dev.sluice.spi.RangeReader;
+import dev.sluice.testing.Outcome;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -25,19 +27,17 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.errors.UnknownMemberIdException;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Lists dead letters, and redrives them by making their original messages unacked again.
  *
- * <p>A redrive marks a letter as in doubt, commits the checkpoint, and then marks the letter as sent. After a crash in
- * between, the letter is still listed, and is sent again only if the user asks for that.
+ * <p>A redrive is a {@link Command}. A letter counts as sent if the command topic or the {@link RedriveLog} says so.
  */
 public final class DeadLetterRedriver implements DeadLetterQueue {
     /**
@@ -46,16 +46,18 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
     private record Original(TopicPartition partition, long offset, long digest) {}
 
     /** A letter without its payload. */
-    private record LetterSummary(String id, Original original, State state, boolean chosen) {}
+    private record LetterSummary(
+            String id, int partition, long offset, Original original, State state, boolean chosen) {}
 
-    private final Settings settings;
-    private final String group;
+    /** So many letters make a command of at most 600 KB or so. */
+    private static final int LETTERS_PER_COMMAND = 50_000;
+
+    private final Supplier<OfflineGroup> connect;
     private final String topic;
 
-    public DeadLetterRedriver(Settings settings, String topic) {
-        this.settings = settings;
+    public DeadLetterRedriver(Supplier<OfflineGroup> connect, String topic) {
+        this.connect = connect;
         this.topic = topic;
-        group = String.valueOf(settings.name);
     }
 
     @Override
@@ -77,9 +79,9 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
     }
 
     private <T> T connected(String doing, Function<Operation, T> action) {
-        try (OfflineGroup offline = new OfflineGroup(settings);
-                RangeReader reader = offline.kafka.newRangeReader()) {
-            return offline.context.plainly(doing, () -> action.apply(new Operation(offline, reader)));
+        try (OfflineGroup offline = connect.get()) {
+            return offline.context.plainly(
+                    doing, () -> offline.kafka.withReader(reader -> action.apply(new Operation(offline, reader))));
         }
     }
 
@@ -95,9 +97,7 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
         Map<TopicPartition, Ranges.Builder> offsets = new HashMap<>();
         originals.forEach(original -> offsets.computeIfAbsent(original.partition(), unused -> new Ranges.Builder())
                 .add(original.offset(), original.offset() + 1));
-        return offsets.entrySet().stream()
-                .collect(Collectors.toMap(
-                        Map.Entry::getKey, entry -> entry.getValue().build()));
+        return Ranges.Builder.buildAll(offsets);
     }
 
     /** One listing or redrive, with the connection that was opened for it. */
@@ -106,7 +106,7 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
         private final KafkaConnection kafka;
         private final RangeReader reader;
         private final TopicDescription letters;
-        private final RedriveLog log;
+        private final Settings settings;
 
         Operation(OfflineGroup offline, RangeReader reader) {
             this.offline = offline;
@@ -117,16 +117,23 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
                 throw new SluiceException("topic '" + topic + "' does not exist");
             }
             letters = found;
-            log = new RedriveLog(kafka, found);
+            settings = offline.context.settings;
         }
 
         void scan(Consumer<DeadLetter> action) {
-            Map<String, State> states = log.read(reader);
+            // A command is removed only after its letters are in the redrive log, so reading in this order misses none.
+            CommandSender sender = new CommandSender(offline);
+            Map<Integer, Ranges> commanded = sender.readLog().redrivenLetters(letters.topicId());
+            Map<String, State> states = new RedriveLog(kafka).read(letters.topicId(), sender.state());
             Function<ConsumerRecord<byte[], byte[]>, Optional<DeadLetter>> read =
                     record -> Optional.ofNullable(DeadLetterFormat.read(
-                            group,
+                            String.valueOf(settings.name),
                             record,
-                            states.getOrDefault(record.partition() + "-" + record.offset(), State.WAITING)));
+                            commanded
+                                            .getOrDefault(record.partition(), Ranges.EMPTY)
+                                            .contains(record.offset())
+                                    ? State.SENT
+                                    : states.getOrDefault(record.partition() + "-" + record.offset(), State.WAITING)));
             DeadLetterAssembler parts = new DeadLetterAssembler();
             reader.readAll(
                     letters,
@@ -139,12 +146,12 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
         }
 
         Outcome redrive(Predicate<DeadLetter> chosen, boolean again) {
-            if (!kafka.admin.members(group).isEmpty()) {
-                throw new SluiceException("its group has members; stop them, redrive, and start them again");
-            }
+
             List<LetterSummary> summaries = new ArrayList<>();
             scan(letter -> summaries.add(new LetterSummary(
                     letter.id(),
+                    letter.record().partition(),
+                    letter.record().offset(),
                     new Original(
                             letter.partition(),
                             letter.offset(),
@@ -154,19 +161,55 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
             Predicate<LetterSummary> due = summary -> summary.chosen() && (again || summary.state() == State.WAITING);
             Set<Original> present = findInKafka(
                     summaries.stream().filter(due).map(LetterSummary::original).collect(Collectors.toSet()));
-            if (!present.isEmpty()) {
-                // A crash can leave two letters of one message, and sending either sends both.
-                send(
-                        offsets(present),
-                        summaries.stream()
-                                .filter(summary -> present.contains(summary.original())
-                                        && (due.test(summary) || summary.state() == State.WAITING))
-                                .toList());
+            // A crash can leave two letters of one message, and sending either sends both.
+            Map<Original, List<LetterSummary>> sending = summaries.stream()
+                    .filter(summary -> present.contains(summary.original())
+                            && (due.test(summary) || summary.state() == State.WAITING))
+                    .collect(Collectors.groupingBy(LetterSummary::original));
+            List<Original> oldestFirst = present.stream()
+                    .sorted(Comparator.comparingLong(Original::offset))
+                    .toList();
+            for (int from = 0; from < oldestFirst.size(); from += LETTERS_PER_COMMAND) {
+                List<Original> part =
+                        oldestFirst.subList(from, Math.min(oldestFirst.size(), from + LETTERS_PER_COMMAND));
+                new CommandSender(offline)
+                        .send((state, log) -> plan(part, sending, state, again ? CommandLog.NONE : log), false);
             }
+            Predicate<LetterSummary> gone = due.and(summary -> !present.contains(summary.original()));
+            Predicate<LetterSummary> sent = due.and(summary -> sending.containsKey(summary.original()));
             return new Outcome(
-                    ids(summaries, due.and(summary -> present.contains(summary.original()))),
-                    ids(summaries, due.negate().and(LetterSummary::chosen)),
-                    ids(summaries, due.and(summary -> !present.contains(summary.original()))));
+                    ids(summaries, sent),
+                    ids(summaries, sent.or(gone).negate().and(LetterSummary::chosen)),
+                    ids(summaries, gone));
+        }
+
+        /** Makes the command for these originals. Those that another caller has redriven meanwhile are taken out of the map. */
+        private @Nullable Command plan(
+                List<Original> originals,
+                Map<Original, List<LetterSummary>> sending,
+                GroupState state,
+                CommandLog log) {
+            Map<Integer, Ranges> commanded = log.redrivenLetters(letters.topicId());
+            Map<Integer, Ranges.Builder> ids = new HashMap<>();
+            Set<Original> left = new HashSet<>();
+            for (Original original : originals) {
+                List<LetterSummary> its = sending.getOrDefault(original, List.of());
+                if (its.stream()
+                        .allMatch(letter -> commanded
+                                .getOrDefault(letter.partition(), Ranges.EMPTY)
+                                .contains(letter.offset()))) {
+                    sending.remove(original);
+                } else {
+                    left.add(original);
+                    its.forEach(letter -> ids.computeIfAbsent(letter.partition(), unused -> new Ranges.Builder())
+                            .add(letter.offset(), letter.offset() + 1));
+                }
+            }
+            Map<TopicPartition, Ranges> offsets = offsets(left);
+            offline.requireCheckpoints(state, offsets.keySet());
+            return left.isEmpty()
+                    ? null
+                    : new Command.Redrive(offsets, letters.topicId(), Ranges.Builder.buildAll(ids));
         }
 
         private static List<String> ids(List<LetterSummary> summaries, Predicate<LetterSummary> which) {
@@ -200,42 +243,6 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
             });
             present.retainAll(wanted);
             return present;
-        }
-
-        private void send(Map<TopicPartition, Ranges> offsets, List<LetterSummary> summaries) {
-            mark(summaries, summary -> State.IN_DOUBT);
-            boolean committing = false;
-            try {
-                Map<TopicPartition, Checkpoint> checkpoints = checkpointsWithUnacked(offsets);
-                committing = true;
-                offline.commit(checkpoints);
-            } catch (RuntimeException e) {
-                if (!committing || e.getCause() instanceof UnknownMemberIdException) {
-                    mark(summaries, LetterSummary::state);
-                }
-                throw e;
-            }
-            mark(summaries, summary -> State.SENT);
-        }
-
-        private void mark(List<LetterSummary> summaries, Function<LetterSummary, State> state) {
-            log.write(summaries.stream().collect(Collectors.toMap(LetterSummary::id, state)));
-        }
-
-        private Map<TopicPartition, Checkpoint> checkpointsWithUnacked(Map<TopicPartition, Ranges> offsets) {
-            Map<TopicPartition, OffsetAndMetadata> commits = kafka.admin.committed(group);
-            CheckpointLoader.Loaded loaded =
-                    CheckpointLoader.asStored(kafka.context).load(offsets.keySet(), commits);
-            Map<TopicPartition, Checkpoint> checkpoints = new HashMap<>();
-            offsets.forEach((partition, ranges) -> {
-                Checkpoint checkpoint = loaded.checkpoints().get(partition);
-                if (checkpoint == null || (!commits.containsKey(partition) && settings.origin == null)) {
-                    throw new SluiceException("in " + partition + " "
-                            + loaded.halted().getOrDefault(partition, "it has no committed position"));
-                }
-                checkpoints.put(partition, checkpoint.withRedriven(ranges));
-            });
-            return checkpoints;
         }
     }
 }

@@ -1,8 +1,11 @@
 package dev.sluice.internal.admin;
 
+import static dev.sluice.internal.admin.Findings.formatted;
+
 import dev.sluice.Diagnosis.Finding;
 import dev.sluice.Diagnosis.Kind;
 import dev.sluice.Ordering;
+import dev.sluice.internal.admin.Findings.FailingMessage;
 import dev.sluice.internal.checkpoint.AckLedger;
 import dev.sluice.internal.checkpoint.AckLedger.Mark;
 import dev.sluice.internal.checkpoint.Checkpoint;
@@ -14,7 +17,6 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -33,7 +35,7 @@ public final class Doctor {
 
     private static final double WIDESPREAD_SHARE = 0.1;
     private static final int POISON_ATTEMPTS = 3;
-    private static final int POISON_SHOWN = 5;
+
     private static final long WAITING_SECONDS = 3;
 
     /**
@@ -45,17 +47,16 @@ public final class Doctor {
     private static final double HOT_SHARE = 0.3;
     private static final long HOT_SECONDS = 5;
 
-    private record FailingMessage(TopicPartition partition, long offset, int attempts) {}
-
     private final GroupFacts facts;
     private final long now;
     private final Waits.@Nullable Outage outage;
     private final Map<TopicPartition, StatsWindow> stats = new HashMap<>();
     private final List<FailingMessage> failing = new ArrayList<>();
-    private final List<Finding> findings = new ArrayList<>();
+    private final Findings findings;
 
     private Doctor(GroupFacts facts) {
         this.facts = facts;
+        findings = new Findings(facts);
         now = facts.now().getEpochSecond();
         outage = facts.checkpoints().values().stream()
                 .map(checkpoint -> checkpoint.waits().outage())
@@ -86,25 +87,23 @@ public final class Doctor {
         }
         doctor.checkWaitingAcks();
         doctor.checkIdleMembers();
-        return doctor.findings.stream()
-                .sorted(Comparator.comparing(
-                                (Finding finding) -> finding.kind() != Kind.CRASH_LOOP && finding.kind() != Kind.OUTAGE)
-                        .thenComparing(Finding::kind))
-                .toList();
+        new ReportRules(facts.reports(), doctor.findings).check(doctor.outage != null);
+        return doctor.findings.mostUrgentFirst();
     }
 
     private void checkRetention() {
         facts.retentionRisk()
-                .ifPresent(risk -> add(
+                .ifPresent(risk -> findings.add(
                         Kind.RETENTION,
                         "R" + risk.substring(1) + ".",
-                        "Lengthen the retention now. Then clear what holds the backlog up, or add subscribers."));
+                        "Lengthen the retention now. Then clear what holds the backlog up, or add subscribers.",
+                        Map.of()));
     }
 
     private void checkOutage() {
         if (outage != null) {
             boolean pastLimit = outage.millisLeft() == 0;
-            add(
+            findings.add(
                     Kind.OUTAGE,
                     "There is an outage since " + Instant.ofEpochSecond(outage.since() / 1_000)
                             + ": many keys have failed in a row, with: " + outage.error(),
@@ -112,7 +111,14 @@ public final class Doctor {
                             + (pastLimit
                                     ? "The outage limit has passed, so failures use attempts again."
                                     : "For " + formatted(outage.millisLeft() / 1_000)
-                                            + " s more, failures use no attempts, and delivery resumes by itself once a probe succeeds."));
+                                            + " s more, failures use no attempts, and delivery resumes by itself once a probe succeeds."),
+                    Map.of(
+                            "since",
+                            Instant.ofEpochMilli(outage.since()).toString(),
+                            "error",
+                            outage.error(),
+                            "pastLimit",
+                            pastLimit));
         }
     }
 
@@ -129,16 +135,17 @@ public final class Doctor {
             return;
         }
         String found = marked.stream()
-                .limit(POISON_SHOWN)
-                .map(message ->
-                        " A subscriber died while " + describe(message.partition(), message.offset()) + " ran alone.")
+                .limit(Findings.SHOWN)
+                .map(message -> " A subscriber died while " + findings.describe(message.partition(), message.offset())
+                        + " ran alone.")
                 .collect(Collectors.joining());
-        add(
+        findings.add(
                 Kind.CRASH_LOOP,
                 "Subscribers have died soon after starting, so they are searching for a message that kills the process,"
                         + " which slows delivery." + found,
                 "Find out why they died. If no message was the cause, the search ends by itself."
-                        + (facts.hasDeadLetters() ? "" : " If one was, a dead-letter topic lets it be put aside."));
+                        + (facts.hasDeadLetters() ? "" : " If one was, a dead-letter topic lets it be put aside."),
+                Map.of("uncleanStarts", starts, "messages", findings.facts(marked)));
     }
 
     /** Counts messages and not failures, because one message that fails in a tight loop would look like many. */
@@ -149,30 +156,45 @@ public final class Doctor {
                 nacked + lapsed == 0 ? 0 : Math.max(sumOfStats(StatsWindow::firstFailures), failing.size());
         long handled = Math.max(firstFailures, sumOfStats(StatsWindow::acked) + failing.size());
         String summary = formatted(firstFailures) + " of the last " + formatted(handled) + " messages came again";
+        Map<String, Object> counts =
+                Map.of("repeated", firstFailures, "handled", handled, "nacked", nacked, "lapsed", lapsed);
         if (firstFailures > WIDESPREAD_MESSAGES && firstFailures >= WIDESPREAD_SHARE * handled) {
-            reportWidespreadFailures(summary, nacked, lapsed);
+            reportWidespreadFailures(summary, nacked, lapsed, counts);
         } else if (!failing.isEmpty() && failing.get(0).attempts() >= POISON_ATTEMPTS) {
             reportPoisonMessages();
         } else if (firstFailures > 0) {
-            add(Kind.OCCASIONAL_REPEAT, summary + ".", "An occasional repeat is normal. Nothing needs to change.");
+            findings.add(
+                    Kind.OCCASIONAL_REPEAT,
+                    summary + ".",
+                    "An occasional repeat is normal. Nothing needs to change.",
+                    counts);
         }
     }
 
-    private void reportWidespreadFailures(String summary, long nacked, long lapsed) {
+    private void reportWidespreadFailures(String summary, long nacked, long lapsed, Map<String, Object> counts) {
         String what = "Many messages keep coming again: " + summary + ", after " + formatted(lapsed)
                 + " lapsed leases and " + formatted(nacked) + " nacks. ";
         if (lapsed >= nacked) {
-            add(
+            findings.add(
                     Kind.OVERLOAD,
                     what + "Subscribers are overloaded, or the deadline is too short for the work.",
-                    "Lower the flow control, so that a subscriber holds only what it can finish in time, or lengthen the"
-                            + " leases (the ack deadline, and how long the client extends it).");
+                    switch (facts.reports().kind()) {
+                        case HANDLER ->
+                            "Give the handler's own calls a timeout, and settle every delivery. If the work does take that long, lengthen lease().";
+                        case POLLER ->
+                            "Lower flowControl(), so that a subscriber holds only what it can finish in time, or lengthen lease().";
+                        case SERVER, UNKNOWN ->
+                            "Lower the flow control, so that a subscriber holds only what it can finish in time, or lengthen the"
+                                    + " leases (the ack deadline, and how long the client extends it).";
+                    },
+                    counts);
         } else {
-            add(
+            findings.add(
                     Kind.FAILURES,
                     what + "The application is failing them, so the cause is not one bad message.",
                     "Look at its errors and at what it depends on. If that is overloaded, lower the flow control or the"
-                            + " concurrency, and retry with a longer backoff.");
+                            + " concurrency, and retry with a longer backoff.",
+                    counts);
         }
     }
 
@@ -181,17 +203,16 @@ public final class Doctor {
                 .filter(message -> message.attempts() >= POISON_ATTEMPTS)
                 .toList();
         String shown = poison.stream()
-                .limit(POISON_SHOWN)
-                .map(message -> describe(message.partition(), message.offset()) + " has failed "
+                .limit(Findings.SHOWN)
+                .map(message -> findings.describe(message.partition(), message.offset()) + " has failed "
                         + formatted(message.attempts()) + " attempts")
                 .collect(Collectors.joining("; "));
-        add(
+        findings.add(
                 Kind.POISON,
                 (poison.size() == 1 ? "A poison message comes" : formatted(poison.size()) + " poison messages come")
-                        + " again and again: " + shown + (poison.size() > POISON_SHOWN ? "; and others." : "."),
-                facts.hasDeadLetters()
-                        ? "Fix the handler, lower the attempts before the dead-letter topic, or dead-letter it by hand."
-                        : "Fix the handler, or set a dead-letter topic, so that such a message is put aside and its key moves on.");
+                        + " again and again: " + shown + (poison.size() > Findings.SHOWN ? "; and others." : "."),
+                findings.adviceOnFailingMessage(),
+                Map.of("count", poison.size(), "messages", findings.facts(poison)));
     }
 
     private void checkWaitingAcks() {
@@ -199,16 +220,26 @@ public final class Doctor {
                 .filter(each -> each.getValue().waiting().acks() > 0)
                 .min(Comparator.comparingLong(each -> each.getValue().waiting().since()))
                 .filter(longest -> now - longest.getValue().waiting().since() >= WAITING_SECONDS)
-                .ifPresent(longest -> add(
+                .ifPresent(longest -> findings.add(
                         Kind.ACKS_WAITING,
                         formatted(sumOfStats(each -> each.waiting().acks()))
                                 + " acks are waiting for an earlier message of their key: "
-                                + describe(
+                                + findings.describe(
                                         longest.getKey(),
                                         longest.getValue().waiting().behind()) + " has been out for "
                                 + (now - longest.getValue().waiting().since())
                                 + " s. If it fails or lapses, the acked messages after it come again.",
-                        "Ack each key's messages in order, and make sure that every message is acked or nacked."));
+                        "Ack each key's messages in order, and make sure that every message is acked or nacked.",
+                        Map.of(
+                                "acks",
+                                sumOfStats(each -> each.waiting().acks()),
+                                "seconds",
+                                now - longest.getValue().waiting().since(),
+                                "messages",
+                                findings.facts(List.of(new FailingMessage(
+                                        longest.getKey(),
+                                        longest.getValue().waiting().behind(),
+                                        0))))));
     }
 
     private void checkHotKeys() {
@@ -234,14 +265,19 @@ public final class Doctor {
                 if (key.count() >= Math.max(HOT_MESSAGES, Math.max(HOT_SHARE * read, HOT_SECONDS * acksPerSecond))
                         && !stuck.contains(key.from())
                         && !waiting.contains(key.hash())) {
-                    add(
+                    findings.add(
                             Kind.HOT_KEY,
                             "A hot key has " + formatted(key.count()) + " messages waiting, " + 100 * key.count() / read
                                     + "% of all that have been read and not acked, from "
-                                    + describe(partition, key.from())
+                                    + findings.describe(partition, key.from())
                                     + ".",
                             "A key's messages go one at a time, so more subscribers will not help. Split the key into"
-                                    + " finer ones, handle its messages in batches, or do without ordering.");
+                                    + " finer ones, handle its messages in batches, or do without ordering.",
+                            Map.of(
+                                    "backlog",
+                                    key.count(),
+                                    "messages",
+                                    findings.facts(List.of(new FailingMessage(partition, key.from(), 0)))));
                 }
             }
         });
@@ -250,28 +286,16 @@ public final class Doctor {
     private void checkIdleMembers() {
         int partitions = facts.checkpoints().size();
         if (facts.members() > partitions) {
-            add(
+            findings.add(
                     Kind.IDLE_MEMBERS,
                     "There are more members (" + facts.members() + ") than partitions (" + partitions
                             + "), so some get no messages.",
-                    "Run fewer members with more concurrency each, or add partitions.");
+                    "Run fewer members with more concurrency each, or add partitions.",
+                    Map.of("members", facts.members(), "partitions", partitions));
         }
     }
 
     private long sumOfStats(ToLongFunction<StatsWindow> count) {
         return stats.values().stream().mapToLong(count).sum();
-    }
-
-    private String describe(TopicPartition partition, long offset) {
-        String key = facts.keys().apply(partition, offset);
-        return "offset " + offset + " of " + partition + (key.isEmpty() ? "" : " (key '" + key + "')");
-    }
-
-    private static String formatted(long number) {
-        return String.format(Locale.ROOT, "%,d", number);
-    }
-
-    private void add(Kind kind, String what, String advice) {
-        findings.add(new Finding(kind, what, advice));
     }
 }

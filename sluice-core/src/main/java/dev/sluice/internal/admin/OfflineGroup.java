@@ -4,6 +4,7 @@ import dev.sluice.Position;
 import dev.sluice.SluiceException;
 import dev.sluice.Snapshot;
 import dev.sluice.internal.checkpoint.Checkpoint;
+import dev.sluice.internal.checkpoint.PartitionReport;
 import dev.sluice.internal.checkpoint.SnapshotFormat;
 import dev.sluice.internal.config.Checks;
 import dev.sluice.internal.config.ClientConfig;
@@ -17,25 +18,46 @@ import dev.sluice.internal.port.Ticker;
 import dev.sluice.internal.runtime.Problems;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Function;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.UnknownMemberIdException;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/** Reads and changes a subscription's committed position without joining its group. */
+/** Reads and changes a subscription's committed position without joining its group. It is for one thread. */
 public final class OfflineGroup implements AutoCloseable {
     final KafkaConnection kafka;
     final CoordinatorContext context;
 
+    private final boolean ownsClients;
+    private @Nullable Set<TopicPartition> named;
+
     public OfflineGroup(Settings settings) {
-        Ticker ticker = Ticker.startingNow();
-        Problems problems = new Problems(String.valueOf(settings.name), ticker, LoggerFactory.getILoggerFactory());
-        kafka = new KafkaConnection(settings, new ClientConfig(settings), problems, ticker, thread -> {});
+        this(
+                new KafkaConnection(
+                        settings, new ClientConfig(settings), problems(settings), Ticker.startingNow(), thread -> {}),
+                true);
+    }
+
+    private OfflineGroup(KafkaConnection kafka, boolean ownsClients) {
+        this.kafka = kafka;
+        this.ownsClients = ownsClients;
         context = kafka.context;
+    }
+
+    private static Problems problems(Settings settings) {
+        return new Problems(String.valueOf(settings.name), Ticker.startingNow(), LoggerFactory.getILoggerFactory());
+    }
+
+    /** Returns another subscription of the cluster, on the same clients. Any thread may call it. */
+    OfflineGroup sibling(Settings settings) {
+        return new OfflineGroup(new KafkaConnection(kafka, settings, problems(settings)), false);
     }
 
     private String group() {
@@ -45,61 +67,109 @@ public final class OfflineGroup implements AutoCloseable {
 
     public Snapshot committed() {
         return context.plainly("take a snapshot", () -> {
-            CheckpointLoader.Loaded loaded = load();
-            loaded.halted().forEach((partition, why) -> {
-                throw new SluiceException("in " + partition + " " + why);
-            });
-            return snapshot(loaded.checkpoints());
+            Set<TopicPartition> partitions = kafka.requiredPartitions();
+            CheckpointLoader loader = new CheckpointLoader(context);
+            loader.findStart(partitions, kafka.admin::committed);
+            return snapshot(unlessHalted(loader.load(partitions, kafka.admin.committed(group()))));
         });
     }
 
-    private CheckpointLoader.Loaded load() {
-        Set<TopicPartition> partitions = kafka.requiredPartitions();
-        CheckpointLoader loader = new CheckpointLoader(context);
-        loader.findStart(partitions, kafka.admin::committed);
-        return loader.load(partitions, kafka.admin.committed(group()));
+    private static Map<TopicPartition, Checkpoint> unlessHalted(CheckpointLoader.Loaded loaded) {
+        loaded.halted().forEach((partition, why) -> {
+            throw new SluiceException("in " + partition + " " + why);
+        });
+        return loaded.checkpoints();
     }
 
     public Snapshot locate(Position position) {
-        return context.plainly("find that position", () -> snapshot(checkpointsAt(position)));
+        return context.plainly(
+                "find that position",
+                () -> snapshot(
+                        context.positions.target(position, context.positions.scopes(kafka.requiredPartitions()))));
     }
 
-    private Map<TopicPartition, Checkpoint> checkpointsAt(Position position) {
-        return context.positions.target(position, kafka.requiredPartitions());
+    GroupState state() {
+        String group = group();
+        named = named != null ? named : kafka.requiredPartitions();
+        return GroupState.read(kafka.admin, group, named);
     }
 
-    /** Returns where the subscription now is. */
-    public Snapshot seek(Position position) {
-        return context.plainly("seek", () -> {
-            Map<TopicPartition, Checkpoint> checkpoints = checkpointsAt(position);
-            kafka.admin.committed(group()).forEach(context.encoder::loaded);
-            commit(checkpoints);
-            return snapshot(checkpoints);
+    /** Returns the partitions that the subscription reads, and throws if it is not known to read any. */
+    Set<TopicPartition> requirePartitions(GroupState state) {
+        if (state.inUse().isEmpty()) {
+            throw new SluiceException("Kafka knows no group of that name with a member or a commit");
+        }
+        return state.inUse();
+    }
+
+    /** Returns the stored checkpoints. One that cannot be trusted is given as its committed offset. */
+    Map<TopicPartition, Checkpoint> checkpoints(GroupState state, Set<TopicPartition> partitions) {
+        CheckpointLoader.Loaded loaded = CheckpointLoader.asStored(context).load(partitions, state.commits());
+        Map<TopicPartition, Checkpoint> checkpoints = new HashMap<>(loaded.checkpoints());
+        context.positions.scopes(loaded.halted().keySet()).forEach((partition, scope) -> {
+            OffsetAndMetadata commit = state.commits().get(partition);
+            checkpoints.put(partition, Checkpoint.at(scope, commit == null ? 0 : commit.offset(), -1));
         });
+        return checkpoints;
     }
 
-    /**
-     * Stores the checkpoints. If it fails with an {@link UnknownMemberIdException} as the cause, nothing was stored.
-     */
-    void commit(Map<TopicPartition, Checkpoint> checkpoints) {
-        Map<TopicPartition, Checkpoint> left = new HashMap<>(checkpoints);
-        try {
-            while (!left.isEmpty()) {
-                commitSome(left);
+    /** Throws unless each of the partitions has a checkpoint that a command can build on. */
+    void requireCheckpoints(GroupState state, Set<TopicPartition> partitions) {
+        for (TopicPartition id : partitions) {
+            if (!state.commits().containsKey(id) && context.settings.origin == null) {
+                throw new SluiceException("in " + id + " it has no committed position");
             }
-            context.markers.note(checkpoints, true);
-        } catch (UnknownMemberIdException e) {
-            if (left.size() < checkpoints.size()) {
-                throw new SluiceException(
-                        "a member joined its group when only some partitions had moved; stop it, and try again");
+            if (state.running() && state.report(id).trouble().halted()) {
+                throw new SluiceException(id + " is halted until a seek");
             }
-            throw new SluiceException("its group has members; stop them, or seek through them", e);
+        }
+        // A running member may replace a spill while it is being read, and it loads the checkpoint itself anyway.
+        if (!state.running()) {
+            unlessHalted(CheckpointLoader.asStored(context).load(partitions, state.commits()));
         }
     }
 
-    /** Stores checkpoints and removes them from the map. It returns early if a request must be made smaller. */
-    private void commitSome(Map<TopicPartition, Checkpoint> left) {
-        for (Map<TopicPartition, OffsetAndMetadata> request : context.splitter.split(context.encoder.encode(left))) {
+    /**
+     * Stores the reports, each beside a new checkpoint if there is one, and otherwise beside the stored one. If it throws {@link
+     * UnknownMemberIdException}, nothing was stored.
+     */
+    void commit(
+            GroupState state,
+            Map<TopicPartition, Checkpoint> checkpoints,
+            Map<TopicPartition, PartitionReport> reports) {
+        state.commits().forEach(context.encoder::loaded);
+        Set<TopicPartition> left = new HashSet<>(reports.keySet());
+        try {
+            while (!left.isEmpty()) {
+                commitSome(left, encode(state, left, checkpoints, reports));
+            }
+            context.markers.note(checkpoints, true);
+        } catch (UnknownMemberIdException e) {
+            if (left.size() < reports.size()) {
+                throw new SluiceException("a member joined its group when only some partitions had moved");
+            }
+            throw e;
+        }
+    }
+
+    private Map<TopicPartition, OffsetAndMetadata> encode(
+            GroupState state,
+            Set<TopicPartition> left,
+            Map<TopicPartition, Checkpoint> checkpoints,
+            Map<TopicPartition, PartitionReport> reports) {
+        Function<TopicPartition, PartitionReport> report = id -> Objects.requireNonNull(reports.get(id));
+        Map<TopicPartition, Checkpoint> changed = new HashMap<>(checkpoints);
+        changed.keySet().retainAll(left);
+        Map<TopicPartition, OffsetAndMetadata> commits = context.encoder.encode(changed, report);
+        left.forEach(id -> context.encoder
+                .withReport(state.commits().get(id), report.apply(id))
+                .ifPresent(commit -> commits.putIfAbsent(id, commit)));
+        return commits;
+    }
+
+    /** Stores commits and removes their partitions from the set. It returns early if a request must be made smaller. */
+    private void commitSome(Set<TopicPartition> left, Map<TopicPartition, OffsetAndMetadata> commits) {
+        for (Map<TopicPartition, OffsetAndMetadata> request : context.splitter.split(commits)) {
             try {
                 CommitErrors.translate(() -> kafka.admin.commitFromOutside(group(), request));
             } catch (CommitTooLarge refusal) {
@@ -117,14 +187,17 @@ public final class OfflineGroup implements AutoCloseable {
                 }
             }
         }
+        left.clear();
     }
 
-    private static Snapshot snapshot(Map<TopicPartition, Checkpoint> checkpoints) {
+    static Snapshot snapshot(Map<TopicPartition, Checkpoint> checkpoints) {
         return Snapshot.fromBytes(SnapshotFormat.write(checkpoints));
     }
 
     @Override
     public void close() {
-        kafka.close(Duration.ofSeconds(5));
+        if (ownsClients) {
+            kafka.close(Duration.ofSeconds(5));
+        }
     }
 }

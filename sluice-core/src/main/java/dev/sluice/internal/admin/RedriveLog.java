@@ -3,69 +3,137 @@ package dev.sluice.internal.admin;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.DeadLetter.State;
+import dev.sluice.internal.checkpoint.Command;
 import dev.sluice.internal.kafka.KafkaConnection;
 import dev.sluice.spi.KafkaAdmin;
-import dev.sluice.spi.RangeReader;
 import dev.sluice.spi.StateTopic;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
-import org.apache.kafka.clients.admin.TopicDescription;
+import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.LongConsumer;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
 
 /**
- * Records in a compacted topic which of a subscription's dead letters have been redriven. Committed offsets would not
- * do, because they can expire before the letters.
+ * Records in a compacted topic which of a subscription's dead letters have been redriven. Committed offsets would not do, because they
+ * can expire before the letters.
  *
  * <p>A record's key is the group, the dead-letter topic's id and the letter's id. Its value begins with a version.
  */
 final class RedriveLog {
     private static final String SENT = "1:sent";
-    private static final String BEGUN = "1:begun";
+
+    /** It is followed by the id of a redrive, which the group's commits hold if that redrive took effect. */
+    private static final String BEGUN = "2:begun:";
+
+    private static final Pattern LETTER = Pattern.compile("[\\w-]{22}/\\d+-\\d+");
 
     private final KafkaConnection kafka;
     private final String topic;
-    private final String letters;
     private final String prefix;
 
-    RedriveLog(KafkaConnection kafka, TopicDescription letters) {
+    RedriveLog(KafkaConnection kafka) {
         this.kafka = kafka;
-        this.letters = letters.name();
         topic = kafka.context.config.redriveTopic;
-        prefix = kafka.context.settings.name + "/" + letters.topicId() + "/";
+        prefix = kafka.context.settings.name + "/";
     }
 
-    /**
-     * Returns each letter's state by its id. A letter with no record is waiting, and an unknown value means in doubt.
-     */
-    Map<String, State> read(RangeReader reader) {
+    /** Returns the states by the letters' ids. A letter with no record is waiting, and an unknown value means in doubt. */
+    Map<String, State> read(Uuid letterTopic, GroupState state) {
+        String start = prefix + letterTopic + "/";
+        Set<String> committed = committedRedrives(state);
         Map<String, State> states = new HashMap<>();
-        kafka.admin
-                .describe(List.of(topic))
-                .values()
-                .forEach(found -> reader.readAll(found, record -> {
-                    String key = record.key() == null ? "" : new String(record.key(), UTF_8);
-                    if (key.startsWith(prefix)) {
-                        states.put(
-                                key.substring(prefix.length()),
-                                record.value() == null
-                                        ? State.WAITING
-                                        : new String(record.value(), UTF_8).equals(SENT) ? State.SENT : State.IN_DOUBT);
-                    }
-                }));
+        values().forEach((key, value) -> {
+            if (key.startsWith(start)) {
+                states.put(key.substring(start.length()), state(value, committed));
+            }
+        });
         return states;
     }
 
-    /** Returns once Kafka has confirmed every state. */
-    void write(Map<String, State> states) {
-        kafka.admin.ensure(StateTopic.redrives(kafka.context.config.given), () -> List.of(letters));
-        states.entrySet().stream()
-                .map(letter -> kafka.producer.send(new ProducerRecord<>(
-                        topic,
-                        (prefix + letter.getKey()).getBytes(UTF_8),
-                        letter.getValue() == State.WAITING
-                                ? null
-                                : (letter.getValue() == State.SENT ? SENT : BEGUN).getBytes(UTF_8))))
+    private static Set<String> committedRedrives(GroupState state) {
+        return state.reports().values().stream()
+                .map(report -> BEGUN + report.commands().redrive())
+                .collect(Collectors.toSet());
+    }
+
+    private static State state(String value, Set<String> committed) {
+        return value.equals(SENT) || committed.contains(value)
+                ? State.SENT
+                : value.startsWith(BEGUN) ? State.WAITING : State.IN_DOUBT;
+    }
+
+    /** Returns the latest value of each of this subscription's keys. */
+    private Map<String, String> values() {
+        Map<String, String> values = new HashMap<>();
+        kafka.admin
+                .describe(topic)
+                .ifPresent(found -> kafka.withReader(reader -> {
+                    reader.readAll(found, record -> {
+                        String key = record.key() == null ? "" : new String(record.key(), UTF_8);
+                        if (key.startsWith(prefix)
+                                && LETTER.matcher(key.substring(prefix.length()))
+                                        .matches()) {
+                            values.compute(
+                                    key,
+                                    (unused, before) ->
+                                            record.value() == null ? null : new String(record.value(), UTF_8));
+                        }
+                    });
+                    return values;
+                }));
+        return values;
+    }
+
+    /**
+     * Runs a redrive that has no record in the command topic. Its letters first get a new id, which the action must commit with its
+     * effect. If the caller dies meanwhile, the commits therefore show whether the letters were sent.
+     */
+    void around(Command.Redrive redrive, GroupState state, LongConsumer commit) {
+        long id = ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE);
+        Set<String> committed = committedRedrives(state);
+        Map<String, String> values = values();
+        Map<String, String> changes = new HashMap<>();
+        // The commit replaces the id of the last such redrive, so what that one left open is closed first.
+        values.forEach((key, value) -> {
+            if (committed.contains(value)) {
+                changes.put(key, SENT);
+            }
+        });
+        keys(redrive)
+                .filter(key -> state(values.getOrDefault(key, BEGUN), committed) == State.WAITING)
+                .forEach(key -> changes.put(key, BEGUN + id));
+        write(changes, redrive);
+        commit.accept(id);
+        markSent(redrive);
+    }
+
+    void markSent(Command.Redrive redrive) {
+        write(keys(redrive).collect(Collectors.toMap(key -> key, key -> SENT)), redrive);
+    }
+
+    private Stream<String> keys(Command.Redrive redrive) {
+        return redrive.letters().entrySet().stream()
+                .flatMap(letters -> letters.getValue().stream()
+                        .mapToObj(offset -> prefix + redrive.letterTopic() + "/" + letters.getKey() + "-" + offset));
+    }
+
+    /** Returns once Kafka has confirmed every value. */
+    private void write(Map<String, String> values, Command.Redrive redrive) {
+        kafka.admin.ensure(
+                StateTopic.redrives(kafka.context.config.given),
+                () -> redrive.partitions().stream()
+                        .map(TopicPartition::topic)
+                        .distinct()
+                        .toList());
+        values.entrySet().stream()
+                .map(each -> kafka.send(new ProducerRecord<>(
+                        topic, each.getKey().getBytes(UTF_8), each.getValue().getBytes(UTF_8))))
                 .toList()
                 .forEach(KafkaAdmin::await);
     }

@@ -101,6 +101,24 @@ public record Checkpoint(
                 waits);
     }
 
+    /**
+     * Returns this checkpoint with one message acked.
+     *
+     * @param epoch the leader epoch of the message's record
+     */
+    public Checkpoint withAcked(long offset, int epoch) {
+        // An earlier message of its key might still be unacked, so those before it are treated as redriven ones.
+        return new Checkpoint(
+                scope,
+                ledger.withAcked(offset),
+                offset < ledger.frontier() ? leaderEpoch : epoch,
+                uncleanStarts,
+                horizon,
+                Math.max(redrivenBelow, offset),
+                stats,
+                waits);
+    }
+
     /** Says whether {@link #movedTo} the other scope would keep every ack. */
     public boolean keepsAllAcksIn(CheckpointScope other) {
         return scope.isOfTopic(other.topicId())

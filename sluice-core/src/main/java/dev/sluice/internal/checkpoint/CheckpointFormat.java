@@ -11,7 +11,6 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import org.apache.kafka.common.Uuid;
 
 /** Writes and reads a checkpoint as bytes. Offsets are stored as differences, so most take a byte or two. */
 @SuppressWarnings("EnumOrdinal") // The stored fixtures pin the order.
@@ -32,8 +31,7 @@ public final class CheckpointFormat {
             out.varLong(cutoff.from());
             out.varLong(cutoff.below());
         }
-        out.fixedLong(checkpoint.scope().topicId().getMostSignificantBits());
-        out.fixedLong(checkpoint.scope().topicId().getLeastSignificantBits());
+        out.uuid(checkpoint.scope().topicId());
         out.varLong(checkpoint.scope().epoch());
         out.varLong(Integer.toUnsignedLong(checkpoint.scope().ordering()));
         out.varLong(checkpoint.leaderEpoch() + 1L);
@@ -53,12 +51,7 @@ public final class CheckpointFormat {
         long floor = ledger.floor();
         out.varLong(floor);
         out.varLong(ledger.frontier() - floor);
-        Ranges unacked = ledger.unacked();
-        out.varLong(unacked.count());
-        for (int i = 0; i < unacked.count(); i++) {
-            out.varLong(unacked.start(i) - (i == 0 ? floor : unacked.end(i - 1)));
-            out.varLong(unacked.end(i) - unacked.start(i));
-        }
+        ledger.unacked().write(out, floor);
         out.varLong(ledger.parked().size());
         for (Parked key : ledger.parked()) {
             out.fixedLong(key.hash());
@@ -84,11 +77,8 @@ public final class CheckpointFormat {
         Cutoff cutoff = plain
                 ? Cutoff.NONE
                 : new Cutoff(in.varLong(Long.MAX_VALUE), in.varLong(MAX_OFFSET), in.varLong(MAX_OFFSET));
-        CheckpointScope scope = new CheckpointScope(
-                new Uuid(in.fixedLong(), in.fixedLong()),
-                in.varLong(Long.MAX_VALUE),
-                (int) in.varLong(0xFFFF_FFFFL),
-                cutoff);
+        CheckpointScope scope =
+                new CheckpointScope(in.uuid(), in.varLong(Long.MAX_VALUE), (int) in.varLong(0xFFFF_FFFFL), cutoff);
         int leaderEpoch = (int) in.varLong(MAX_COUNT) - 1;
         int uncleanStarts = (int) in.varLong(MAX_COUNT);
         Horizon horizon = new Horizon(in.varLong(MAX_OFFSET), in.varLong(Long.MAX_VALUE));
@@ -97,22 +87,11 @@ public final class CheckpointFormat {
         long floor = in.varLong(MAX_OFFSET);
         long frontier = floor + in.varLong(MAX_OFFSET - floor);
         AckLedger ledger = new AckLedger(
-                frontier, ranges(in, floor, frontier), parked(in, floor, frontier), notes(in, floor, frontier));
+                frontier, Ranges.read(in, floor, frontier), parked(in, floor, frontier), notes(in, floor, frontier));
         Waits waits = in.version == 1 ? Waits.NONE : Waits.read(in, floor, frontier);
         in.finish();
         require(ledger.floor() == floor, "its floor does not match its entries");
         return new Checkpoint(scope, ledger, leaderEpoch, uncleanStarts, horizon, redrivenBelow, stats, waits);
-    }
-
-    private static Ranges ranges(Envelope.Reader in, long floor, long frontier) {
-        Ranges.Builder ranges = new Ranges.Builder();
-        long end = floor;
-        for (int left = in.count(); left > 0; left--) {
-            long start = end + in.varLong(frontier - end);
-            end = start + in.varLong(frontier - start);
-            ranges.add(start, end);
-        }
-        return ranges.build();
     }
 
     private static List<Parked> parked(Envelope.Reader in, long floor, long frontier) {
@@ -131,7 +110,7 @@ public final class CheckpointFormat {
         List<Note> notes = new ArrayList<>();
         for (int left = in.count(); left > 0; left--) {
             long offset = floor + in.varLong(frontier - floor - 1);
-            long packed = in.varLong(MAX_COUNT * 4L);
+            long packed = in.varLong(Integer.MAX_VALUE * 4L + 3);
             notes.add(new Note(offset, (int) (packed / 4), Mark.values()[(int) (packed % 4)]));
         }
         return notes;

@@ -7,6 +7,9 @@ import org.apache.kafka.common.Uuid;
 public sealed interface CommitMetadata {
     String PREFIX = "sluice:";
 
+    /** It comes between the checkpoint and the {@link PartitionReport}, and is no character of Base64. */
+    char SEPARATOR = '.';
+
     /** The metadata holds the checkpoint itself. */
     record Inline(Checkpoint checkpoint) implements CommitMetadata {}
 
@@ -18,8 +21,7 @@ public sealed interface CommitMetadata {
         public String text() {
             Envelope.Writer out = new Envelope.Writer(Envelope.Kind.SPILL_POINTER);
             out.varLong(floor);
-            out.fixedLong(id.getMostSignificantBits());
-            out.fixedLong(id.getLeastSignificantBits());
+            out.uuid(id);
             out.varLong(partition);
             out.varLong(firstOffset);
             out.varLong(lastOffset - firstOffset);
@@ -29,7 +31,7 @@ public sealed interface CommitMetadata {
 
         private static Spill read(Envelope.Reader in) {
             long floor = in.varLong(Long.MAX_VALUE);
-            Uuid id = new Uuid(in.fixedLong(), in.fixedLong());
+            Uuid id = in.uuid();
             int partition = (int) in.varLong(Integer.MAX_VALUE);
             long first = in.varLong(Long.MAX_VALUE);
             Spill spill = new Spill(floor, id, partition, first, first + in.varLong(Long.MAX_VALUE - first), (int)
@@ -50,7 +52,37 @@ public sealed interface CommitMetadata {
 
     /** Encodes the bytes of an {@link Envelope} as metadata. */
     static String text(byte[] envelope) {
-        return PREFIX + Base64.getUrlEncoder().withoutPadding().encodeToString(envelope);
+        return PREFIX + base64(envelope);
+    }
+
+    private static String base64(byte[] envelope) {
+        return Base64.getUrlEncoder().withoutPadding().encodeToString(envelope);
+    }
+
+    private static Envelope.Reader reader(String base64) {
+        return new Envelope.Reader(Base64.getUrlDecoder().decode(base64));
+    }
+
+    /** Returns the text that follows a checkpoint. */
+    static String suffix(PartitionReport report) {
+        return SEPARATOR + base64(report.write());
+    }
+
+    static String withoutReport(String text) {
+        int end = text.indexOf(SEPARATOR);
+        return end < 0 ? text : text.substring(0, end);
+    }
+
+    /** Returns {@link PartitionReport#NONE} if the metadata has no report that can be read. */
+    static PartitionReport report(String text) {
+        int start = text.indexOf(SEPARATOR);
+        try {
+            return start < 0 || !text.startsWith(PREFIX)
+                    ? PartitionReport.NONE
+                    : PartitionReport.read(reader(text.substring(start + 1)));
+        } catch (IllegalArgumentException damaged) {
+            return PartitionReport.NONE;
+        }
     }
 
     /** Returns metadata that fits the limit, by leaving out as few of the checkpoint's newest acks and deferrals as it can. */
@@ -84,7 +116,7 @@ public sealed interface CommitMetadata {
             return text.isEmpty() ? new Plain() : new Foreign();
         }
         try {
-            Envelope.Reader in = new Envelope.Reader(Base64.getUrlDecoder().decode(text.substring(PREFIX.length())));
+            Envelope.Reader in = reader(withoutReport(text).substring(PREFIX.length()));
             if (in.kind == Envelope.Kind.SPILL_POINTER) {
                 Spill spill = Spill.read(in);
                 return ifWrittenFor(spill, spill.floor(), offset);

@@ -1,11 +1,15 @@
 package dev.sluice.internal.checkpoint;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.zip.CRC32C;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
 
 /**
- * Wraps every stored checkpoint, spill pointer and snapshot: a version byte, a kind byte, the fields, and a CRC-32C.
+ * Wraps every stored checkpoint, spill pointer, snapshot, report and command: a version byte, a kind byte, the fields, and a CRC-32C.
  */
 @SuppressWarnings("EnumOrdinal") // The stored fixtures pin the order.
 final class Envelope {
@@ -17,7 +21,9 @@ final class Envelope {
         CHECKPOINT,
         SPILL_POINTER,
         SNAPSHOT,
-        CHECKPOINT_WITH_CUTOFF
+        CHECKPOINT_WITH_CUTOFF,
+        REPORT,
+        COMMAND
     }
 
     private Envelope() {}
@@ -54,6 +60,32 @@ final class Envelope {
             out.putLong(value);
         }
 
+        /** Zero takes one byte. */
+        void optionalLong(long value) {
+            flag(value != 0);
+            if (value != 0) {
+                fixedLong(value);
+            }
+        }
+
+        void flag(boolean value) {
+            varLong(value ? 1 : 0);
+        }
+
+        void uuid(Uuid value) {
+            fixedLong(value.getMostSignificantBits());
+            fixedLong(value.getLeastSignificantBits());
+        }
+
+        void text(String value) {
+            bytes(value.getBytes(UTF_8));
+        }
+
+        void partition(TopicPartition value) {
+            text(value.topic());
+            varLong(value.partition());
+        }
+
         void bytes(byte[] value) {
             varLong(value.length);
             ensureRoom(value.length);
@@ -88,7 +120,7 @@ final class Envelope {
                     "it has format version " + version + ", and this release reads up to " + VERSION);
             require(ByteBuffer.wrap(bytes).getInt(length) == checksum(bytes, length), "its checksum is wrong");
             in = ByteBuffer.wrap(bytes, 1, length - 1);
-            kind = Kind.values()[(int) varLong(Kind.values().length - 1L)];
+            kind = oneOf(Kind.values());
         }
 
         /** Reads a number, which must be from zero to the limit. */
@@ -114,6 +146,30 @@ final class Envelope {
         long fixedLong() {
             require(in.remaining() >= Long.BYTES, "it is cut short");
             return in.getLong();
+        }
+
+        long optionalLong() {
+            return flag() ? fixedLong() : 0;
+        }
+
+        boolean flag() {
+            return varLong(1) == 1;
+        }
+
+        <T> T oneOf(T[] values) {
+            return values[(int) varLong(values.length - 1L)];
+        }
+
+        Uuid uuid() {
+            return new Uuid(fixedLong(), fixedLong());
+        }
+
+        String text() {
+            return new String(bytes(), UTF_8);
+        }
+
+        TopicPartition partition() {
+            return new TopicPartition(text(), (int) varLong(Integer.MAX_VALUE));
         }
 
         byte[] bytes() {

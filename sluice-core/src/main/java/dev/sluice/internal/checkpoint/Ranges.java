@@ -1,6 +1,10 @@
 package dev.sluice.internal.checkpoint;
 
 import java.util.Arrays;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** An immutable set of offsets, held as sorted half-open ranges that neither overlap nor touch. */
@@ -37,6 +41,12 @@ public final class Ranges {
         return (found >= 0 ? found + 1 : -found - 1) / 2;
     }
 
+    public LongStream stream() {
+        return IntStream.range(0, count())
+                .mapToObj(range -> LongStream.range(start(range), end(range)))
+                .flatMapToLong(range -> range);
+    }
+
     public boolean contains(long offset) {
         return ceiling(offset, -1) == offset;
     }
@@ -54,6 +64,25 @@ public final class Ranges {
             size += Math.max(0, Math.min(end(i), to) - Math.max(start(i), from));
         }
         return size;
+    }
+
+    /** Writes each bound as its distance from the one before, and the first from a floor. */
+    void write(Envelope.Writer out, long floor) {
+        out.varLong(count());
+        for (int i = 0; i < bounds.length; i++) {
+            out.varLong(bounds[i] - (i == 0 ? floor : bounds[i - 1]));
+        }
+    }
+
+    static Ranges read(Envelope.Reader in, long floor, long limit) {
+        Builder ranges = new Builder();
+        long end = floor;
+        for (int left = in.count(); left > 0; left--) {
+            long start = end + in.varLong(limit - end);
+            end = start + in.varLong(limit - start);
+            ranges.add(start, end);
+        }
+        return ranges.build();
     }
 
     @Override
@@ -98,6 +127,12 @@ public final class Ranges {
             for (int i = ranges.rangeFrom(from); i < ranges.count(); i++) {
                 add(Math.max(ranges.start(i), from), Math.min(ranges.end(i), to));
             }
+        }
+
+        public static <K> Map<K, Ranges> buildAll(Map<K, Builder> builders) {
+            return builders.entrySet().stream()
+                    .collect(Collectors.toMap(
+                            Map.Entry::getKey, entry -> entry.getValue().build()));
         }
 
         public Ranges build() {

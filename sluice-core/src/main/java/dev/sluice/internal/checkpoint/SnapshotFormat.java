@@ -1,7 +1,5 @@
 package dev.sluice.internal.checkpoint;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;
@@ -19,8 +17,7 @@ public final class SnapshotFormat {
         Envelope.Writer out = new Envelope.Writer(Envelope.Kind.SNAPSHOT);
         out.varLong(sorted.size());
         sorted.forEach((partition, checkpoint) -> {
-            out.bytes(partition.topic().getBytes(UTF_8));
-            out.varLong(partition.partition());
+            out.partition(partition);
             out.bytes(CheckpointFormat.write(checkpoint.withoutHistory()));
         });
         return out.finish();
@@ -32,9 +29,7 @@ public final class SnapshotFormat {
             Envelope.Reader.require(in.kind == Envelope.Kind.SNAPSHOT, "it is something else");
             Map<TopicPartition, Checkpoint> checkpoints = new HashMap<>();
             for (int left = in.count(); left > 0; left--) {
-                checkpoints.put(
-                        new TopicPartition(new String(in.bytes(), UTF_8), (int) in.varLong(Integer.MAX_VALUE)),
-                        CheckpointFormat.read(in.bytes()));
+                checkpoints.put(in.partition(), CheckpointFormat.read(in.bytes()));
             }
             in.finish();
             return checkpoints;

@@ -1,7 +1,5 @@
 package dev.sluice.internal.checkpoint;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -54,7 +52,7 @@ public record Waits(@Nullable Outage outage, List<Deferral> deferrals, List<KeyW
         out.varLong(outage == null ? 0 : outage.since());
         if (outage != null) {
             out.varLong(outage.millisLeft());
-            out.bytes(outage.error().getBytes(UTF_8));
+            out.text(outage.error());
         }
         out.varLong(deferrals.size());
         for (Deferral deferral : deferrals) {
@@ -70,7 +68,7 @@ public record Waits(@Nullable Outage outage, List<Deferral> deferrals, List<KeyW
 
     static Waits read(Envelope.Reader in, long floor, long frontier) {
         long since = in.varLong(MAX);
-        Outage outage = since == 0 ? null : new Outage(since, in.varLong(MAX), new String(in.bytes(), UTF_8));
+        Outage outage = since == 0 ? null : new Outage(since, in.varLong(MAX), in.text());
         List<Deferral> deferrals = new ArrayList<>();
         for (int left = in.count(); left > 0; left--) {
             deferrals.add(new Deferral(floor + in.varLong(frontier - floor - 1), in.varLong(MAX)));

@@ -75,4 +75,13 @@ public final class Checks {
             throw new IllegalArgumentException(otherwise);
         }
     }
+
+    public static String subscription(String name) {
+        require(!name.isBlank(), "The subscription's name must not be blank");
+        // Kafka's consumer would trim it and its admin client would not, so they would mean different groups.
+        require(
+                name.equals(name.trim()),
+                "The subscription's name, '" + name + "', must not begin or end with a space");
+        return name;
+    }
 }

@@ -115,6 +115,7 @@ public final class ClientConfig {
 
     private Pattern withoutOwnTopics(Pattern wanted) {
         String own = Pattern.quote(spillTopic) + "|" + Pattern.quote(redriveTopic) + "|"
+                + Pattern.quote(StateTopic.commandsPrefix(given)) + "[-.].*|"
                 + Pattern.quote(String.valueOf(settings.deadLetterTopic));
         String regex = (wanted.flags() & Pattern.LITERAL) == 0 ? wanted.pattern() : Pattern.quote(wanted.pattern());
         return Pattern.compile("(?!(?:" + own + ")$)(?:" + regex + ")", wanted.flags() & ~Pattern.LITERAL);

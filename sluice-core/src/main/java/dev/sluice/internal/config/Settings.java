@@ -82,6 +82,7 @@ public final class Settings implements Cloneable {
     public PartitionListener listener = new PartitionListener() {};
     public boolean exactlyOnce;
     public boolean transactional;
+    public boolean polling;
     public boolean detectCrashLoops = true;
     public @Nullable Duration drainTimeout;
     public @Nullable Duration closeTimeout;
@@ -123,6 +124,15 @@ public final class Settings implements Cloneable {
         }
     }
 
+    /** A server keeps its subscriptions' positions in its catalogue, and commands them itself. */
+    public boolean isOfServer() {
+        return budget != null;
+    }
+
+    public boolean takesCommands() {
+        return name != null && !onlyOrigin && !isOfServer();
+    }
+
     public boolean hasDeadLetters() {
         return deadLetterTopic != null || deadLetterSink != null;
     }
@@ -143,6 +153,10 @@ public final class Settings implements Cloneable {
             due = Math.max(due, (own.isAfter(LATEST) ? LATEST : own).toEpochMilli());
         }
         return due == 0 ? 0 : due + ROUNDING_MILLIS;
+    }
+
+    public boolean namesTopics() {
+        return pattern != null || !namedTopics().isEmpty();
     }
 
     /** The topics that must exist. A pattern names none. */

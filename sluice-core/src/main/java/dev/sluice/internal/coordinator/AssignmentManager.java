@@ -21,6 +21,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
@@ -48,6 +49,7 @@ public final class AssignmentManager {
     private final CheckpointLoader loader;
     private final Committer committer;
     private final PartitionEvents events;
+    private final Operations operations;
 
     private final Set<TopicPartition> owned = new HashSet<>();
 
@@ -71,7 +73,8 @@ public final class AssignmentManager {
             @Nullable TransactionClient transactions,
             CheckpointLoader loader,
             Committer committer,
-            PartitionEvents events) {
+            PartitionEvents events,
+            Operations operations) {
         this.lock = lock;
         this.context = context;
         this.group = group;
@@ -79,6 +82,7 @@ public final class AssignmentManager {
         this.loader = loader;
         this.committer = committer;
         this.events = events;
+        this.operations = operations;
     }
 
     /** Call it before the member's thread starts. */
@@ -106,8 +110,12 @@ public final class AssignmentManager {
     }
 
     private Set<TopicPartition> loading() {
+        return inState(PartitionState::isLoading);
+    }
+
+    private Set<TopicPartition> inState(Predicate<PartitionState> wanted) {
         return outsideEngine.entrySet().stream()
-                .filter(partition -> partition.getValue().isLoading())
+                .filter(partition -> wanted.test(partition.getValue()))
                 .map(Map.Entry::getKey)
                 .collect(Collectors.toCollection(HashSet::new));
     }
@@ -126,12 +134,13 @@ public final class AssignmentManager {
 
     void assign(Collection<TopicPartition> partitions) {
         joined = true;
+        operations.onAssigned();
         partitions.stream().filter(owned::add).forEach(id -> moveTo(id, PartitionState.LOADING));
         assignmentLoaded = loading().isEmpty();
     }
 
     void load() {
-        if (assignmentLoaded || lock.now() < loadAt || loading().isEmpty()) {
+        if (assignmentLoaded || lock.now() < loadAt || loading().isEmpty() || !operations.mayLoad()) {
             return;
         }
         loadAt = lock.now() + RETRY;
@@ -140,6 +149,7 @@ public final class AssignmentManager {
             return;
         }
         context.problems.clear("loading");
+        operations.loaded(loaded.reports());
         loaded.halted().forEach(this::halt);
         lock.run(engine -> loaded.checkpoints().forEach((id, found) -> {
             boolean ownChoice = moveTo(id, PartitionState.NOTIFYING) == PartitionState.RELOADING;
@@ -151,6 +161,8 @@ public final class AssignmentManager {
         notifying = arrived;
         events.assigned(arrived);
         notifying = Set.of();
+        // A command that was given while these partitions had no owner takes effect before they deliver.
+        applyCommands();
         lock.run(engine ->
                 inEngine(engine, arrived).forEach(partition -> engine.setNotifyingListener(partition, false)));
         if (!arrived.isEmpty()) {
@@ -188,6 +200,18 @@ public final class AssignmentManager {
                     "loading", "checkpoints cannot be read yet: " + context.errors.explain(e) + hint);
             return null;
         }
+    }
+
+    /** Carries out new commands, and keeps the reports up to date. Returns whether it should be called again soon. */
+    boolean applyCommands() {
+        boolean busy = operations.apply(inState(PartitionState.HALTED::equals));
+        for (TopicPartition id : inState(PartitionState.HALTED::equals)) {
+            if (lock.call(engine -> engine.partition(id)) != null) {
+                moveTo(id, PartitionState.STARTING);
+            }
+        }
+        operations.report(inState(PartitionState.HALTED::equals));
+        return busy;
     }
 
     void afterCommit(Committer.Outcome outcome) {
@@ -241,7 +265,7 @@ public final class AssignmentManager {
                 .anyMatch(state -> state != null && state != PartitionState.HALTED)) {
             throw new SluiceException("its partitions are changing hands");
         }
-        Map<TopicPartition, Checkpoint> located = context.positions.target(position, moving);
+        Map<TopicPartition, Checkpoint> located = context.positions.target(position, context.positions.scopes(moving));
         List<OwnedPartition> moved = new ArrayList<>();
         lock.run(engine -> located.forEach((id, checkpoint) -> {
             OwnedPartition partition = engine.seek(id, checkpoint);
@@ -270,6 +294,7 @@ public final class AssignmentManager {
     }
 
     void release(Set<TopicPartition> partitions) {
+        operations.beforeRelease();
         lock.run(engine -> inEngine(engine, partitions).forEach(partition -> {
             moveTo(partition.id, PartitionState.RELEASED);
             lastCommits.put(partition.id, engine.release(partition));
@@ -323,6 +348,7 @@ public final class AssignmentManager {
     private void forget(Set<TopicPartition> partitions) {
         giveUpLastCommits(partitions);
         owned.removeAll(partitions);
+        partitions.forEach(operations::forget);
         partitions.forEach(id -> moveTo(id, PartitionState.GONE));
         // Until the group speaks again, having nothing does not mean that there is nothing to have.
         assignmentLoaded = assignmentLoaded && partitions.isEmpty();

@@ -5,6 +5,7 @@ import dev.sluice.internal.checkpoint.Checkpoint;
 import dev.sluice.internal.checkpoint.CheckpointFormat;
 import dev.sluice.internal.checkpoint.CommitMetadata;
 import dev.sluice.internal.checkpoint.CommitMetadata.Spill;
+import dev.sluice.internal.checkpoint.PartitionReport;
 import dev.sluice.internal.port.SpillStore;
 import dev.sluice.internal.port.Ticker;
 import dev.sluice.internal.runtime.Problems;
@@ -14,12 +15,15 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
@@ -29,6 +33,9 @@ import org.jspecify.annotations.Nullable;
 /** Fits each checkpoint into its commit: in the metadata, or else in a spill, or else with its newest acks left out. */
 public final class CheckpointEncoder {
     private static final String SUBJECT = "spills";
+    /** A report is left out if it would leave less room than this, which a pointer to a spill needs. */
+    private static final int POINTER_LENGTH = 70;
+
     private static final long REWRITE = TimeUnit.DAYS.toNanos(1);
     private static final long RETRY = TimeUnit.SECONDS.toNanos(10);
 
@@ -69,15 +76,17 @@ public final class CheckpointEncoder {
     }
 
     /** Returns the offsets to commit. Kafka has confirmed every spill that they point at. */
-    public Map<TopicPartition, OffsetAndMetadata> encode(Map<TopicPartition, Checkpoint> checkpoints) {
+    public Map<TopicPartition, OffsetAndMetadata> encode(
+            Map<TopicPartition, Checkpoint> checkpoints, Function<TopicPartition, PartitionReport> reports) {
         shortened.clear();
         Map<TopicPartition, OffsetAndMetadata> commits = new HashMap<>();
         Map<TopicPartition, CompletableFuture<Written>> spilling = new HashMap<>();
         checkpoints.forEach((partition, checkpoint) -> {
+            PartitionReport report = reports.apply(partition);
             byte[] bytes = CheckpointFormat.write(checkpoint);
             String text = bytes.length < limit ? CommitMetadata.text(bytes) : null;
-            if (text != null && text.length() <= limit) {
-                commits.put(partition, commit(checkpoint, text));
+            if (text != null && text.length() <= roomBeside(report)) {
+                commits.put(partition, commit(checkpoint, text, report));
             } else {
                 spilling.put(partition, spill(partition, checkpoint, bytes));
             }
@@ -85,15 +94,42 @@ public final class CheckpointEncoder {
         checkpoints.forEach((partition, checkpoint) -> {
             CompletableFuture<Written> spill = spilling.get(partition);
             if (spill != null) {
-                commits.put(partition, commit(checkpoint, pointerOrPart(partition, checkpoint, spill)));
+                PartitionReport report = reports.apply(partition);
+                commits.put(
+                        partition,
+                        commit(checkpoint, pointerOrPart(partition, checkpoint, spill, roomBeside(report)), report));
             }
         });
         return commits;
     }
 
-    private static OffsetAndMetadata commit(Checkpoint checkpoint, String text) {
+    /** Returns the commit with another report and the same checkpoint. It is empty unless there is a commit of Sluice's. */
+    public Optional<OffsetAndMetadata> withReport(@Nullable OffsetAndMetadata commit, PartitionReport report) {
+        return Optional.ofNullable(commit)
+                .filter(found -> found.metadata().startsWith(CommitMetadata.PREFIX))
+                .map(found -> new OffsetAndMetadata(
+                        found.offset(),
+                        found.leaderEpoch(),
+                        append(CommitMetadata.withoutReport(found.metadata()), report)));
+    }
+
+    private int roomBeside(PartitionReport report) {
+        int room = limit - CommitMetadata.suffix(report.shortest()).length();
+        return room < POINTER_LENGTH ? limit : room;
+    }
+
+    /** A report's details never cause a spill. They are left out if they do not fit. */
+    private String append(String checkpoint, PartitionReport report) {
+        return report.forms().stream()
+                .map(form -> checkpoint + CommitMetadata.suffix(form))
+                .filter(text -> text.length() <= limit && !checkpoint.isEmpty())
+                .findFirst()
+                .orElse(checkpoint);
+    }
+
+    private OffsetAndMetadata commit(Checkpoint checkpoint, String text, PartitionReport report) {
         Optional<Integer> epoch = Optional.of(checkpoint.leaderEpoch()).filter(known -> known >= 0);
-        return new OffsetAndMetadata(checkpoint.ledger().floor(), epoch, text);
+        return new OffsetAndMetadata(checkpoint.ledger().floor(), epoch, append(text, report));
     }
 
     private CompletableFuture<Written> spill(TopicPartition partition, Checkpoint checkpoint, byte[] bytes) {
@@ -114,7 +150,8 @@ public final class CheckpointEncoder {
         }
     }
 
-    private String pointerOrPart(TopicPartition partition, Checkpoint checkpoint, CompletableFuture<Written> spilling) {
+    private String pointerOrPart(
+            TopicPartition partition, Checkpoint checkpoint, CompletableFuture<Written> spilling, int room) {
         String why = null;
         try {
             Written spill = KafkaAdmin.await(spilling);
@@ -149,7 +186,7 @@ public final class CheckpointEncoder {
             problems.advise(SUBJECT, whyShortened);
         }
         shortened.add(partition);
-        return CommitMetadata.shortened(checkpoint, limit);
+        return CommitMetadata.shortened(checkpoint, room);
     }
 
     /** Returns why the latest encoding does not hold all of this partition's acks, or null if it does. */
@@ -171,7 +208,7 @@ public final class CheckpointEncoder {
     public void stored(Map<TopicPartition, OffsetAndMetadata> commits) {
         commits.forEach((partition, commit) -> written.computeIfPresent(partition, (unused, known) -> {
             known.removeIf(old -> {
-                boolean garbage = !old.spill().text().equals(commit.metadata());
+                boolean garbage = !old.spill().text().equals(CommitMetadata.withoutReport(commit.metadata()));
                 if (garbage) {
                     spills.delete(old.spill());
                 }
@@ -184,11 +221,19 @@ public final class CheckpointEncoder {
         }
     }
 
-    /** The partition's next commit replaces this one, and must then delete its spill. */
+    /** The partition's next commit replaces this one. It must then delete this one's spill, and any that no commit came to use. */
     public void loaded(TopicPartition partition, OffsetAndMetadata commit) {
-        written.remove(partition);
+        Set<Spill> garbage = new LinkedHashSet<>();
+        written.getOrDefault(partition, List.of()).forEach(old -> garbage.add(old.spill()));
         if (CommitMetadata.read(commit.metadata(), commit.offset()) instanceof Spill spill) {
-            written.put(partition, new ArrayList<>(List.of(new Written(spill, null, 0))));
+            garbage.add(spill);
+        }
+        if (!garbage.isEmpty()) {
+            written.put(
+                    partition,
+                    garbage.stream()
+                            .map(spill -> new Written(spill, null, 0))
+                            .collect(Collectors.toCollection(ArrayList::new)));
         }
     }
 

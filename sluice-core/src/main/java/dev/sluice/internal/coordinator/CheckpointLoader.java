@@ -6,6 +6,7 @@ import dev.sluice.internal.checkpoint.Checkpoint;
 import dev.sluice.internal.checkpoint.Checkpoint.CheckpointScope;
 import dev.sluice.internal.checkpoint.CheckpointFormat;
 import dev.sluice.internal.checkpoint.CommitMetadata;
+import dev.sluice.internal.checkpoint.PartitionReport;
 import dev.sluice.internal.port.SpillStore;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -22,8 +23,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Decides where each partition resumes. In doubt it picks the earlier place, or halts the partition if duplicates are ruled out. */
 public final class CheckpointLoader {
-    /** Each partition is in one of the two, unless its topic is gone. */
-    public record Loaded(Map<TopicPartition, Checkpoint> checkpoints, Map<TopicPartition, String> halted) {}
+    /** Each partition is in one of the first two, unless its topic is gone. Each has a report, which may be the empty one. */
+    public record Loaded(
+            Map<TopicPartition, Checkpoint> checkpoints,
+            Map<TopicPartition, String> halted,
+            Map<TopicPartition, PartitionReport> reports) {}
 
     private final CoordinatorContext context;
 
@@ -77,13 +81,17 @@ public final class CheckpointLoader {
 
     /** Throws if anything could not be looked up, since that is no proof that there is nothing. */
     public Loaded load(Set<TopicPartition> partitions, Map<TopicPartition, OffsetAndMetadata> commits) {
-        Loaded loaded = new Loaded(new HashMap<>(), new HashMap<>());
+        Loaded loaded = new Loaded(new HashMap<>(), new HashMap<>(), new HashMap<>());
         Map<TopicPartition, CheckpointScope> unplaced = new HashMap<>();
         Map<TopicPartition, CheckpointScope> uncommitted = new HashMap<>();
         Map<String, TopicPartition> warnings = new TreeMap<>();
         try (SpillStore.Lookup lookup = context.spills.openLookup()) {
             context.positions.scopes(partitions).forEach((partition, scope) -> {
                 OffsetAndMetadata commit = commits.get(partition);
+                loaded.reports()
+                        .put(
+                                partition,
+                                commit == null ? PartitionReport.NONE : CommitMetadata.report(commit.metadata()));
                 if (commit == null && !context.settings.onlyOrigin) {
                     uncommitted.put(partition, scope);
                 }

@@ -45,6 +45,7 @@ final class Committer {
     private final GroupClient group;
     private final @Nullable TransactionClient transactions;
     private final OwnershipGuard ownership;
+    private final ReportBuilder reports;
 
     private volatile boolean requested;
     private long nextAt;
@@ -58,12 +59,14 @@ final class Committer {
             CoordinatorContext context,
             GroupClient group,
             @Nullable TransactionClient transactions,
-            OwnershipGuard ownership) {
+            OwnershipGuard ownership,
+            ReportBuilder reports) {
         this.lock = lock;
         this.context = context;
         this.group = group;
         this.transactions = transactions;
         this.ownership = ownership;
+        this.reports = reports;
     }
 
     /** Makes the next commit due at once. Any thread may call it. */
@@ -122,7 +125,7 @@ final class Committer {
             if (!commits.isEmpty() && context.settings.name != null) {
                 Map<TopicPartition, Checkpoint> checkpoints = new HashMap<>();
                 commits.forEach(commit -> checkpoints.put(commit.partition.id, commit.checkpoint));
-                write(commits, checkpoints, timeout);
+                write(commits, checkpoints, timeout, last);
                 context.markers.note(checkpoints, last);
             }
         } catch (KafkaException | SluiceException e) {
@@ -147,8 +150,10 @@ final class Committer {
         return lock.now() - failingSince >= context.config.requestTimeout.toNanos();
     }
 
-    private void write(List<PendingCommit> commits, Map<TopicPartition, Checkpoint> checkpoints, Duration timeout) {
-        Map<TopicPartition, OffsetAndMetadata> offsets = context.encoder.encode(checkpoints);
+    private void write(
+            List<PendingCommit> commits, Map<TopicPartition, Checkpoint> checkpoints, Duration timeout, boolean last) {
+        Map<TopicPartition, OffsetAndMetadata> offsets =
+                context.encoder.encode(checkpoints, id -> reports.of(id, last));
         List<Map<TopicPartition, OffsetAndMetadata>> requests = context.splitter.split(offsets);
         long deadline = lock.now() + timeout.toNanos();
         try {
@@ -165,7 +170,7 @@ final class Committer {
             if (!context.shrinkCommits(refusal, requests) || refusal.original instanceof TransactionClient.MustReload) {
                 throw refusal.original;
             }
-            write(commits, checkpoints, timeout);
+            write(commits, checkpoints, timeout, last);
         }
     }
 

@@ -2,6 +2,7 @@ package dev.sluice.internal.coordinator;
 
 import dev.sluice.internal.engine.Effects.Need;
 import dev.sluice.internal.engine.Engine;
+import dev.sluice.internal.port.CommandSource;
 import dev.sluice.internal.port.GroupClient;
 import dev.sluice.internal.port.RecordSink;
 import dev.sluice.internal.port.TransactionClient;
@@ -27,6 +28,7 @@ public final class Coordinator implements EngineLock.Listener {
     private final Fetcher liveFetcher;
     private final Fetcher catchUpFetcher;
     private final DeadLetterWriter deadLetters;
+    private final CommandFollower commands;
     private final Runnable wakeMember;
 
     /** The caller runs the {@link #member}, and is told through the last argument when to wake it. */
@@ -37,14 +39,17 @@ public final class Coordinator implements EngineLock.Listener {
             GroupClient group,
             @Nullable TransactionClient transactions,
             RecordSink sink,
+            @Nullable CommandSource commandSource,
             PartitionEvents events,
             Runnable wakeMember) {
         this.lock = lock;
         this.wakeMember = wakeMember;
         budget = context.settings.budget;
         ownership = new OwnershipGuard(lock, context);
-        committer = new Committer(lock, context, group, transactions, ownership);
-        assignments = new AssignmentManager(lock, context, group, transactions, loader, committer, events);
+        commands = new CommandFollower(lock, context, commandSource, wakeMember);
+        Operations operations = new Operations(lock, context, group, commands);
+        committer = new Committer(lock, context, group, transactions, ownership, operations.reports);
+        assignments = new AssignmentManager(lock, context, group, transactions, loader, committer, events, operations);
         member = new GroupMember(lock, context, group, assignments, committer, wakeMember);
         deadLetters = new DeadLetterWriter(lock, context, sink, transactions);
         catchUpFetcher = new Fetcher(lock, context, member, FetchRole.CATCH_UP);
@@ -89,6 +94,7 @@ public final class Coordinator implements EngineLock.Listener {
     public void stopFetching() {
         liveFetcher.stop();
         catchUpFetcher.stop();
+        commands.stop();
     }
 
     public void stopDeadLetters() {

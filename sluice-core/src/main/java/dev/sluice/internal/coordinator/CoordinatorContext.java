@@ -1,5 +1,6 @@
 package dev.sluice.internal.coordinator;
 
+import dev.sluice.CommandPendingException;
 import dev.sluice.SluiceException;
 import dev.sluice.internal.config.ClientConfig;
 import dev.sluice.internal.config.Settings;
@@ -54,6 +55,8 @@ public final class CoordinatorContext {
     public <T> T plainly(String doing, Supplier<T> action) {
         try {
             return action.get();
+        } catch (CommandPendingException e) {
+            throw new CommandPendingException(subject() + " is yet to " + doing + ": " + e.getMessage());
         } catch (KafkaException | SluiceException e) {
             String hint = e instanceof TimeoutException ? ". Check the address, and security.protocol" : "";
             throw new SluiceException(subject() + " cannot " + doing + ": " + errors.explain(e) + hint, e);
@@ -62,7 +65,9 @@ public final class CoordinatorContext {
 
     /** Names the subscription at the start of a sentence. */
     public String subject() {
-        return settings.name == null ? "The subscriber" : "Subscription '" + settings.name + "'";
+        return settings.name == null
+                ? (settings.namesTopics() ? "The subscriber" : "Sluice")
+                : "Subscription '" + settings.name + "'";
     }
 
     /** Has later commits be smaller. Returns false if there is nothing smaller to try. */

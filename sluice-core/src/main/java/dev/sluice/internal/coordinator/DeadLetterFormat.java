@@ -3,6 +3,8 @@ package dev.sluice.internal.coordinator;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.DeadLetter;
+import dev.sluice.spi.LetterContent;
+import dev.sluice.spi.LetterParts;
 import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
@@ -26,6 +28,15 @@ public final class DeadLetterFormat {
                 header("timestamp", record.timestamp()),
                 header("attempts", attempts),
                 header("error", error));
+    }
+
+    /** Returns the letter of this record, ready to be written. */
+    public static LetterParts parts(
+            String subscription, ConsumerRecord<byte[], byte[]> record, int attempts, String error) {
+        return new LetterParts(
+                new LetterContent(
+                        record.key(), record.value(), List.of(record.headers().toArray())),
+                headers(subscription, record, attempts, error));
     }
 
     private static Header header(String name, Object value) {

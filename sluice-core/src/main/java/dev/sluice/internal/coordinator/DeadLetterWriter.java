@@ -9,7 +9,6 @@ import dev.sluice.internal.port.Scheduler;
 import dev.sluice.internal.port.StepMachine;
 import dev.sluice.internal.port.TransactionClient;
 import dev.sluice.internal.runtime.EngineLock;
-import dev.sluice.spi.LetterContent;
 import dev.sluice.spi.LetterParts;
 import dev.sluice.spi.Throwables;
 import java.util.ArrayList;
@@ -182,15 +181,11 @@ final class DeadLetterWriter implements StepMachine {
     }
 
     private LetterParts parts(PendingDeadLetter letter) {
-        ConsumerRecord<byte[], byte[]> record = letter.entry().record;
-        return new LetterParts(
-                new LetterContent(
-                        record.key(), record.value(), List.of(record.headers().toArray())),
-                DeadLetterFormat.headers(
-                        Objects.requireNonNullElse(context.settings.name, ""),
-                        record,
-                        letter.attempts(),
-                        letter.error()));
+        return DeadLetterFormat.parts(
+                Objects.requireNonNullElse(context.settings.name, ""),
+                letter.entry().record,
+                letter.attempts(),
+                letter.error());
     }
 
     /** The letter gets the present time. With the original's timestamp, retention could remove it at once. */

@@ -102,10 +102,11 @@ public final class GroupMember implements StepMachine, GroupClient.Listener {
     private long commitAndServe(long longestWait) {
         idle = false;
         runTasks();
+        boolean busy = assignments.applyCommands();
         if (lock.now() >= committer.dueAt()) {
             commitNow();
         }
-        boolean fast = lock.now() < fastPollUntil || committer.isFailing();
+        boolean fast = busy || lock.now() < fastPollUntil || committer.isFailing();
         long wait = Math.min(Math.min(fast ? FAST_POLL : SLOW_POLL, longestWait), committer.dueAt() - lock.now());
         // The flag comes before the look, so that a fetch between the two ends the wait.
         idle = wait > 0 && !fast && assignments.isAssignmentLoaded() && closeBy == 0;

@@ -35,9 +35,13 @@ public final class PositionResolver {
         pattern = config.pattern;
     }
 
+    int ordering() {
+        return CheckpointScope.hashOf(settings.ordering.toString());
+    }
+
     /** Partitions that are gone are left out. */
     public Map<TopicPartition, CheckpointScope> scopes(Collection<TopicPartition> partitions) {
-        int ordering = CheckpointScope.hashOf(settings.ordering.toString());
+        int ordering = ordering();
         Map<TopicPartition, CheckpointScope> scopes = new HashMap<>();
         topics.topicIds(partitions)
                 .forEach((id, topicId) -> scopes.put(id, new CheckpointScope(topicId, settings.epoch, ordering)));
@@ -45,13 +49,13 @@ public final class PositionResolver {
     }
 
     /** Locates the position of a seek. It refuses a snapshot of other topics, which would replay everything. */
-    public Map<TopicPartition, Checkpoint> target(Position position, Collection<TopicPartition> partitions) {
+    public Map<TopicPartition, Checkpoint> target(Position position, Map<TopicPartition, CheckpointScope> scopes) {
         if (position instanceof Snapshot snapshot
                 && !snapshot.offsets().isEmpty()
-                && snapshot.offsets().keySet().stream().noneMatch(id -> reads(id.topic()))) {
+                && snapshot.offsets().keySet().stream().noneMatch(id -> scopes.containsKey(id) || reads(id.topic()))) {
             throw new SluiceException("the snapshot is of other topics: " + snapshot);
         }
-        return locate(position, scopes(partitions));
+        return locate(position, scopes);
     }
 
     private boolean reads(String topic) {

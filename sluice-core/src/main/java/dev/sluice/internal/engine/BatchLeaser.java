@@ -88,7 +88,7 @@ final class BatchLeaser extends EnginePart {
             if (end.holder == flow
                     && entry != null
                     && end.lane.failure == null
-                    && partition.isOpen()
+                    && partition.mayLease()
                     && !partition.stats.overtaken
                     && mayFollow(end, entry, flow, Long.MAX_VALUE)
                     && !end.solo

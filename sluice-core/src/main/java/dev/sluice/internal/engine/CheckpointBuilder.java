@@ -41,7 +41,7 @@ final class CheckpointBuilder extends EnginePart {
         AckLedger ledger = ledger(partition, uncleanStarts == 0, asAcked, deferrals, longAndWaiting);
         CheckpointScope scope = partition.scope;
         boolean truncated = read.truncatedAt >= 0;
-        return new Checkpoint(
+        Checkpoint built = new Checkpoint(
                 truncated ? scope.with(scope.cutoff().within(0, read.truncatedAt)) : scope,
                 truncated ? ledger.cutAt(read.truncatedAt) : ledger,
                 truncated ? -1 : read.leaderEpoch,
@@ -50,6 +50,7 @@ final class CheckpointBuilder extends EnginePart {
                 read.redrivenBelow,
                 StatsWindow.NONE,
                 new Waits(outages.toStore(), deferrals, due.keyWaits(partition, longAndWaiting)));
+        return partition.isRedriving() ? built.withRedriven(partition.redriving) : built;
     }
 
     /** The same pass over the lanes fills the two lists. */

@@ -38,6 +38,15 @@ final class Commits extends EnginePart {
 
     /** Prepares the commit of a partition that is about to leave. Its horizon covers only the leases that exist. */
     PendingCommit prepareLast(OwnedPartition partition) {
+        return prepare(partition, 0, horizonOfLeases(partition), Waiting.NONE);
+    }
+
+    /** Returns the checkpoint from which a partition that has stopped leasing can begin anew. */
+    Checkpoint afterDrain(OwnedPartition partition) {
+        return checkpoints.build(partition, 0, horizonOfLeases(partition), Set.of());
+    }
+
+    private Horizon horizonOfLeases(OwnedPartition partition) {
         long until = 0;
         for (Lane lane : partition.lanes.all()) {
             for (LaneEntry entry = lane.head;
@@ -46,7 +55,7 @@ final class Commits extends EnginePart {
                 until = Math.max(until, entry.deadline);
             }
         }
-        return prepare(partition, 0, horizon.toStore(partition, partition.read.frontier, until), Waiting.NONE);
+        return horizon.toStore(partition, partition.read.frontier, until);
     }
 
     private PendingCommit prepare(OwnedPartition partition, int uncleanStarts, Horizon leased, Waiting waiting) {

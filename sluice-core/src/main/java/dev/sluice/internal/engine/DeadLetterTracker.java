@@ -1,18 +1,35 @@
 package dev.sluice.internal.engine;
 
 import dev.sluice.internal.engine.Effects.Need;
+import java.util.ArrayDeque;
 
 /** Settles a message once its dead letter is confirmed. Until then the message stays unacked and holds up its key. */
 final class DeadLetterTracker extends EnginePart {
     private static final long RETRY = 2 * SECOND;
 
+    /** How long the call of a message that is dead-lettered by hand gets to heed its interrupt. */
+    private static final long INTERRUPT_GRACE = SECOND / 2;
+
+    private record InterruptedCall(Lane lane, RunningCall call, long abandonAt) {}
+
+    private final ArrayDeque<InterruptedCall> interrupted = new ArrayDeque<>();
+    private final ReadyQueue ready;
+    private final RunningCalls calls;
     private final DeadLetterBacklog backlog;
     private final LaneScheduler lanes;
     private final Admission admission;
     private final Leases leases;
 
-    DeadLetterTracker(DeadLetterBacklog backlog, LaneScheduler lanes, Admission admission, Leases leases) {
+    DeadLetterTracker(
+            ReadyQueue ready,
+            RunningCalls calls,
+            DeadLetterBacklog backlog,
+            LaneScheduler lanes,
+            Admission admission,
+            Leases leases) {
         super(backlog);
+        this.ready = ready;
+        this.calls = calls;
         this.backlog = backlog;
         this.lanes = lanes;
         this.admission = admission;
@@ -53,6 +70,8 @@ final class DeadLetterTracker extends EnginePart {
 
     /** See {@link Engine#deadLetterNow}. */
     DeadLetterRequest request(OwnedPartition partition, long offset) {
+        // Admission waits while a partition has gated lanes, which a paused one keeps.
+        ready.ungate(partition);
         boolean admitted = true;
         while (admitted && partition.read.position <= offset) {
             admitted = admission.admit();
@@ -88,9 +107,23 @@ final class DeadLetterTracker extends EnginePart {
         }
         if (lane.call != null) {
             lane.call.interrupt();
+            interrupted.add(new InterruptedCall(lane, lane.call, clock.now + INTERRUPT_GRACE));
+            clock.wakeBy(clock.now + INTERRUPT_GRACE);
         }
         lane.sleepUntil(0);
         lanes.reschedule(lane);
+    }
+
+    /** Stops waiting for the calls that have ignored their interrupt, so that their letters are written and their keys move on. */
+    void abandonHungCalls() {
+        while (!interrupted.isEmpty() && interrupted.getFirst().abandonAt() <= clock.now) {
+            InterruptedCall hung = interrupted.removeFirst();
+            if (hung.lane().call == hung.call()) {
+                calls.disown(hung.lane());
+                lanes.endCall(hung.lane(), hung.call());
+            }
+        }
+        clock.wakeBy(interrupted.isEmpty() ? NEVER : interrupted.getFirst().abandonAt());
     }
 
     void forget(OwnedPartition partition) {

@@ -3,6 +3,7 @@ package dev.sluice.internal.engine;
 import dev.sluice.Receipt;
 import dev.sluice.Status;
 import dev.sluice.internal.checkpoint.Checkpoint;
+import dev.sluice.internal.checkpoint.Ranges;
 import dev.sluice.spi.SubscriberState;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -50,6 +51,7 @@ public class Engine {
     private final CheckpointBuilder checkpoints;
     private final Commits commits;
     private final PartitionRegistry registry;
+    private final Redrives redrives;
     private final StatusBuilder status;
     private final DueTimes due;
     private final ProbeThrottle throttle;
@@ -81,12 +83,13 @@ public class Engine {
         picker = new LanePicker(ready, lanes, admission, horizon, leases, crashes, large);
         batches = new BatchLeaser(ready, admission, horizon, leases, crashes, picker, due);
         receipts = new Receipts(leases);
-        deadLetters = new DeadLetterTracker(deadLetterBacklog, lanes, admission, leases);
+        deadLetters = new DeadLetterTracker(ready, calls, deadLetterBacklog, lanes, admission, leases);
         catchUp = new ParkedLaneRefiller(parked, buffer, lanes, parker, admission);
         checkpoints = new CheckpointBuilder(crashes, outages, due);
         commits = new Commits(checkpoints, horizon, waiters);
         registry = new PartitionRegistry(
                 ready, buffer, parked, calls, lanes, leases, crashes, large, deadLetters, commits, outages, due);
+        redrives = new Redrives(registry, commits);
         status = new StatusBuilder(
                 registry,
                 lanes,
@@ -112,6 +115,7 @@ public class Engine {
         clock.beginTick(wallMillis);
         leases.endLapsedLeases();
         calls.interruptOverdueOrphans();
+        deadLetters.abandonHungCalls();
         lanes.endBackoffs();
         crashes.endProbations();
         buffer.endDelays();
@@ -189,6 +193,21 @@ public class Engine {
 
     public void setPaused(Collection<TopicPartition> ids, boolean pause) {
         registry.setPaused(ids, pause);
+    }
+
+    /** This pause is apart from the application's, and lasts whether or not the partition is in the engine. */
+    public void setPausedByCommand(TopicPartition id, boolean pause) {
+        registry.setPausedByCommand(id, pause);
+    }
+
+    /** Makes these offsets unacked again. The partition delivers nothing more until {@link #finishRedrives} has begun it anew. */
+    public void redrive(OwnedPartition partition, Ranges offsets) {
+        redrives.begin(partition, offsets);
+    }
+
+    /** Begins anew each redriving partition that is drained, or has waited this long. Returns whether none is left. */
+    public boolean finishRedrives(long drainTimeout) {
+        return redrives.finish(drainTimeout);
     }
 
     public void setRateLimit(double perSecond) {
@@ -446,6 +465,15 @@ public class Engine {
     /** Completes with the partitions' committed offsets, once every ack that counts now is stored. */
     public CompletableFuture<Map<TopicPartition, Long>> nextCommit(Collection<OwnedPartition> committing) {
         return waiters.next(committing);
+    }
+
+    /** Has the partition committed soon, even if it has not changed. It does nothing for one that is not in the engine. */
+    public void requestCommit(TopicPartition id) {
+        OwnedPartition partition = partitions.get(id);
+        if (partition != null) {
+            partition.commit.markDirty();
+            ready.effects.need(Effects.Need.COMMIT);
+        }
     }
 
     /** Returns every partition's checkpoint as it would be if these were acked. */

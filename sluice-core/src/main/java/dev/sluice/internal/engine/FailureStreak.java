@@ -59,7 +59,7 @@ final class FailureStreak extends EnginePart {
     private boolean isEveryKeyFailing(Lane latest) {
         long behind = 0;
         for (OwnedPartition partition : partitions.values()) {
-            for (Lane lane = partition.paused ? null : partition.lanes.oldest(); lane != null; lane = lane.newer) {
+            for (Lane lane = partition.isStopped() ? null : partition.lanes.oldest(); lane != null; lane = lane.newer) {
                 if (lane == latest || lane.failure != null) {
                     behind += lane.backlog() - 1;
                 } else if (!lane.isWaiting(clock.now)) {

@@ -76,6 +76,12 @@ final class IntakeDelay extends EnginePart {
         if (partition.paused) {
             return "the application has paused " + partition.id;
         }
+        if (registry.isPausedByCommand(partition)) {
+            return "a command has paused the subscription";
+        }
+        if (partition.isRedriving()) {
+            return partition.id + " finishes what is outstanding before it delivers redriven messages";
+        }
         return switch (partition.state()) {
             case DRAINING -> partition.id + " is being handed over, so only what is outstanding is finished";
             case NOTIFYING -> partition.id + " is waiting for the partition listener to return";

@@ -98,7 +98,7 @@ final class IsolationTrial extends EnginePart {
         List<LaneEntry> found = new ArrayList<>();
         for (Lane lane : ready.lanes) {
             LaneEntry head = lane.head;
-            if (head != null && isUntried(head) && ready.isStillReady(lane) && lane.partition.isOpen()) {
+            if (head != null && isUntried(head) && ready.isStillReady(lane) && lane.partition.mayLease()) {
                 found.add(head);
             }
         }

@@ -91,7 +91,8 @@ final class LaneParker extends EnginePart {
     }
 
     private boolean isHeadNeeded(Lane lane) {
-        return lane.deadLettering || (((lane.queued && !lane.aside) || isNearlyDue(lane)) && !lane.partition.paused);
+        return lane.deadLettering
+                || (((lane.queued && !lane.aside) || isNearlyDue(lane)) && !lane.partition.isStopped());
     }
 
     private boolean isNearlyDue(Lane lane) {

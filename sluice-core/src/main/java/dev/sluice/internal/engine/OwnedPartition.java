@@ -2,6 +2,7 @@ package dev.sluice.internal.engine;
 
 import dev.sluice.internal.checkpoint.Checkpoint;
 import dev.sluice.internal.checkpoint.Checkpoint.CheckpointScope;
+import dev.sluice.internal.checkpoint.Ranges;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -29,6 +30,9 @@ public final class OwnedPartition {
 
     private volatile PartitionState state = PartitionState.STARTING;
     boolean paused;
+
+    /** A command keeps it from leasing. Unlike a paused partition it is still read, so that a message of it can be dead-lettered. */
+    private boolean held;
 
     /** Calls may begin until this time. It is zero while the partition or the whole subscriber delivers nothing. */
     private volatile long deliverUntil;
@@ -68,6 +72,10 @@ public final class OwnedPartition {
 
     long keysHeldUntil;
 
+    // Written by Redrives: the acked offsets that are unacked again, and are delivered once the partition begins anew.
+    Ranges redriving = Ranges.EMPTY;
+    long redrivingSince;
+
     /** Ready lanes that wait for the partition to open, or for a commit. */
     final List<Lane> gated = new ArrayList<>();
 
@@ -96,14 +104,15 @@ public final class OwnedPartition {
                     next == PartitionState.STARTING && commit.confirmed > 0 ? PartitionState.ACTIVE : next;
             assert state.canBecome(entered) : id + " went from " + state + " to " + entered;
             state = entered;
-            allowDeliveries(paused, subscriberDeliversUntil);
+            allowDeliveries(paused, held, subscriberDeliversUntil);
         }
     }
 
-    void allowDeliveries(boolean pause, long until) {
+    void allowDeliveries(boolean pause, boolean hold, long until) {
         paused = pause;
+        held = hold;
         subscriberDeliversUntil = until;
-        deliverUntil = isOpen() ? until : 0;
+        deliverUntil = mayLease() ? until : 0;
     }
 
     /** May be called without the lock. */
@@ -119,6 +128,19 @@ public final class OwnedPartition {
         return state == PartitionState.ACTIVE && !paused;
     }
 
+    boolean mayLease() {
+        return isOpen() && !held;
+    }
+
+    /** Says whether the application or an operator has stopped its deliveries. */
+    boolean isStopped() {
+        return paused || held;
+    }
+
+    boolean isRedriving() {
+        return redriving.count() > 0;
+    }
+
     boolean isDraining() {
         return state == PartitionState.DRAINING;
     }
@@ -129,7 +151,7 @@ public final class OwnedPartition {
 
     /** Returns the oldest offset that may be unacked, or any unacked one below the first argument. */
     long floor(long lowEnough) {
-        long floor = read.nextUnadmitted();
+        long floor = Math.min(read.nextUnadmitted(), redriving.ceiling(0, Long.MAX_VALUE));
         for (Lane lane = lanes.oldest(); lane != null && floor >= lowEnough; lane = lane.newer) {
             floor = Math.min(floor, lane.floor());
         }

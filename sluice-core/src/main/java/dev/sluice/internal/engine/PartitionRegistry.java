@@ -18,6 +18,7 @@ final class PartitionRegistry extends EnginePart {
     long ownedUntil = NEVER;
 
     private final Set<TopicPartition> pausedPartitions = new HashSet<>();
+    private final Set<TopicPartition> pausedByCommand = new HashSet<>();
     private final ReadyQueue ready;
     private final FetchBuffer buffer;
     private final ParkingRules parked;
@@ -147,6 +148,17 @@ final class PartitionRegistry extends EnginePart {
         ids.stream().map(partitions::get).filter(Objects::nonNull).forEach(this::update);
     }
 
+    void setPausedByCommand(TopicPartition id, boolean pause) {
+        OwnedPartition partition = partitions.get(id);
+        if ((pause ? pausedByCommand.add(id) : pausedByCommand.remove(id)) && partition != null) {
+            update(partition);
+        }
+    }
+
+    boolean isPausedByCommand(OwnedPartition partition) {
+        return pausedByCommand.contains(partition.id);
+    }
+
     void setOwnedUntil(long time) {
         ownedUntil = time;
         partitions.values().forEach(this::publishDeliveryLimit);
@@ -157,11 +169,14 @@ final class PartitionRegistry extends EnginePart {
     }
 
     private void publishDeliveryLimit(OwnedPartition partition) {
-        partition.allowDeliveries(pausedPartitions.contains(partition.id), paused ? 0 : ownedUntil);
+        partition.allowDeliveries(
+                pausedPartitions.contains(partition.id),
+                isPausedByCommand(partition) || partition.isRedriving(),
+                paused ? 0 : ownedUntil);
     }
 
     /** Looks again at everything that waited for this partition's state to change. */
-    private void update(OwnedPartition partition) {
+    void update(OwnedPartition partition) {
         publishDeliveryLimit(partition);
         ready.ungate(partition);
         buffer.reconsider(partition);

@@ -61,7 +61,7 @@ final class ProbePicker extends EnginePart {
     private boolean mayRetry(Lane lane) {
         return Objects.requireNonNull(lane.failedMessage).notBefore <= clock.now
                 && lane.isFree()
-                && lane.partition.isOpen();
+                && lane.partition.mayLease();
     }
 
     private void retry(Lane lane) {

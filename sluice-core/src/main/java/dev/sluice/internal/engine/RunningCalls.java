@@ -53,6 +53,11 @@ final class RunningCalls extends EnginePart {
         return current;
     }
 
+    /** Keeps later lanes of this lane's key from waiting for its call. */
+    void disown(Lane lane) {
+        orphans.remove(new Key(lane.partition.id, lane.hash));
+    }
+
     /** The lane's partition is leaving. Its call is interrupted now, or else when its lease would have ended. */
     void orphan(Lane lane, boolean interrupt) {
         RunningCall call = lane.call;

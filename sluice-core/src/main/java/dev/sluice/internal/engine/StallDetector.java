@@ -15,7 +15,7 @@ final class StallDetector extends EnginePart {
     void check(boolean paused) {
         boolean idle = true;
         for (OwnedPartition partition : partitions.values()) {
-            idle &= partition.paused || (partition.lanes.oldest() == null && !hasMoreToAdmit(partition));
+            idle &= partition.isStopped() || (partition.lanes.oldest() == null && !hasMoreToAdmit(partition));
         }
         if (!idle && clock.now >= Math.max(scanAt, counters.progressAt + SCAN_INTERVAL)) {
             scanAt = clock.now + SCAN_INTERVAL;
@@ -42,9 +42,9 @@ final class StallDetector extends EnginePart {
                 if (lane.leased > 0 && (lane.failure == null || lane.failure.attempts() <= 1)) {
                     return true;
                 }
-                allWait &= partition.paused || lane.isWaiting(clock.now);
+                allWait &= partition.isStopped() || lane.isWaiting(clock.now);
             }
-            allWait &= partition.paused || partition.read.throttled || !hasMoreToAdmit(partition);
+            allWait &= partition.isStopped() || partition.read.throttled || !hasMoreToAdmit(partition);
         }
         return allWait;
     }

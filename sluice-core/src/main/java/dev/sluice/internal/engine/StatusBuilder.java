@@ -111,7 +111,8 @@ final class StatusBuilder extends EnginePart {
         long backlog = lanes.entries;
         for (OwnedPartition partition : partitions.values()) {
             ReadProgress read = partition.read;
-            backlog += read.restored.size(read.fetched, read.frontier)
+            backlog += partition.redriving.size(0, read.frontier)
+                    + read.restored.size(read.fetched, read.frontier)
                     + Math.max(0, read.logEnd - Math.max(read.fetched, read.frontier));
             for (FetchedRange range : read.inbox) {
                 LaneEntry first = range.peek(0);
@@ -151,7 +152,7 @@ final class StatusBuilder extends EnginePart {
             return "outage since " + Instant.ofEpochSecond(outage.since().getEpochSecond())
                     + (outage.pastLimit() ? ", past its limit: " : ": ") + outage.error();
         }
-        if (backlog == 0 || registry.paused) {
+        if (backlog == 0 || registry.paused || partitions.values().stream().allMatch(registry::isPausedByCommand)) {
             return null;
         }
         if (counters.failuresInARow >= MANY_FAILURES) {

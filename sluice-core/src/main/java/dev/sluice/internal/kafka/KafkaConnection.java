@@ -22,10 +22,14 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
@@ -50,6 +54,9 @@ public final class KafkaConnection implements TopicClient, RecordSink {
     private final Settings settings;
     private final ClientConfig config;
 
+    /** The readers that are open and not in use. */
+    private final Queue<RangeReader> idleReaders;
+
     /** The last argument is given the name of each client's network thread, on the thread that opened the client. */
     public KafkaConnection(
             Settings settings, ClientConfig config, Problems problems, Ticker ticker, Consumer<String> onClientThread) {
@@ -61,9 +68,25 @@ public final class KafkaConnection implements TopicClient, RecordSink {
         onClientThread.accept("kafka-admin-client-thread | " + config.admin().get("client.id"));
         producer = new SharedProducer(
                 config, clientId -> onClientThread.accept("kafka-producer-network-thread | " + clientId));
-        spills = new SpillTopic(
-                String.valueOf(settings.name), config, admin, producer, this::topics, this::newRangeReader);
+        idleReaders = new ConcurrentLinkedQueue<>();
+        spills = newSpillTopic();
         context = new CoordinatorContext(settings, config, problems, ticker, this, spills);
+    }
+
+    /** Serves another subscription of the cluster from outside, on the clients of a connection that stays open meanwhile. */
+    public KafkaConnection(KafkaConnection shared, Settings settings, Problems problems) {
+        this.settings = settings;
+        config = shared.config;
+        admin = shared.admin;
+        producer = shared.producer;
+        idleReaders = shared.idleReaders;
+        spills = newSpillTopic();
+        context = new CoordinatorContext(settings, config, problems, Ticker.startingNow(), this, spills);
+    }
+
+    private SpillTopic newSpillTopic() {
+        return new SpillTopic(
+                String.valueOf(settings.name), config, admin, producer, this::topics, this::newRangeReader);
     }
 
     private Admin openAdmin() {
@@ -152,8 +175,20 @@ public final class KafkaConnection implements TopicClient, RecordSink {
                 : budget.open(properties, onMetadata));
     }
 
-    /** Opens a reader for the doctor, for redrives or for commit markers. */
-    public RangeReader newRangeReader() {
+    /** Lends a reader, which stays open for later calls unless this one fails. */
+    public <T> T withReader(Function<RangeReader, T> action) {
+        RangeReader reader = Objects.requireNonNullElseGet(idleReaders.poll(), this::newRangeReader);
+        try {
+            T result = action.apply(reader);
+            idleReaders.add(reader);
+            return result;
+        } catch (RuntimeException | Error e) {
+            reader.close();
+            throw e;
+        }
+    }
+
+    RangeReader newRangeReader() {
         Map<String, Object> properties = config.lookupReader();
         properties.put("auto.offset.reset", "earliest");
         properties.put("max.partition.fetch.bytes", 256 << 10);
@@ -180,6 +215,9 @@ public final class KafkaConnection implements TopicClient, RecordSink {
 
     public void close(Duration timeout) {
         try (admin) {
+            for (RangeReader reader = idleReaders.poll(); reader != null; reader = idleReaders.poll()) {
+                reader.close();
+            }
             producer.close(timeout);
         }
     }

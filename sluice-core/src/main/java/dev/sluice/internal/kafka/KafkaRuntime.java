@@ -77,8 +77,16 @@ public final class KafkaRuntime {
                         kafka.spills::probe));
             }
             PartitionEvents events = new PartitionEvents(settings.listener, subscriber, lock.problems);
-            coordinator =
-                    new Coordinator(lock, context, loader, group, transactions, kafka, events, memberSignal::raise);
+            coordinator = new Coordinator(
+                    lock,
+                    context,
+                    loader,
+                    group,
+                    transactions,
+                    kafka,
+                    settings.takesCommands() ? new CommandTopic(kafka) : null,
+                    events,
+                    memberSignal::raise);
         } catch (RuntimeException | Error e) {
             if (opened != null) {
                 KafkaClients.close(opened.consumer, Duration.ZERO);

@@ -65,7 +65,7 @@ public final class Problems {
     public void clear(String subject) {
         Problem before = open.remove(subject);
         if (before != null) {
-            log.info("Subscription {}: no longer so: {}", subscription, oneLine(before.text()));
+            inform("no longer so: " + before.text());
         }
     }
 
@@ -78,6 +78,11 @@ public final class Problems {
 
     public boolean anyFault() {
         return open.values().stream().anyMatch(problem -> problem.fault() && !isOver(problem));
+    }
+
+    /** Logs something that is worth knowing and needs no action. */
+    public void inform(String text) {
+        log.info("Subscription {}: {}", subscription, oneLine(text));
     }
 
     /** Logs something that happened once and is over. */

@@ -37,8 +37,8 @@ class CrashLoopDetectorTest {
 
     private List<Finding> findings() {
         Map<TopicPartition, Checkpoint> stored = Map.of(SteppedSubscriber.ID, subscriber.stored);
-        return Doctor.findings(
-                new GroupFacts(Instant.EPOCH, 1, stored, Optional.empty(), false, (partition, offset) -> ""));
+        return Doctor.findings(new GroupFacts(
+                Instant.EPOCH, 1, stored, Optional.empty(), false, (partition, offset) -> "", GroupFacts.Reports.NONE));
     }
 
     @ParameterizedTest

@@ -45,7 +45,9 @@ final class Bounded {
     /** Says whether a call may begin with this message now. */
     boolean mayBegin(Lease lease) {
         boolean owner = node.engine.speaksFor(lease.owned) || world.sabotage == Sabotage.COORDINATOR_IS_NOT_ASKED;
-        return owner && !paused.contains(lease.message.sent.partition);
+        return owner
+                && !node.engine.isHeld(lease.message.sent.partition)
+                && !paused.contains(lease.message.sent.partition);
     }
 
     void pause(Log log) {
@@ -91,6 +93,9 @@ final class Bounded {
         world.reachIf(bytes > world.scenario.settings.maxBytes, Coverage.OVERSIZE_ALONE);
         for (Lease lease : granted) {
             P5_BOUNDED.require(!paused.contains(lease.message.sent.partition), "it came in a pause", lease.message);
+            if (node.engine.speaksFor(lease.owned)) {
+                world.operator.checkNotPaused(lease.message.sent);
+            }
         }
         if (Double.isFinite(rate)) {
             world.reach(Coverage.RATE_LIMIT);

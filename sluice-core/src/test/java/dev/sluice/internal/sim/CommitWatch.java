@@ -52,7 +52,14 @@ final class CommitWatch {
         List<Sent> acks = unstored.stream()
                 .filter(message -> message.partition == partition)
                 .toList();
-        latest.put(commit.partition.id, new Prepared(commit, world.history.now(partition), acks, world.now, trusted));
+        latest.put(
+                commit.partition.id,
+                new Prepared(
+                        commit,
+                        trusted ? world.operator.now(partition) : world.history.now(partition),
+                        acks,
+                        world.now,
+                        trusted));
     }
 
     void confirmed(PendingCommit commit) {

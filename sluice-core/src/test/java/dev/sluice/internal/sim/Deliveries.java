@@ -128,6 +128,7 @@ final class Deliveries {
         boolean fair = message.nature == Nature.KILLER
                 // A rewritten offset may inherit the attempts of the message that was there.
                 || message.rewritten
+                || message.byHand
                 || attempts <= message.failures + world.accidents;
         P1_NOTHING_LOST.require(fair, "it was charged with attempts that were not its own", message);
     }
@@ -187,7 +188,8 @@ final class Deliveries {
         checkAttempts(message, letter.attempts());
         P1_NOTHING_LOST.require(
                 letter.attempts() >= world.scenario.engineConfig.maxAttempts()
-                        || letter.error().contains("Fatal"),
+                        || letter.error().contains("Fatal")
+                        || message.byHand,
                 "it was dead-lettered early",
                 message);
         P1_NOTHING_LOST.require(!world.scenario.longOutage, "it was dead-lettered in an outage", message);
@@ -242,6 +244,17 @@ final class Deliveries {
         }
         if (counts) {
             world.history.returned(lease.message.sent);
+        }
+    }
+
+    /** An operator has had this message dead-lettered. Its lease is over, and its key may move on beside its call. */
+    void takenByHand(Log.Message message) {
+        world.reach(Coverage.COMMANDED_DEAD_LETTER);
+        message.byHand = true;
+        node.handlers.abandon(message.sent);
+        Lease lease = out.get(message.sent);
+        if (lease != null && !lease.entry.isLeasedAs(lease.token)) {
+            returned(lease, false);
         }
     }
 

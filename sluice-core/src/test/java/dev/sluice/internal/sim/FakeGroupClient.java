@@ -3,6 +3,9 @@ package dev.sluice.internal.sim;
 import static dev.sluice.internal.sim.World.MS;
 import static dev.sluice.internal.sim.World.SECOND;
 
+import dev.sluice.internal.checkpoint.CommandProgress;
+import dev.sluice.internal.checkpoint.CommitMetadata;
+import dev.sluice.internal.checkpoint.PartitionReport;
 import dev.sluice.internal.engine.LaneEntry;
 import dev.sluice.internal.engine.PendingCommit;
 import dev.sluice.internal.kafka.CommitErrors;
@@ -143,6 +146,14 @@ final class FakeGroupClient implements GroupClient, TransactionClient {
         Map<TopicPartition, OffsetAndMetadata> found = new HashMap<>();
         for (TopicPartition id : partitions) {
             OffsetAndMetadata stored = group.commits[id.partition()].stored();
+            if (world.sabotage == Sabotage.LOADER_FORGETS_COMMANDS
+                    && !stored.metadata().isEmpty()) {
+                PartitionReport forgetful = PartitionReport.NONE.with(new CommandProgress(0, 0, false, -1, "", 0));
+                stored = new OffsetAndMetadata(
+                        stored.offset(),
+                        stored.leaderEpoch(),
+                        CommitMetadata.withoutReport(stored.metadata()) + CommitMetadata.suffix(forgetful));
+            }
             found.put(
                     id,
                     world.sabotage == Sabotage.LOADER_IGNORES_METADATA

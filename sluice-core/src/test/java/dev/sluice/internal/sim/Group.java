@@ -86,7 +86,7 @@ final class Group {
         if (found == null) {
             return;
         }
-        world.history.backTo(partition, commits[partition].truth());
+        world.operator.backTo(partition, commits[partition].truth());
         Ranges.Builder offsets = new Ranges.Builder();
         for (Log.Message message : log.everPublished) {
             Sent sent = message.sent;
@@ -100,17 +100,20 @@ final class Group {
         log.seeks++;
         world.exactlyOnce.sought(partition);
         Checkpoint redriven = found.withRedriven(offsets.build());
-        String text = CommitMetadata.text(CheckpointFormat.write(redriven));
+        String text = CommitMetadata.text(CheckpointFormat.write(redriven))
+                + CommitMetadata.suffix(
+                        CommitMetadata.report(commits[partition].stored().metadata()));
         commits[partition] = new Commit(
                 new OffsetAndMetadata(
                         redriven.ledger().floor(), commits[partition].stored().leaderEpoch(), text),
-                world.history.now(partition),
+                world.operator.now(partition),
                 true);
     }
 
     void damage(int partition) {
         OffsetAndMetadata stored = commits[partition].stored();
-        String text = stored.metadata().substring(0, stored.metadata().length() / 2);
+        String checkpoint = CommitMetadata.withoutReport(stored.metadata());
+        String text = checkpoint.substring(0, checkpoint.length() / 2);
         commits[partition] = new Commit(
                 new OffsetAndMetadata(stored.offset(), stored.leaderEpoch(), text), commits[partition].truth(), false);
     }

@@ -15,6 +15,7 @@ import dev.sluice.internal.dispatch.JobFactory;
 import dev.sluice.internal.dispatch.ManualJobs;
 import dev.sluice.internal.dispatch.TransactionalJobs;
 import dev.sluice.internal.engine.RunningCall;
+import dev.sluice.internal.history.Sent;
 import dev.sluice.internal.sim.Deliveries.Lease;
 import dev.sluice.internal.sim.Scenario.Feature;
 import dev.sluice.internal.sim.Scenario.Way;
@@ -90,6 +91,10 @@ final class Handlers {
         if (failure != null) {
             throw failure;
         }
+    }
+
+    void abandon(Sent message) {
+        runningByLane.remove(message.lane());
     }
 
     void leased(RunningCall job, Lease lease) {

@@ -37,6 +37,9 @@ final class Log {
 
         int failures;
 
+        /** An operator has had it dead-lettered, which uses up its attempts. */
+        boolean byHand;
+
         Message(ConsumerRecord<byte[], byte[]> record, Sent sent, Nature nature) {
             this.record = record;
             this.sent = sent;

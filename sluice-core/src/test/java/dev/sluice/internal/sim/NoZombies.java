@@ -81,6 +81,7 @@ final class NoZombies {
         Node owner = world.group.owners[log.id.partition()];
         OwnedPartition owned = owner == null || !owner.alive ? null : owner.engine.owned(log.id.partition());
         return owned != null
+                && world.operator.isConfirmed(log.id.partition())
                 && owner.engine.isSettledBelow(owned, log.end())
                 && owner.status().bufferedBytes() == 0
                 && world.group.commits[log.id.partition()].stored().offset() == log.end();

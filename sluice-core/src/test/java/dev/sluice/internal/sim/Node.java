@@ -82,6 +82,7 @@ final class Node implements Ticker, ReadBudget {
                 client,
                 settings.transactional ? client : null,
                 topics,
+                world.scenario.has(Scenario.Feature.COMMANDS) ? known -> world.operator.read(this, known) : null,
                 new PartitionEvents(settings.listener, null, problems),
                 memberTask::wake);
         DispatchContext dispatch = new DispatchContext(lock, settings, world.scenario.config);

@@ -47,6 +47,7 @@ final class Scenario {
         TRUNCATION,
         SEEKS,
         REDRIVES,
+        COMMANDS,
         FAILING_HANDLERS,
         SLOW_HANDLERS,
         STUCK_KEYS,
@@ -133,7 +134,7 @@ final class Scenario {
         messages = longOutage ? 600 : crowded ? 400 : world.oneOf(20, 80, 200);
         concurrency = crowded ? 80 : world.oneOf(1, 3, 8);
         fetchSize = crowded ? 200 : world.oneOf(2, 6, 16);
-        metadataLimit = world.oneOf(70, 100, 4096);
+        metadataLimit = has(Feature.COMMANDS) ? world.oneOf(300, 4096) : world.oneOf(70, 100, 4096);
         readAhead = crowded || longOutage ? 1_000_000 : world.oneOf(1, 2_000, 6_000, 20_000, 1_000_000);
         lease = world.oneOf(300, 1_000) * MS;
         consumerProtocol = world.chance(0.5);
@@ -209,7 +210,11 @@ final class Scenario {
         }
         if (has(Feature.TRUNCATION)) {
             // After these no leader epoch is known, and without one Kafka cannot show that a log was cut.
-            without(Feature.SEEKS, Feature.REDRIVES, Feature.RETENTION);
+            without(Feature.SEEKS, Feature.REDRIVES, Feature.COMMANDS, Feature.RETENTION);
+        }
+        if (has(Feature.DAMAGED_COMMITS)) {
+            // A partition whose report is lost skips the commands that it has not had.
+            without(Feature.COMMANDS);
         }
         if (has(Feature.KILLERS)) {
             // The search needs its notes stored, and gives up on telling a slow message from a deadly one.

@@ -74,6 +74,7 @@ final class Simulation {
         world.runFor(length);
         world.stormy = false;
         world.trace("calm");
+        world.operator.resume();
         for (Log log : world.logs) {
             while (log.isShrunken()) {
                 log.publish();
@@ -127,6 +128,7 @@ final class Simulation {
             case RETENTION -> log.expire();
             case TRUNCATION -> log.elect();
             case OUTAGES -> world.dependency.goDown(world.random.nextLong(2 * SECOND));
+            case COMMANDS -> world.operator.command(log);
             case DAMAGED_COMMITS -> world.group.damage(partition);
             default -> {
                 if (owner != null) {
@@ -179,13 +181,13 @@ final class Simulation {
         }
         Snapshot snapshot =
                 Snapshot.fromBytes(SnapshotFormat.write(node.lock.call(engine -> engine.checkpointsAfter(List.of()))));
-        Moment truth = world.history.now(partition);
+        Moment truth = world.operator.now(partition);
         world.after(world.random.nextLong(SECOND), () -> {
             Node owner = world.group.owners[partition];
             if (owner != null && owner.alive) {
                 owner.seek(log, snapshot, checkpoint -> {
                     world.reach(Coverage.SEEK_TO_SNAPSHOT);
-                    world.history.backTo(partition, truth);
+                    world.operator.ackStateBackTo(partition, truth);
                 });
             }
         });

@@ -8,7 +8,9 @@ import dev.sluice.Receipt.Result;
 import dev.sluice.internal.checkpoint.Checkpoint;
 import dev.sluice.internal.checkpoint.CommitMetadata;
 import dev.sluice.internal.checkpoint.CommitMetadata.Spill;
+import dev.sluice.internal.checkpoint.Ranges;
 import dev.sluice.internal.checkpoint.Waits;
+import dev.sluice.internal.engine.DeadLetterRequest;
 import dev.sluice.internal.engine.Effects;
 import dev.sluice.internal.engine.Engine;
 import dev.sluice.internal.engine.FetchedRange;
@@ -22,7 +24,9 @@ import dev.sluice.internal.engine.RunningCall;
 import dev.sluice.internal.sim.Deliveries.Lease;
 import dev.sluice.internal.sim.Scenario.Feature;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
@@ -41,6 +45,8 @@ final class WatchedEngine extends Engine {
     private final int[] ownerships;
 
     private final long[] truncatedAt;
+    private final Set<Integer> pausedByCommand = new HashSet<>();
+    private final Set<Integer> redriving = new HashSet<>();
 
     WatchedEngine(Node node, Effects effects) {
         super(
@@ -74,6 +80,7 @@ final class WatchedEngine extends Engine {
         }
         truncatedAt[partition] = Long.MAX_VALUE;
         current[partition] = successor;
+        redriving.remove(partition);
         deliveries.forget(partition);
     }
 
@@ -94,6 +101,7 @@ final class WatchedEngine extends Engine {
         }
         world.reachIf(checkpoint.waits().outage() != null && isInOutage(), Coverage.OUTAGE_INHERITED);
         world.reachIf(!checkpoint.ledger().parked().isEmpty(), Coverage.PARKED_KEY_LOADED);
+        world.reachIf(pausedByCommand.contains(partition), Coverage.COMMANDED_PAUSE_INHERITED);
         world.reachIf(checkpoint.horizon().until() > world.wall(), Coverage.HORIZON_INHERITED);
         return owned;
     }
@@ -104,7 +112,7 @@ final class WatchedEngine extends Engine {
         boolean spilled = CommitMetadata.read(stored.metadata(), stored.offset()) instanceof Spill;
         // A commit that arrives late may point at a spill that was deleted meanwhile.
         boolean whole = commit.whole() && (readable || !spilled || !world.scenario.has(Feature.LATE_COMMITS));
-        world.history.backTo(partition, commit.truth());
+        world.operator.backTo(partition, commit.truth());
         world.history.interrupted(partition, whole ? Long.MAX_VALUE : stored.offset());
         world.reachIf(!whole, readable ? Coverage.SHORTENED_LOADED : Coverage.DAMAGED_LOADED);
         world.reachIf(spilled && readable, Coverage.SPILL_LOADED);
@@ -115,8 +123,69 @@ final class WatchedEngine extends Engine {
         world.trace("seek", node, id, checkpoint);
         OwnedPartition owned = super.seek(id, checkpoint);
         replace(id.partition(), owned);
-        onSeek.accept(checkpoint);
+        if (onSeek != null) {
+            onSeek.accept(checkpoint);
+            world.operator.begunAnew(id.partition(), true);
+        } else if (speaksFor(owned)) {
+            world.operator.sought(id, checkpoint);
+        }
+        onSeek = null;
         return owned;
+    }
+
+    /** Says whether a command keeps the partition from delivering. */
+    boolean isHeld(int partition) {
+        return pausedByCommand.contains(partition) || redriving.contains(partition);
+    }
+
+    @Override
+    public void setPausedByCommand(TopicPartition id, boolean pause) {
+        super.setPausedByCommand(id, pause);
+        if (pause) {
+            pausedByCommand.add(id.partition());
+        } else {
+            pausedByCommand.remove(id.partition());
+        }
+    }
+
+    @Override
+    public void redrive(OwnedPartition partition, Ranges offsets) {
+        world.trace("redrive", node, partition.id, offsets);
+        super.redrive(partition, offsets);
+        redriving.add(partition.id.partition());
+        if (speaksFor(partition)) {
+            world.operator.redriven(partition.id, offsets);
+        }
+    }
+
+    @Override
+    public boolean finishRedrives(long drainTimeout) {
+        boolean finished = super.finishRedrives(drainTimeout);
+        for (OwnedPartition partition : partitions()) {
+            int number = partition.id.partition();
+            if (partition != current[number]) {
+                world.reachIf(
+                        deliveries.out.keySet().stream().anyMatch(sent -> sent.partition == number),
+                        Coverage.REDRIVE_OUTLASTED_BY_A_LEASE);
+                replace(number, partition);
+                if (speaksFor(partition)) {
+                    world.operator.begunAnew(number, false);
+                }
+            }
+        }
+        return finished;
+    }
+
+    @Override
+    public DeadLetterRequest deadLetterNow(OwnedPartition partition, long offset) {
+        DeadLetterRequest answer = super.deadLetterNow(partition, offset);
+        world.trace("by hand", node, partition.id, offset, answer);
+        if (answer instanceof DeadLetterRequest.Accepted) {
+            world.log(partition.id).everPublished.stream()
+                    .filter(message -> message.sent != null && message.sent.offset == offset)
+                    .forEach(deliveries::takenByHand);
+        }
+        return answer;
     }
 
     @Override

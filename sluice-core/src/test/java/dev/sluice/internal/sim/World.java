@@ -40,6 +40,7 @@ final class World {
     final ExactlyOnce exactlyOnce = new ExactlyOnce();
     final NoZombies noZombies = new NoZombies(this);
     final Waiting waiting = new Waiting(this);
+    final Operator operator = new Operator(this);
     final Dependency dependency = new Dependency(this);
     final List<Log> logs = new ArrayList<>();
     final FakeSpillTopic spills = new FakeSpillTopic(this);
