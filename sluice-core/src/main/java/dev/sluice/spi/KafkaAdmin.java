@@ -177,7 +177,7 @@ public final class KafkaAdmin implements AutoCloseable {
         return committed(group, true);
     }
 
-    /** @param stable whether to wait for the commits of open transactions */
+    /** The same, where {@code stable} says whether to wait for the commits of open transactions. */
     public Map<TopicPartition, OffsetAndMetadata> committed(String group, boolean stable) {
         Map<TopicPartition, OffsetAndMetadata> commits = new HashMap<>(call(client -> client.listConsumerGroupOffsets(
                         group, new ListConsumerGroupOffsetsOptions().requireStable(stable))
