@@ -76,18 +76,21 @@ final class Brokers {
 
         /** Its spill topic is the scene's name and {@code .spills}. */
         Subscription<String, String> subscription(Scene scene) {
-            return scene.subscription()
-                    .kafka(Map.of(
-                            "bootstrap.servers",
-                            address,
-                            "security.protocol",
-                            "SASL_PLAINTEXT",
-                            "sasl.mechanism",
-                            "PLAIN",
-                            "sasl.jaas.config",
-                            PLAIN + "username=\"app\" password=\"secret\";",
-                            "sluice.spill.topic",
-                            scene.name + ".spills"));
+            return scene.subscription().kafka(login(scene));
+        }
+
+        Map<String, String> login(Scene scene) {
+            return Map.of(
+                    "bootstrap.servers",
+                    address,
+                    "security.protocol",
+                    "SASL_PLAINTEXT",
+                    "sasl.mechanism",
+                    "PLAIN",
+                    "sasl.jaas.config",
+                    PLAIN + "username=\"app\" password=\"secret\";",
+                    "sluice.spill.topic",
+                    scene.name + ".spills");
         }
 
         /** Returns what lifts the ban. */

@@ -11,7 +11,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.DeadLetterQueue;
 import dev.sluice.Delivery;
+import dev.sluice.Diagnosis;
+import dev.sluice.Position;
+import dev.sluice.Sluice;
+import dev.sluice.SluiceAdmin;
 import dev.sluice.SluiceException;
 import dev.sluice.Subscription;
 import java.util.List;
@@ -195,5 +200,77 @@ class DeniedAccessTest {
             assertThat(subscriber.status().healthy()).isFalse();
             eventually(() -> assertThat(scene.leftovers()).isEmpty());
         }
+    }
+
+    private Runnable denyCommands(AclOperation operation) {
+        return denyTopic(operation, ".spills-commands-" + scene.name);
+    }
+
+    @Test
+    void aMemberWithNoRightToItsCommandsWorksAndSaysThatItTakesNone() throws Exception {
+        denyCommands(AclOperation.ALL);
+        scene.publish(10, i -> "k" + i);
+        history.heal();
+        try (SluiceAdmin admin = Sluice.admin(broker.login(scene))) {
+            try (var subscriber = broker.subscription(scene).start(history)) {
+                drain(subscriber);
+                subscriber.commitSync();
+                assertThat(subscriber.status().healthy()).isTrue();
+                assertThat(admin.describe(scene.name).diagnosis().findings())
+                        .extracting(Diagnosis.Finding::kind)
+                        .containsExactly(Diagnosis.Kind.NO_COMMANDS);
+                assertThatThrownBy(() -> admin.seek(scene.name, Position.beginning()))
+                        .isExactlyInstanceOf(SluiceException.class)
+                        .hasMessageContainingAll("may not read topic", "nothing was changed");
+            }
+            assertThat(scene.committed()).isEqualTo(10);
+            assertThat(admin.seek(scene.name, Position.offset(7)).byMembers()).isFalse();
+        }
+        assertThat(scene.committed()).isEqualTo(7);
+        history.assertIs(scene.published());
+    }
+
+    @Test
+    void aCallerWhoMayNotWriteTheCommandTopicChangesNothingInARunningGroup() throws Exception {
+        scene.publish(10, i -> "k" + i);
+        history.heal();
+        try (var subscriber = broker.subscription(scene).start(history);
+                SluiceAdmin admin = subscriber.admin()) {
+            drain(subscriber);
+            admin.pause(scene.name);
+            admin.resume(scene.name);
+            denyCommands(AclOperation.WRITE);
+            assertThatThrownBy(() -> admin.seek(scene.name, Position.beginning()))
+                    .isExactlyInstanceOf(SluiceException.class)
+                    .hasMessageContainingAll("may not command", "nothing was changed");
+            drain(subscriber);
+        }
+        history.assertIs(scene.published());
+    }
+
+    @Test
+    void aRedriveWithNoCommandTopicThatFailsBeforeItsCommitLeavesItsLettersWaiting() throws Exception {
+        denyCommands(AclOperation.ALL);
+        scene.publish(2, i -> "k" + i);
+        var subscription = broker.subscription(scene).deadLetter(scene.name + ".dead", 1);
+        try (var subscriber = subscription.start(history)) {
+            drain(subscriber);
+        }
+        DeadLetterQueue queue = subscription.deadLetters(scene.name + ".dead");
+        // Describe is implied by the rule that allows the rest, so everything but the commit goes through.
+        Runnable permit = broker.deny(scene, AclOperation.READ, ResourceType.GROUP, scene.name);
+        assertThatThrownBy(() -> queue.redrive(letter -> true)).hasMessageContaining("denied");
+        assertThat(scene.read(scene.name + ".spills-redrives"))
+                .singleElement()
+                .satisfies(record -> assertThat(record.value()).startsWith("2:begun:"));
+
+        permit.run();
+        assertThat(queue.redrive(letter -> true).sent()).hasSize(1);
+        assertThat(queue.redrive(letter -> true).sent()).isEmpty();
+        history.heal();
+        try (var subscriber = subscription.start(history)) {
+            drain(subscriber);
+        }
+        assertThat(history.values()).containsExactly(0, 1);
     }
 }

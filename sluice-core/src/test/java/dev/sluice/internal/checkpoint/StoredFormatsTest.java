@@ -29,6 +29,14 @@ class StoredFormatsTest {
     private static final String SNAPSHOT =
             "010201066f7264657273ac024201000102030405060708fffffffffffffffe03efffffff0f0d000000ea0700e80798dc97d012020004849b040101fffffffffffffffbf403b4b305c1020042f1833df5b221c3";
 
+    private static final String REPORT =
+            ".AQQB__________0SARAPaXQgaXMgbm90IGZpcnN0AQAAAAAAAABjAgGt4s-qBgELb3JkZXJzLmRlYWQBD2TDqXDDtHQgaXMgZG93bgAB6AcHwQIIZGVjbGluZWT4b10d";
+    private static final List<String> COMMANDS = List.of(
+            "0105fffffffffffffffd110053010201066f7264657273ac024201000102030405060708fffffffffffffffe03efffffff0f0d000000ea0700e80798dc97d012020004849b040101fffffffffffffffbf403b4b305c1020042f1833df5b221c3d3c86d9e",
+            "0105fffffffffffffffd110101e29d12e5",
+            "0105fffffffffffffffd1102066f7264657273ac02e80784104f73",
+            "0105fffffffffffffffd110301066f7264657273ac0202e80704849b04010000000000000001fffffffffffffffe010302e80704849b0401579e28da");
+
     static Checkpoint checkpoint() {
         Ranges.Builder unacked = new Ranges.Builder();
         unacked.add(1_000, 1_004);
@@ -102,5 +110,36 @@ class StoredFormatsTest {
         assertThat(KeyHash.of("customer".getBytes(UTF_8))).isEqualTo(3179388684373622817L);
         assertThat(KeyHash.of("Zürich Hauptbahnhof é".getBytes(UTF_8))).isEqualTo(289801085206732199L);
         assertThat(KeyHash.ofOffset(42)).isEqualTo(42);
+    }
+
+    @Test
+    void aReportAfterACheckpoint() {
+        PartitionReport report = new PartitionReport(
+                new CommandProgress(-3, 17, true, 15, "it is not first", 99),
+                new PartitionReport.Owner(
+                        PartitionReport.Kind.POLLER, PartitionReport.Access.DENIED, 1_700_000_045, true, "orders.dead"),
+                new PartitionReport.Trouble(
+                        true, "dépôt is down", false, List.of(new PartitionReport.Stuck(1_000, 7, 321, "declined"))));
+        assertThat(CommitMetadata.suffix(report)).isEqualTo(REPORT);
+        assertThat(CommitMetadata.report(INLINE + REPORT)).isEqualTo(report);
+        assertThat(CommitMetadata.read(INLINE + REPORT, 1_000)).isEqualTo(new CommitMetadata.Inline(checkpoint()));
+    }
+
+    @Test
+    void eachKindOfCommand() {
+        TopicPartition partition = new TopicPartition("orders", 300);
+        Ranges offsets = checkpoint().ledger().unacked();
+        List<Command> commands = List.of(
+                new Command.Seek(Map.of(partition, checkpoint().withoutHistory())),
+                new Command.Pause(true),
+                new Command.DeadLetter(partition, 1_000),
+                new Command.Redrive(Map.of(partition, offsets), new Uuid(1, -2), Map.of(3, offsets)));
+        assertThat(commands.stream()
+                        .map(command -> HexFormat.of()
+                                .formatHex(CommandFormat.write(command, new CommandLog(-3, 17, List.of())))))
+                .isEqualTo(COMMANDS);
+        assertThat(COMMANDS.stream()
+                        .map(hex -> CommandFormat.read(HexFormat.of().parseHex(hex), -3, 17)))
+                .isEqualTo(commands);
     }
 }
