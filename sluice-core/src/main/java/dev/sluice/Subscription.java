@@ -462,6 +462,11 @@ public final class Subscription<K, V> {
         return SubscriberFactory.offline(settings.ofGroup(), GroupInspector::describe);
     }
 
+    /** Connects with this subscription's Kafka settings, to look at it and command it. The caller closes the result. */
+    public SluiceAdmin admin() {
+        return Sluice.admin(settings.kafka);
+    }
+
     /** This subscription's dead letters in that topic. It does not need {@link #topics}. */
     public DeadLetterQueue deadLetters(String topic) {
         Settings copy = settings.ofGroup();
