@@ -49,6 +49,11 @@
       <artifactId>spring-boot-starter-actuator</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-starter-web</artifactId>
+      <scope>test</scope>
+    </dependency>
     <!-- Only to have it built first: the broker gets a class loader of its own. -->
     <dependency>
       <groupId>dev.sluice</groupId>

@@ -13,6 +13,8 @@
 
   <properties>
     <module.name>dev.sluice.spring</module.name>
+    <!-- Actuator finds the names of an operation's parameters by reflection. -->
+    <maven.compiler.parameters>true</maven.compiler.parameters>
   </properties>
 
   <dependencyManagement>
@@ -50,7 +52,7 @@
       <artifactId>spring-boot-health</artifactId>
       <optional>true</optional>
     </dependency>
-    <!-- Where Boot 3 has its health API. -->
+    <!-- It has Boot 3's health API, and the endpoint API that Boot 3 and Boot 4 share. -->
     <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-actuator</artifactId>

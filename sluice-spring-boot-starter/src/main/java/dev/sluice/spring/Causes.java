@@ -1,9 +1,7 @@
 package dev.sluice.spring;
 
-import java.util.Collections;
-import java.util.IdentityHashMap;
+import dev.sluice.spi.Throwables;
 import java.util.Optional;
-import java.util.Set;
 
 /** Searches an exception's chain of causes. */
 final class Causes {
@@ -11,13 +9,9 @@ final class Causes {
 
     /** The outermost exception of this type, which may be the failure itself. */
     static <T extends Throwable> Optional<T> find(Throwable failure, Class<T> type) {
-        // A chain may be circular.
-        Set<Throwable> seen = Collections.newSetFromMap(new IdentityHashMap<>());
-        for (Throwable cause = failure; cause != null && seen.add(cause); cause = cause.getCause()) {
-            if (type.isInstance(cause)) {
-                return Optional.of(type.cast(cause));
-            }
-        }
-        return Optional.empty();
+        return Throwables.chain(failure).stream()
+                .filter(type::isInstance)
+                .map(type::cast)
+                .findFirst();
     }
 }

@@ -47,13 +47,17 @@ final class ListenerEndpoint {
         }
     }
 
-    Subscriber start(Duration shutdownTimeout, List<SubscriptionCustomizer> customizers) {
+    Subscription<Object, Object> configure(Duration shutdownTimeout, List<SubscriptionCustomizer> customizers) {
         // With a timeout of zero, a stop could not even commit.
         Subscription<Object, Object> subscription = connected
                 .get()
                 .closeTimeout(shutdownTimeout.compareTo(SHORTEST_CLOSE) < 0 ? SHORTEST_CLOSE : shutdownTimeout);
         settings.applyTo(subscription);
         customizers.forEach(customizer -> customizer.customize(name, subscription));
+        return subscription;
+    }
+
+    Subscriber start(Subscription<Object, Object> subscription) {
         try {
             return starter.apply(subscription);
         } catch (SettingException e) {

@@ -135,7 +135,7 @@ final class ListenerSettings {
         return (Class<? extends Throwable>[]) types.toArray(new Class<?>[0]);
     }
 
-    private static Position position(String text) {
+    static Position position(String text) {
         return switch (text) {
             case "beginning" -> Position.beginning();
             case "end" -> Position.end();
@@ -151,7 +151,7 @@ final class ListenerSettings {
         return get(setting).map(String::strip).filter(StringUtils::hasText);
     }
 
-    private static <T> T parse(String setting, String text, Function<String, T> parser) {
+    static <T> T parse(String setting, String text, Function<String, T> parser) {
         try {
             return parser.apply(text);
         } catch (IllegalArgumentException | DateTimeParseException e) {

@@ -4,6 +4,7 @@ import dev.sluice.SluiceMeters;
 import io.micrometer.core.instrument.MeterRegistry;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnExpression;
@@ -13,7 +14,7 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
 
-/** Runs the {@link SluiceListener} methods, with meters and a health indicator where their libraries are present. */
+/** Runs the {@link SluiceListener} methods, with meters, a health indicator and an Actuator endpoint where their libraries are present. */
 // After Kafka's, in Boot 4 and Boot 3, so that a KafkaListenerConfigurer has set its validator when the methods are
 // read.
 @AutoConfiguration(
@@ -43,6 +44,19 @@ public final class SluiceAutoConfiguration {
         @Bean
         SluiceSubscribers.Watcher sluiceMeters(ObjectProvider<MeterRegistry> registries) {
             return subscriber -> registries.ifUnique(registry -> SluiceMeters.bind(subscriber, registry));
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(WebEndpoint.class)
+    static class Endpoint {
+        /** Boot's own rules would also allow writes through a default for all endpoints, or through the older "enabled" property. */
+        @Bean
+        SluiceEndpoint sluiceEndpoint(SluiceSubscribers subscribers, Environment environment) {
+            String access = environment.getProperty("management.endpoint.sluice.access", "");
+            return access.strip().equalsIgnoreCase("unrestricted")
+                    ? new WritableSluiceEndpoint(subscribers)
+                    : new SluiceEndpoint(subscribers);
         }
     }
 

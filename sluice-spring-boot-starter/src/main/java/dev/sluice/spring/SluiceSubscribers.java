@@ -1,6 +1,8 @@
 package dev.sluice.spring;
 
+import dev.sluice.SluiceAdmin;
 import dev.sluice.Subscriber;
+import dev.sluice.Subscription;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -20,7 +22,7 @@ public final class SluiceSubscribers implements SmartInitializingSingleton, Smar
     private final ListenerScanner finder;
     private final ObjectProvider<SubscriptionCustomizer> customizers;
     private final ObjectProvider<Watcher> watchers;
-    private List<ListenerEndpoint> listeners = List.of();
+    private volatile List<ListenerEndpoint> listeners = List.of();
     private volatile Map<String, Subscriber> running = Map.of();
 
     SluiceSubscribers(
@@ -90,6 +92,21 @@ public final class SluiceSubscribers implements SmartInitializingSingleton, Smar
         }
     }
 
+    /** Returns the subscription of every method, started or not. */
+    List<String> names() {
+        return listeners.stream().map(listener -> listener.name).sorted().toList();
+    }
+
+    /** Connects with the Kafka settings of this subscription's method, which need not be started. */
+    SluiceAdmin connectAdmin(String subscription) {
+        return configure(listener(subscription)).admin();
+    }
+
+    private Subscription<Object, Object> configure(ListenerEndpoint listener) {
+        return listener.configure(
+                finder.shutdownTimeout(), customizers.orderedStream().toList());
+    }
+
     private ListenerEndpoint listener(String subscription) {
         return listeners.stream()
                 .filter(listener -> listener.name.equals(subscription))
@@ -102,9 +119,8 @@ public final class SluiceSubscribers implements SmartInitializingSingleton, Smar
         if (running.containsKey(listener.name)) {
             return;
         }
-        List<SubscriptionCustomizer> ordered = customizers.orderedStream().toList();
-        Subscriber subscriber =
-                ListenerEndpoint.at(listener.place, () -> listener.start(finder.shutdownTimeout(), ordered));
+
+        Subscriber subscriber = ListenerEndpoint.at(listener.place, () -> listener.start(configure(listener)));
         Map<String, Subscriber> more = new TreeMap<>(running);
         more.put(listener.name, subscriber);
         running = Collections.unmodifiableMap(more);
