@@ -26,6 +26,8 @@ import org.apache.kafka.clients.admin.CreateTopicsResult;
 import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsOptions;
 import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsSpec;
 import org.apache.kafka.clients.admin.ListOffsetsOptions;
+import org.apache.kafka.clients.admin.ListOffsetsResult;
+import org.apache.kafka.clients.admin.ListOffsetsResult.ListOffsetsResultInfo;
 import org.apache.kafka.clients.admin.MemberDescription;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
@@ -48,7 +50,7 @@ import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.apache.kafka.common.errors.UnsupportedVersionException;
 
 /** The admin calls of the library, the server and the command. Thread-safe. They block, and throw Kafka's own exceptions. */
-public final class KafkaAdmin implements AutoCloseable {
+public class KafkaAdmin implements AutoCloseable {
     private final Supplier<Admin> connect;
     private final IsolationLevel isolation;
     private final Consumer<Future<?>> beforeWaiting;
@@ -70,6 +72,15 @@ public final class KafkaAdmin implements AutoCloseable {
         admin = connect.get();
     }
 
+    /** Borrows the other's client, so this one must not be closed. */
+    protected KafkaAdmin(KafkaAdmin shared) {
+        this(() -> shared.admin, shared.isolation, shared.beforeWaiting);
+    }
+
+    protected final Admin client() {
+        return admin;
+    }
+
     /** Sends a request that has no method here, and does not wait for the answer. */
     public <T> CompletableFuture<T> send(Function<Admin, KafkaFuture<T>> request) {
         return request.apply(admin).toCompletionStage().toCompletableFuture();
@@ -88,15 +99,14 @@ public final class KafkaAdmin implements AutoCloseable {
 
     /** Empty if there is no such topic. */
     public Optional<TopicDescription> describe(String topic) {
-        var answers = admin.describeTopics(List.of(topic)).topicNameValues();
+        var answers = requestTopics(List.of(topic));
         return ifExists(topic, Objects.requireNonNull(answers.get(topic)));
     }
 
     /** Describes those of the topics that exist. It throws if the brokers are too old to give topic ids. */
     public Map<String, TopicDescription> describe(Collection<String> topics) {
         Map<String, TopicDescription> found = new HashMap<>();
-        admin.describeTopics(topics)
-                .topicNameValues()
+        requestTopics(topics)
                 .forEach((topic, answer) ->
                         ifExists(topic, answer).ifPresent(description -> found.put(topic, description)));
         // Without ids, a topic that is deleted and made again cannot be told from the old one.
@@ -107,6 +117,10 @@ public final class KafkaAdmin implements AutoCloseable {
                     + " inter.broker.protocol.version at 2.8 or later");
         }
         return found;
+    }
+
+    protected Map<String, KafkaFuture<TopicDescription>> requestTopics(Collection<String> topics) {
+        return admin.describeTopics(topics).topicNameValues();
     }
 
     private Optional<TopicDescription> ifExists(String topic, KafkaFuture<TopicDescription> answer) {
@@ -152,23 +166,33 @@ public final class KafkaAdmin implements AutoCloseable {
 
     /** An offset for each partition, or -1 where no record matches a timestamp. */
     public Map<TopicPartition, Long> offsets(Collection<TopicPartition> partitions, OffsetSpec spec) {
-        return offsets(partitions, spec, isolation);
+        return awaitOffsets(requestOffsets(partitions, spec));
     }
 
     public Map<TopicPartition, Long> endOffsets(TopicDescription topic, IsolationLevel level) {
         List<TopicPartition> partitions = topic.partitions().stream()
                 .map(info -> new TopicPartition(topic.name(), info.partition()))
                 .toList();
-        return offsets(partitions, OffsetSpec.latest(), level);
+        return awaitOffsets(requestOffsets(partitions, OffsetSpec.latest(), level));
     }
 
-    private Map<TopicPartition, Long> offsets(
+    protected Map<TopicPartition, KafkaFuture<ListOffsetsResultInfo>> requestOffsets(
+            Collection<TopicPartition> partitions, OffsetSpec spec) {
+        return requestOffsets(partitions, spec, isolation);
+    }
+
+    private Map<TopicPartition, KafkaFuture<ListOffsetsResultInfo>> requestOffsets(
             Collection<TopicPartition> partitions, OffsetSpec spec, IsolationLevel level) {
         Map<TopicPartition, OffsetSpec> specs = new HashMap<>();
         partitions.forEach(partition -> specs.put(partition, spec));
+        ListOffsetsResult answers = admin.listOffsets(specs, new ListOffsetsOptions(level));
+        return specs.keySet().stream().collect(Collectors.toMap(partition -> partition, answers::partitionResult));
+    }
+
+    private Map<TopicPartition, Long> awaitOffsets(Map<TopicPartition, KafkaFuture<ListOffsetsResultInfo>> answers) {
         Map<TopicPartition, Long> offsets = new HashMap<>();
-        call(client -> client.listOffsets(specs, new ListOffsetsOptions(level)).all())
-                .forEach((partition, found) -> offsets.put(partition, found.offset()));
+        answers.forEach((partition, answer) ->
+                offsets.put(partition, call(client -> answer).offset()));
         return offsets;
     }
 
@@ -179,9 +203,14 @@ public final class KafkaAdmin implements AutoCloseable {
 
     /** The same, where {@code stable} says whether to wait for the commits of open transactions. */
     public Map<TopicPartition, OffsetAndMetadata> committed(String group, boolean stable) {
-        Map<TopicPartition, OffsetAndMetadata> commits = new HashMap<>(call(client -> client.listConsumerGroupOffsets(
+        return withoutNulls(call(client -> client.listConsumerGroupOffsets(
                         group, new ListConsumerGroupOffsetsOptions().requireStable(stable))
                 .partitionsToOffsetAndMetadata()));
+    }
+
+    protected static Map<TopicPartition, OffsetAndMetadata> withoutNulls(
+            Map<TopicPartition, OffsetAndMetadata> fetched) {
+        Map<TopicPartition, OffsetAndMetadata> commits = new HashMap<>(fetched);
         commits.values().removeIf(commit -> commit == null);
         return commits;
     }
@@ -204,9 +233,13 @@ public final class KafkaAdmin implements AutoCloseable {
 
     /** Empty if there is no such group. Brokers before 4.0 describe it as one with no members. */
     public Optional<ConsumerGroupDescription> group(String group) {
+        return ifExists(Objects.requireNonNull(
+                admin.describeConsumerGroups(List.of(group)).describedGroups().get(group)));
+    }
+
+    protected final Optional<ConsumerGroupDescription> ifExists(KafkaFuture<ConsumerGroupDescription> answer) {
         try {
-            return call(client -> client.describeConsumerGroups(List.of(group)).all()).values().stream()
-                    .findFirst();
+            return Optional.of(call(client -> answer));
         } catch (GroupIdNotFoundException e) {
             return Optional.empty();
         }

@@ -11,14 +11,19 @@ import dev.sluice.internal.config.Checks;
 import dev.sluice.internal.config.PropertyParser;
 import dev.sluice.internal.config.SecurityConfigValidator;
 import dev.sluice.internal.config.Settings;
+import dev.sluice.spi.GroupReader;
+import dev.sluice.spi.ReadBudget;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 
 /** Implements {@link SluiceAdmin}. All its calls share one admin client, one producer and a few consumers. */
-public final class ClusterAdmin implements SluiceAdmin {
+public final class ClusterAdmin implements SluiceAdmin, GroupReader {
     private final OfflineGroup shared;
+    private final ClusterReader reader;
 
     public ClusterAdmin(Map<String, ?> properties) {
         Settings settings = new Settings(null);
@@ -27,10 +32,11 @@ public final class ClusterAdmin implements SluiceAdmin {
         settings.kafka.remove("group.id");
         settings.kafka.computeIfPresent("client.id", (name, id) -> id + "-operator");
         shared = new OfflineGroup(settings);
+        reader = new ClusterReader(shared);
     }
 
     private OfflineGroup group(String name) {
-        return shared.sibling(new Settings(Checks.subscription(name)));
+        return shared.sibling(new Settings(Checks.subscription(name)), shared.kafka.admin);
     }
 
     @Override
@@ -49,6 +55,20 @@ public final class ClusterAdmin implements SluiceAdmin {
     @Override
     public Description describe(String subscription) {
         return GroupInspector.describe(group(subscription));
+    }
+
+    @Override
+    public Descriptions describeAll(List<Group> groups, ReadBudget budget) {
+        return reader.describeAll(groups, budget);
+    }
+
+    @Override
+    public void readUnacked(
+            Group group,
+            Map<TopicPartition, Long> from,
+            ReadBudget budget,
+            Predicate<ConsumerRecord<byte[], byte[]>> action) {
+        reader.readUnacked(group, from, budget, action);
     }
 
     @Override

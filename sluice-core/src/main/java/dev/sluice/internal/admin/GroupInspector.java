@@ -6,7 +6,6 @@ import dev.sluice.Status;
 import dev.sluice.internal.checkpoint.AckLedger;
 import dev.sluice.internal.checkpoint.Checkpoint;
 import dev.sluice.internal.checkpoint.PartitionReport;
-import dev.sluice.internal.engine.LaneEntry;
 import dev.sluice.internal.kafka.CommandTopic;
 import dev.sluice.internal.kafka.KafkaConnection;
 import dev.sluice.internal.kafka.RetentionCheck;
@@ -19,6 +18,7 @@ import java.util.Objects;
 import java.util.Optional;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
 
 /** Describes a subscription from what Kafka holds, and has the {@link Doctor} diagnose it. It writes nothing. */
@@ -31,25 +31,35 @@ public final class GroupInspector {
     private final OfflineGroup offline;
     private final KafkaConnection kafka;
     private final RangeReader reader;
+    private final FirstRecords records;
+    private final boolean findOldest;
+    private final Map<TopicPartition, Uuid> topicIds = new HashMap<>();
     private final Map<TopicPartition, Long> floors = new HashMap<>();
     private long oldest = Long.MAX_VALUE;
     private int keysRead;
 
-    private GroupInspector(OfflineGroup offline, RangeReader reader) {
+    private GroupInspector(OfflineGroup offline, RangeReader reader, FirstRecords records, boolean findOldest) {
         this.offline = offline;
         this.reader = reader;
+        this.records = records;
+        this.findOldest = findOldest;
         kafka = offline.kafka;
     }
 
     public static Description describe(OfflineGroup offline) {
+        return offline.kafka.withReader(reader -> describe(offline, reader, new FirstRecords(), true));
+    }
+
+    static Description describe(OfflineGroup offline, RangeReader reader, FirstRecords records, boolean findOldest) {
         return offline.context.plainly(
-                "be diagnosed",
-                () -> offline.kafka.withReader(reader -> new GroupInspector(offline, reader).describe()));
+                "be diagnosed", () -> new GroupInspector(offline, reader, records, findOldest).describe());
     }
 
     private Description describe() {
         GroupState state = offline.state();
         Map<TopicPartition, Checkpoint> checkpoints = offline.checkpoints(state, offline.requirePartitions(state));
+        checkpoints.forEach(
+                (id, checkpoint) -> topicIds.put(id, checkpoint.scope().topicId()));
         Map<TopicPartition, Long> starts = kafka.offsets(checkpoints.keySet(), OffsetSpec.earliest());
         Map<TopicPartition, Long> ends = kafka.offsets(checkpoints.keySet(), OffsetSpec.latest());
         List<Description.Partition> partitions = state.where(report -> true).stream()
@@ -119,12 +129,12 @@ public final class GroupInspector {
     private long backlog(TopicPartition partition, AckLedger ledger, long start, long end) {
         long floor = Math.max(start, ledger.floor());
         try {
-            var first = reader.first(partition, floor, end);
-            if (first.isEmpty()) {
+            Optional<FirstRecords.First> first = findOldest ? first(partition, floor, end) : Optional.empty();
+            if (findOldest ? first.isEmpty() : floor >= end) {
                 // The partition has no unacked message, though it may end in transaction markers.
                 return 0;
             }
-            long timestamp = first.get().timestamp();
+            long timestamp = first.map(FirstRecords.First::timestamp).orElse(-1L);
             oldest = timestamp < 0 ? oldest : Math.min(oldest, timestamp);
         } catch (TopicAuthorizationException mayOnlyDescribe) {
             oldest = Long.MAX_VALUE;
@@ -133,10 +143,14 @@ public final class GroupInspector {
         return ledger.unackedFrom(start) + Math.max(0, end - Math.max(start, ledger.frontier()));
     }
 
+    private Optional<FirstRecords.First> first(TopicPartition partition, long from, long to) {
+        return records.find(reader, Objects.requireNonNull(topicIds.get(partition)), partition, from, to);
+    }
+
     private String key(TopicPartition partition, long offset) {
         try {
-            return reader.first(partition, offset, offset + 1)
-                    .map(LaneEntry::keyText)
+            return first(partition, offset, offset + 1)
+                    .map(FirstRecords.First::key)
                     .orElse("");
         } catch (TopicAuthorizationException mayOnlyDescribe) {
             return "";

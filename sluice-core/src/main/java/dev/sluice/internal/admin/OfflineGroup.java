@@ -16,6 +16,7 @@ import dev.sluice.internal.kafka.KafkaConnection;
 import dev.sluice.internal.port.CommitTooLarge;
 import dev.sluice.internal.port.Ticker;
 import dev.sluice.internal.runtime.Problems;
+import dev.sluice.spi.KafkaAdmin;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -56,8 +57,8 @@ public final class OfflineGroup implements AutoCloseable {
     }
 
     /** Returns another subscription of the cluster, on the same clients. Any thread may call it. */
-    OfflineGroup sibling(Settings settings) {
-        return new OfflineGroup(new KafkaConnection(kafka, settings, problems(settings)), false);
+    OfflineGroup sibling(Settings settings, KafkaAdmin admin) {
+        return new OfflineGroup(new KafkaConnection(kafka, admin, settings, problems(settings)), false);
     }
 
     private String group() {

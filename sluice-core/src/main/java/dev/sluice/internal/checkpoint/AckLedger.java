@@ -152,7 +152,7 @@ public record AckLedger(long frontier, Ranges unacked, List<Parked> parked, List
     }
 
     /** Lists every offset that a parked key covers as unacked. */
-    AckLedger withParkedAsRanges() {
+    public AckLedger withParkedAsRanges() {
         Ranges.Builder all = new Ranges.Builder();
         all.add(unacked, 0, frontier);
         parked.forEach(key -> all.add(key.from(), key.last() + 1));

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import org.apache.kafka.common.TopicPartition;
 
 /** Builds the {@link PartitionReport} that goes with each commit, from the subscriber's own status. It is for the member's thread. */
@@ -107,10 +108,12 @@ final class ReportBuilder {
     /** Texts count seconds, so they are no news. They go with the next commit that is made anyway. */
     private static boolean isNews(Trouble before, Trouble now) {
         return before.problem().isEmpty() != now.problem().isEmpty()
-                || !before.stuck().stream()
-                        .map(Stuck::offset)
-                        .toList()
-                        .equals(now.stuck().stream().map(Stuck::offset).toList());
+                || !backlogs(before).equals(backlogs(now));
+    }
+
+    /** How many messages wait behind a stuck one decides whether it needs action, and may grow while nothing is acked. */
+    private static Map<Long, Long> backlogs(Trouble trouble) {
+        return trouble.stuck().stream().collect(Collectors.toMap(Stuck::offset, Stuck::backlog, Math::max));
     }
 
     /** Returns the report for a partition in the engine, or for the last commit of one that leaves. */

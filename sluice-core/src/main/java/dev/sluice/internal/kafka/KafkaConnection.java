@@ -74,10 +74,10 @@ public final class KafkaConnection implements TopicClient, RecordSink {
     }
 
     /** Serves another subscription of the cluster from outside, on the clients of a connection that stays open meanwhile. */
-    public KafkaConnection(KafkaConnection shared, Settings settings, Problems problems) {
+    public KafkaConnection(KafkaConnection shared, KafkaAdmin admin, Settings settings, Problems problems) {
         this.settings = settings;
         config = shared.config;
-        admin = shared.admin;
+        this.admin = admin;
         producer = shared.producer;
         idleReaders = shared.idleReaders;
         spills = newSpillTopic();
@@ -188,7 +188,7 @@ public final class KafkaConnection implements TopicClient, RecordSink {
         }
     }
 
-    RangeReader newRangeReader() {
+    public RangeReader newRangeReader() {
         Map<String, Object> properties = config.lookupReader();
         properties.put("auto.offset.reset", "earliest");
         properties.put("max.partition.fetch.bytes", 256 << 10);
