@@ -17,6 +17,7 @@ import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.kafka.LogWriter;
 import dev.sluice.server.kafka.SubscriptionGroups;
+import dev.sluice.server.monitor.Monitor;
 import dev.sluice.server.peer.Membership;
 import dev.sluice.server.peer.PeerCalls;
 import dev.sluice.server.peer.Servers;
@@ -53,6 +54,7 @@ final class Assembly implements AutoCloseable {
     private final Feeds feeds;
     private final Parts parts;
     private final Upkeep upkeep;
+    private final Monitor monitor;
     private final PubsubApi api;
     private @Nullable HttpFront front;
     private boolean closed;
@@ -89,12 +91,14 @@ final class Assembly implements AutoCloseable {
                 catalog, options.kafka(), admin, topics, schemas, logs, subscribers, feeds, servers, options.clock());
         catalog.watch(logs::forgetTopics);
         upkeep = new Upkeep(parts);
+        monitor = new Monitor(parts, health, options.project(), workers.healthScans(), workers.letterCounts());
         api = new PubsubApi(
                 parts,
                 publishing,
                 health,
                 servers,
                 new PeerCalls(catalog, servers, feeds, workers.peers(), workers.catchUps()),
+                monitor,
                 workers.calls());
     }
 
@@ -114,6 +118,7 @@ final class Assembly implements AutoCloseable {
             workers.every(Duration.ofSeconds(1), this::watchKafka);
             workers.every(Duration.ofSeconds(1), () -> ifKafkaIsUp(upkeep::often));
             workers.every(Duration.ofMinutes(1), () -> ifKafkaIsUp(upkeep::seldom));
+            workers.every(Monitor.INTERVAL, monitor::keepFresh);
             return port;
         } catch (RuntimeException e) {
             close();
@@ -150,6 +155,7 @@ final class Assembly implements AutoCloseable {
         try (admin;
                 catalog;
                 servers;
+                monitor;
                 workers;
                 writer;
                 push) {

@@ -31,6 +31,7 @@ final class Front {
         Gate gate = new Gate(
                 api,
                 new IamApi(new PolicyAdmin(parts.catalog(), parts.topics(), policies, rights), workers.calls()),
+                rights,
                 enforced ? Optional.of(new Rules(rights, parts.catalog())) : Optional.empty());
         HttpFront front = new HttpFront(
                 options.address(),

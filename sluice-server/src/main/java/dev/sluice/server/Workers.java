@@ -25,6 +25,8 @@ final class Workers implements AutoCloseable {
     private final ThreadPoolExecutor reads = pool("sluice-read-%d", THREADS, QUEUED_CALLS);
     private final ThreadPoolExecutor inspections = pool("sluice-inspect-%d", THREADS, QUEUED_CALLS);
     private final ThreadPoolExecutor metrics = pool("sluice-metrics-%d", 1, QUEUED_CALLS);
+    private final ThreadPoolExecutor healthScans = pool("sluice-health-%d", 1, QUEUED_CALLS);
+    private final ThreadPoolExecutor letterCounts = pool("sluice-letters-%d", 2, QUEUED_CALLS);
     private final ThreadPoolExecutor lookUps = pool("sluice-topic-%d", THREADS, QUEUED_CALLS);
     private final ThreadPoolExecutor peers = pool("sluice-peer-%d", THREADS, QUEUED_CALLS);
     private final ThreadPoolExecutor catchUps = pool("sluice-catch-up-%d", 1, QUEUED_CALLS);
@@ -37,6 +39,14 @@ final class Workers implements AutoCloseable {
 
     CallPools calls() {
         return new CallPools(changes, reads, inspections, metrics);
+    }
+
+    Executor healthScans() {
+        return healthScans;
+    }
+
+    Executor letterCounts() {
+        return letterCounts;
     }
 
     /** For asking Kafka about a topic that a publish waits for. */
@@ -76,7 +86,8 @@ final class Workers implements AutoCloseable {
 
     @Override
     public void close() {
-        List<ExecutorService> all = Stream.concat(forCalls.stream(), Stream.of(timers, subscribers, peers, catchUps))
+        List<ExecutorService> all = Stream.concat(
+                        forCalls.stream(), Stream.of(timers, subscribers, peers, catchUps, healthScans, letterCounts))
                 .toList();
         all.forEach(ExecutorService::shutdownNow);
         awaitEnd(all);

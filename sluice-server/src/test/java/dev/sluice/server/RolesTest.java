@@ -77,6 +77,12 @@ class RolesTest {
             ListDeadLetters | subscriber editor | subscription: $S
             Redrive | subscriber editor | subscription: $S
             DeadLetter | subscriber editor | subscription: $S
+            PreviewSeek | subscriber editor | subscription: $S snapshot: $N
+            Move | subscriber editor | subscription: $S snapshot: $N
+            Pause | subscriber editor | subscription: $S
+            Resume | subscriber editor | subscription: $S
+            GetOverview | ann bob publisher subscriber viewer editor | project: $P
+            GetCaller | ann bob publisher subscriber viewer editor | resource: $S
             """.replace("$P", "'projects/local'")
             .replace("$T", "'projects/local/topics/none'")
             .replace("$S", "'projects/local/subscriptions/none'")

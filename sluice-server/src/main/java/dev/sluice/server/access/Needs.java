@@ -25,6 +25,7 @@ import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.api.TableName;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Kind;
+import dev.sluice.server.proto.MoveRequest;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -80,6 +81,11 @@ final class Needs {
         return with(
                 new Need(SUBSCRIPTIONS_CONSUME, request.getSubscription()),
                 request.hasSnapshot() ? List.of(new Need(SNAPSHOTS_SEEK, request.getSnapshot())) : List.of());
+    }
+
+    static List<Need> toMove(MoveRequest request) {
+        SeekRequest.Builder seek = SeekRequest.newBuilder().setSubscription(request.getSubscription());
+        return toSeek((request.hasSnapshot() ? seek.setSnapshot(request.getSnapshot()) : seek).build());
     }
 
     /** It is the right of the topic's owner. With no topic to ask about, it falls to the subscription's project. */

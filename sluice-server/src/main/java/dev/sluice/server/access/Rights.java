@@ -5,10 +5,13 @@ import static dev.sluice.server.access.Grant.EVERYTHING;
 import com.google.common.collect.ImmutableListMultimap;
 import com.google.common.collect.Multimaps;
 import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.PolicyEntry;
 import io.grpc.Status.Code;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 
 /** Whether a principal has a permission, by the operator's grants or by a policy. Thread-safe, and never blocks. */
 public final class Rights {
@@ -35,6 +38,22 @@ public final class Rights {
                 && policies.of(resource)
                         .filter(policy -> bound(who, permission, policy))
                         .isPresent();
+    }
+
+    /** The principal is empty on a server that has no tokens. */
+    public boolean mayGetSubscription(Optional<Principal> who, String name) {
+        return who.isEmpty() || allows(who.get(), Permission.SUBSCRIPTIONS_GET, name);
+    }
+
+    /** The names of the permissions that the principal has on the resource, or on the whole server for all projects. */
+    public List<String> held(Optional<Principal> who, String resource) {
+        return Arrays.stream(Permission.values())
+                .filter(permission -> who.isEmpty()
+                        || (resource.equals(ResourceName.ALL_PROJECTS)
+                                ? granted(who.get(), permission, EVERYTHING)
+                                : allows(who.get(), permission, resource)))
+                .map(Permission::toString)
+                .toList();
     }
 
     void require(Principal who, List<Need> needs) {

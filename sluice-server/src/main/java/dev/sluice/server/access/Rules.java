@@ -124,6 +124,13 @@ public final class Rules {
         on(OperationsGrpc.getListDeadLettersMethod(), Permission.SUBSCRIPTIONS_CONSUME);
         on(OperationsGrpc.getRedriveMethod(), Permission.SUBSCRIPTIONS_CONSUME);
         on(OperationsGrpc.getDeadLetterMethod(), Permission.SUBSCRIPTIONS_CONSUME);
+        on(OperationsGrpc.getPauseMethod(), Permission.SUBSCRIPTIONS_CONSUME);
+        on(OperationsGrpc.getResumeMethod(), Permission.SUBSCRIPTIONS_CONSUME);
+        needs(OperationsGrpc.getPreviewSeekMethod(), Needs::toMove);
+        needs(OperationsGrpc.getMoveMethod(), Needs::toMove);
+        // These two show each caller only what that caller may see.
+        needs(OperationsGrpc.getGetOverviewMethod(), overview -> List.of());
+        needs(OperationsGrpc.getGetCallerMethod(), caller -> List.of());
         byMethod.put(GET_METRICS, (who, request) -> {
             rights.require(who, List.of(new Need(Permission.METRICS_GET, Grant.EVERYTHING)));
             return request;

@@ -7,6 +7,7 @@ import com.google.protobuf.util.Timestamps;
 import com.google.pubsub.v1.SeekRequest;
 import com.google.pubsub.v1.SeekResponse;
 import dev.sluice.Position;
+import dev.sluice.SeekEffect;
 import dev.sluice.Snapshot;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Fields;
@@ -18,6 +19,8 @@ import dev.sluice.server.catalog.SnapshotEntry;
 import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import java.time.Instant;
+import java.util.function.BiFunction;
+import org.apache.kafka.clients.admin.OffsetSpec;
 
 /** Seek. Storing a bookmark of the next epoch is the whole change, so it happens entirely or not at all. */
 public final class Seeks {
@@ -39,19 +42,58 @@ public final class Seeks {
         if (request.hasTime() && !Timestamps.isValid(request.getTime())) {
             throw invalid("time", "is not a valid timestamp");
         }
+        seek(request, name, (subscription, target) -> SeekEffect.NONE);
+        return SeekResponse.getDefaultInstance();
+    }
+
+    /** Says what a seek changes, and makes that change if told to. The request's target must be valid. */
+    public SeekEffect count(SeekRequest request, boolean apply) {
+        ResourceName name = ResourceName.subscription("subscription", request.getSubscription());
+        if (apply) {
+            return seek(request, name, this::effect);
+        }
+        SubscriptionEntry subscription = parts.feeds().attached(name);
+        parts.feeds().commit(name);
+        return effect(subscription, target(request, subscription));
+    }
+
+    /** Whether a seek to a time can bring back an acked message. */
+    public boolean keepsAcked(SubscriptionEntry subscription) {
+        return topicRetains(subscription) || subscription.settings().getRetainAckedMessages();
+    }
+
+    private SeekEffect seek(
+            SeekRequest request, ResourceName name, BiFunction<SubscriptionEntry, Target, SeekEffect> count) {
         if (request.hasSnapshot()) {
             // A seek that is refused must not disturb the subscriber.
             toSnapshot(ResourceName.snapshot("snapshot", request.getSnapshot()), name);
         }
         return parts.feeds().whileStopped(name, () -> {
             SubscriptionEntry subscription = parts.feeds().attached(name);
-            move(
-                    subscription,
-                    request.hasTime()
-                            ? toTime(Fields.toJava(request.getTime()), subscription)
-                            : toSnapshot(ResourceName.snapshot("snapshot", request.getSnapshot()), name));
-            return SeekResponse.getDefaultInstance();
+            Target target = target(request, subscription);
+            SeekEffect effect = count.apply(subscription, target);
+            move(subscription, target);
+            return effect;
         });
+    }
+
+    private Target target(SeekRequest request, SubscriptionEntry subscription) {
+        return request.hasTime()
+                ? toTime(Fields.toJava(request.getTime()), subscription)
+                : toSnapshot(ResourceName.snapshot("snapshot", request.getSnapshot()), subscription.resource());
+    }
+
+    private SeekEffect effect(SubscriptionEntry subscription, Target target) {
+        Snapshot before = parts.subscribers().committed(subscription);
+        return SeekEffect.between(
+                before, target.unacked(), parts.admin().offsets(before.offsets().keySet(), OffsetSpec.earliest()));
+    }
+
+    private boolean topicRetains(SubscriptionEntry subscription) {
+        return !subscription.source().owned()
+                || catalog.topicOf(subscription)
+                        .filter(topic -> !topic.retention().isZero())
+                        .isPresent();
     }
 
     private Target toSnapshot(ResourceName snapshotName, ResourceName name) {
@@ -68,13 +110,9 @@ public final class Seeks {
         Source source = subscription.source();
         Instant retained =
                 source.owned() ? parts.clock().instant().minus(catalog.retention(subscription)) : Instant.EPOCH;
-        boolean topicRetains = !source.owned()
-                || catalog.topicOf(subscription)
-                        .filter(topic -> !topic.retention().isZero())
-                        .isPresent();
         Snapshot atTime = parts.subscribers().locate(source, Position.time(Comparators.max(time, retained)));
         Snapshot unacked;
-        if (topicRetains) {
+        if (topicRetains(subscription)) {
             unacked = atTime.ackedBefore(source.starts());
         } else if (subscription.settings().getRetainAckedMessages()) {
             unacked = atTime.ackedBefore(subscription.createdAt());

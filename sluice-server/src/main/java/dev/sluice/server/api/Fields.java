@@ -96,6 +96,13 @@ public final class Fields {
         return Instant.ofEpochSecond(time.getSeconds(), time.getNanos());
     }
 
+    public static Timestamp toProto(Instant time) {
+        return Timestamp.newBuilder()
+                .setSeconds(time.getEpochSecond())
+                .setNanos(time.getNano())
+                .build();
+    }
+
     public static com.google.protobuf.Duration toProto(Duration duration) {
         return Durations.fromMillis(duration.toMillis());
     }

@@ -13,6 +13,9 @@ public record ResourceName(String project, String collection, String id) {
     public static final String SNAPSHOTS = "snapshots";
     public static final String SCHEMAS = "schemas";
 
+    /** Stands for every project, in the calls that take it. */
+    public static final String ALL_PROJECTS = "projects/-";
+
     /** What a subscription or a snapshot shows as its topic once that is deleted. */
     public static final String DELETED_TOPIC = "_deleted-topic_";
 

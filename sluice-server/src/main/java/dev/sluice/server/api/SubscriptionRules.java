@@ -178,4 +178,9 @@ public final class SubscriptionRules {
                 FEWEST_ATTEMPTS,
                 MOST_ATTEMPTS);
     }
+
+    public static boolean isExport(Subscription settings) {
+        return !settings.getBigqueryConfig().getTable().isEmpty()
+                || !settings.getCloudStorageConfig().getBucket().isEmpty();
+    }
 }

@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.apache.kafka.common.TopicPartition;
 
 /**
@@ -26,6 +27,8 @@ public record SubscriptionEntry(
         Bookmark bookmark,
         Instant lastUsed)
         implements Entry {
+
+    private static final Pattern GROUP = Pattern.compile("sluice\\.[^.]+\\..+\\.[0-9a-f]{8}");
 
     static SubscriptionEntry read(EntryInput in) {
         Subscription settings = in.message(Subscription.parser());
@@ -65,6 +68,11 @@ public record SubscriptionEntry(
     public static String group(ResourceName name, int incarnation) {
         return "sluice." + name.project() + "." + name.id() + "."
                 + HexFormat.of().toHexDigits(incarnation);
+    }
+
+    /** Whether a server has named this group, also if its subscription is gone. */
+    public static boolean isGroup(String group) {
+        return GROUP.matcher(group).matches();
     }
 
     /** Its own, or that which its topic had when it was deleted, if that is longer. */

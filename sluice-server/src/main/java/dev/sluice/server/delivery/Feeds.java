@@ -13,6 +13,7 @@ import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.server.memory.MemoryBudget.Reservation;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -51,6 +52,9 @@ public final class Feeds {
     private final CompletableFuture<Run> refusal = new CompletableFuture<>();
     private volatile boolean draining;
     private volatile boolean drained;
+
+    /** A running subscriber's status, whose counters began at this time. */
+    public record Live(dev.sluice.Status status, Instant since) {}
 
     /** A stream or a waiting pull. */
     interface Taker {
@@ -105,6 +109,11 @@ public final class Feeds {
     /** How the subscription's subscriber is doing, if one runs. */
     public Optional<dev.sluice.Status> status(ResourceName name) {
         return running(name).map(run -> run.subscriber().status());
+    }
+
+    /** As {@link #status}, with the time at which its counters began. */
+    public Optional<Live> live(ResourceName name) {
+        return running(name).map(run -> new Live(run.subscriber().status(), run.countsSince()));
     }
 
     /** Why a push or export subscription is not delivering, if it is not. */

@@ -14,6 +14,7 @@ import dev.sluice.server.memory.MemoryBudget.Reservation;
 import dev.sluice.spi.StateSource;
 import dev.sluice.spi.SubscriberState;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -38,6 +39,7 @@ final class Run {
     private final Poller<byte[], byte[]> pulls;
     private final AtomicInteger takers = new AtomicInteger();
     private final long startedAt = System.nanoTime();
+    private final Instant countsSince;
     private final Expiries expiries;
     private final Reservation fixedCost;
     private volatile Share share;
@@ -48,6 +50,7 @@ final class Run {
 
     Run(Subscribers subscribers, SubscriptionEntry subscription, long memory, Reservation fixedCost) {
         this.fixedCost = fixedCost;
+        this.countsSince = subscribers.now();
         this.subscription = subscription;
         this.plan = subscribers.plan(subscription);
         this.ackIds = AckIds.of(subscription);
@@ -82,6 +85,10 @@ final class Run {
     /** As it was when this run started. */
     SubscriptionEntry subscription() {
         return subscription;
+    }
+
+    Instant countsSince() {
+        return countsSince;
     }
 
     Plan plan() {

@@ -23,15 +23,20 @@ import dev.sluice.server.memory.MemoryBudget;
 import dev.sluice.server.memory.MemoryBudget.Reservation;
 import dev.sluice.server.topic.Publishing;
 import dev.sluice.server.topic.TopicDirectory;
+import dev.sluice.spi.GroupReader;
+import dev.sluice.spi.ReadBudget;
 import java.time.Clock;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /** Says a Pub/Sub subscription in the library's terms. Its methods may block on Kafka. */
 public final class Subscribers {
@@ -163,7 +168,7 @@ public final class Subscribers {
         return plan.exactlyOnce() ? described.exactlyOnce() : described;
     }
 
-    /** For diagnosing and redriving, which need no subscriber. */
+    /** For listing and redriving dead letters, which need no subscriber. */
     public Subscription<byte[], byte[]> fromOutside(SubscriptionEntry subscription) {
         return withDeadLetters(
                 reader(subscription).filter(new Admission(catalog, clock, subscription)),
@@ -172,25 +177,48 @@ public final class Subscribers {
                 letters -> letters);
     }
 
-    /** Reads what the subscription has unacked, and stores nothing. */
-    public Subscription<byte[], byte[]> shadow(SubscriptionEntry subscription) {
-        return reading(Sluice.withoutGroup(), subscription)
-                .filter(new Admission(catalog, clock, subscription))
-                .startAt(committed(subscription));
+    /** For looking at the subscription through a {@link GroupReader}. */
+    public GroupReader.Hosted hosted(SubscriptionEntry subscription, boolean running) {
+        return new GroupReader.Hosted(
+                subscription.source().log(),
+                subscription.bookmark().unacked(),
+                subscription.bookmark().epoch(),
+                ordering(subscription),
+                SubscriptionRules.deadLetterTopic(subscription.settings()).map(ResourceName::toString),
+                running);
+    }
+
+    /** Says which records of its log are the subscription's messages. */
+    public Predicate<ConsumerRecord<byte[], byte[]>> admission(SubscriptionEntry subscription) {
+        return new Admission(catalog, clock, subscription);
+    }
+
+    public Map<String, Object> clientSettings() {
+        return kafka.forConsumer(FRUGAL, Map.of());
+    }
+
+    /** For one reader that is no subscriber. */
+    public ReadBudget readBudget() {
+        return new SubscriberMemory(budget, WORKING_COPIES);
+    }
+
+    Instant now() {
+        return clock.instant();
     }
 
     private Subscription<byte[], byte[]> reader(SubscriptionEntry subscription) {
-        return reading(Sluice.subscription(subscription.group()), subscription)
+        return Sluice.subscription(subscription.group())
+                .kafka(clientSettings())
+                .topics(subscription.source().log())
+                .readWithin(readBudget())
+                .ordering(ordering(subscription))
                 .resumeFrom(
                         subscription.bookmark().unacked(),
                         subscription.bookmark().epoch());
     }
 
-    private Subscription<byte[], byte[]> reading(Subscription<byte[], byte[]> blank, SubscriptionEntry subscription) {
-        return blank.kafka(kafka.forConsumer(FRUGAL, Map.of()))
-                .topics(subscription.source().log())
-                .readWithin(new SubscriberMemory(budget, WORKING_COPIES))
-                .ordering(subscription.settings().getEnableMessageOrdering() ? BY_ORDERING_KEY : Ordering.NONE);
+    private static Ordering ordering(SubscriptionEntry subscription) {
+        return subscription.settings().getEnableMessageOrdering() ? BY_ORDERING_KEY : Ordering.NONE;
     }
 
     private Subscription<byte[], byte[]> withDeadLetters(
@@ -205,7 +233,7 @@ public final class Subscribers {
                                 subscription.resource(),
                                 subscription.group(),
                                 ResourceName.topic("dead_letter_topic", policy.getDeadLetterTopic()),
-                                isExport(subscription))),
+                                SubscriptionRules.isExport(subscription.settings()))),
                         policy.getMaxDeliveryAttempts()));
         return described;
     }
@@ -217,11 +245,5 @@ public final class Subscribers {
             return round.thenCompose(
                     started -> started.isPresent() ? started.get().deadLetter(record, write) : write.get());
         };
-    }
-
-    private static boolean isExport(SubscriptionEntry subscription) {
-        var settings = subscription.settings();
-        return !settings.getBigqueryConfig().getTable().isEmpty()
-                || !settings.getCloudStorageConfig().getBucket().isEmpty();
     }
 }

@@ -1,9 +1,13 @@
 package dev.sluice.server.kafka;
 
+import com.google.protobuf.Any;
+import com.google.rpc.ErrorInfo;
+import dev.sluice.CommandPendingException;
 import dev.sluice.SluiceException;
 import dev.sluice.server.api.ApiException;
 import io.grpc.Status.Code;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
@@ -36,6 +40,15 @@ public final class Failures {
         }
         if (cause instanceof KafkaException refusal) {
             return new ApiException(codeOf(refusal), "Kafka: " + refusal.getMessage());
+        }
+        if (cause instanceof CommandPendingException) {
+            // Clients retry UNAVAILABLE, which would give the command twice.
+            ErrorInfo pending = ErrorInfo.newBuilder()
+                    .setReason("COMMAND_PENDING")
+                    .setDomain("sluice.dev")
+                    .build();
+            return new ApiException(
+                    Code.DEADLINE_EXCEEDED, cause.getMessage() + ". Do not send it again.", List.of(Any.pack(pending)));
         }
         if (cause instanceof SluiceException) {
             return ApiException.unavailable(String.valueOf(cause.getMessage()));

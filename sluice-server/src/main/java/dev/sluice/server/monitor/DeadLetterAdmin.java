@@ -4,8 +4,10 @@ import static dev.sluice.server.api.ApiException.invalid;
 import static dev.sluice.server.api.ApiException.precondition;
 
 import com.google.protobuf.Empty;
+import com.google.protobuf.util.Timestamps;
 import dev.sluice.DeadLetter;
 import dev.sluice.DeadLetterQueue;
+import dev.sluice.Description;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.api.SubscriptionRules;
@@ -18,45 +20,123 @@ import dev.sluice.server.proto.ListRequest;
 import dev.sluice.server.proto.RedriveRequest;
 import dev.sluice.server.proto.RedriveResponse;
 import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.PriorityQueue;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Predicate;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Lists dead letters, sends them again, and makes one by hand. Its calls block. */
 public final class DeadLetterAdmin {
-    private static final Comparator<Letter> OLDEST_FIRST =
-            Comparator.comparing(Letter::getPreview, Previews.OLDEST_FIRST);
+    private static final Logger LOG = LoggerFactory.getLogger(DeadLetterAdmin.class);
+    private static final Comparator<Letter> OLDEST_FIRST = Comparator.comparingLong(DeadLetterAdmin::writtenAt)
+            .thenComparingLong(letter -> letter.getPreview().getOffset())
+            .thenComparing(Letter::getId);
 
     private final Parts parts;
+    private final Targets targets;
+    private final Observer observer;
+    private final DeadLetterCounts counts;
 
-    public DeadLetterAdmin(Parts parts) {
+    DeadLetterAdmin(Parts parts, Targets targets, Observer observer, DeadLetterCounts counts) {
         this.parts = parts;
+        this.targets = targets;
+        this.observer = observer;
+        this.counts = counts;
     }
 
     public ListDeadLettersResponse list(ListRequest request) {
         int limit = Previews.limit(request);
+        Optional<Letter> last = PageTokens.read(request.getPageToken(), DeadLetterAdmin::lastLetter);
+        Target target = targets.named(request.getSubscription());
+        Optional<DeadLetterQueue> queue =
+                target.entry().map(entry -> queue(attached(entry))).or(() -> libraryQueue(target));
         ListDeadLettersResponse.Builder response = ListDeadLettersResponse.newBuilder();
+        // It holds one more than a page, which shows whether there is another page.
         PriorityQueue<Letter> newest = new PriorityQueue<>(OLDEST_FIRST);
-        queue(attached(request.getSubscription())).forEach(letter -> {
+        queue.ifPresent(found -> found.forEach(letter -> {
             response.setTotal(response.getTotal() + 1);
             response.setWaiting(response.getWaiting() + (letter.state() == DeadLetter.State.WAITING ? 1 : 0));
-            newest.add(Letter.newBuilder()
-                    .setId(letter.id())
-                    .setState(letter.state().name())
-                    .setAttempts(letter.attempts())
-                    .setError(Previews.cut(letter.error()))
-                    .setPreview(Previews.of(letter.record())
-                            .setPartition(letter.partition().partition())
-                            .setOffset(letter.offset()))
-                    .build());
-            if (newest.size() > limit) {
+            Letter shown = show(letter);
+            if ((last.isEmpty() || OLDEST_FIRST.compare(shown, last.get()) < 0)
+                    && newest.add(shown)
+                    && newest.size() > limit + 1) {
                 newest.remove();
             }
-        });
-        return response.addAllLetters(
-                        newest.stream().sorted(OLDEST_FIRST.reversed()).toList())
+        }));
+        long bytes = 0;
+        for (Letter letter : newest.stream().sorted(OLDEST_FIRST.reversed()).toList()) {
+            int listed = response.getLettersCount();
+            bytes += letter.getSerializedSize();
+            if (listed == limit || (listed > 0 && bytes > Previews.PAGE_BYTES)) {
+                response.setNextPageToken(token(response.getLetters(listed - 1)));
+                break;
+            }
+            response.addLetters(letter);
+        }
+        return response.build();
+    }
+
+    private static Letter show(DeadLetter letter) {
+        return Letter.newBuilder()
+                .setId(letter.id())
+                .setState(letter.state().name())
+                .setAttempts(letter.attempts())
+                .setError(Previews.cut(letter.error()))
+                .setPreview(Previews.of(letter.record())
+                        .setTopic(letter.partition().topic())
+                        .setPartition(letter.partition().partition())
+                        .setOffset(letter.offset()))
                 .build();
+    }
+
+    private static long writtenAt(Letter letter) {
+        return Timestamps.toMillis(letter.getPreview().getMessage().getPublishTime());
+    }
+
+    private static String token(Letter last) {
+        return PageTokens.write(writtenAt(last) + " " + last.getPreview().getOffset() + " " + last.getId());
+    }
+
+    private static Letter lastLetter(String token) {
+        List<String> fields = PageTokens.fields(token, 3);
+        Letter.Builder letter = Letter.newBuilder().setId(fields.get(2));
+        letter.getPreviewBuilder()
+                .setOffset(Long.parseLong(fields.get(1)))
+                .getMessageBuilder()
+                .setPublishTime(Timestamps.fromMillis(Long.parseLong(fields.get(0))));
+        return letter.build();
+    }
+
+    /** Empty if it has no dead-letter topic, or its letters have not been counted. */
+    OptionalLong waiting(Observation seen) {
+        String group = seen.target().group();
+        Optional<SubscriptionEntry> entry = seen.target().entry();
+        try {
+            Optional<String> log = entry.isEmpty()
+                    ? seen.libraryDeadLetterTopic()
+                    : SubscriptionRules.deadLetterTopic(entry.get().settings())
+                            .flatMap(parts.topics()::find)
+                            .map(topic -> topic.source().log());
+            return log.map(found -> counts.waiting(
+                            group,
+                            found,
+                            () -> entry.map(this::queue)
+                                    .orElseGet(() -> observer.admin().deadLetters(group, found))))
+                    .orElse(OptionalLong.empty());
+        } catch (KafkaException e) {
+            LOG.debug(
+                    "The dead-letter topic of {} could not be looked at",
+                    seen.target().name(),
+                    e);
+            return OptionalLong.empty();
+        }
     }
 
     public RedriveResponse redrive(RedriveRequest request) {
@@ -65,27 +145,47 @@ public final class DeadLetterAdmin {
         }
         Set<String> ids = Set.copyOf(request.getIdsList());
         Predicate<DeadLetter> chosen = letter -> request.getAll() || ids.contains(letter.id());
-        SubscriptionEntry before = attached(request.getSubscription());
+        Function<DeadLetterQueue, DeadLetterQueue.Outcome> redrive =
+                queue -> request.getAgain() ? queue.redriveAgain(chosen) : queue.redrive(chosen);
+        Target target = targets.named(request.getSubscription());
+        try {
+            DeadLetterQueue.Outcome outcome = target.entry()
+                    .map(entry -> redriveHosted(entry, redrive))
+                    .or(() -> libraryQueue(target).map(queue -> Commands.refusing(() -> redrive.apply(queue))))
+                    .orElse(new DeadLetterQueue.Outcome(List.of(), List.of(), List.of()));
+            return RedriveResponse.newBuilder()
+                    .setSent(outcome.sent().size())
+                    .setSkipped(outcome.skipped().size())
+                    .setGone(outcome.gone().size())
+                    .build();
+        } finally {
+            counts.forget(target.group());
+        }
+    }
+
+    private DeadLetterQueue.Outcome redriveHosted(
+            SubscriptionEntry before, Function<DeadLetterQueue, DeadLetterQueue.Outcome> redrive) {
         // A redrive that is refused must not disturb the subscriber.
-        deadLetterLog(before);
-        DeadLetterQueue.Outcome outcome = parts.feeds().whileStopped(before.resource(), () -> {
-            SubscriptionEntry subscription = attached(request.getSubscription());
+        deadLetterLog(attached(before));
+        return parts.feeds().whileStopped(before.resource(), () -> {
+            SubscriptionEntry subscription = attached(before);
             parts.subscribers().couriers().requirePositionInKafka(subscription);
             SubscriptionGroups.vacate(parts.admin(), subscription.group());
-            DeadLetterQueue queue = queue(subscription);
-            DeadLetterQueue.Outcome done = request.getAgain() ? queue.redriveAgain(chosen) : queue.redrive(chosen);
+            DeadLetterQueue.Outcome done = redrive.apply(queue(subscription));
             parts.catalog().change(parts.subscribers().copyPosition(subscription));
             return done;
         });
-        return RedriveResponse.newBuilder()
-                .setSent(outcome.sent().size())
-                .setSkipped(outcome.skipped().size())
-                .setGone(outcome.gone().size())
-                .build();
     }
 
     public Empty deadLetter(DeadLetterRequest request) {
-        SubscriptionEntry subscription = attached(request.getSubscription());
+        Target target = targets.named(request.getSubscription());
+        target.entry()
+                .ifPresentOrElse(entry -> deadLetter(attached(entry), request), () -> deadLetter(target, request));
+        counts.forget(target.group());
+        return Empty.getDefaultInstance();
+    }
+
+    private void deadLetter(SubscriptionEntry subscription, DeadLetterRequest request) {
         deadLetterLog(subscription);
         try {
             parts.feeds()
@@ -96,21 +196,49 @@ public final class DeadLetterAdmin {
         } catch (IllegalArgumentException | IllegalStateException e) {
             throw precondition(e.getMessage() + ".");
         }
-        return Empty.getDefaultInstance();
     }
 
-    private SubscriptionEntry attached(String name) {
-        return parts.feeds().attached(Inspection.name(name));
+    private void deadLetter(Target library, DeadLetterRequest request) {
+        Observation seen = observer.require(library);
+        if (seen.description()
+                .flatMap(Description::deadLetterTopic)
+                .filter(Targets::isHidden)
+                .isPresent()) {
+            throw precondition("The server does not write to a dead-letter topic whose name opens with an underscore.");
+        }
+        List<String> topics = seen.kafkaTopics();
+        if (request.getTopic().isEmpty() && topics.size() != 1) {
+            throw invalid("topic", "must be given, because the subscription reads several");
+        }
+        TopicPartition partition = new TopicPartition(
+                request.getTopic().isEmpty() ? topics.get(0) : request.getTopic(), request.getPartition());
+        Commands.refusing(() -> observer.admin().deadLetter(library.group(), partition, request.getOffset()));
+    }
+
+    private SubscriptionEntry attached(SubscriptionEntry subscription) {
+        return parts.feeds().attached(subscription.resource());
     }
 
     private DeadLetterQueue queue(SubscriptionEntry subscription) {
         return parts.subscribers().fromOutside(subscription).deadLetters(deadLetterLog(subscription));
     }
 
+    /** Empty until the topic exists, since the library may create it only for the first letter. */
+    private Optional<DeadLetterQueue> libraryQueue(Target library) {
+        String topic = observer.require(library)
+                .libraryDeadLetterTopic()
+                .orElseThrow(() -> precondition("The subscription has no dead-letter topic."));
+        return parts.admin().describe(topic).map(exists -> observer.admin().deadLetters(library.group(), topic));
+    }
+
     private String deadLetterLog(SubscriptionEntry subscription) {
         ResourceName topic = SubscriptionRules.deadLetterTopic(subscription.settings())
                 .orElseThrow(() ->
                         precondition("The subscription has no dead-letter topic. Set its dead_letter_policy first."));
-        return parts.topics().require(topic).source().log();
+        return parts.topics()
+                .find(topic)
+                .orElseThrow(() -> precondition("The dead-letter topic, " + topic + ", has been deleted."))
+                .source()
+                .log();
     }
 }

@@ -3,19 +3,22 @@ package dev.sluice.server.monitor;
 import dev.sluice.SluiceMeters;
 import dev.sluice.Status;
 import dev.sluice.server.admin.Parts;
+import dev.sluice.server.api.Fields;
 import dev.sluice.server.catalog.Kind;
-import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.kafka.KafkaHealth;
+import dev.sluice.server.proto.Health;
+import dev.sluice.server.proto.Summary;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.binder.jvm.JvmMemoryMetrics;
 import io.micrometer.core.instrument.binder.jvm.JvmThreadMetrics;
 import io.micrometer.core.instrument.binder.system.UptimeMetrics;
+import io.micrometer.core.instrument.config.MeterFilter;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.time.Duration;
-import java.util.Comparator;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,44 +26,49 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.Collectors;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** The server's meters in Prometheus's format. Nothing is measured or kept until somebody scrapes. */
 final class Metrics {
-    private static final Logger LOG = LoggerFactory.getLogger(Metrics.class);
+    private static final Duration WAIT = Duration.ofSeconds(3);
+    private static final Status.Counts NO_COUNTS = new Status.Counts(0, 0, 0, 0, 0, 0, 0, 0);
+    private static final Status.Latency NO_LATENCY = new Status.Latency(Duration.ZERO, Collections.emptySortedMap());
 
-    /** For idle subscriptions. Those that a scrape does not get to are the first in the next. */
-    private static final Duration LOOKUP_TIME = Duration.ofSeconds(3);
+    /** No id of a server's subscription has a slash, so a library subscription of the same id has series of its own. */
+    private static final String LIBRARY_PREFIX = "groups/";
+
+    /** Only a library subscription's own members know the others. */
+    private static final Set<String> OF_LIBRARIES = Set.of(
+            "sluice.backlog",
+            "sluice.oldest.unacked.age",
+            "sluice.stuck",
+            "sluice.healthy",
+            "sluice.outage",
+            "sluice.outage.start");
 
     private final Parts parts;
-    private final Statuses statuses;
-    private final KafkaHealth kafka;
+    private final HealthCache health;
     private final PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
     private final Map<String, Series> series = new HashMap<>();
 
     private final class Series {
         final SluiceMeters meters;
         volatile Status status;
-        long takenAt;
 
-        Series(SubscriptionEntry subscription, Status first) {
+        Series(Target target, Status first) {
             status = first;
-            meters = SluiceMeters.bind(
-                    () -> status,
-                    registry,
-                    Tags.of(
-                            "project",
-                            subscription.resource().project(),
-                            "subscription",
-                            subscription.resource().id()));
+            String id = (target.entry().isPresent() ? "" : LIBRARY_PREFIX) + target.id();
+            meters =
+                    SluiceMeters.bind(() -> status, registry, Tags.of("project", target.project(), "subscription", id));
         }
     }
 
-    Metrics(Parts parts, Statuses statuses, KafkaHealth kafka) {
+    Metrics(Parts parts, HealthCache health, KafkaHealth kafka) {
         this.parts = parts;
-        this.statuses = statuses;
-        this.kafka = kafka;
+        this.health = health;
+        registry.config()
+                .meterFilter(MeterFilter.deny(
+                        id -> String.valueOf(id.getTag("subscription")).startsWith(LIBRARY_PREFIX)
+                                && !OF_LIBRARIES.contains(id.getName())));
         Gauge.builder("sluice.kafka.up", () -> kafka.isUp() ? 1 : 0)
                 .description("1 while Kafka answers")
                 .register(registry);
@@ -75,12 +83,8 @@ final class Metrics {
     }
 
     synchronized String scrape() {
-        List<SubscriptionEntry> subscriptions = parts.catalog()
-                .all(Kind.SUBSCRIPTION)
-                .filter(subscription -> parts.ownership().owns(subscription.name()))
-                .sorted(Comparator.comparingLong(this::takenAt))
-                .toList();
-        Set<String> names = subscriptions.stream().map(SubscriptionEntry::name).collect(Collectors.toSet());
+        List<HealthCache.Row> rows = health.rows(WAIT);
+        Set<String> names = rows.stream().map(row -> row.target().name()).collect(Collectors.toSet());
         series.entrySet().removeIf(entry -> {
             boolean gone = !names.contains(entry.getKey());
             if (gone) {
@@ -88,32 +92,63 @@ final class Metrics {
             }
             return gone;
         });
-        long deadline = System.nanoTime() + LOOKUP_TIME.toNanos();
-        for (SubscriptionEntry subscription : subscriptions) {
-            statuses.ifActive(subscription)
-                    .or(() ->
-                            kafka.isUp() && System.nanoTime() - deadline < 0 ? lookUp(subscription) : Optional.empty())
-                    .ifPresent(status -> {
-                        Series known =
-                                series.computeIfAbsent(subscription.name(), name -> new Series(subscription, status));
-                        known.status = status;
-                        known.takenAt = parts.clock().millis();
-                    });
-        }
+        rows.forEach(this::update);
         return registry.scrape();
     }
 
-    private long takenAt(SubscriptionEntry subscription) {
-        Series known = series.get(subscription.name());
-        return known == null ? 0 : known.takenAt;
+    /** A backlog that is not known keeps its last value, or has no series, because a zero would scale its consumers down. */
+    private void update(HealthCache.Row row) {
+        Optional<Series> known = Optional.ofNullable(series.get(row.target().name()));
+        row.target()
+                .entry()
+                .flatMap(entry -> parts.feeds().status(entry.resource()))
+                .filter(live -> !live.partitions().isEmpty())
+                .or(() ->
+                        row.summary().hasBacklog() ? Optional.of(withoutCounters(row)) : known.map(last -> last.status))
+                .map(status -> withHealth(status, row.summary()))
+                .ifPresent(status ->
+                        series.computeIfAbsent(row.target().name(), name -> new Series(row.target(), status)).status =
+                                status);
     }
 
-    private Optional<Status> lookUp(SubscriptionEntry subscription) {
-        try {
-            return Optional.of(statuses.whileIdle(subscription));
-        } catch (RuntimeException e) {
-            LOG.warn("The meters of {} are not up to date: {}", subscription.name(), e.getMessage());
-            return Optional.empty();
-        }
+    private static Status withoutCounters(HealthCache.Row row) {
+        return new Status(
+                Optional.empty(),
+                Optional.empty(),
+                false,
+                Optional.empty(),
+                Set.of(),
+                row.summary().getBacklog(),
+                0,
+                0,
+                0,
+                Fields.toJava(row.summary().getOldestUnackedAge()),
+                0,
+                row.stuckKeys(),
+                NO_COUNTS,
+                NO_LATENCY,
+                row.outage(),
+                new Status.Waiting(0, 0));
+    }
+
+    private static Status withHealth(Status status, Summary summary) {
+        boolean healthy = summary.getHealth() == Health.HEALTHY || summary.getHealth() == Health.NOTICE;
+        return new Status(
+                healthy ? Optional.empty() : Optional.of(summary.getReason()),
+                status.fault(),
+                status.ended(),
+                status.intakePaused(),
+                status.partitions(),
+                status.backlog(),
+                status.outstanding(),
+                status.outstandingBytes(),
+                status.bufferedBytes(),
+                status.oldestUnackedAge(),
+                status.parkedKeys(),
+                status.stuckKeys(),
+                status.counts(),
+                status.ackLatency(),
+                status.outage(),
+                status.waiting());
     }
 }

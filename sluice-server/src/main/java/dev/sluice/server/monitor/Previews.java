@@ -4,26 +4,23 @@ import static dev.sluice.server.api.ApiException.invalid;
 
 import com.google.common.base.Ascii;
 import com.google.protobuf.ByteString;
-import com.google.protobuf.util.Timestamps;
 import com.google.pubsub.v1.PubsubMessage;
 import dev.sluice.server.kafka.Messages;
 import dev.sluice.server.proto.ListRequest;
 import dev.sluice.server.proto.Preview;
-import java.util.Comparator;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /** Messages for people to look at, cut so that a list of them stays small. */
 final class Previews {
-    static final Comparator<Preview> OLDEST_FIRST = Comparator.comparing(
-                    (Preview preview) -> preview.getMessage().getPublishTime(), Timestamps.comparator())
-            .thenComparingLong(Preview::getOffset)
-            .thenComparingInt(Preview::getPartition);
+    /** Clients refuse a response of over 4 MiB by default. */
+    static final int PAGE_BYTES = 2 << 20;
 
     private static final int DEFAULT_COUNT = 20;
     private static final int MOST = 500;
     private static final int DATA_BYTES = 4 << 10;
-    private static final int ATTRIBUTES = 30;
-    private static final int TEXT = 300;
+
+    /** The longest attribute that can be published. Only a Kafka producer's header can be longer. */
+    private static final int TEXT = 1024;
 
     private Previews() {}
 
@@ -43,12 +40,11 @@ final class Previews {
                         data.substring(0, Math.min(data.size(), DATA_BYTES)).toByteArray()))
                 .setOrderingKey(cut(whole.getOrderingKey()))
                 .clearAttributes();
-        whole.getAttributesMap().entrySet().stream()
-                .limit(ATTRIBUTES)
-                .forEach(attribute -> shown.putAttributes(cut(attribute.getKey()), cut(attribute.getValue())));
+        whole.getAttributesMap().forEach((name, value) -> shown.putAttributes(cut(name), cut(value)));
         return Preview.newBuilder()
                 .setMessage(shown)
                 .setSize(data.size())
+                .setTopic(record.topic())
                 .setPartition(record.partition())
                 .setOffset(record.offset());
     }

@@ -1,4 +1,4 @@
-/** What operators see and do: status, meters, the doctor, peeking, and dead letters. It lies between transport and admin. */
+/** What operators see and do: health, meters, the doctor, peeking, commands and dead letters. It lies between transport and admin. */
 @NullMarked
 package dev.sluice.server.monitor;
 

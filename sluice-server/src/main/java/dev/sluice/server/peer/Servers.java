@@ -80,6 +80,11 @@ public final class Servers implements Others, Ownership, AutoCloseable {
         }
     }
 
+    /** The other servers that may own something. */
+    public List<Link> others() {
+        return roster.others().stream().filter(link -> !link.isGone()).toList();
+    }
+
     public Optional<Link> ownerElsewhere(String name) {
         return roster.ownerElsewhere(name);
     }

@@ -64,14 +64,18 @@ final class Forwarding {
 
     private Optional<Link> owner(String subscription, ServiceRequestContext context) {
         Optional<Link> owner = subscription.isEmpty() ? Optional.empty() : servers.ownerElsewhere(subscription);
-        if (owner.isPresent() && context.request().headers().contains(FORWARDED)) {
+        if (owner.isPresent() && isForwarded(context)) {
             throw Servers.moving();
         }
         return owner;
     }
 
+    static boolean isForwarded(ServiceRequestContext context) {
+        return context.request().headers().contains(FORWARDED);
+    }
+
     /** The owner checks the caller's own credentials again. */
-    private static Metadata headers(ServiceRequestContext context) {
+    static Metadata headers(ServiceRequestContext context) {
         Metadata headers = new Metadata();
         headers.put(Metadata.Key.of(FORWARDED, Metadata.ASCII_STRING_MARSHALLER), "true");
         context.request()

@@ -6,6 +6,7 @@ import com.google.pubsub.v1.StreamingPullResponse;
 import com.google.pubsub.v1.SubscriberGrpc;
 import com.linecorp.armeria.server.ServiceRequestContext;
 import dev.sluice.server.access.Principal;
+import dev.sluice.server.access.Rights;
 import dev.sluice.server.access.Rules;
 import dev.sluice.server.api.Futures;
 import io.grpc.ServerCall;
@@ -21,10 +22,12 @@ public final class Gate {
 
     private final PubsubApi api;
     private final IamApi iam;
+    private final Rights rights;
     private final Optional<Rules> rules;
     private final Watches watches = new Watches();
 
-    public Gate(PubsubApi api, IamApi iam, Optional<Rules> rules) {
+    public Gate(PubsubApi api, IamApi iam, Rights rights, Optional<Rules> rules) {
+        this.rights = rights;
         this.api = api;
         this.iam = iam;
         this.rules = rules;
@@ -36,7 +39,8 @@ public final class Gate {
     }
 
     List<Rpc<?, ?>> rpcs() {
-        return Stream.concat(api.rpcs().stream(), iam.rpcs(api.readiness).stream())
+        return Stream.of(api.rpcs(), iam.rpcs(api.readiness), api.operations.overview.rpcs(rights))
+                .flatMap(List::stream)
                 .<Rpc<?, ?>>map(rpc -> isForPeers(rpc) ? rpc : guard(rpc))
                 .toList();
     }

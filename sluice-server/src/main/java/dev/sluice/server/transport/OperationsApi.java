@@ -5,11 +5,9 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.Empty;
 import com.google.protobuf.Message;
 import dev.sluice.server.access.Rules;
-import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.CallPools;
 import dev.sluice.server.api.Futures;
-import dev.sluice.server.monitor.DeadLetterAdmin;
-import dev.sluice.server.monitor.Inspection;
+import dev.sluice.server.monitor.Monitor;
 import dev.sluice.server.proto.OperationsGrpc;
 import io.grpc.MethodDescriptor;
 import io.grpc.protobuf.ProtoUtils;
@@ -33,19 +31,25 @@ final class OperationsApi {
     /** It is about this server alone, and is served only at {@code /metrics}. */
     final Rpc<Empty, HttpBody> metrics;
 
+    final OverviewApi overview;
+
     private final Readiness readiness;
 
-    OperationsApi(Parts parts, Readiness readiness, CallPools pools) {
+    OperationsApi(Monitor monitor, Readiness readiness, CallPools pools) {
         this.readiness = readiness;
-        Inspection inspection = new Inspection(parts, readiness.kafka());
-        add(pools.inspections(), OperationsGrpc.getGetStatusMethod(), inspection::status);
-        add(pools.inspections(), OperationsGrpc.getDiagnoseMethod(), inspection::diagnose);
-        add(pools.inspections(), OperationsGrpc.getPeekMethod(), inspection::peek);
+        overview = new OverviewApi(monitor, readiness, pools.reads());
+        add(pools.inspections(), OperationsGrpc.getGetStatusMethod(), monitor.inspection::status);
+        add(pools.inspections(), OperationsGrpc.getDiagnoseMethod(), monitor.inspection::diagnose);
+        add(pools.inspections(), OperationsGrpc.getPeekMethod(), monitor.peeks::peek);
 
-        DeadLetterAdmin letters = new DeadLetterAdmin(parts);
-        add(pools.inspections(), OperationsGrpc.getListDeadLettersMethod(), letters::list);
-        add(pools.changes(), OperationsGrpc.getRedriveMethod(), letters::redrive);
-        add(pools.changes(), OperationsGrpc.getDeadLetterMethod(), letters::deadLetter);
+        add(pools.inspections(), OperationsGrpc.getListDeadLettersMethod(), monitor.letters::list);
+        add(pools.changes(), OperationsGrpc.getRedriveMethod(), monitor.letters::redrive);
+        add(pools.changes(), OperationsGrpc.getDeadLetterMethod(), monitor.letters::deadLetter);
+
+        add(pools.inspections(), OperationsGrpc.getPreviewSeekMethod(), monitor.commands::previewSeek);
+        add(pools.changes(), OperationsGrpc.getMoveMethod(), monitor.commands::move);
+        add(pools.changes(), OperationsGrpc.getPauseMethod(), monitor.commands::pause);
+        add(pools.changes(), OperationsGrpc.getResumeMethod(), monitor.commands::resume);
 
         // An outage is when meters are wanted most, so this one does not need Kafka.
         metrics = rpc(
@@ -53,7 +57,7 @@ final class OperationsApi {
                 METRICS,
                 request -> HttpBody.newBuilder()
                         .setContentType("text/plain; version=0.0.4; charset=utf-8")
-                        .setData(ByteString.copyFromUtf8(inspection.metrics()))
+                        .setData(ByteString.copyFromUtf8(monitor.metrics()))
                         .build());
     }
 

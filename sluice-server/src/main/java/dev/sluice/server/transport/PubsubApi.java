@@ -23,6 +23,7 @@ import dev.sluice.server.delivery.PullStream;
 import dev.sluice.server.delivery.StreamTarget;
 import dev.sluice.server.delivery.WaitingPull;
 import dev.sluice.server.kafka.KafkaHealth;
+import dev.sluice.server.monitor.Monitor;
 import dev.sluice.server.peer.PeerCalls;
 import dev.sluice.server.peer.Servers;
 import dev.sluice.server.topic.Publishing;
@@ -45,7 +46,13 @@ public final class PubsubApi {
     private final Forwarding forwarding;
 
     public PubsubApi(
-            Parts parts, Publishing publishing, KafkaHealth kafka, Servers servers, PeerCalls peers, CallPools pools) {
+            Parts parts,
+            Publishing publishing,
+            KafkaHealth kafka,
+            Servers servers,
+            PeerCalls peers,
+            Monitor monitor,
+            CallPools pools) {
         this.servers = servers;
         this.forwarding = new Forwarding(servers);
         this.feeds = parts.feeds();
@@ -98,7 +105,7 @@ public final class PubsubApi {
         admin(pools.inspections(), SchemaServiceGrpc.getValidateSchemaMethod(), schemas::validate);
         admin(pools.inspections(), SchemaServiceGrpc.getValidateMessageMethod(), schemas::validateMessage);
 
-        operations = new OperationsApi(parts, readiness, pools);
+        operations = new OperationsApi(monitor, readiness, pools);
         rpcs.addAll(operations.rpcs);
         rpcs.replaceAll(rpc -> forwarding.route(rpc));
         peers.forEach((method, call) -> rpcs.add(new Rpc<>(method, (request, caller) -> call.apply(request))));

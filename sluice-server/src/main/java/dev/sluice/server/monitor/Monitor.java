@@ -1,0 +1,65 @@
+package dev.sluice.server.monitor;
+
+import com.google.common.base.Suppliers;
+import dev.sluice.server.admin.Parts;
+import dev.sluice.server.api.Fields;
+import dev.sluice.server.kafka.KafkaHealth;
+import dev.sluice.server.proto.CallerInfo;
+import java.time.Duration;
+import java.util.concurrent.Executor;
+import java.util.function.Supplier;
+
+/** The parts that serve operators, put together. */
+public final class Monitor implements AutoCloseable {
+    /** How often {@link #keepFresh} is to be called. */
+    public static final Duration INTERVAL = HealthCache.INTERVAL;
+
+    public final Overviews overviews;
+    public final Inspection inspection;
+    public final Peeks peeks;
+    public final DeadLetterAdmin letters;
+    public final Commands commands;
+
+    private final Parts parts;
+    private final String homeProject;
+    private final Observer observer;
+    private final HealthCache health;
+    private final Supplier<Metrics> metrics;
+
+    /** The executors are for work that calls wait for only briefly: scans of every subscription's health, and counts of dead letters. */
+    public Monitor(Parts parts, KafkaHealth kafka, String homeProject, Executor scans, Executor counts) {
+        this.parts = parts;
+        this.homeProject = homeProject;
+        Targets targets = new Targets(parts, homeProject);
+        observer = new Observer(parts);
+        health = new HealthCache(parts, targets, observer, kafka, scans);
+        overviews = new Overviews(targets, health, parts.clock());
+        letters = new DeadLetterAdmin(parts, targets, observer, new DeadLetterCounts(parts, counts));
+        inspection = new Inspection(parts, targets, health, letters);
+        peeks = new Peeks(parts, targets, observer);
+        commands = new Commands(parts, targets, observer);
+        metrics = Suppliers.memoize(() -> new Metrics(parts, health, kafka));
+    }
+
+    /** What every caller is told about the server. Never blocks. */
+    public CallerInfo.Builder callerInfo() {
+        return CallerInfo.newBuilder()
+                .setHomeProject(homeProject)
+                .setServerTime(Fields.toProto(parts.clock().instant()));
+    }
+
+    /** In Prometheus's text format. Blocks. */
+    public String metrics() {
+        return metrics.get().scrape();
+    }
+
+    /** Never blocks. */
+    public void keepFresh() {
+        health.keepFresh();
+    }
+
+    @Override
+    public void close() {
+        observer.close();
+    }
+}
