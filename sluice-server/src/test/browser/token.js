@@ -1,58 +1,44 @@
-// Uses the console of a server with TLS and tokens. It trusts the one key whose digest it is given.
+// The console of a server with TLS and tokens.
 import assert from 'node:assert/strict';
-import { chromium } from 'playwright-core';
+import { click, confirm, given, isAccessible, isRefused, open, page, requests, run, shows, tab } from './harness.js';
 
-const [executablePath, origin, keyDigest, viewer, owner] = process.argv.slice(2);
-const browser = await chromium.launch({
-  executablePath,
-  args: ['--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-component-update', '--disable-sync',
-    `--ignore-certificate-errors-spki-list=${keyDigest}`],
-});
-try {
-  const page = await browser.newPage();
-  page.setDefaultTimeout(40_000);
-  const faults = [];
-  page.on('pageerror', (error) => faults.push(error.message));
-  page.on('request', (request) => [viewer, owner].some((token) => request.url().includes(token)) && faults.push('a token in a URL'));
-  const shows = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-  const click = (name) => page.getByRole('button', { name, exact: true }).click();
-  const enter = async (token) => {
-    await page.getByLabel('Bearer token').fill(token);
-    await Promise.all([page.waitForEvent('load'), click('Use it')]);
-  };
-  const publish = async () => {
-    await click('Publish a test message');
-    await page.getByLabel('Data').fill('from the console');
-    await click('Publish');
-  };
-
-  await page.goto(`${origin}/console/#guarded`);
-  await enter('not-a-token-of-this-server');
-  await shows('#outage', 'does not know that token');
-
-  await click('Use a token');
-  await enter(viewer);
-  await shows('nav a', /billing.*1 unacked/);
-  await page.getByRole('tab', { name: 'Peek' }).click();
-  await shows('#peek', 'lacks pubsub.subscriptions.consume');
-  await publish();
-  await shows('#refusal', 'lacks pubsub.topics.publish');
-  await click('Cancel');
-  assert(!(await page.content()).includes(viewer));
-
-  await click('Use a token');
-  await enter(owner);
-  await shows('#outage', 'add #guarded/NAME');
-  await page.goto(`${origin}/console/#guarded/billing`);
-  await page.getByRole('tab', { name: 'Peek' }).click();
-  await shows('#peek td', 'card number');
-  await publish();
-  await shows('#toast', 'Published as message');
-
-  await click('Forget the token');
-  await shows('#outage', 'needs the header');
-  assert(!(await page.content()).includes('card number'));
-  assert.deepEqual(faults, []);
-} finally {
-  await browser.close();
+async function enter(token) {
+  await page.getByLabel('Token').fill(token);
+  await click('Sign in');
 }
+
+await run(async () => {
+  await open('guarded');
+  await enter('not-a-token-of-this-server');
+  await shows('.refusal', 'does not know that token');
+  await enter('“pasted from a chat”');
+  await shows('.refusal', 'only ASCII characters');
+  await isAccessible('sign-in');
+
+  await enter(` ${given.viewer} `);
+  await shows('#identity', 'Signed in as user:monitor');
+  await isRefused('New topic', 'user:monitor lacks pubsub.topics.create');
+  await page.getByRole('link', { name: 'billing' }).click();
+  await isRefused('Publish a test message', 'lacks pubsub.topics.publish');
+  await isRefused('Seek', 'lacks pubsub.subscriptions.consume');
+  await tab('Peek');
+  await shows('#peek', 'lacks pubsub.subscriptions.consume');
+  await isAccessible('viewer');
+  assert(!(await page.content()).includes(given.viewer));
+
+  await click('Sign out');
+  await enter(given.owner);
+  await shows('#identity', 'Signed in as user:ann');
+  await tab('Peek');
+  await shows('#peek td', 'card number');
+  await click('Publish a test message');
+  await page.getByLabel('Data', { exact: true }).fill('from the console');
+  await confirm('Publish', 'Published to orders');
+  await shows('#peek td', 'from the console');
+  await open('guarded/audit');
+  await shows('#absent', 'You may not see audit');
+
+  await page.evaluate(() => sessionStorage.setItem('sluice.token', 'one-that-was-withdrawn'));
+  await shows('.refusal', 'no longer accepts the token');
+  assert.deepEqual(requests.filter((url) => url.includes(given.viewer) || url.includes(given.owner)), []);
+});

@@ -23,14 +23,12 @@ import com.google.iam.v1.Policy;
 import com.google.iam.v1.SetIamPolicyRequest;
 import io.grpc.Status.Code;
 import java.net.http.HttpResponse;
-import java.nio.file.Path;
 import java.util.Base64;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
-import org.junit.jupiter.api.io.TempDir;
 
 /** Google's Java client, plain HTTPS and a browser, against a server with TLS and tokens. */
 @ExtendWith(Secured.Shared.class)
@@ -133,8 +131,8 @@ class TlsClientsTest {
     }
 
     @Test
-    void theConsoleAsksForATokenAndDoesWhatItMay(@TempDir Path temp) throws Exception {
-        Browser browser = Browser.find();
+    void theConsoleAsksForATokenAndDoesWhatItMay() throws Throwable {
+        Browser browser = new Browser("https://localhost:" + secured.server.port());
         String topic = root.topic("projects/guarded/topics/orders");
         String billing = root.subscription(topic, s -> s.setName("projects/guarded/subscriptions/billing"));
         root.bind(topic, "publisher", "user:ann");
@@ -142,14 +140,13 @@ class TlsClientsTest {
         root.publish(topic, "card number");
         byte[] key = secured.certificate.certificate().getPublicKey().getEncoded();
 
-        browser.run(
-                temp,
-                "token.js",
-                "https://localhost:" + secured.server.port(),
-                Base64.getEncoder()
-                        .encodeToString(Hashing.sha256().hashBytes(key).asBytes()),
-                token("monitor"),
-                token("ann"));
+        browser.given(
+                        "keyDigest",
+                        Base64.getEncoder()
+                                .encodeToString(Hashing.sha256().hashBytes(key).asBytes()))
+                .given("viewer", token("monitor"))
+                .given("owner", token("ann"))
+                .run("token.js");
         root.drain(billing, "card number", "from the console");
     }
 

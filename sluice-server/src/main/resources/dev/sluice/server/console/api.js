@@ -1,51 +1,55 @@
 // The console is a client of the REST API and nothing more, so it can do only what its token may.
 
 const TOKEN = 'sluice.token';
+const READ_TIMEOUT_MS = 40_000;
+const ACTION_TIMEOUT_MS = 300_000;
 
-export const useToken = (token) => sessionStorage.setItem(TOKEN, token.trim());
+export const storedToken = () => sessionStorage.getItem(TOKEN) ?? '';
 
-export const hasToken = () => Boolean(sessionStorage.getItem(TOKEN));
+export const storeToken = (token) => sessionStorage.setItem(TOKEN, token);
 
-/** Gets a resource, or with a body posts to it. The suffix is a verb or a query. */
-export async function call(name, suffix = '', body) {
-  const token = sessionStorage.getItem(TOKEN);
+/**
+ * Gets a resource, or with a body posts to it. The suffix is a verb or a query.
+ *
+ * An error has the API's `code`, such as NOT_FOUND. It is `pending` if the action is stored and will take effect, and `uncertain`
+ * if the server may have carried it out. A refusal of the stored token also raises the window's event `unauthenticated`.
+ */
+export async function call(name, suffix = '', { body, method = body ? 'POST' : 'GET', signal, token = storedToken() } = {}) {
+  const timeout = AbortSignal.timeout(body ? ACTION_TIMEOUT_MS : READ_TIMEOUT_MS);
   const response = await fetch(`/v1/${name.split('/').map(encodeURIComponent).join('/')}${suffix}`, {
-    method: body ? 'POST' : 'GET',
+    method,
     body: body && JSON.stringify(body),
     headers: { 'Content-Type': 'application/json', ...(token && { Authorization: `Bearer ${token}` }) },
-    signal: AbortSignal.timeout(body ? 300_000 : 60_000),
-  }).catch(() => {
-    throw new Error('The server does not answer.');
+    signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+    cache: 'no-store',
+  }).catch(unanswered);
+  if (response.ok) return response.json().catch(unanswered);
+
+  // A proxy's error is not JSON.
+  const { error = {} } = await response.json().catch(() => ({}));
+  if (response.status === 401 && token === storedToken()) window.dispatchEvent(new Event('unauthenticated'));
+  throw Object.assign(new Error(error.message ?? `The server answered with the status ${response.status}.`), {
+    code: error.status,
+    pending: error.details?.some(({ reason }) => reason === 'COMMAND_PENDING'),
+    uncertain: response.status >= 500,
   });
-  const reply = await response.json().catch(() => ({}));
-  if (!response.ok) {
-    const hint = response.status === 401 ? ' Choose "Use a token".' : '';
-    const message = (reply.error?.message ?? `The server answered ${response.status}.`) + hint;
-    throw Object.assign(new Error(message), { status: response.status });
-  }
-  return reply;
 }
 
-export async function list(project, collection) {
+function unanswered() {
+  throw Object.assign(new Error('The server does not answer.'), { uncertain: true });
+}
+
+export const post = (name, verb, body = {}) => call(name, `:${verb}`, { body });
+
+export const query = (parameters) => `?${new URLSearchParams(parameters)}`;
+
+export async function listAll(project, collection) {
   const all = [];
-  let token = '';
+  let pageToken = '';
   do {
-    const page = await call(`projects/${project}/${collection}`, `?pageSize=1000&pageToken=${encodeURIComponent(token)}`);
+    const page = await call(`projects/${project}/${collection}`, query({ pageSize: 1000, pageToken }));
     all.push(...(page[collection] ?? []));
-    token = page.nextPageToken;
-  } while (token);
+    pageToken = page.nextPageToken;
+  } while (pageToken);
   return all;
-}
-
-export const toBase64 = (text) => btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(''));
-
-export const fromBase64 = (data = '') => new TextDecoder().decode(Uint8Array.from(atob(data), (char) => char.charCodeAt(0)));
-
-/** A tone and a word for a subscription's status. */
-export function healthOf(status) {
-  if (status.outage) return ['bad', 'Outage'];
-  if (status.problem) return ['bad', 'Unhealthy'];
-  if (status.stuckKeys?.some((key) => !key.attempts || key.attempts > 2)) return ['warn', 'Stuck keys'];
-  if (status.active) return ['good', 'Healthy'];
-  return ['idle', status.backlog ? 'No subscriber' : 'Idle'];
 }

@@ -1,0 +1,43 @@
+// How one message is shown in a table.
+
+import { el } from './dom.js';
+import { asHex, asText, count, fromBase64, plural } from './format.js';
+
+/** Data that has more lines or characters than this is folded. */
+const MOST_LINES = 4;
+const MOST_CHARACTERS = 400;
+
+export const positionKey = ({ topic, partition, offset }) => `${topic}/${partition}/${offset}`;
+
+export const position = ({ topic, partition, offset }, { status }) => [
+  `Offset ${offset ?? 0}`,
+  el('small', {}, `partition ${partition ?? 0}${status.summary.topics?.length > 1 ? ` of ${topic}` : ''}`),
+];
+
+function data({ message, size = 0 }) {
+  const bytes = fromBase64(message.data);
+  const cutShort = bytes.length < size;
+  const text = asText(bytes, cutShort);
+  const shown = text ?? asHex(bytes);
+  const start = [...shown.split('\n').slice(0, MOST_LINES).join('\n')].slice(0, MOST_CHARACTERS).join('');
+  const notes = [
+    !size && 'No data',
+    text === undefined && `Binary, ${plural(size, 'byte')}, in hex`,
+    cutShort && `Only the first ${count(bytes.length)} of ${count(size)} bytes can be shown`,
+  ].filter(Boolean);
+  return [
+    start.length < shown.trimEnd().length
+      ? el('details', {}, el('summary', {}, el('code', {}, `${start}…`)), el('pre', {}, shown))
+      : el('pre', {}, shown),
+    notes.length > 0 && el('small', {}, notes.join('. ')),
+  ];
+}
+
+/** Gives the data, as text or else as hex, and every attribute. */
+export function content(preview) {
+  const attributes = Object.entries(preview.message.attributes ?? {}).sort(([a], [b]) => a.localeCompare(b));
+  return [
+    ...data(preview),
+    attributes.length > 0 && el('dl', { className: 'mono' }, ...attributes.flatMap(([name, value]) => [el('dt', {}, name), el('dd', {}, value)])),
+  ];
+}
