@@ -139,10 +139,11 @@ public final class SluiceCommand implements Terminal.Owner {
     }
 
     private int report(Exception e) {
-        terminal.note("sluice: " + CommandFailure.describe(e));
+        // An error may quote a key, or what a handler threw.
+        terminal.note("sluice: " + CommandFailure.describe(e).replaceAll("[\\p{Cc}&&[^\\n]]", " "));
         if (verbose) {
             e.printStackTrace(terminal.err());
         }
-        return ExitStatus.FAILED;
+        return e instanceof CommandFailure failure ? failure.exitStatus() : ExitStatus.FAILED;
     }
 }

@@ -98,13 +98,39 @@ class AdminCommandsTest {
         Run.sluice("publish replayed --kafka " + kafka.bootstrapServers(), "old\n");
         ok("subscription create replay --topic replayed");
         assertThat(pull("replay")).isEmpty();
-        ok("subscription seek replay --ago 1h");
+        assertThat(ok("subscription seek replay --ago 1h --dry-run").out()).contains("would replay 1 acked message ");
+        assertThat(pull("replay")).isEmpty();
+        assertThat(ok("subscription seek replay --ago 1h").out()).contains("replays 1 acked message and discards 0");
+        assertThat(json("subscription describe replay").at("/status/backlog").asText())
+                .isEqualTo("1");
         assertThat(pull("replay")).hasSize(1);
         ok("subscription seek replay --end");
         assertThat(pull("replay")).isEmpty();
         ok("subscription seek replay --time 2001-01-01T00:00:00+01:00");
         assertThat(pull("replay")).hasSize(1);
         assertThat(sluice("subscription seek replay --snapshot absent").err()).contains("(resource=absent)");
+    }
+
+    @Test
+    void aNewSubscriptionStartsWhereFromSays(EmbeddedKafka kafka) throws Exception {
+        Run.sluice("publish history --kafka " + kafka.bootstrapServers(), "old\n");
+        assertThat(ok("subscription create oldest --topic history --from earliest")
+                        .err())
+                .contains("1 earlier message.");
+        assertThat(pull("oldest")).hasSize(1);
+        assertThat(ok("subscription create recent --topic history --from 1h").err())
+                .contains("1 earlier message.");
+        ok("subscription create newest --topic history --from latest");
+        assertThat(pull("newest")).isEmpty();
+        assertThat(sluice("subscription create never --topic history --from 17").err())
+                .contains("cannot start at an offset");
+        assertThat(sluice("subscription describe never").status()).isEqualTo(1);
+
+        ok("topic create forgetful");
+        assertThat(ok("subscription create late --topic forgetful --from earliest")
+                        .err())
+                .contains("0 earlier messages", "--retention");
+        assertThat(ok("subscription seek late --ago 1h").err()).contains("none can be replayed");
     }
 
     @Test

@@ -83,6 +83,8 @@ class DoctorTest {
             sluice("publish wards" + on, "one\ntwo\n");
             assertThat(expect(0, "doctor rounds" + on).out()).isEqualTo("rounds is healthy. Unacked messages: 2.\n");
 
+            assertThat(expect(1, "subscription seek rounds --end" + on).err()).contains("a server's", "--server");
+            assertThat(expect(0, "subscription list" + on).out()).doesNotContain("rounds");
             expect(1, "dead-letters list ronuds" + at);
             expect(0, "dead-letters add rounds --partition 0 --offset 1" + at);
             assertThat(expect(0, "doctor rounds" + at).out()).contains("Unacked messages: 1.");

@@ -11,11 +11,15 @@ import dev.sluice.Sluice;
 import dev.sluice.Subscriber;
 import dev.sluice.Subscription;
 import dev.sluice.cli.ListedAcls.Row;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.resource.PatternType;
+import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterAll;
@@ -79,6 +83,40 @@ class KafkaAclsTest {
         copying.call();
         assertThat(read("copies")).containsExactly("copied");
         assertThat(acls.ungranted()).isEmpty();
+    }
+
+    @Test
+    void aSubscriptionIsCommandedWithTheLoginOfAConfigFile() throws Exception {
+        String open = " --kafka " + kafka.broker.bootstrapServers();
+        Run.sluice("publish guarded" + open, "one");
+        Run.sluice("consume guarded --subscription guarded --until-empty" + open);
+        Path file = Files.write(
+                folder.resolve("operator.properties"),
+                kafka.login("operator", SecuredKafka.PASSWORD).entrySet().stream()
+                        .map(Object::toString)
+                        .toList());
+        String login = " --kafka-config " + file;
+        assertThat(Run.sluice("subscription describe guarded" + login).err()).contains("uthoriz");
+
+        kafka.allow("operator", new ResourcePattern(GROUP, "guarded", PatternType.LITERAL), AclOperation.READ);
+        kafka.allow("operator", new ResourcePattern(TOPIC, "guarded", PatternType.LITERAL), AclOperation.READ);
+        assertThat(Run.sluice("topic list" + login).lines()).hasSize(2);
+        assertThat(Run.sluice("subscription list" + login).lines())
+                .hasSize(2)
+                .last()
+                .asString()
+                .startsWith("guarded ");
+        assertThat(Run.sluice("subscription pause guarded" + login).err())
+                .contains("_sluice-commands-guarded", "nothing was changed");
+
+        for (AclOperation operation : List.of(AclOperation.READ, AclOperation.WRITE, AclOperation.CREATE)) {
+            kafka.allow(
+                    "operator", new ResourcePattern(TOPIC, "_sluice-commands-guarded", PatternType.LITERAL), operation);
+        }
+        Run paused = Run.sluice("subscription pause guarded" + login);
+        assertThat(paused.status()).as(paused.err()).isZero();
+        assertThat(Run.sluice("subscription seek guarded --beginning" + login).out())
+                .contains("replays 1 acked message ");
     }
 
     @Test

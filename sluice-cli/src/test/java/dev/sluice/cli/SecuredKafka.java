@@ -17,7 +17,7 @@ import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.acl.AclPermissionType;
 import org.apache.kafka.common.resource.ResourcePattern;
 
-/** A broker with SASL over TLS whose users "library" and "server" may do nothing. Its plaintext listener may do all. */
+/** A broker with SASL over TLS whose users "library", "server" and "operator" may do nothing. Its plaintext listener may do all. */
 final class SecuredKafka implements AutoCloseable {
     static final String PASSWORD = "hunter2-0123456789";
     private static final String LOGIN = "org.apache.kafka.common.security.plain.PlainLoginModule required ";
@@ -42,7 +42,7 @@ final class SecuredKafka implements AutoCloseable {
                 .setting("sasl.enabled.mechanisms", "PLAIN")
                 .setting(
                         "listener.name.sasl_ssl.plain.sasl.jaas.config",
-                        LOGIN + "user_library=\"%s\" user_server=\"%1$s\";".formatted(PASSWORD))
+                        LOGIN + "user_library=\"%s\" user_server=\"%1$s\" user_operator=\"%1$s\";".formatted(PASSWORD))
                 .setting("authorizer.class.name", "org.apache.kafka.metadata.authorizer.StandardAuthorizer")
                 .setting("super.users", "User:ANONYMOUS")
                 .start();

@@ -3,7 +3,7 @@ package dev.sluice.cli.admin;
 import dev.sluice.cli.kafka.KafkaOptions;
 import dev.sluice.cli.terminal.PositiveIntConverter;
 import java.util.List;
-import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -19,13 +19,12 @@ import picocli.CommandLine.Parameters;
         footer = {
             "  sluice dead-letters list billing",
             "  sluice dead-letters redrive billing 0-17 0-18",
-            "  sluice dead-letters redrive billing --all --topic orders.dead",
+            "  sluice dead-letters redrive billing --all --kafka localhost:9092",
             "  sluice dead-letters add billing --partition 2 --offset 4711"
         })
 public final class DeadLettersCommand {
     private static final String TOPIC =
-            "A library subscription's dead-letter topic. With it the command works on Kafka,"
-                    + " and without it on a server.";
+            "A library subscription's dead-letter topic (default: the one its members use). With it or with --kafka the command works on Kafka, and otherwise on a server.";
 
     @Command(description = "List the newest letters.", sortOptions = false)
     void list(
@@ -40,13 +39,15 @@ public final class DeadLettersCommand {
             @Option(names = "--topic", paramLabel = "TOPIC", description = TOPIC) @Nullable String topic,
             @Mixin KafkaOptions kafka,
             @Mixin ServerOptions server) {
-        new DeadLetterClient(name, topic, kafka, server).list(limit);
+        try (SubscriptionClient client = client(name, topic, kafka, server)) {
+            new DeadLetterPrinter(server).list(client.deadLetters(topic, limit));
+        }
     }
 
     @Command(
             description = {
                 "Send letters again, to this subscription and no other reader of the topic.",
-                "Stop a library subscription's subscribers first."
+                "If it is cut short, run it again."
             },
             sortOptions = false)
     int redrive(
@@ -61,22 +62,38 @@ public final class DeadLettersCommand {
         if (all == (ids != null)) {
             throw new ParameterException(server.spec.commandLine(), "Give either the letters' ids or --all");
         }
-        return new DeadLetterClient(name, topic, kafka, server).redrive(ids == null ? List.of() : ids, again);
+        Set<String> named = ids == null ? Set.of() : Set.copyOf(ids);
+        try (SubscriptionClient client = client(name, topic, kafka, server)) {
+            return new DeadLetterPrinter(server).redrive(name, named.size(), client.redrive(topic, named, again));
+        }
     }
 
-    @Command(description = "Dead-letter one stuck message of a server subscription.", sortOptions = false)
+    @Command(description = "Dead-letter one stuck message, so that its key moves on.", sortOptions = false)
     void add(
             @Parameters(paramLabel = "SUBSCRIPTION") String name,
             @Option(names = "--partition", paramLabel = "N", required = true, description = "As doctor shows it.")
                     int partition,
             @Option(names = "--offset", paramLabel = "N", required = true, description = "As doctor shows it.")
                     long offset,
+            @Option(
+                            names = "--topic",
+                            paramLabel = "TOPIC",
+                            description = "The message's topic, if the subscription reads several.")
+                    @Nullable
+                    String topic,
+            @Mixin KafkaOptions kafka,
             @Mixin ServerOptions server) {
-        server.subscriptions()
-                .act(
-                        name,
-                        "deadLetter",
-                        Map.of("partition", partition, "offset", offset),
-                        "Dead-lettered offset " + offset + " of partition " + partition + " in");
+        try (SubscriptionClient client = SubscriptionClient.of(name, kafka, server)) {
+            client.deadLetter(topic, partition, offset);
+            server.printDone(
+                    "Dead-lettered offset " + offset + " of partition " + partition + " in subscription " + name + ".");
+        }
+    }
+
+    private static SubscriptionClient client(
+            String name, @Nullable String topic, KafkaOptions kafka, ServerOptions server) {
+        return topic != null && !kafka.isGiven()
+                ? new KafkaSubscription(name, kafka, server)
+                : SubscriptionClient.of(name, kafka, server);
     }
 }

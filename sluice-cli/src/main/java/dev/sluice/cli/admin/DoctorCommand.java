@@ -1,6 +1,9 @@
 package dev.sluice.cli.admin;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.sluice.cli.kafka.KafkaOptions;
+import dev.sluice.cli.terminal.ExitStatus;
+import dev.sluice.cli.terminal.Terminal;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -28,6 +31,13 @@ public final class DoctorCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        return new DoctorRun(name, kafka, server).run();
+        boolean knowsServer = server.server != null
+                || Terminal.of(server.spec).variable(ServerOptions.SERVER).isPresent();
+        try (SubscriptionClient client =
+                knowsServer ? SubscriptionClient.of(name, kafka, server) : new KafkaSubscription(name, kafka, server)) {
+            JsonNode diagnosis = client.diagnose();
+            server.print(diagnosis, out -> new StatusPrinter(out).diagnosis(name, diagnosis));
+            return diagnosis.path("needsAction").asBoolean() ? ExitStatus.NEEDS_ACTION : ExitStatus.OK;
+        }
     }
 }

@@ -1,10 +1,12 @@
 package dev.sluice.cli.admin;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.sluice.cli.terminal.Terminal;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
@@ -49,15 +51,12 @@ final class JsonTables {
         if (path.matches(".*(Duration|Backoff|\\.ttl)") && value.asText().matches("\\d+s")) {
             return inLargestUnit(Duration.parse("PT" + value.asText()));
         }
-        return plain(value.asText());
+        return Terminal.plain(value.asText());
     }
 
-    /**
-     * Makes text safe to print. A filter or a key is untrusted, and could hold control characters that a terminal
-     * obeys.
-     */
-    static String plain(String text) {
-        return text.replaceAll("\\p{Cc}", " ");
+    /** Spells a value such as NEEDS_ACTION for people. */
+    static String word(JsonNode constant) {
+        return constant.asText().toLowerCase(Locale.ROOT).replace('_', ' ');
     }
 
     private static String inLargestUnit(Duration duration) {

@@ -3,13 +3,11 @@ package dev.sluice.cli.admin;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Calls a server's REST API for one kind of resource (topics, subscriptions or schemas), and prints the results. */
@@ -18,7 +16,6 @@ final class ResourceClient {
     private final String noun;
     private final String collection;
     private final RestClient client;
-    private final PrintWriter out;
 
     /** @param pointer the JSON Pointer to the column's value in a resource */
     record Column(String heading, String pointer) {}
@@ -28,7 +25,6 @@ final class ResourceClient {
         this.noun = noun;
         this.collection = noun + "s";
         this.client = new RestClient(options.endpoint());
-        this.out = options.spec.commandLine().getOut();
     }
 
     /** A duration as the API takes it. */
@@ -37,33 +33,32 @@ final class ResourceClient {
     }
 
     void list(Column... columns) {
-        listAt("/v1/projects/" + options.project + "/" + collection, columns);
+        options.printList(all(), columns);
+    }
+
+    ArrayNode all() {
+        return allAt("/v1/projects/" + options.project + "/" + collection, collection);
+    }
+
+    /** Returns the rows of the project's overview of subscriptions. */
+    ArrayNode overview() {
+        return allAt("/v1/projects/" + options.project + ":overview", "subscriptions");
     }
 
     /** Calls a custom method of one resource, and prints the list that it returns. */
     void listOf(String name, String verb, Column... columns) {
-        listAt(path(name) + ":" + verb, columns);
+        options.printList(allAt(path(name) + ":" + verb, collection), columns);
     }
 
-    private void listAt(String path, Column... columns) {
+    private ArrayNode allAt(String path, String field) {
         ArrayNode all = JsonNodeFactory.instance.arrayNode();
         String token = "";
         do {
             JsonNode page = client.call("GET", path, "pageSize=1000&pageToken=" + token, null);
-            page.path(collection).forEach(all::add);
+            page.path(field).forEach(all::add);
             token = page.path("nextPageToken").asText();
         } while (!token.isEmpty());
-        if (options.json) {
-            out.println(all.toPrettyString());
-            return;
-        }
-        List<List<String>> rows = new ArrayList<>();
-        rows.add(Stream.of(columns).map(Column::heading).toList());
-        all.forEach(resource -> rows.add(Stream.of(columns)
-                .map(column ->
-                        JsonTables.cell(column.pointer(), resource.at(column.pointer()), options.context()::prefix))
-                .toList()));
-        JsonTables.print(rows, out);
+        return all;
     }
 
     void create(String name, Map<String, Object> settings) {
@@ -80,19 +75,20 @@ final class ResourceClient {
 
     /** Prints one field, which may have many lines. */
     void print(String name, String field) {
-        JsonNode resource = client.call("GET", path(name), null, null);
+        JsonNode resource = get(name);
         report(resource, resource.path(field).asText().stripTrailing().replaceAll("[\\p{Cc}&&[^\\n\\t]]", ""));
     }
 
+    JsonNode get(String name) {
+        return client.call("GET", path(name), null, null);
+    }
+
     void describe(String name) {
-        JsonNode resource = client.call("GET", path(name), null, null);
-        if (options.json) {
-            out.println(resource.toPrettyString());
-            return;
-        }
+        JsonNode resource = get(name);
+
         List<List<String>> rows = new ArrayList<>();
         JsonTables.flatten("", resource, rows);
-        JsonTables.print(rows, out);
+        options.print(resource, out -> JsonTables.print(rows, out));
     }
 
     /** @param done the first words of the sentence that reports success */
@@ -132,6 +128,6 @@ final class ResourceClient {
     }
 
     private void report(JsonNode reply, String forPeople) {
-        out.println(options.json ? reply.toPrettyString() : forPeople);
+        options.print(reply, out -> out.println(forPeople));
     }
 }

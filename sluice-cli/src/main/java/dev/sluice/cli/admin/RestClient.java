@@ -13,7 +13,9 @@ import org.jspecify.annotations.Nullable;
 /** Calls a server's REST API, and turns its errors into readable failures. */
 final class RestClient {
     private static final int CONNECT_TIMEOUT_MS = 10_000;
-    private static final int READ_TIMEOUT_MS = 60_000;
+
+    /** A server waits 60 s for members to confirm a command, and its answer must arrive first. */
+    private static final int READ_TIMEOUT_MS = 90_000;
 
     private final ObjectMapper mapper = new ObjectMapper();
     private final ServerEndpoint server;
@@ -59,7 +61,10 @@ final class RestClient {
                         + ". Give one in SLUICE_TOKEN or with --token-file.");
             }
             if (failed) {
-                throw new CommandFailure(reply.at("/error/message").asText("The server answered " + status));
+                String message = reply.at("/error/message").asText("The server answered " + status);
+                boolean pending =
+                        reply.at("/error/details").findValuesAsText("reason").contains("COMMAND_PENDING");
+                throw pending ? CommandFailure.pending(message) : new CommandFailure(message);
             }
             return reply;
         }

@@ -1,9 +1,19 @@
 package dev.sluice.cli.admin;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import dev.sluice.cli.admin.ResourceClient.Column;
+import dev.sluice.cli.kafka.KafkaOptions;
 import dev.sluice.cli.terminal.Terminal;
 import dev.sluice.cli.terminal.TextFile;
+import java.io.PrintWriter;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -47,6 +57,39 @@ final class ServerOptions {
 
     @Option(names = "--json", description = "Print the API's JSON.")
     boolean json;
+
+    /** Says whether the command is to work on Kafka and not on a server. */
+    boolean yieldsTo(KafkaOptions kafka) {
+        if (kafka.isGiven() && server != null) {
+            throw context().misuse("Ask either Kafka or --server, not both");
+        }
+        return kafka.isGiven();
+    }
+
+    /** Prints the reply as it is under {@code --json}, and otherwise for people. */
+    void print(JsonNode reply, Consumer<PrintWriter> forPeople) {
+        PrintWriter out = spec.commandLine().getOut();
+        if (json) {
+            out.println(reply.toPrettyString());
+        } else {
+            forPeople.accept(out);
+        }
+    }
+
+    void printList(ArrayNode all, Column... columns) {
+
+        List<List<String>> rows = new ArrayList<>();
+        rows.add(Stream.of(columns).map(Column::heading).toList());
+        all.forEach(resource -> rows.add(Stream.of(columns)
+                .map(column -> JsonTables.cell(column.pointer(), resource.at(column.pointer()), context()::prefix))
+                .toList()));
+        print(all, out -> JsonTables.print(rows, out));
+    }
+
+    /** Reports a command that has no reply. */
+    void printDone(String forPeople) {
+        print(JsonNodeFactory.instance.objectNode(), out -> out.println(forPeople));
+    }
 
     ResourceClient topics() {
         return new ResourceClient(this, "topic");

@@ -1,12 +1,15 @@
 package dev.sluice.cli.admin;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.sluice.Position;
 import dev.sluice.cli.admin.ResourceClient.Column;
+import dev.sluice.cli.kafka.KafkaOptions;
+import dev.sluice.cli.terminal.CommandFailure;
 import dev.sluice.cli.terminal.Converters;
-import java.time.Duration;
-import java.time.Instant;
-import java.time.OffsetDateTime;
+import dev.sluice.cli.terminal.Progress;
+import dev.sluice.cli.terminal.Terminal;
 import java.util.Map;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
@@ -17,51 +20,30 @@ import picocli.CommandLine.Parameters;
 
 @Command(
         name = "subscription",
-        description = "List, create, describe, seek and delete a server's subscriptions.",
+        description = {
+            "List, create, describe, seek, pause and delete subscriptions.",
+            "It works on a server, or with --kafka on library subscriptions, whether or not their members are running."
+        },
         synopsisSubcommandLabel = "COMMAND",
         footerHeading = "%nExamples:%n",
         footer = {
             "  sluice subscription create billing --topic orders --ordered --retain-acked",
-            "  sluice subscription seek billing --ago 2h"
+            "  sluice subscription seek billing --ago 2h",
+            "  sluice subscription describe billing --kafka localhost:9092",
+            "  sluice subscription seek billing --ago 2h --dry-run --kafka localhost:9092"
         })
 public final class SubscriptionCommand {
     private static final String NAME = "Its id, or its name in full.";
 
-    static final class SeekTarget {
-        @Option(names = "--time", paramLabel = "TIME", description = "To this time, such as 2026-08-24T10:00:00Z.")
-        @Nullable
-        OffsetDateTime time;
-
-        @Option(
-                names = "--ago",
-                paramLabel = "TIME",
-                converter = Converters.ToDuration.class,
-                description = "To this long before now, such as 90m.")
-        @Nullable
-        Duration ago;
-
-        @Option(names = "--snapshot", paramLabel = "NAME", description = "To this snapshot.")
-        @Nullable
-        String snapshot;
-
-        @Option(names = "--end", description = "Past the whole backlog, which is thereby dropped.")
-        boolean end;
-
-        Map<String, String> toRequest(ServerOptions server) {
-            if (snapshot != null) {
-                return Map.of("snapshot", server.context().fullName("snapshots", snapshot));
-            }
-            // Seek to tomorrow, since the server's clock may be ahead of this one. A future time acks only the messages
-            // that exist now.
-            Instant target = end
-                    ? Instant.now().plus(Duration.ofDays(1))
-                    : time != null ? time.toInstant() : Instant.now().minus(Objects.requireNonNull(ago));
-            return Map.of("time", target.toString());
+    @Command(
+            description = "List the project's subscriptions, or with --kafka a cluster's library subscriptions.",
+            sortOptions = false)
+    void list(@Mixin KafkaOptions kafka, @Mixin ServerOptions server) {
+        if (server.yieldsTo(kafka)) {
+            JsonNode all = new KafkaListings(kafka, Terminal.of(server.spec)).subscriptions();
+            server.print(all, out -> new StatusPrinter(out).list(all));
+            return;
         }
-    }
-
-    @Command(description = "List the project's subscriptions.")
-    void list(@Mixin ServerOptions server) {
         server.subscriptions()
                 .list(
                         new Column("SUBSCRIPTION", "/name"),
@@ -74,18 +56,58 @@ public final class SubscriptionCommand {
                         new Column("FILTER", "/filter"));
     }
 
-    @Command(description = "Create a subscription. It gets what is published from now on.", sortOptions = false)
+    @Command(
+            description = "Create a subscription. It gets what is published from now on, or from --from.",
+            sortOptions = false)
     void create(
             @Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name,
+            @Option(
+                            names = "--from",
+                            paramLabel = "WHERE",
+                            converter = Converters.ToPosition.class,
+                            description =
+                                    "Where it begins among the messages that the topic retains: earliest, latest (the default), an age such as 2h, or a time such as 2026-05-01T09:00:00Z.")
+                    @Nullable
+                    Position from,
             @Mixin SubscriptionSettings settings,
             @Mixin ServerOptions server) {
+        SeekTarget start = from == null || from.equals(Position.end()) ? null : SeekTarget.from(from, server.context());
         server.subscriptions().create(name, settings.toRequest(server.context()));
+        if (start != null) {
+            moveToStart(name, start, server);
+        }
     }
 
-    @Command(description = "Show a subscription's settings.")
+    /** Pub/Sub's API cannot create a subscription in the past, so that takes a second call. */
+    private static void moveToStart(String name, SeekTarget start, ServerOptions server) {
+        long earlier;
+        try {
+            earlier = new ServerSubscription(name, server)
+                    .seek(start, false)
+                    .path("replayed")
+                    .asLong();
+        } catch (CommandFailure e) {
+            throw new CommandFailure(
+                    "The subscription exists, but was not moved to --from. Do that with 'sluice subscription seek'. "
+                            + e.getMessage(),
+                    e);
+        }
+        Terminal.of(server.spec)
+                .note("It starts with " + Progress.count(earlier, "earlier message") + "."
+                        + (earlier == 0
+                                ? " A topic that a server made offers earlier messages only if it has a --retention."
+                                : ""));
+    }
+
+    @Command(description = "Show a subscription's settings, backlog, members and stuck keys.", sortOptions = false)
     void describe(
-            @Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name, @Mixin ServerOptions server) {
-        server.subscriptions().describe(name);
+            @Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name,
+            @Mixin KafkaOptions kafka,
+            @Mixin ServerOptions server) {
+        try (SubscriptionClient client = SubscriptionClient.of(name, kafka, server)) {
+            ObjectNode subscription = client.describe();
+            server.print(subscription, out -> new StatusPrinter(out).describe(subscription));
+        }
     }
 
     @Command(
@@ -94,8 +116,56 @@ public final class SubscriptionCommand {
     void seek(
             @Parameters(paramLabel = "SUBSCRIPTION", description = NAME) String name,
             @ArgGroup(multiplicity = "1") SeekTarget target,
+            @Option(
+                            names = "--dry-run",
+                            description = "Say how many messages would come again or be discarded, and change nothing.")
+                    boolean dryRun,
+            @Mixin KafkaOptions kafka,
             @Mixin ServerOptions server) {
-        server.subscriptions().act(name, "seek", target.toRequest(server), "Moved");
+        try (SubscriptionClient client = SubscriptionClient.of(name, kafka, server)) {
+            JsonNode effect = client.seek(target, dryRun);
+            String replayed = Progress.count(effect.path("replayed").asLong(), "acked message");
+            String discarded = Progress.count(effect.path("discarded").asLong(), "unacked message");
+            server.print(
+                    effect,
+                    out -> out.println(
+                            dryRun
+                                    ? "This seek would replay " + replayed + " and discard " + discarded
+                                            + ". Nothing was changed."
+                                    : "Moved subscription " + name + ". That replays " + replayed + " and discards "
+                                            + discarded + "."));
+            if (!effect.path("ackedMessagesKept").asBoolean() && !target.end && target.snapshot == null) {
+                Terminal.of(server.spec)
+                        .note(
+                                "Neither the subscription nor its topic retains acked messages, so none can be replayed.");
+            }
+        }
+    }
+
+    @Command(
+            description =
+                    "Stop a library subscription's deliveries, also in members that start later. Running calls finish.",
+            sortOptions = false)
+    void pause(
+            @Parameters(paramLabel = "SUBSCRIPTION") String name,
+            @Mixin KafkaOptions kafka,
+            @Mixin ServerOptions server) {
+        try (SubscriptionClient client = SubscriptionClient.of(name, kafka, server)) {
+            client.setPaused(true);
+            server.printDone(
+                    "Paused subscription " + name + ". It delivers nothing until 'sluice subscription resume'.");
+        }
+    }
+
+    @Command(description = "Let a paused library subscription deliver again.", sortOptions = false)
+    void resume(
+            @Parameters(paramLabel = "SUBSCRIPTION") String name,
+            @Mixin KafkaOptions kafka,
+            @Mixin ServerOptions server) {
+        try (SubscriptionClient client = SubscriptionClient.of(name, kafka, server)) {
+            client.setPaused(false);
+            server.printDone("Resumed subscription " + name + ".");
+        }
     }
 
     @Command(description = "Replace a subscription's push settings. Its backlog stays.", sortOptions = false)

@@ -1,6 +1,8 @@
 package dev.sluice.cli.admin;
 
 import dev.sluice.cli.admin.ResourceClient.Column;
+import dev.sluice.cli.kafka.KafkaOptions;
+import dev.sluice.cli.terminal.Terminal;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -10,12 +12,24 @@ import picocli.CommandLine.Parameters;
         description = "List, create, describe and delete a server's topics.",
         synopsisSubcommandLabel = "COMMAND",
         footerHeading = "%nExamples:%n",
-        footer = {"  sluice topic create orders --retention 14d", "  sluice topic list --json"})
+        footer = {
+            "  sluice topic create orders --retention 14d",
+            "  sluice topic list --json",
+            "  sluice topic list --kafka localhost:9092"
+        })
 public final class TopicCommand {
     private static final String NAME = "Its id, or its name in full.";
 
-    @Command(description = "List the project's topics.")
-    void list(@Mixin ServerOptions server) {
+    @Command(description = "List the project's topics, or with --kafka a cluster's.", sortOptions = false)
+    void list(@Mixin KafkaOptions kafka, @Mixin ServerOptions server) {
+        if (server.yieldsTo(kafka)) {
+            server.printList(
+                    new KafkaListings(kafka, Terminal.of(server.spec)).topics(),
+                    new Column("TOPIC", "/name"),
+                    new Column("PARTITIONS", "/partitions"),
+                    new Column("REPLICAS", "/replicas"));
+            return;
+        }
         server.topics()
                 .list(
                         new Column("TOPIC", "/name"),

@@ -167,6 +167,9 @@ public final class ConsumeCommand implements Callable<Integer> {
             // After a kill -9 the next run waits this long for its partitions.
             settings.putIfAbsent("session.timeout.ms", "10000");
         }
+        // This is the name by which 'subscription describe' tells members apart.
+        settings.putIfAbsent(
+                "client.id", "sluice-consume-" + ProcessHandle.current().pid());
         var subscription = source.subscription(settings, terminal)
                 .retry(backoff, backoff.multipliedBy(60))
                 .delay(delay)

@@ -61,8 +61,7 @@ final class ExecSink implements MessageSink {
         try {
             int status = command.run(message);
             if (status == 0) {
-                message.ack();
-                return true;
+                return message.ack();
             }
             if ((status == NOT_FOUND || status == NOT_EXECUTABLE) && stopIfNeverRan(status)) {
                 message.release();

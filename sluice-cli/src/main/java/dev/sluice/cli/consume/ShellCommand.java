@@ -1,5 +1,6 @@
 package dev.sluice.cli.consume;
 
+import dev.sluice.Delivery;
 import dev.sluice.Message;
 import dev.sluice.cli.terminal.BackgroundTasks;
 import dev.sluice.cli.terminal.CommandFailure;
@@ -17,6 +18,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.regex.Pattern;
@@ -41,6 +43,7 @@ final class ShellCommand {
     private static final Pattern TRACE_TEXT = Pattern.compile("[ -~]{1,512}");
 
     private final Set<Process> running = ConcurrentHashMap.newKeySet();
+    private final RunningCommands commands = new RunningCommands();
     private final String text;
     private final MessageFormatter format;
     private final Duration timeout;
@@ -54,7 +57,16 @@ final class ShellCommand {
     }
 
     /** Returns its exit status. */
-    int run(Message<byte[], byte[]> message) throws IOException, InterruptedException {
+    int run(Delivery<byte[], byte[]> message) throws IOException, InterruptedException {
+        try {
+            commands.enter(message);
+            return runProcess(message);
+        } finally {
+            commands.leave(message);
+        }
+    }
+
+    private int runProcess(Delivery<byte[], byte[]> message) throws IOException, InterruptedException {
         Process process = prepare(message).start();
         running.add(process);
         CompletableFuture<Void> deadline =
@@ -64,6 +76,7 @@ final class ShellCommand {
                 kill(process);
             }
         });
+        Future<?> watch = commands.whenOverdue(message, () -> kill(process));
         try {
             if (terminal.isInteractive()) {
                 relay(process);
@@ -76,6 +89,7 @@ final class ShellCommand {
             return status;
         } finally {
             deadline.complete(null);
+            watch.cancel(false);
             kill(process);
             running.remove(process);
         }
@@ -83,6 +97,7 @@ final class ShellCommand {
 
     void killAll() {
         running.forEach(ShellCommand::kill);
+        commands.close();
     }
 
     private ProcessBuilder prepare(Message<byte[], byte[]> message) {

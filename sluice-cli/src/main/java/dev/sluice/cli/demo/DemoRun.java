@@ -18,6 +18,7 @@ import dev.sluice.embedded.EmbeddedKafka;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
@@ -87,7 +88,7 @@ final class DemoRun {
                 new LineProducer(Map.of(KafkaOptions.SERVERS, kafka.bootstrapServers()), TOPIC, 1, 1 << 20)) {
             for (long i = 0; i < total && !stop.isDone(); i++) {
                 byte[] account = ("account-" + i % ACCOUNTS).getBytes(UTF_8);
-                publisher.send(i + 1, account, String.valueOf(i / ACCOUNTS).getBytes(UTF_8));
+                publisher.send(i + 1, account, String.valueOf(i / ACCOUNTS).getBytes(UTF_8), List.of());
             }
         }
     }

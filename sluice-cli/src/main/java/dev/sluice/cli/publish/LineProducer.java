@@ -1,5 +1,6 @@
 package dev.sluice.cli.publish;
 
+import com.google.common.base.Utf8;
 import dev.sluice.cli.terminal.BackgroundTasks;
 import dev.sluice.cli.terminal.Progress;
 import java.time.Duration;
@@ -20,6 +21,7 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.jspecify.annotations.Nullable;
 
@@ -33,6 +35,8 @@ import org.jspecify.annotations.Nullable;
 public final class LineProducer implements AutoCloseable {
     // The most bytes that a batch of one record holds besides the key and the value.
     private static final int RECORD_OVERHEAD = 100;
+    // The most bytes that a header's two lengths take.
+    private static final int HEADER_OVERHEAD = 10;
     static final int MAX_REQUEST = 11 << 20;
     private static final int BATCH_MEMORY = 16 << 20;
     private static final String DELIVERY_TIMEOUT = "delivery.timeout.ms";
@@ -72,22 +76,28 @@ public final class LineProducer implements AutoCloseable {
         var unused = BackgroundTasks.call("sluice-timeout", () -> enforce(timeoutMillis));
     }
 
-    /** The most bytes that a key and its value may have together. */
+    /** The most bytes that a key, its value and its headers may have together. */
     int maxMessage() {
         return maxMessage;
     }
 
     /** Returns false, and sends nothing, once a line has failed or this is closed. */
-    public synchronized boolean send(long line, byte @Nullable [] key, byte[] value) throws InvalidLineException {
+    public synchronized boolean send(long line, byte @Nullable [] key, byte @Nullable [] value, List<Header> headers)
+            throws InvalidLineException {
         if (closed || failure.isDone()) {
             return false;
         }
-        if (key != null && key.length + value.length > maxMessage) {
-            throw new InvalidLineException(
-                    "is, with its key, longer than the topic's limit of " + Progress.count(maxMessage, "byte"));
+        long size = length(key) + length(value);
+        for (Header header : headers) {
+            size += HEADER_OVERHEAD + Utf8.encodedLength(header.key()) + length(header.value());
+        }
+        if (size > maxMessage) {
+            throw new InvalidLineException("is, with its key" + (headers.isEmpty() ? "" : " and headers")
+                    + ", longer than the topic's limit of " + Progress.count(maxMessage, "byte"));
         }
         try {
-            var unused = producer.send(new ProducerRecord<>(topic, key, value), (metadata, e) -> settle(line, e));
+            var unused = producer.send(
+                    new ProducerRecord<>(topic, null, key, value, headers), (metadata, e) -> settle(line, e));
         } catch (IllegalStateException | KafkaException e) {
             if (failure.isDone()) {
                 return false;
@@ -97,6 +107,10 @@ public final class LineProducer implements AutoCloseable {
         sent.incrementAndGet();
         lastLine = line;
         return true;
+    }
+
+    private static long length(byte @Nullable [] bytes) {
+        return bytes == null ? 0 : bytes.length;
     }
 
     private void settle(long line, @Nullable Exception e) {

@@ -12,6 +12,7 @@ final class LineReader {
     private static final byte[] UTF_8_MARK = {(byte) 0xEF, (byte) 0xBB, (byte) 0xBF};
 
     private final InputStream in;
+    private final int maxMessage;
     private final int maxLength;
 
     /** Null if lines need not be text. */
@@ -25,9 +26,10 @@ final class LineReader {
     private long number;
     private volatile long bytesRead;
 
-    LineReader(InputStream in, int maxLength, boolean raw) {
+    LineReader(InputStream in, LineFormat format, int maxMessage, boolean raw) {
         this.in = in;
-        this.maxLength = maxLength;
+        this.maxMessage = maxMessage;
+        maxLength = format.maxLine(maxMessage);
         text = raw ? null : new TextValidator();
     }
 
@@ -45,7 +47,7 @@ final class LineReader {
             if (to - from > maxLength) {
                 inOverlongLine = lineEnd == end;
                 throw new InvalidLineException(
-                        "is longer than the topic's limit of " + Progress.count(maxLength, "byte"));
+                        "is longer than the topic's limit of " + Progress.count(maxMessage, "byte"));
             }
             // This is not an InvalidLineException, which could be skipped: other parts of a binary input would then
             // pass for text.

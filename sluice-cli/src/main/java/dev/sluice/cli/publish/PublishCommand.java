@@ -17,9 +17,12 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicLong;
+import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -36,7 +39,12 @@ import picocli.CommandLine.Spec;
         },
         sortOptions = false,
         footerHeading = "%nExamples:%n",
-        footer = {"  sluice publish orders orders.jsonl --key customer", "  tail -f app.log | sluice publish logs"})
+        footer = {
+            "  sluice publish orders orders.jsonl --key customer",
+            "  tail -f app.log | sluice publish logs",
+            "  echo 'ann:paid' | sluice publish orders -K : -H source=manual",
+            "  sluice publish orders-copy saved.jsonl --json"
+        })
 public final class PublishCommand implements Callable<Integer> {
     @Spec
     CommandSpec spec;
@@ -47,13 +55,8 @@ public final class PublishCommand implements Callable<Integer> {
     @Parameters(index = "1", arity = "0..1", paramLabel = "FILE", description = "The file (default: standard input).")
     Path file = Path.of("-");
 
-    @Option(
-            names = "--key",
-            paramLabel = "FIELD",
-            description = "Read JSON Lines, and key each by this field; /customer/id names a nested one."
-                    + " Messages with the same key keep their order.")
-    @Nullable
-    String key;
+    @Mixin
+    FormatOptions formatOptions;
 
     @Option(names = "--skip-bad-lines", description = "Name each bad line and go on, instead of stopping at the first.")
     boolean skipBadLines;
@@ -77,6 +80,8 @@ public final class PublishCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         Terminal terminal = Terminal.of(spec);
+        LineFormat format = formatOptions.format();
+        List<Header> headers = formatOptions.headers();
         if (Files.isDirectory(file) && !readsStandardInput()) {
             throw new CommandFailure("Cannot read " + file + ": it is a folder");
         }
@@ -86,10 +91,10 @@ public final class PublishCommand implements Callable<Integer> {
             long size = channel == null ? 0 : remaining(channel);
             if (channel != null && size > 0 && !raw) {
                 long start = channel.position();
-                new LineReader(in, LineProducer.MAX_REQUEST, false).checkRest();
+                new LineReader(in, format, LineProducer.MAX_REQUEST, false).checkRest();
                 channel.position(start);
             }
-            return publish(terminal, in, size);
+            return publish(terminal, in, size, format, headers);
         } catch (IOException e) {
             throw cannotRead(e);
         }
@@ -108,10 +113,10 @@ public final class PublishCommand implements Callable<Integer> {
         return CommandFailure.cannotRead(readsStandardInput() ? "standard input" : file, e);
     }
 
-    private int publish(Terminal terminal, InputStream in, long size) {
+    private int publish(Terminal terminal, InputStream in, long size, LineFormat format, List<Header> headers) {
         LineProducer producer = connect(terminal);
-        LineReader lines = new LineReader(in, producer.maxMessage(), raw);
-        var reading = BackgroundTasks.call("sluice-input", () -> sendAll(terminal, lines, producer));
+        LineReader lines = new LineReader(in, format, producer.maxMessage(), raw);
+        var reading = BackgroundTasks.call("sluice-input", () -> sendAll(terminal, lines, format, headers, producer));
         boolean interrupted;
         try (var unused = Progress.show(
                         terminal,
@@ -147,19 +152,22 @@ public final class PublishCommand implements Callable<Integer> {
     }
 
     /** Returns whether it came to the end of the input. */
-    private boolean sendAll(Terminal terminal, LineReader lines, LineProducer producer) {
-        JsonKeyExtractor keyExtractor = key == null ? null : new JsonKeyExtractor(key);
+    private boolean sendAll(
+            Terminal terminal, LineReader lines, LineFormat format, List<Header> added, LineProducer producer) {
         while (true) {
             try {
                 byte[] line = lines.next();
                 if (line == null) {
                     return true;
                 }
-                if (!producer.send(lines.number(), keyExtractor == null ? null : keyExtractor.keyOf(line), line)) {
+                LineFormat.Content content = format.read(line);
+                List<Header> headers = new ArrayList<>(content.headers());
+                headers.addAll(added);
+                if (!producer.send(lines.number(), content.key(), content.value(), headers)) {
                     return false;
                 }
             } catch (InvalidLineException e) {
-                terminal.note("sluice: line " + lines.number() + " " + e.getMessage());
+                terminal.note("sluice: line " + lines.number() + " " + Terminal.plain(String.valueOf(e.getMessage())));
                 if (!skipBadLines) {
                     return false;
                 }

@@ -6,17 +6,38 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
+import org.jspecify.annotations.Nullable;
 
 /** A failure whose message is all that the user needs. */
 public final class CommandFailure extends RuntimeException {
     private static final long serialVersionUID = 1;
 
+    private final int exitStatus;
+
     public CommandFailure(String message) {
-        super(message);
+        this(message, null, ExitStatus.FAILED);
     }
 
     public CommandFailure(String message, Throwable cause) {
+        this(message, cause, ExitStatus.FAILED);
+    }
+
+    private CommandFailure(String message, @Nullable Throwable cause, int exitStatus) {
         super(message, cause);
+        this.exitStatus = exitStatus;
+    }
+
+    /** A command that was not confirmed in time, and that must not be taken for one that changed nothing. */
+    public static CommandFailure pending(String message) {
+        return new CommandFailure(
+                "Pending. " + message.replaceFirst("\\.$", "")
+                        + ". Look with 'sluice subscription describe' before you send it again.",
+                null,
+                ExitStatus.PENDING);
+    }
+
+    public int exitStatus() {
+        return exitStatus;
     }
 
     /** The library puts this text in dead letters and in the status, where a class name would tell the user nothing. */

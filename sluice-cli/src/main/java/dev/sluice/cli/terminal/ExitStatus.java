@@ -9,6 +9,9 @@ public final class ExitStatus {
     /** The doctor has found something to change. */
     public static final int NEEDS_ACTION = 3;
 
+    /** A command is stored and will take effect, but is not confirmed yet. */
+    public static final int PENDING = 4;
+
     /** Stopped by a signal before the job was done. */
     public static final int INTERRUPTED = 130;
 

@@ -89,6 +89,11 @@ public final class Terminal {
         return Target.valueOf(System.getProperty(property, Target.FILE.name()));
     }
 
+    /** Makes text safe to print. A key or an error is untrusted, and could hold control characters that a terminal obeys. */
+    public static String plain(String text) {
+        return text.replaceAll("\\p{Cc}", " ");
+    }
+
     public InputStream in() {
         return in;
     }
