@@ -66,7 +66,7 @@ public final class ReportFields {
     private static Map<String, Object> totals(String name, Description description) {
         Diagnosis diagnosis = description.diagnosis();
         Optional<String> reason =
-                diagnosis.findings().stream().map(Finding::what).findFirst();
+                diagnosis.findings().stream().filter(finding -> finding.kind() != Diagnosis.Kind.OCCASIONAL_REPEAT).map(Finding::what).findFirst();
         Map<String, Object> summary = new LinkedHashMap<>();
         summary.put("id", name);
         summary.put(
