@@ -1,14 +1,17 @@
 package dev.sluice.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.embedded.KafkaExtension;
 import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -80,15 +83,27 @@ class AdminCommandsTest {
         ok("subscription create billing --project s --topic orders --ordered --exactly-once --filter attributes:paid"
                 + " --ack-deadline 2m --min-backoff 500ms --max-backoff 1m --dead-letter dead --max-attempts 7"
                 + " --retention 1h --retain-acked --expire-after never --label a=b");
-        assertThat(json("subscription describe billing --project s")).isEqualTo(new ObjectMapper().readTree("""
+        assertThat(((ObjectNode) json("subscription describe billing --project s")).<JsonNode>without("status"))
+                .isEqualTo(new ObjectMapper().readTree("""
                 {"name": "projects/s/subscriptions/billing", "topic": "projects/s/topics/orders", "pushConfig": {},
                  "ackDeadlineSeconds": 120, "retainAckedMessages": true, "messageRetentionDuration": "3600s",
                  "labels": {"a": "b"}, "enableMessageOrdering": true, "expirationPolicy": {}, "filter": "attributes:paid",
                  "deadLetterPolicy": {"deadLetterTopic": "projects/s/topics/dead", "maxDeliveryAttempts": 7},
                  "retryPolicy": {"minimumBackoff": "0.500s", "maximumBackoff": "60s"},
                  "enableExactlyOnceDelivery": true, "state": "ACTIVE"}"""));
-        assertThat(ok("subscription list --project s").lines().get(1).split(" +"))
-                .containsExactly("billing", "orders", "ACTIVE", "120s", "yes", "yes", "dead", "attributes:paid");
+        await().untilAsserted(() -> assertThat(
+                        ok("subscription list --project s").lines().get(1).split(" +"))
+                .containsExactly(
+                        "billing",
+                        "orders",
+                        "ACTIVE",
+                        "120s",
+                        "yes",
+                        "yes",
+                        "dead",
+                        "attributes:paid",
+                        "healthy",
+                        "0"));
         ok("subscription delete billing --project s");
         assertThat(json("subscription list --project s")).isEmpty();
     }
@@ -109,6 +124,34 @@ class AdminCommandsTest {
         ok("subscription seek replay --time 2001-01-01T00:00:00+01:00");
         assertThat(pull("replay")).hasSize(1);
         assertThat(sluice("subscription seek replay --snapshot absent").err()).contains("(resource=absent)");
+    }
+
+    @Test
+    void aLibrarySubscriptionLooksTheSameThroughAServerAndInKafka(EmbeddedKafka kafka) throws Exception {
+        String on = " --kafka " + kafka.bootstrapServers();
+        String group = "projects/local/groups/twofold";
+        Run.sluice("publish twofold --partitions 1" + on, "a\nb\nc\n");
+        Run.sluice("consume twofold --subscription twofold --count 1" + on);
+        ok("subscription pause " + group);
+
+        JsonNode direct = new ObjectMapper()
+                .readTree(
+                        Run.sluice("subscription describe twofold --json" + on).out());
+        JsonNode served = json("subscription describe " + group);
+        for (String field : List.of(
+                "summary/health", "summary/reason", "summary/topics", "paused", "backlog", "partitions/0/lag")) {
+            assertThat(served.requiredAt("/status/" + field).toString())
+                    .isEqualTo(direct.requiredAt("/status/" + field).toString());
+        }
+        assertThat(json("doctor " + group)
+                        .requiredAt("/findings/0/facts/backlog")
+                        .doubleValue())
+                .isEqualTo(2);
+        assertThat(ok("subscription seek " + group + " --beginning --dry-run").out())
+                .contains("replay 1 acked")
+                .isEqualTo(Run.sluice("subscription seek twofold --beginning --dry-run" + on)
+                        .out());
+        ok("subscription resume " + group);
     }
 
     @Test

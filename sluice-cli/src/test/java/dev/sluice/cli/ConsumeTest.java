@@ -110,6 +110,18 @@ class ConsumeTest extends TopicTest {
     }
 
     @Test
+    void aSeekReachesAMemberThatIsRunning() {
+        publish("", List.of("a", "b"));
+        Run member = Run.start("consume " + topic + " --subscription " + topic + atKafka)
+                .awaitOut("a\nb\n"::equals);
+        Run seeker = Run.sluice(
+                "consume " + topic + " --subscription " + topic + " --from 1 --seek --until-empty" + atKafka);
+        assertThat(seeker.status()).as(seeker.err()).isZero();
+        member.awaitOut(out -> (out + seeker.out()).equals("a\nb\nb\n"));
+        assertThat(member.stop()).isZero();
+    }
+
+    @Test
     void partitionsAndPatternsChooseWhatIsRead() {
         kafka.createTopic(topic, 3);
         kafka.createTopic(topic + ".more", 1);

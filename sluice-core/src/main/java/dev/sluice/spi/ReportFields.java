@@ -65,8 +65,10 @@ public final class ReportFields {
 
     private static Map<String, Object> totals(String name, Description description) {
         Diagnosis diagnosis = description.diagnosis();
-        Optional<String> reason =
-                diagnosis.findings().stream().filter(finding -> finding.kind() != Diagnosis.Kind.OCCASIONAL_REPEAT).map(Finding::what).findFirst();
+        Optional<String> reason = diagnosis.findings().stream()
+                .filter(finding -> finding.kind() != Diagnosis.Kind.OCCASIONAL_REPEAT)
+                .map(Finding::what)
+                .findFirst();
         Map<String, Object> summary = new LinkedHashMap<>();
         summary.put("id", name);
         summary.put(

@@ -45,6 +45,9 @@ final class JsonTables {
         if (value.isBoolean()) {
             return value.asBoolean() ? "yes" : "no";
         }
+        if (path.endsWith("/summary/health")) {
+            return word(value);
+        }
         if (path.endsWith("Seconds")) {
             return value.asText() + "s";
         }

@@ -3,8 +3,10 @@ package dev.sluice.cli.admin;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -36,13 +38,24 @@ final class ResourceClient {
         options.printList(all(), columns);
     }
 
-    ArrayNode all() {
+    private ArrayNode all() {
         return allAt("/v1/projects/" + options.project + "/" + collection, collection);
     }
 
-    /** Returns the rows of the project's overview of subscriptions. */
-    ArrayNode overview() {
-        return allAt("/v1/projects/" + options.project + ":overview", "subscriptions");
+    /** Lists subscriptions, each with as much of its status as the server's overview has. */
+    void listWithHealth(Column... columns) {
+        Map<String, JsonNode> summaries = new HashMap<>();
+        allAt("/v1/projects/" + options.project + ":overview", collection)
+                .forEach(summary -> summaries.put(summary.path("name").asText(), summary));
+        ArrayNode all = all();
+        for (JsonNode subscription : all) {
+            JsonNode summary = summaries.get(subscription.path("name").asText());
+            if (summary != null) {
+                ObjectNode status = subscription.withObjectProperty("status").set("summary", summary);
+                summary.optional("backlog").ifPresent(backlog -> status.set("backlog", backlog));
+            }
+        }
+        options.printList(all, columns);
     }
 
     /** Calls a custom method of one resource, and prints the list that it returns. */

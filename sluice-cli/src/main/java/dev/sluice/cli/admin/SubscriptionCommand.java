@@ -45,7 +45,7 @@ public final class SubscriptionCommand {
             return;
         }
         server.subscriptions()
-                .list(
+                .listWithHealth(
                         new Column("SUBSCRIPTION", "/name"),
                         new Column("TOPIC", "/topic"),
                         new Column("STATE", "/state"),
@@ -53,7 +53,9 @@ public final class SubscriptionCommand {
                         new Column("ORDERED", "/enableMessageOrdering"),
                         new Column("EXACTLY-ONCE", "/enableExactlyOnceDelivery"),
                         new Column("DEAD-LETTERS", "/deadLetterPolicy/deadLetterTopic"),
-                        new Column("FILTER", "/filter"));
+                        new Column("FILTER", "/filter"),
+                        new Column("HEALTH", "/status/summary/health"),
+                        new Column("BACKLOG", "/status/backlog"));
     }
 
     @Command(

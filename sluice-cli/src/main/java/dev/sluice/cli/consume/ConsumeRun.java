@@ -10,6 +10,7 @@ import dev.sluice.cli.terminal.Terminal;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** One run of {@code consume}: drains a subscriber into a sink until something ends it, closes it, and reports. */
@@ -83,9 +84,13 @@ final class ConsumeRun {
     }
 
     private static String trouble(Status status) {
+        // Intake also pauses while the sink is busy, which is no news.
+        Optional<String> idle = status.intakePaused()
+                .filter(reason -> status.outstanding() == 0)
+                .map(reason -> " (" + reason + ")");
         return status.outage()
                 .map(outage -> ". " + OutageNotice.since(outage))
-                .orElse(status.healthy() ? "" : " (trouble: see above)");
+                .orElse(status.healthy() ? idle.orElse("") : " (trouble: see above)");
     }
 
     private static String setbacks(Status status) {

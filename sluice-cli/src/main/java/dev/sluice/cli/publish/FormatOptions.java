@@ -1,12 +1,9 @@
 package dev.sluice.cli.publish;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
-import org.apache.kafka.common.header.Header;
-import org.apache.kafka.common.header.internals.RecordHeader;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -43,6 +40,13 @@ final class FormatOptions {
     List<String> headers = new ArrayList<>();
 
     LineFormat format() {
+        return headers.isEmpty()
+                ? lineFormat()
+                : new AddedHeadersFormat(
+                        lineFormat(), headers.stream().map(this::header).toList());
+    }
+
+    private LineFormat lineFormat() {
         if (Stream.of(key != null, separator != null, json)
                         .filter(given -> given)
                         .count()
@@ -61,17 +65,12 @@ final class FormatOptions {
         return json ? new MessageJsonFormat() : LineFormat.VALUE;
     }
 
-    List<Header> headers() {
-        return headers.stream().map(this::header).toList();
-    }
-
-    private Header header(String text) {
+    private Map.Entry<String, String> header(String text) {
         int equals = text.indexOf('=');
         if (equals < 1) {
             throw misuse("--header takes NAME=VALUE, not '" + text + "'");
         }
-        return new RecordHeader(
-                text.substring(0, equals), text.substring(equals + 1).getBytes(UTF_8));
+        return Map.entry(text.substring(0, equals), text.substring(equals + 1));
     }
 
     private ParameterException misuse(String problem) {

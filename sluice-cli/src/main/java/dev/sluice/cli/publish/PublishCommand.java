@@ -17,12 +17,9 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicLong;
-import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -81,7 +78,7 @@ public final class PublishCommand implements Callable<Integer> {
     public Integer call() {
         Terminal terminal = Terminal.of(spec);
         LineFormat format = formatOptions.format();
-        List<Header> headers = formatOptions.headers();
+
         if (Files.isDirectory(file) && !readsStandardInput()) {
             throw new CommandFailure("Cannot read " + file + ": it is a folder");
         }
@@ -94,7 +91,7 @@ public final class PublishCommand implements Callable<Integer> {
                 new LineReader(in, format, LineProducer.MAX_REQUEST, false).checkRest();
                 channel.position(start);
             }
-            return publish(terminal, in, size, format, headers);
+            return publish(terminal, in, size, format);
         } catch (IOException e) {
             throw cannotRead(e);
         }
@@ -113,10 +110,10 @@ public final class PublishCommand implements Callable<Integer> {
         return CommandFailure.cannotRead(readsStandardInput() ? "standard input" : file, e);
     }
 
-    private int publish(Terminal terminal, InputStream in, long size, LineFormat format, List<Header> headers) {
+    private int publish(Terminal terminal, InputStream in, long size, LineFormat format) {
         LineProducer producer = connect(terminal);
         LineReader lines = new LineReader(in, format, producer.maxMessage(), raw);
-        var reading = BackgroundTasks.call("sluice-input", () -> sendAll(terminal, lines, format, headers, producer));
+        var reading = BackgroundTasks.call("sluice-input", () -> sendAll(terminal, lines, format, producer));
         boolean interrupted;
         try (var unused = Progress.show(
                         terminal,
@@ -152,8 +149,7 @@ public final class PublishCommand implements Callable<Integer> {
     }
 
     /** Returns whether it came to the end of the input. */
-    private boolean sendAll(
-            Terminal terminal, LineReader lines, LineFormat format, List<Header> added, LineProducer producer) {
+    private boolean sendAll(Terminal terminal, LineReader lines, LineFormat format, LineProducer producer) {
         while (true) {
             try {
                 byte[] line = lines.next();
@@ -161,9 +157,8 @@ public final class PublishCommand implements Callable<Integer> {
                     return true;
                 }
                 LineFormat.Content content = format.read(line);
-                List<Header> headers = new ArrayList<>(content.headers());
-                headers.addAll(added);
-                if (!producer.send(lines.number(), content.key(), content.value(), headers)) {
+
+                if (!producer.send(lines.number(), content.key(), content.value(), content.headers())) {
                     return false;
                 }
             } catch (InvalidLineException e) {
