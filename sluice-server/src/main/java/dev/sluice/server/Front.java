@@ -39,7 +39,6 @@ final class Front {
                 new Door(options.access(), browserGuard(options), options.declared()),
                 gate,
                 new IssuerPages(issuer, workers.calls().reads()),
-                options.project(),
                 options.memory());
         workers.every(RECHECK, front::endStalledCalls);
         if (enforced) {

@@ -179,7 +179,7 @@ class HealthTest {
 
     @Test
     void theOverviewPagesThroughAllProjectsWorstFirst() {
-        String topic = pubsub.topic();
+        String topic = pubsub.topic("projects/z/topics/orders");
         String quiet = pubsub.topic();
         List<String> healthy = Stream.of(
                         "a/subscriptions/paged-1", "b/subscriptions/paged-2", "b/subscriptions/paged-3")
@@ -190,7 +190,7 @@ class HealthTest {
                 topic, settings -> withLongBackoff(settings).setName("projects/z/subscriptions/paged-5"));
         pubsub.publishKeyed(topic, "k", numbers(200));
         pubsub.nack(stuck, pubsub.pullOne(stuck));
-        operator.awaitRow(stuck, Health.NEEDS_ACTION);
+        assertThat(operator.awaitRow(stuck, Health.NEEDS_ACTION).getReason()).contains("offset 0 of partition ");
         operator.awaitRow(waiting, Health.NOTICE);
 
         List<String> names = new ArrayList<>();

@@ -4,6 +4,7 @@ import static dev.sluice.server.Awaiting.until;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.Ordering;
 import dev.sluice.Sluice;
 import dev.sluice.Subscriber;
 import dev.sluice.embedded.EmbeddedKafka;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
@@ -98,6 +100,7 @@ class LibrarySubscriptionsTest {
             assertThat(row.getTopicsList()).containsExactly(topic);
             assertThat(operator.diagnose(name).getFindings(0).getKind()).isEqualTo("STUCK_KEY");
             assertThat(operator.letters(name, "").getTotal()).isZero();
+            assertThat(operator.status(name).hasWaitingDeadLetters()).isTrue();
 
             operator.assertRefused(name + ":deadLetter", "{'offset': 7}", 400, "FAILED_PRECONDITION");
             operator.deadLetter(name, 0, 0);
@@ -125,16 +128,29 @@ class LibrarySubscriptionsTest {
 
     @Test
     void peekLeavesOutTheAckedMessagesBetweenThoseOfAParkedKey() {
+        String behind = parkKey(Ordering.KEY);
+        assertThat(operator.peekAll(name, 500)).hasSize(2_001).containsOnly("bad", behind);
+    }
+
+    @Test
+    void peekRefusesToGuessWhichMessagesAParkedKeyHasUnderTheApplicationsOwnOrdering() {
+        parkKey(Ordering.by("own", ConsumerRecord::key));
+        operator.assertRefused(name + ":peek", "", 400, "only its members can tell");
+    }
+
+    /** Returns the text of the messages that wait behind the bad one. */
+    private String parkKey(Ordering ordering) {
         produce("stuck", 1, "bad");
         String behind = "b".repeat(1_000);
         for (int i = 0; i < 4; i++) {
             produce("stuck", 500, behind);
             produce("other", 10, "fine");
         }
-        try (Subscriber member = subscription(topic).readAhead(1 << 20).start(this::handle)) {
+        try (Subscriber member =
+                subscription(topic).ordering(ordering).readAhead(1 << 20).start(this::handle)) {
             until(() -> handled.size() == 40 && member.status().parkedKeys() == 1);
         }
-        assertThat(operator.peekAll(name, 500)).hasSize(2_001).containsOnly("bad", behind);
+        return behind;
     }
 
     @Test

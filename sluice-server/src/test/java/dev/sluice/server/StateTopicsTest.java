@@ -1,12 +1,17 @@
 package dev.sluice.server;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.DeadLetterQueue;
 import dev.sluice.SluiceException;
 import dev.sluice.Subscriber;
 import dev.sluice.embedded.EmbeddedKafka;
 import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -61,7 +66,16 @@ class StateTopicsTest {
         })) {
             Library.drain(subscriber);
         }
-        assertThatThrownBy(() -> subscription.deadLetters("dead").redrive(letter -> true))
-                .hasMessageContainingAll("_sluice-redrives", "cleanup.policy=compact");
+        // The redrive stays on record in the command topic, since the topic of redrives would lose it.
+        DeadLetterQueue letters = subscription.deadLetters("dead");
+        assertThat(letters.redrive(letter -> true).sent()).hasSize(1);
+        assertThat(letters.redrive(letter -> true).skipped()).hasSize(1);
+        TopicPartition redrives = new TopicPartition("_sluice-redrives", 0);
+        assertThat(StockKafka.admin(
+                                kafka,
+                                admin -> admin.listOffsets(Map.of(redrives, OffsetSpec.latest()))
+                                        .partitionResult(redrives))
+                        .offset())
+                .isZero();
     }
 }

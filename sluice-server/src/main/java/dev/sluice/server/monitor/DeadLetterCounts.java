@@ -66,7 +66,8 @@ final class DeadLetterCounts {
     OptionalLong waiting(String group, String log, Supplier<DeadLetterQueue> queue) {
         Optional<TopicDescription> topic = admin.describe(log);
         if (topic.isEmpty()) {
-            return OptionalLong.empty();
+            // The library creates it for the first letter.
+            return OptionalLong.of(0);
         }
         Map<TopicPartition, Long> ends = ends(topic.get());
         List<Map<TopicPartition, Long>> offsets = List.of(

@@ -155,10 +155,20 @@ final class Findings {
         all.add(Finding.newBuilder()
                 .setKind(found)
                 .setNeedsAction(needsAction)
-                .setWhat(what)
+                .setWhat(withoutHiddenTopic(what))
                 .setAdvice(advice)
                 .setFacts(value(facts).getStructValue())
                 .build());
+    }
+
+    /** The Kafka topic behind a topic of another project has a name that its users have never seen. */
+    private String withoutHiddenTopic(String text) {
+        return seen.target()
+                .entry()
+                .map(entry -> entry.source().log())
+                .filter(Targets::isHidden)
+                .map(log -> text.replace(log + "-", "partition "))
+                .orElse(text);
     }
 
     private static Value value(Object fact) {

@@ -30,7 +30,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The latest assessment of each subscription that this server owns. A scan renews them all, in batches. Scans run only while somebody
- * reads the overview or the meters, and rest between them so as to take at most a quarter of one thread. Thread-safe.
+ * reads the overview or the meters, and rest between them for longer when they take longer. Thread-safe.
  */
 final class HealthCache {
     /** How often {@link #keepFresh} is to be called. */
@@ -195,8 +195,14 @@ final class HealthCache {
         return assessment;
     }
 
-    /** A scan may end after a later look at one of its subscriptions. */
+    /** A scan may end after a later look at one of its subscriptions. A row from the future means that the clock was set back. */
     private void keep(Row row) {
-        rows.merge(row.target().name(), row, (known, latest) -> known.at().isAfter(latest.at()) ? known : latest);
+        rows.merge(
+                row.target().name(),
+                row,
+                (known, latest) -> known.at().isAfter(latest.at())
+                                && !known.at().isAfter(parts.clock().instant())
+                        ? known
+                        : latest);
     }
 }

@@ -1,6 +1,7 @@
 package dev.sluice.server.monitor;
 
 import dev.sluice.Description;
+import dev.sluice.SluiceException;
 import dev.sluice.Status;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ApiException;
@@ -12,9 +13,13 @@ import dev.sluice.server.proto.SubscriptionKind;
 import dev.sluice.server.proto.SubscriptionRequest;
 import dev.sluice.server.proto.SubscriptionStatus;
 import dev.sluice.server.proto.Summary;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A subscription's status and its diagnosis. The calls block, and change nothing. */
 public final class Inspection {
+    private static final Logger LOG = LoggerFactory.getLogger(Inspection.class);
+
     private final Parts parts;
     private final Targets targets;
     private final HealthCache health;
@@ -87,7 +92,12 @@ public final class Inspection {
 
     public DiagnoseResponse diagnose(SubscriptionRequest request) {
         Target target = targets.named(request.getSubscription());
-        target.entry().ifPresent(entry -> parts.feeds().commit(entry.resource()));
+        try {
+            target.entry().ifPresent(entry -> parts.feeds().commit(entry.resource()));
+        } catch (SluiceException | IllegalStateException e) {
+            // A subscriber that cannot commit needs the doctor most, and its status says why.
+            LOG.debug("{} is diagnosed from an earlier commit", target.name(), e);
+        }
         Assessment assessment = assess(target);
         Summary summary = assessment.summary();
         if (summary.getHealth() == Health.UNKNOWN) {

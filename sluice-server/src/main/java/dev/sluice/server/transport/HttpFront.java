@@ -36,7 +36,6 @@ public final class HttpFront implements AutoCloseable {
             Door door,
             Gate api,
             HttpService wellKnown,
-            String project,
             MemoryBudget budget) {
         this.address = address;
         meter = new CallMeter(budget);
@@ -74,7 +73,7 @@ public final class HttpFront implements AutoCloseable {
                 .forEach(route ->
                         builder.route().addRoute(route).maxRequestLength(0).build(meteredGrpc));
         builder.route().pathPrefix("/v1/").maxRequestLength(0).build(meter.meter(new RestEndpoint(api), RestBody::new));
-        Pages.addTo(builder, api, project, meter);
+        Pages.addTo(builder, api, meter);
         server = builder.build();
     }
 

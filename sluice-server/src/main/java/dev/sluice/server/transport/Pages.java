@@ -10,7 +10,6 @@ import com.linecorp.armeria.common.ServerCacheControl;
 import com.linecorp.armeria.server.ServerBuilder;
 import com.linecorp.armeria.server.ServiceRequestContext;
 import com.linecorp.armeria.server.file.FileService;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -25,13 +24,12 @@ final class Pages {
 
     private Pages() {}
 
-    static void addTo(ServerBuilder server, Gate gate, String project, CallMeter meter) {
+    static void addTo(ServerBuilder server, Gate gate, CallMeter meter) {
         Rpc<Empty, HttpBody> metrics = gate.guard(gate.operations().metrics);
         server.service("/livez", (context, request) -> HttpResponse.of("Ok\n"))
                 .service("/readyz", (context, request) -> readiness(context, gate.readiness()))
                 .service("/metrics", meter.meter((context, request) -> metrics(context, metrics), RestBody::new))
                 .service("/console", (context, request) -> HttpResponse.ofRedirect("/console/"))
-                .service("/console/home.json", (context, request) -> HttpResponse.ofJson(Map.of("project", project)))
                 .serviceUnder(
                         "/console/",
                         FileService.builder(Pages.class.getClassLoader(), "dev/sluice/server/console")
