@@ -10,6 +10,9 @@ import com.google.pubsub.v1.Subscription;
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Kind;
+import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.proto.DiagnoseResponse;
 import dev.sluice.server.proto.DiagnoseResponse.Finding;
 import dev.sluice.server.proto.Health;
@@ -236,6 +239,33 @@ class HealthTest {
         assertThat(after.getAcked()).isZero();
         assertThat(Fields.toJava(after.getCountersSince()))
                 .isBetween(Fields.toJava(before.getServerTime()), Fields.toJava(after.getServerTime()));
+    }
+
+    @Test
+    void amongVeryManySubscriptionsAnIdleOneGetsItsCountersWhenItRuns() {
+        try (EmbeddedKafka broker = EmbeddedKafka.start();
+                SluiceServer own = SharedServer.on(broker).start();
+                Pubsub client = new Pubsub(own.endpoint())) {
+            Operator scraper = new Operator(own.endpoint());
+            String topic = client.topic();
+            Catalog catalog = own.assembly().parts().catalog();
+            SubscriptionEntry first =
+                    catalog.find(Kind.SUBSCRIPTION, client.subscription(topic)).orElseThrow();
+            catalog.change(change -> IntStream.range(0, 1_000)
+                    .forEach(i -> change.put(first.withSettings(first.settings().toBuilder()
+                            .setName(first.name() + "-" + i)
+                            .build()))));
+            until(() -> scraper.overview("").getCounts().getHealthy() == 1_001);
+            assertThat(scraper.meter("sluice_acks_total", first.resource().id()))
+                    .isZero();
+
+            String late = client.subscription(topic);
+            client.publish(topic, "a");
+            until(() -> scraper.meter("sluice_backlog_messages", Pubsub.idOf(late)) == 1);
+            assertThat(scraper.meter("sluice_acks_total", Pubsub.idOf(late))).isNaN();
+            client.drain(late, "a");
+            assertThat(scraper.meter("sluice_acks_total", Pubsub.idOf(late))).isEqualTo(1);
+        }
     }
 
     @Test

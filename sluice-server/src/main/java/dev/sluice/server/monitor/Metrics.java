@@ -20,6 +20,7 @@ import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -36,8 +37,11 @@ final class Metrics {
     /** No id of a server's subscription has a slash, so a library subscription of the same id has series of its own. */
     private static final String LIBRARY_PREFIX = "groups/";
 
-    /** Only a library subscription's own members know the others. */
-    private static final Set<String> OF_LIBRARIES = Set.of(
+    /** Past this many, an idle subscription has no counters until it runs. They are all zero, and take 16 KB of heap. */
+    private static final int WITH_IDLE_COUNTERS = 1_000;
+
+    /** The meters that need no running subscriber. */
+    private static final Set<String> FROM_COMMITS = Set.of(
             "sluice.backlog",
             "sluice.oldest.unacked.age",
             "sluice.stuck",
@@ -50,15 +54,27 @@ final class Metrics {
     private final PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
     private final Map<String, Series> series = new HashMap<>();
 
+    /** The tags of the subscriptions that have only the meters that come from commits. */
+    private final Set<Tags> withoutCounters = new HashSet<>();
+
     private final class Series {
+        final Tags tags;
         final SluiceMeters meters;
         volatile Status status;
 
-        Series(Target target, Status first) {
+        Series(Target target, Status first, boolean counters) {
             status = first;
             String id = (target.entry().isPresent() ? "" : LIBRARY_PREFIX) + target.id();
-            meters =
-                    SluiceMeters.bind(() -> status, registry, Tags.of("project", target.project(), "subscription", id));
+            tags = Tags.of("project", target.project(), "subscription", id);
+            if (!counters) {
+                withoutCounters.add(tags);
+            }
+            meters = SluiceMeters.bind(() -> status, registry, tags);
+        }
+
+        void close() {
+            meters.close();
+            withoutCounters.remove(tags);
         }
     }
 
@@ -66,9 +82,12 @@ final class Metrics {
         this.parts = parts;
         this.health = health;
         registry.config()
-                .meterFilter(MeterFilter.deny(
-                        id -> String.valueOf(id.getTag("subscription")).startsWith(LIBRARY_PREFIX)
-                                && !OF_LIBRARIES.contains(id.getName())));
+                .meterFilter(MeterFilter.deny(id -> !FROM_COMMITS.contains(id.getName())
+                        && withoutCounters.contains(Tags.of(
+                                "project",
+                                String.valueOf(id.getTag("project")),
+                                "subscription",
+                                String.valueOf(id.getTag("subscription"))))));
         Gauge.builder("sluice.kafka.up", () -> kafka.isUp() ? 1 : 0)
                 .description("1 while Kafka answers")
                 .register(registry);
@@ -88,7 +107,7 @@ final class Metrics {
         series.entrySet().removeIf(entry -> {
             boolean gone = !names.contains(entry.getKey());
             if (gone) {
-                entry.getValue().meters.close();
+                entry.getValue().close();
             }
             return gone;
         });
@@ -98,20 +117,27 @@ final class Metrics {
 
     /** A backlog that is not known keeps its last value, or has no series, because a zero would scale its consumers down. */
     private void update(HealthCache.Row row) {
-        Optional<Series> known = Optional.ofNullable(series.get(row.target().name()));
-        row.target()
-                .entry()
+        Target target = row.target();
+        Optional<Series> known = Optional.ofNullable(series.get(target.name()));
+        Optional<Status> live = target.entry()
                 .flatMap(entry -> parts.feeds().status(entry.resource()))
-                .filter(live -> !live.partitions().isEmpty())
-                .or(() ->
-                        row.summary().hasBacklog() ? Optional.of(withoutCounters(row)) : known.map(last -> last.status))
-                .map(status -> withHealth(status, row.summary()))
-                .ifPresent(status ->
-                        series.computeIfAbsent(row.target().name(), name -> new Series(row.target(), status)).status =
-                                status);
+                .filter(status -> !status.partitions().isEmpty());
+        Optional<Status> latest = live.or(() ->
+                        row.summary().hasBacklog() ? Optional.of(fromCommits(row)) : known.map(last -> last.status))
+                .map(status -> withHealth(status, row.summary()));
+        if (latest.isEmpty()) {
+            return;
+        }
+        if (known.isPresent() && (live.isEmpty() || !withoutCounters.contains(known.get().tags))) {
+            known.get().status = latest.get();
+        } else {
+            known.ifPresent(Series::close);
+            boolean counters = live.isPresent() || (target.entry().isPresent() && series.size() < WITH_IDLE_COUNTERS);
+            series.put(target.name(), new Series(target, latest.get(), counters));
+        }
     }
 
-    private static Status withoutCounters(HealthCache.Row row) {
+    private static Status fromCommits(HealthCache.Row row) {
         return new Status(
                 Optional.empty(),
                 Optional.empty(),
