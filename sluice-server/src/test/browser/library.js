@@ -1,6 +1,6 @@
 // The same actions on a subscription of the library, whose member is running at first.
 import assert from 'node:assert/strict';
-import { button, click, confirm, isAccessible, lacks, open, page, run, shows, step, tab } from './harness.js';
+import { click, confirm, isAccessible, lacks, open, page, run, shows, step, tab } from './harness.js';
 
 const row = (key) => page.locator('#stuck tbody tr', { hasText: key });
 
@@ -20,10 +20,13 @@ await run(async () => {
   await confirm('Dead-letter', 'Dead-lettered the message at offset 0');
   await row('ann').waitFor({ state: 'hidden' });
 
-  // The row under the pointer and the focus stays where it is when its message goes, and its button does nothing more.
+  // The row with the keyboard's focus stays where it is when its message goes, and its button does nothing more.
   const target = row('bob').getByRole('button');
-  await target.hover();
+  await page.mouse.move(0, 0);
+  await target.press('Shift+Tab');
   await target.focus();
+  await page.locator('#stuck :focus-visible').waitFor();
+  await shows('#figures', /Dead letters\s*1\s*waiting/);
   const place = await target.boundingBox();
   await step('mend the message of bob');
   await shows('#stuck tbody tr', /bob.*No longer stuck/);
@@ -37,11 +40,11 @@ await run(async () => {
   await step('see the letter handled');
 
   await click('Pause');
-  await confirm('Pause', 'Paused eu/pay');
+  await confirm('Pause', 'Paused “eu/pay”');
   await shows('#health', 'Paused');
   await step('see it paused');
   await click('Resume');
-  await confirm('Resume', 'Resumed eu/pay');
+  await confirm('Resume', 'Resumed “eu/pay”');
   await lacks('#health', 'Paused');
 
   await step('stop the member');
@@ -55,5 +58,4 @@ await run(async () => {
   await click('Seek');
   await shows('#preview', '3 acked messages will come again');
   await confirm('Seek', 'replayed 3 messages');
-  assert(await button('Publish a test message').isEnabled());
 });

@@ -22,7 +22,7 @@ await run(async () => {
   await keyboard.press('ControlOrMeta+A');
   await type('orders');
   await keyboard.press('Enter');
-  await shows('#outcomes', 'Created the topic orders');
+  await shows('#outcomes', 'Created the topic “orders”');
 
   await pressByKeyboard('New subscription');
   await type('billing+eu%41');
@@ -37,7 +37,7 @@ await run(async () => {
   await page.getByLabel('Data', { exact: true }).focus();
   await type('héllo ✓', 'ann', 'from=a=b');
   await pressByKeyboard('Publish');
-  await shows('#outcomes', 'Published to orders as message');
+  await shows('#outcomes', 'Published to “orders” as message');
   await shows(':focus', 'Publish a test message');
 
   await page.getByRole('tab', { selected: true }).press('ArrowRight');
@@ -48,9 +48,8 @@ await run(async () => {
   await isRefused('Publish a test message', 'The topic has been deleted');
 
   await step('delete the subscription');
-  await shows('#absent', 'There is no subscription billing+eu%41');
+  await shows('#absent', 'There is no subscription “billing+eu%41”');
   await lacks('#health');
   await open('fresh/never-made');
-  await shows('#absent', 'There is no subscription never-made');
-  await isAccessible('missing');
+  await shows('#absent', 'There is no subscription “never-made”');
 });

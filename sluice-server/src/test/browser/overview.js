@@ -15,7 +15,9 @@ await run(async () => {
   const before = await names();
   await step('take the endpoint down');
   await shows('#verdict', '1 subscription needs action');
-  assert.deepEqual(await names(), [...before, 'fleet-webhook'], 'the rows under the pointer keep their places');
+  await shows('#unsorted');
+  await shows('#list tbody tr', /Needs action\s*fleet-webhook/);
+  assert.deepEqual((await names()).slice(0, before.length), before, 'the rows under the pointer keep their places');
   await page.mouse.move(0, 0);
   await shows('#list tbody tr:first-child', /Needs action\s*fleet-webhook/);
   assert.deepEqual(requests.filter((url) => url.includes(':status')), []);

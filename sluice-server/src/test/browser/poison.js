@@ -20,7 +20,8 @@ await run(async () => {
   await tab('Peek');
   await showsAsText('#peek td');
   await shows('#peek td', /00 ff 10 80\s*Binary, 4 bytes/);
-  assert.equal(await page.locator('#peek dt').count(), given.attributes);
+  await page.getByText(`${given.attributes} attributes`).click();
+  assert.equal(await page.locator('#peek dt:visible').count(), given.attributes);
   assert.equal(await page.locator('#peek tbody tr').count(), 20);
   await isAccessible('peek');
   await click('Next', '#peek');
@@ -34,7 +35,7 @@ await run(async () => {
   await click('Dead-letter');
   await confirm('Dead-letter', 'Dead-lettered the message at offset 0');
   await step('ack the rest of the key');
-  await shows('#figures', /Waiting dead letters\s*1/);
+  await shows('#figures', /Dead letters\s*1\s*waiting/);
 
   await tab('Dead letters');
   await showsAsText('#letters td');

@@ -33,10 +33,10 @@ await run(async () => {
   await shows('#peek td', 'card number');
   await click('Publish a test message');
   await page.getByLabel('Data', { exact: true }).fill('from the console');
-  await confirm('Publish', 'Published to orders');
+  await confirm('Publish', 'Published to “orders”');
   await shows('#peek td', 'from the console');
   await open('guarded/audit');
-  await shows('#absent', 'You may not see audit');
+  await shows('#absent', 'You may not see “audit”');
 
   await page.evaluate(() => sessionStorage.setItem('sluice.token', 'one-that-was-withdrawn'));
   await shows('.refusal', 'no longer accepts the token');

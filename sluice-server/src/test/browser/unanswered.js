@@ -1,6 +1,6 @@
 // What the page says while answers do not come. The browser holds its requests back, which is all that it sees of a server that hangs.
 import assert from 'node:assert/strict';
-import { click, isAccessible, lacks, open, page, run, shows, step, texts } from './harness.js';
+import { click, confirm, isAccessible, lacks, open, page, run, shows, step, texts } from './harness.js';
 
 /** Holds the requests that match from now on. Resolves, once there is one, to the function that lets them all go. */
 async function hold(pattern) {
@@ -13,8 +13,8 @@ async function hold(pattern) {
   return release;
 }
 
-/** Hangs the calls, moves the page's clock on by 5 s and no further, and checks that nothing looks up to date. */
-async function hangForFiveSeconds(pattern) {
+/** Hangs the calls, moves the page's clock to just under 5 s after the last answer, and checks that nothing looks up to date. */
+async function hang(pattern) {
   const release = await hold(pattern);
   // The last answer came a second before the request that is held.
   await page.clock.runFor(3500);
@@ -33,12 +33,12 @@ await run(async () => {
   await page.clock.install();
   await open('quiet');
   await shows('#verdict', 'Nothing needs action');
-  (await hangForFiveSeconds(/:overview/))();
+  (await hang(/:overview/))();
   await shows('#verdict', 'Nothing needs action');
 
   await open('quiet/audit');
   await lines('rate-chart', 1);
-  const release = await hangForFiveSeconds(/:status/);
+  const release = await hang(/:status/);
   await isAccessible('stale');
   release();
   await lacks('#connection', 'No answer');
@@ -53,16 +53,22 @@ await run(async () => {
     return samples.all.map(({ acked }) => acked);
   }), [undefined, 10, undefined, 5, undefined]);
 
+  // This answer is made up. The server gives it only after a member has been silent for a long time.
+  const error = { status: 'DEADLINE_EXCEEDED', message: 'Partition 0 has not confirmed it.', details: [{ reason: 'COMMAND_PENDING' }] };
+  await page.route(/:move/, (route) => route.fulfill({ status: 504, json: { error } }), { times: 1 });
+  await click('Seek');
+  await confirm('Seek', 'it is stored and will take effect, so do not repeat it');
+
   await click('Seek');
   await shows('#preview', 'will come again');
   const held = hold(/:move/);
   await click('Seek', 'dialog');
   const letThrough = await held;
   await page.keyboard.press('Escape');
-  await shows('#outcomes', 'Seek audit: waiting for the server');
+  await shows('#outcomes', 'Seek “audit”: waiting for the server');
   await step('delete the subscription');
   letThrough();
-  await shows('#outcomes', /Seek audit: it failed\..*audit/);
+  await shows('#outcomes', 'Seek “audit”: it failed. “audit” does not exist.');
   await lacks('#outcomes', 'waiting');
   await isAccessible('failed');
 });

@@ -30,37 +30,37 @@ export function publish(page, topics) {
     field('Ordering key (optional)', key),
     field('Attributes (optional)', attributes, 'One name=value a line.'),
   ];
-  const title = topics.length > 1 ? 'Publish a message' : `Publish to ${idOf(topics[0])}`;
+  const title = topics.length > 1 ? 'Publish a message' : `Publish to “${idOf(topics[0])}”`;
   const text = 'It is a real message: every subscription and Kafka consumer of the topic gets it.';
   act(page, { title, text, verb: 'Publish', fields }, async () => {
     const message = { data: toBase64(data.value), orderingKey: key.value, attributes: parseAttributes(attributes.value) };
     if (!data.value && !attributes.value.trim()) throw new Error('A message needs data or an attribute.');
     const { messageIds } = await post(topic.value, 'publish', { messages: [message] });
-    return `Published to ${idOf(topic.value)} as message ${messageIds[0]}.`;
+    return `Published to “${idOf(topic.value)}” as message ${messageIds[0]}.`;
   });
 }
 
 export function pause(page) {
   const text = 'No member gets a message until you resume, not even one that starts later. Running calls finish.';
-  act(page, { title: `Pause ${page.id}`, text, verb: 'Pause' }, async () => {
+  act(page, { title: `Pause “${page.id}”`, text, verb: 'Pause' }, async () => {
     await post(page.name, 'pause');
-    return `Paused ${page.id}.`;
+    return `Paused “${page.id}”.`;
   });
 }
 
 export function resume(page) {
-  act(page, { title: `Resume ${page.id}`, text: 'Its members get messages again.', verb: 'Resume' }, async () => {
+  act(page, { title: `Resume “${page.id}”`, text: 'Its members get messages again.', verb: 'Resume' }, async () => {
     await post(page.name, 'resume');
-    return `Resumed ${page.id}.`;
+    return `Resumed “${page.id}”.`;
   });
 }
 
 export function deadLetter(page, { key, topic, partition = 0, offset = 0 }) {
   const { deadLetterTopic } = page.status;
   const message = `offset ${offset} of partition ${partition}`;
-  const text = `The message at ${message} goes to ${deadLetterTopic ? idOf(deadLetterTopic) : 'the dead-letter sink of the members'}, and `
+  const text = `The message at ${message} goes to ${deadLetterTopic ? `the topic “${idOf(deadLetterTopic)}”` : 'the dead-letter sink of the members'}, and `
     + (key ? `the later messages of the key “${key}” go on without it.` : 'is not delivered again.');
-  act(page, { title: `Dead-letter a message of ${page.id}`, text, verb: 'Dead-letter', danger: true }, async () => {
+  act(page, { title: `Dead-letter a message of “${page.id}”`, text, verb: 'Dead-letter', danger: true }, async () => {
     await post(page.name, 'deadLetter', { topic, partition, offset });
     return `Dead-lettered the message at ${message}.`;
   });
@@ -70,10 +70,10 @@ export function deadLetter(page, { key, topic, partition = 0, offset = 0 }) {
 export function redrive(page, what, request) {
   const text = [
     request.again && 'It may have been handled already.',
-    `Only ${page.id} gets ${what} again.`,
+    `Only “${page.id}” gets ${what} again.`,
     page.status.summary.kind !== 'LIBRARY' && 'Messages that are on lease at this moment come again too.',
   ].filter(Boolean).join(' ');
-  act(page, { title: `Redrive ${what} of ${page.id}`, text, verb: 'Redrive' }, async () => {
+  act(page, { title: `Redrive ${what} of “${page.id}”`, text, verb: 'Redrive' }, async () => {
     const { sent, skipped, gone } = await post(page.name, 'redrive', request);
     return [
       `Sent ${plural(sent, 'letter')} again.`,

@@ -28,7 +28,9 @@ export async function call(name, suffix = '', { body, method = body ? 'POST' : '
   // A proxy's error is not JSON.
   const { error = {} } = await response.json().catch(() => ({}));
   if (response.status === 401 && token === storedToken()) window.dispatchEvent(new Event('unauthenticated'));
-  throw Object.assign(new Error(error.message ?? `The server answered with the status ${response.status}.`), {
+  // The API repeats Google's wording for a missing resource, because programs match it.
+  const message = error.message?.replace(/^Resource not found \(resource=(.*)\)\.$/, '“$1” does not exist.');
+  throw Object.assign(new Error(message ?? `The server answered with the status ${response.status}.`), {
     code: error.status,
     pending: error.details?.some(({ reason }) => reason === 'COMMAND_PENDING'),
     uncertain: response.status >= 500,

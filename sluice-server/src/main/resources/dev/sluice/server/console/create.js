@@ -19,9 +19,9 @@ const put = (name, body) => call(name, '', { method: 'PUT', body });
 
 export function createTopic(project) {
   const id = idInput();
-  confirmThen({ title: `New topic in ${project}`, verb: 'Create', fields: [field('Name', id, ID_RULE)] }, async () => {
+  confirmThen({ title: `New topic in the project “${project}”`, verb: 'Create', fields: [field('Name', id, ID_RULE)] }, async () => {
     lastTopic = idOf((await put(`projects/${project}/topics/${id.value.trim()}`, {})).name);
-    return `Created the topic ${lastTopic}. Give it a subscription before you publish, since one gets only later messages.`;
+    return `Created the topic “${lastTopic}”. Give it a subscription before you publish, since one gets only later messages.`;
   });
 }
 
@@ -45,7 +45,7 @@ export function createSubscription(project) {
     topics,
   ];
   const topicName = (input) => `projects/${project}/topics/${input.value.trim()}`;
-  const dialog = confirmThen({ title: `New subscription in ${project}`, verb: 'Create', fields }, async () => {
+  const dialog = confirmThen({ title: `New subscription in the project “${project}”`, verb: 'Create', fields }, async () => {
     const { name } = await put(`projects/${project}/subscriptions/${id.value.trim()}`, {
       topic: topicName(topic),
       enableMessageOrdering: ordered.checked,
@@ -53,6 +53,6 @@ export function createSubscription(project) {
       ...(deadLetterTopic.value.trim() && { deadLetterPolicy: { deadLetterTopic: topicName(deadLetterTopic), maxDeliveryAttempts: 5 } }),
     });
     if (dialog.open) location.hash = subscriptionAddress(name);
-    return `Created the subscription ${idOf(name)}.`;
+    return `Created the subscription “${idOf(name)}”.`;
   });
 }

@@ -2,11 +2,9 @@
 
 import { draw } from './chart.js';
 import { $, el, patch } from './dom.js';
-import { count, oldestAge, time } from './format.js';
+import { count, countIfKnown, oldestAge, time } from './format.js';
 
 const figure = (label, value, note) => el('div', {}, el('dt', {}, label), el('dd', {}, value, note && el('small', {}, note)));
-
-const countIfKnown = (value) => (value === undefined ? '–' : count(value));
 
 export function showFigures(status, samples, now) {
   const { summary, countersSince, deadLetterTopic, waitingDeadLetters } = status;
@@ -14,11 +12,12 @@ export function showFigures(status, samples, now) {
   const hasTotals = summary.kind !== 'LIBRARY';
   const live = (label, value, note) => hasTotals && (countersSince ? figure(label, count(value), note) : figure(label, '–', 'no subscriber'));
   const since = countersSince && `since ${time(countersSince)}`;
+  const lettersNote = waitingDeadLetters === undefined ? 'not counted yet' : 'waiting in their topic';
   patch(
     $('#figures'),
     figure('Backlog', countIfKnown(summary.backlog), summary.checkedAt && `at ${time(summary.checkedAt)}`),
     figure('Oldest unacked', oldestAge(summary)),
-    figure('Waiting dead letters', countIfKnown(waitingDeadLetters), deadLetterTopic ? waitingDeadLetters === undefined && 'not counted yet' : 'no dead-letter topic'),
+    figure('Dead letters', countIfKnown(waitingDeadLetters), deadLetterTopic ? lettersNote : 'no dead-letter topic'),
     live('Outstanding', status.outstanding),
     live('Parked keys', status.parkedKeys),
     live('Acked', status.acked, since),

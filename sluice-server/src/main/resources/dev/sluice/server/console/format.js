@@ -4,6 +4,8 @@ const HEX_ROW = 16;
 
 export const count = (value) => Number(value ?? 0).toLocaleString('en', { maximumFractionDigits: value < 10 ? 1 : 0 });
 
+export const countIfKnown = (value) => (value === undefined ? '–' : count(value));
+
 export const compact = (value) => Number(value ?? 0).toLocaleString('en', { notation: 'compact', maximumSignificantDigits: 3 });
 
 export const plural = (value, noun) => `${count(value)} ${noun}${Number(value) === 1 ? '' : 's'}`;

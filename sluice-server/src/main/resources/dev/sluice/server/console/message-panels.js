@@ -82,7 +82,7 @@ export function lettersPanel(page, signal) {
         actionButton(again ? 'Redrive again' : 'Redrive', page.refusal, () => redrive(page, 'this letter', { ids: [id], again })),
       ];
     },
-    describe: ({ total, waiting }) => `${plural(total, 'letter')} in ${idOf(page.status.deadLetterTopic)}, ${count(waiting)} waiting.`,
+    describe: ({ total, waiting }) => `${plural(total, 'letter')} in the topic “${idOf(page.status.deadLetterTopic)}”, ${count(waiting)} waiting.`,
     refusal,
     tools(reply) {
       const noneWaiting = reply?.waiting ? undefined : 'This list has no waiting letter.';

@@ -5,13 +5,15 @@ import { call, query } from './api.js';
 import { createSubscription, createTopic } from './create.js';
 import { actionButton } from './dialog.js';
 import { $, badge, el, notice, patch, showTemplate } from './dom.js';
-import { count, idOf, oldestAge, plural } from './format.js';
+import { age, count, countIfKnown, idOf, oldestAge, plural } from './format.js';
 import { healthBadge, levelOf } from './health.js';
 import { poll, pollPage } from './poll.js';
 import { Pager, Rows } from './rows.js';
 import { rightsOn, SETTINGS_POLL_MS, UNKNOWN_RIGHTS } from './session.js';
 
 const PAGE_SIZE = 50;
+/** With many subscriptions the server takes a while to look at all. A row says how old it is if that is more than this. */
+const RECENT_SECONDS = 10;
 
 function verdictOf({ counts: { total, needsAction, unknown } = {}, warning }) {
   if (needsAction) return ['bad', `${plural(needsAction, 'subscription')} ${needsAction === 1 ? 'needs' : 'need'} action`];
@@ -38,16 +40,17 @@ function showCounts({ total, needsAction, unknown, notice: notices, healthy } = 
   );
 }
 
-function cells(summary, gone, stale) {
-  const { name, id, project, kind, topics = [], health, reason, backlog } = summary;
+function cells(summary, { gone, stale, serverTime }) {
+  const { name, id, project, kind, topics = [], health, reason, backlog, checkedAt } = summary;
+  const seconds = (Date.parse(serverTime) - Date.parse(checkedAt)) / 1000;
   return [
-    gone ? badge('idle', 'Off this page') : healthBadge(health, stale),
+    gone ? badge('idle', 'Off this page') : [healthBadge(health, stale), seconds > RECENT_SECONDS && el('small', {}, `checked ${age(seconds)} ago`)],
     [
       el('a', { href: subscriptionAddress(name) }, id),
       el('small', {}, [project, kind?.toLowerCase(), topics.map(idOf).join(', ')].filter(Boolean).join(' · ')),
     ],
     reason && el('p', { className: 'clamp', title: reason }, reason),
-    backlog === undefined ? '–' : count(backlog),
+    countIfKnown(backlog),
     oldestAge(summary),
   ];
 }
@@ -60,7 +63,7 @@ export function openOverview({ project, filter }, signal) {
   let stale = false;
   let searched = false;
 
-  const rows = new Rows($('#list'), ({ name }) => name, (summary, gone) => cells(summary, gone, stale));
+  const rows = new Rows($('#list'), ({ name }) => name, (summary, gone) => cells(summary, { gone, stale, serverTime: overview.serverTime }));
   const pager = new Pager($('.pager', view), reload);
   const ownProject = () => search.project || rights.homeProject;
 
@@ -108,6 +111,7 @@ export function openOverview({ project, filter }, signal) {
     fail() {
       stale = true;
       showVerdict(['idle', overview ? 'Not up to date' : 'The subscriptions cannot be read']);
+      patch($('#counts'));
       rows.show(overview?.subscriptions ?? []);
     },
   });

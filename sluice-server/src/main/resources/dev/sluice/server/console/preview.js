@@ -3,7 +3,7 @@
 import { el } from './dom.js';
 import { asHex, asText, count, fromBase64, plural } from './format.js';
 
-/** Data that has more lines or characters than this is folded. */
+/** Data or attributes that take more lines or characters than this are folded. */
 const MOST_LINES = 4;
 const MOST_CHARACTERS = 400;
 
@@ -33,11 +33,11 @@ function data({ message, size = 0 }) {
   ];
 }
 
-/** Gives the data, as text or else as hex, and every attribute. */
-export function content(preview) {
-  const attributes = Object.entries(preview.message.attributes ?? {}).sort(([a], [b]) => a.localeCompare(b));
-  return [
-    ...data(preview),
-    attributes.length > 0 && el('dl', { className: 'mono' }, ...attributes.flatMap(([name, value]) => [el('dt', {}, name), el('dd', {}, value)])),
-  ];
+function attributes({ message }) {
+  const entries = Object.entries(message.attributes ?? {}).sort(([a], [b]) => a.localeCompare(b, 'en', { numeric: true }));
+  const list = el('dl', { className: 'mono' }, ...entries.map(([name, value]) => el('div', {}, el('dt', {}, name), el('dd', {}, value))));
+  return entries.length > MOST_LINES ? el('details', {}, el('summary', {}, `${entries.length} attributes`), list) : entries.length > 0 && list;
 }
+
+/** Gives the data, as text or else as hex, and every attribute. */
+export const content = (preview) => [...data(preview), attributes(preview)];

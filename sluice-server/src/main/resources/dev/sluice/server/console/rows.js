@@ -60,6 +60,8 @@ export class Rows {
       const { row = el('tr'), item } = this.#shown.get(key) ?? {};
       return [key, { row, item: current.get(key) ?? item }];
     }));
+    const order = [...current.keys()];
+    this.#table.classList.toggle('unsorted', [...this.#shown.keys()].some((key, i) => key !== order[i]));
     const rows = new Set([...this.#shown.values()].map(({ row }) => row));
     [...body.rows].filter((row) => !rows.has(row)).forEach((row) => row.remove());
     [...this.#shown].forEach(([key, { row, item }], i) => {

@@ -36,7 +36,7 @@ function describeOutcome(id, target, effect) {
   const { replayed, discarded } = effect;
   const counts = replayed || discarded ? `replayed ${plural(replayed, 'message')} and discarded ${plural(discarded, 'message')}`
     : 'replayed nothing and discarded nothing';
-  return `The seek of ${id}${effect.time ? ` to ${time(effect.time)}` : ''} ${counts}.${lacksAcked(target, effect) ? ` ${NOT_KEPT}` : ''}`;
+  return `The seek of “${id}”${effect.time ? ` to ${time(effect.time)}` : ''} ${counts}.${lacksAcked(target, effect) ? ` ${NOT_KEPT}` : ''}`;
 }
 
 function offerSnapshots(choice, { project, kind, topics = [] }) {
@@ -68,7 +68,7 @@ export function seek(page) {
 
   const text = 'Messages from before that point count as acked. Those from after it count as unacked.';
   const fields = [field('Seek to', choice), whenField, preview];
-  const dialog = act(page, { title: `Seek ${page.id}`, text, verb: 'Seek', fields }, async () =>
+  const dialog = act(page, { title: `Seek “${page.id}”`, text, verb: 'Seek', fields }, async () =>
     describeOutcome(page.id, previewed, await post(page.name, 'move', previewed)));
   dialog.addEventListener('close', () => closed.abort());
 

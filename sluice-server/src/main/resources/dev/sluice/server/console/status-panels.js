@@ -18,7 +18,7 @@ function deadLetterRefusal(page, gone) {
 export function stuckPanel(page) {
   // A row stands for one message, so that its button never comes to mean another.
   const rows = new Rows($('#stuck table'), positionKey, (stuck, gone) => [
-    stuck.key ?? el('span', { className: 'muted' }, 'no key'),
+    stuck.key ?? el('span', { className: 'muted' }, 'none, or not read yet'),
     position(stuck, page),
     count(stuck.attempts),
     count(stuck.backlog),
@@ -30,7 +30,7 @@ export function stuckPanel(page) {
       const { stuckKeys = [], active, summary } = page.status;
       const none = summary.health === 'UNKNOWN' ? 'It is not known whether a key is stuck.' : 'No key is stuck.';
       const some = active ? 'Each key is held up by its first message. Other keys go on.' : 'These keys were stuck when the last subscriber stopped.';
-      patch($('#stuck .note'), stuckKeys.length ? some : none);
+      patch($('#stuck .note'), stuckKeys.length ? `${some} Of many stuck keys, only the worst are listed.` : none);
       rows.show(stuckKeys);
     },
   };

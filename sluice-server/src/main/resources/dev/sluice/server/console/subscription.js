@@ -17,7 +17,7 @@ import { rightsOn, SETTINGS_POLL_MS, UNKNOWN_RIGHTS } from './session.js';
 import { partitionsPanel, stuckPanel } from './status-panels.js';
 import { setUpTabs } from './tabs.js';
 
-const DIAGNOSIS_POLL_MS = 5000;
+const DIAGNOSIS_POLL_MS = 3000;
 const KINDS = { PULL: 'Pull subscription', PUSH: 'Push subscription', EXPORT: 'Export subscription', LIBRARY: 'Library subscription' };
 
 const nowInSeconds = () => Date.now() / 1000;
@@ -130,7 +130,7 @@ class SubscriptionPage {
     this.#stale = true;
     this.#samples.addGap(nowInSeconds());
     if (this.#present) this.#draw();
-    else this.#showAbsent(`${this.id} cannot be read`, 'The console keeps trying.');
+    else this.#showAbsent(`“${this.id}” cannot be read`, 'The console keeps trying.');
   }
 
   #showDiagnosis(diagnosis) {
@@ -141,8 +141,8 @@ class SubscriptionPage {
   #showRefused({ code, message }) {
     this.#present = false;
     this.#samples = new Samples();
-    if (code === 'PERMISSION_DENIED') this.#showAbsent(`You may not see ${this.id}`, message);
-    else this.#showAbsent(`There is no subscription ${this.id}`, code === 'NOT_FOUND' ? 'It has been deleted, or its name or project is misspelt.' : message);
+    if (code === 'PERMISSION_DENIED') this.#showAbsent(`You may not see “${this.id}”`, message);
+    else this.#showAbsent(`There is no subscription “${this.id}”`, code === 'NOT_FOUND' ? 'It has been deleted, or its name or project is misspelt.' : message);
   }
 
   #showAbsent(title, text) {
