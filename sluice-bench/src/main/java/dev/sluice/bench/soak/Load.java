@@ -30,8 +30,8 @@ final class Load {
 
     private Load() {}
 
-    /** Closing the result waits until everything is confirmed. */
-    static AutoCloseable produce(String kafka, int rate, long seed, History history) {
+    /** Returns a producer that never gives up, and keeps its order. */
+    static KafkaProducer<Integer, Integer> producer(String kafka) {
         Map<String, Object> settings = Map.of(
                 "bootstrap.servers",
                 kafka,
@@ -41,8 +41,19 @@ final class Load {
                 Integer.MAX_VALUE,
                 "max.in.flight.requests.per.connection",
                 1);
+        return new KafkaProducer<>(settings, new IntegerSerializer(), new IntegerSerializer());
+    }
+
+    static KafkaConsumer<Integer, Integer> committedReader(String kafka) {
+        Map<String, Object> settings =
+                Map.of("bootstrap.servers", kafka, "isolation.level", "read_committed", "auto.offset.reset", "none");
+        return new KafkaConsumer<>(settings, new IntegerDeserializer(), new IntegerDeserializer());
+    }
+
+    /** Closing the result waits until everything is confirmed. */
+    static AutoCloseable produce(String kafka, int rate, long seed, History history) {
         return Threads.run(running -> {
-            var producer = new KafkaProducer<>(settings, new IntegerSerializer(), new IntegerSerializer());
+            var producer = producer(kafka);
             try {
                 pace(rate, seed, running, (key, sequence) -> send(producer, key, sequence, history));
             } finally {
@@ -66,13 +77,11 @@ final class Load {
     }
 
     static AutoCloseable readOutput(String kafka, List<String> topics, History history) {
-        Map<String, Object> settings =
-                Map.of("bootstrap.servers", kafka, "isolation.level", "read_committed", "auto.offset.reset", "none");
         List<TopicPartition> partitions = topics.stream()
                 .flatMap(topic -> IntStream.range(0, OUTPUT_PARTITIONS).mapToObj(n -> new TopicPartition(topic, n)))
                 .toList();
         return Threads.run(running -> {
-            try (var consumer = new KafkaConsumer<>(settings, new IntegerDeserializer(), new IntegerDeserializer())) {
+            try (var consumer = committedReader(kafka)) {
                 consumer.assign(partitions);
                 partitions.forEach(partition -> consumer.seek(partition, 0));
                 Runnable read = () -> consumer.poll(Duration.ofMillis(TICK_MILLIS))

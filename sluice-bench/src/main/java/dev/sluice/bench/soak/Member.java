@@ -5,6 +5,7 @@ import dev.sluice.PartitionListener;
 import dev.sluice.RetryLater;
 import dev.sluice.Sluice;
 import dev.sluice.Subscriber;
+import dev.sluice.Subscription;
 import dev.sluice.bench.process.Parent;
 import dev.sluice.bench.process.Task;
 import dev.sluice.bench.soak.Event.Kind;
@@ -17,12 +18,16 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.BiFunction;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.IntegerDeserializer;
 import org.apache.kafka.common.serialization.IntegerSerializer;
 
 /** A subscriber process: one member of each group, with a handler that is slow, fails at times, and records itself. */
-record Member(String kafka, List<Group> groups, String historyFile, String process) implements Task {
+record Member(String kafka, List<Group> groups, String historyFile, String repairedFolder, String process)
+        implements Task {
     private static final Duration STUCK_FOR = Duration.ofSeconds(3);
     private static final int STUCK_EVERY = 300;
     private static final int OUTAGE_EVERY_SECONDS = 30;
@@ -31,24 +36,35 @@ record Member(String kafka, List<Group> groups, String historyFile, String proce
     @Override
     public void run(Parent parent) throws Exception {
         try (var history = new History(Path.of(historyFile), process)) {
-            var started = new CountDownLatch(groups.size());
-            List<Thread> threads = groups.stream()
-                    .map(group -> new Thread(() -> subscribe(group, history, started, parent), group.name()))
+            List<Group> commanded = groups.stream().filter(Group::transactional).toList();
+            var started = new CountDownLatch(groups.size() + commanded.size());
+            BiFunction<Group, Supplier<Subscriber>, Thread> thread =
+                    (group, start) -> new Thread(() -> subscribe(group, start, history, started, parent), group.name());
+            List<Thread> threads = Stream.concat(
+                            groups.stream().map(group -> thread.apply(group, () -> start(group, history))),
+                            commanded.stream()
+                                    .map(group -> thread.apply(
+                                            group,
+                                            () -> Operator.start(
+                                                    subscription(Operator.name(group), group),
+                                                    group,
+                                                    Path.of(repairedFolder)))))
                     .toList();
             threads.forEach(Thread::start);
             started.await();
             parent.send("started");
-            for (Thread thread : threads) {
-                thread.join();
+            for (Thread each : threads) {
+                each.join();
             }
         }
     }
 
-    private void subscribe(Group group, History history, CountDownLatch started, Parent parent) {
+    private void subscribe(
+            Group group, Supplier<Subscriber> start, History history, CountDownLatch started, Parent parent) {
         try {
             Subscriber subscriber;
             try {
-                subscriber = start(group, history);
+                subscriber = start.get();
             } finally {
                 started.countDown();
             }
@@ -75,20 +91,23 @@ record Member(String kafka, List<Group> groups, String historyFile, String proce
         }
     }
 
-    private Subscriber start(Group group, History history) {
-        var subscription = Sluice.subscription(group.name())
+    private Subscription<Integer, Integer> subscription(String name, Group group) {
+        return Sluice.subscription(name)
                 .kafka(kafka)
                 .kafka(group.settings())
                 .kafka(group.transactional() ? Map.of("transaction.timeout.ms", "5000") : Map.<String, String>of())
                 // Eighteen members that commit as often as usual would keep a core of the cluster busy.
                 .kafka(Map.of("auto.commit.interval.ms", "500"))
-                .topics(Load.TOPIC)
                 .deserializers(new IntegerDeserializer(), new IntegerDeserializer())
                 .concurrency(16)
                 // Small enough for a stuck key to be parked.
                 .readAhead(32 << 10)
-                .retry(Duration.ofMillis(20), Duration.ofMillis(500))
-                .listener(new Notes(history, group.name()));
+                .retry(Duration.ofMillis(20), Duration.ofMillis(500));
+    }
+
+    private Subscriber start(Group group, History history) {
+        var subscription =
+                subscription(group.name(), group).topics(Load.TOPIC).listener(new Notes(history, group.name()));
         if (!group.transactional()) {
             return subscription.start(message -> handle(message, group, history));
         }

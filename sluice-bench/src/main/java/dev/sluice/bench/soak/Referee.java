@@ -11,6 +11,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.LongAdder;
 
 /** Inflicts faults and calls calms, with the history of both. Faults may come from several threads. */
 final class Referee implements Closeable {
@@ -20,6 +21,7 @@ final class Referee implements Closeable {
     final Path file;
     final History history;
     final Observer observer;
+    final LongAdder commands = new LongAdder();
 
     private final Map<String, Integer> inflicted = new ConcurrentHashMap<>();
     private final long start = System.nanoTime();
@@ -27,11 +29,13 @@ final class Referee implements Closeable {
 
     /**
      * @param faults how many of each kind were inflicted
+     * @param commands how many commands the subscriptions confirmed
      * @param silences by kind of fault
      */
     record Outcome(
             List<Verdict> verdicts,
             Map<String, Integer> faults,
+            long commands,
             Duration longestCalm,
             Map<String, Silences.Longest> silences) {
         boolean passed() {
@@ -68,7 +72,8 @@ final class Referee implements Closeable {
     }
 
     Outcome outcome() throws IOException {
-        return new Outcome(observer.verdicts(), new TreeMap<>(inflicted), longestCalm, observer.silences());
+        return new Outcome(
+                observer.verdicts(), new TreeMap<>(inflicted), commands.sum(), longestCalm, observer.silences());
     }
 
     @Override

@@ -72,7 +72,8 @@ final class ServerSoak implements AutoCloseable {
             clients.receive(String.class, Fleet.PATIENCE);
             referee.lastCalm(moving);
             Outcome outcome = referee.outcome();
-            return new Outcome(outcome.verdicts(), outcome.faults(), outcome.longestCalm(), silences);
+            return new Outcome(
+                    outcome.verdicts(), outcome.faults(), outcome.commands(), outcome.longestCalm(), silences);
         }
     }
 

@@ -5,6 +5,7 @@ import dev.sluice.bench.process.Scratch;
 import dev.sluice.bench.process.Threads;
 import dev.sluice.bench.soak.Referee.Outcome;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -18,6 +19,7 @@ final class Soak implements AutoCloseable {
     private final Referee referee;
     private final ReplicatedKafka kafka;
     private final Fleet subscribers;
+    private final Path repaired;
 
     /** @param logs an empty folder for the history and each process's log */
     Soak(List<Group> groups, Path logs) throws IOException {
@@ -28,6 +30,7 @@ final class Soak implements AutoCloseable {
                 groups.stream()
                         .map(group -> new Checker(group.name(), group.transactional()))
                         .toList());
+        repaired = Files.createDirectory(scratch.resolve("repaired"));
         Jvm jvm = QuickJvm.in(scratch);
         kafka = new ReplicatedKafka(jvm, scratch, logs, ReplicatedKafka.freeAddresses(2 * Fleet.SIZE));
         subscribers = new Fleet(
@@ -35,24 +38,27 @@ final class Soak implements AutoCloseable {
                 jvm.heap(192).with(SUBSCRIBER_LOGS),
                 scratch,
                 logs,
-                (index, name) -> new Member(kafka.address, groups, referee.file.toString(), name));
+                (index, name) -> new Member(kafka.address, groups, referee.file.toString(), repaired.toString(), name));
     }
 
     /** Stops at the first stall, so that the history ends with it. */
     Outcome run(List<Round> rounds, int rate, long seed) throws Exception {
-        List<String> outputs =
-                groups.stream().filter(Group::transactional).map(Group::name).toList();
+        List<Group> transactional = groups.stream().filter(Group::transactional).toList();
+        List<String> outputs = transactional.stream().map(Group::name).toList();
         kafka.nodes.startAll();
         kafka.createTopic(Load.TOPIC, Load.PARTITIONS);
-        for (String output : outputs) {
-            kafka.createTopic(output, Load.OUTPUT_PARTITIONS);
+        for (Group group : transactional) {
+            kafka.createTopic(group.name(), Load.OUTPUT_PARTITIONS);
+            kafka.createTopic(Operator.name(group), Load.PARTITIONS);
+            kafka.createTopic(Operator.outputs(group), 1);
+            kafka.createTopic(Operator.letters(group), 1);
         }
         kafka.awaitWhole();
         try (var reading = Load.readOutput(kafka.address, outputs, referee.history)) {
             boolean moving;
             try (var producing = Load.produce(kafka.address, rate, seed, referee.history)) {
                 subscribers.startAll();
-                moving = referee.calm() && endure(rounds);
+                moving = referee.calm() && endureCommanded(rounds, transactional);
             }
             referee.lastCalm(moving);
             subscribers.stopAll();
@@ -69,6 +75,13 @@ final class Soak implements AutoCloseable {
         subscribers.close();
         kafka.close();
         referee.close();
+    }
+
+    private boolean endureCommanded(List<Round> rounds, List<Group> commanded) throws Exception {
+        try (var operator = new Operator(kafka.address, repaired, referee);
+                var commanding = Threads.run(running -> operator.run(commanded, running))) {
+            return endure(rounds);
+        }
     }
 
     private boolean endure(List<Round> rounds) throws Exception {

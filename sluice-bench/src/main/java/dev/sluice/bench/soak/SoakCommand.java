@@ -112,7 +112,9 @@ public final class SoakCommand implements Callable<Integer> {
         System.out.printf("%nSeed %d. Faults: %s.%n", seed, outcome.faults());
         System.out.printf(
                 "Longest time to catch up: %.1f s.%n", outcome.longestCalm().toMillis() / 1e3);
-        if (servers) {
+        if (!servers) {
+            System.out.printf("Commands: %d.%n", outcome.commands());
+        } else {
             outcome.silences()
                     .forEach((fault, longest) -> System.out.printf(
                             "Longest time until delivery resumed after a %s: %.1f s, on %s.%n",

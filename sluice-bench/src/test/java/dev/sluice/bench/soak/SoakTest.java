@@ -21,10 +21,12 @@ class SoakTest {
                         new Fault(Kind.FREEZE, 1, 0, 0),
                         new Fault(Kind.RESTART, 2, 0, 0)));
         try (var soak = new Soak(Group.under(List.of(Protocol.values())), logs)) {
-            assertThat(soak.run(List.of(round), 100, 1).verdicts())
+            var outcome = soak.run(List.of(round), 100, 1);
+            assertThat(outcome.verdicts())
                     .as("the history is in " + logs)
                     .hasSize(6)
                     .allMatch(Checker.Verdict::passed);
+            assertThat(outcome.commands()).isGreaterThanOrEqualTo(15);
         }
     }
 
