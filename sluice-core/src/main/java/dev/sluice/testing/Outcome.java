@@ -1,6 +1,6 @@
 package dev.sluice.testing;
 
-import dev.sluice.internal.dispatch.Setback;
+import dev.sluice.internal.dispatch.FailureAction;
 import dev.sluice.spi.Throwables;
 import java.time.Duration;
 import java.util.List;
@@ -37,11 +37,11 @@ public record Outcome(
 
     /** Classifies an exception with the code that a real subscriber uses. */
     static Outcome of(Throwable thrown, List<Class<? extends Throwable>> deadLetterOn) {
-        Setback setback = Setback.of(thrown, deadLetterOn);
-        if (setback instanceof Setback.Deferred deferred) {
+        FailureAction action = FailureAction.of(thrown, deadLetterOn);
+        if (action instanceof FailureAction.Deferred deferred) {
             return new Outcome(Kind.DEFERRED, null, Duration.ofNanos(deferred.delay()));
         }
-        Kind kind = setback instanceof Setback.Rejected ? Kind.DEAD_LETTERED : Kind.NACKED;
+        Kind kind = action instanceof FailureAction.Rejected ? Kind.DEAD_LETTERED : Kind.NACKED;
         return new Outcome(kind, Throwables.unwrap(thrown), null);
     }
 }

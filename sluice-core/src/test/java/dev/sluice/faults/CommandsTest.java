@@ -38,6 +38,10 @@ import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
+import org.apache.kafka.clients.admin.NewPartitions;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.serialization.StringSerializer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -372,7 +376,7 @@ class CommandsTest {
             assertThat(plain.assignment()).hasSize(4);
             assertThatThrownBy(() -> admin.seek(scene.name, Position.end()))
                     .isExactlyInstanceOf(SluiceException.class)
-                    .hasMessageContainingAll("plain consumers take none", "Nothing was changed");
+                    .hasMessageContainingAll("plain consumers take none", "nothing was changed");
         }
         assertThat(scene.committed()).isEqualTo(2);
         assertThat(admin.subscriptions()).doesNotContain(scene.name);
@@ -394,6 +398,82 @@ class CommandsTest {
             assertThatThrownBy(() -> own.deadLetter(name, scene.partition(0), 0))
                     .hasMessageContaining("no dead-letter topic");
             assertThatThrownBy(() -> own.pause(name + "x")).hasMessageContaining("Kafka knows no group");
+        }
+    }
+
+    @Test
+    void aCommitWithNoReportGetsNoneFromOutsideSoThatTheFirstReleaseCanStillReadIt() {
+        scene.publishTo(0, 5, i -> "k");
+        scene.commit(2, "");
+        admin.seek(scene.name, Position.offset(3));
+
+        assertThat(scene.commits().get(scene.partition(0)).metadata())
+                .startsWith("sluice:")
+                .doesNotContain(".");
+        assertThatThrownBy(() -> admin.pause(scene.name)).hasMessageContaining("no member that takes commands");
+    }
+
+    @Test
+    void aCallerWithAnotherSpillTopicIsRefused() throws Exception {
+        scene.publish(5, i -> "k" + i);
+        try (var subscriber = scene.subscription()
+                .kafka(Map.of("sluice.spill.topic", scene.name + "-spills"))
+                .start(history)) {
+            drain(subscriber);
+        }
+        assertThatThrownBy(() -> admin.seek(scene.name, Position.beginning()))
+                .hasMessageContainingAll("sluice.spill.topic", "nothing was changed");
+    }
+
+    @Test
+    void aSubscriptionThatKeepsItsOwnPositionIsRefusedWhileStoppedToo() throws Exception {
+        scene.publish(5, i -> "k" + i);
+        var subscription = scene.subscription();
+        try (var subscriber = subscription
+                .resumeOnlyFrom(subscription.snapshotAt(Position.beginning()), 1)
+                .start(history)) {
+            drain(subscriber);
+        }
+        assertThatThrownBy(() -> admin.seek(scene.name, Position.beginning()))
+                .hasMessageContaining("the application keeps their position");
+    }
+
+    @Test
+    void aSeekMovesPartitionsThatWereAddedSinceTheLastMemberStopped() throws Exception {
+        try (var subscriber = scene.subscription().start(history)) {
+            drain(subscriber);
+        }
+        Scene.get(scene.admin
+                .createPartitions(Map.of(scene.name, NewPartitions.increaseTo(5)))
+                .all());
+        until(() -> admin.describe(scene.name).partitions().size() == 5);
+        try (var producer = new KafkaProducer<>(
+                Map.of("bootstrap.servers", scene.kafka.bootstrapServers()),
+                new StringSerializer(),
+                new StringSerializer())) {
+            producer.send(new ProducerRecord<>(scene.name, 4, "k", "0")).get();
+        }
+
+        assertThat(admin.seek(scene.name, Position.end())).isEqualTo(new CommandResult(5, false, new SeekEffect(0, 1)));
+        assertThat(scene.commits().get(scene.partition(4)).offset()).isOne();
+    }
+
+    @Test
+    void eachOfSeveralRefusedCommandsAtOnceIsToldSo() throws Exception {
+        scene.publishTo(0, 5, i -> "k");
+        history.failing(message -> true);
+        try (var subscriber = scene.subscription()
+                .retry(MUCH_LATER, MUCH_LATER)
+                .deadLetter(dead, 5)
+                .start(history)) {
+            until(() -> subscriber.status().counts().nacked() == 1);
+            ExecutorService callers = Executors.newCachedThreadPool();
+            List<Future<CommandResult>> outcomes = IntStream.range(1, 5)
+                    .mapToObj(offset -> callers.submit(() -> admin.deadLetter(scene.name, scene.partition(0), offset)))
+                    .toList();
+            callers.shutdown();
+            outcomes.forEach(
+                    outcome -> assertThatThrownBy(outcome::get).cause().isExactlyInstanceOf(SluiceException.class));
         }
     }
 }

@@ -273,4 +273,24 @@ class DeniedAccessTest {
         }
         assertThat(history.values()).containsExactly(0, 1);
     }
+
+    @Test
+    void aDeadLetterThatTheCallerMayNotWriteIsRefusedAndHoldsUpNoLaterCommand() throws Exception {
+        String dead = scene.topic(".dead", Map.of());
+        scene.publish(2, i -> "k" + i);
+        try (var subscriber = broker.subscription(scene)
+                .retry(SpillTest.MUCH_LATER, SpillTest.MUCH_LATER)
+                .deadLetter(dead, 5)
+                .start(history)) {
+            awaitAcked(subscriber, 1);
+        }
+        denyTopic(AclOperation.WRITE, ".dead");
+        try (SluiceAdmin admin = Sluice.admin(broker.login(scene))) {
+            assertThatThrownBy(() -> admin.deadLetter(scene.name, scene.partition(0), 0))
+                    .isExactlyInstanceOf(SluiceException.class)
+                    .hasMessageContainingAll("cannot be written", "denied");
+            assertThat(admin.seek(scene.name, Position.end()).effect().discarded())
+                    .isOne();
+        }
+    }
 }

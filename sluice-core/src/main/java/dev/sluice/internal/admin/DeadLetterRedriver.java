@@ -123,8 +123,8 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
         void scan(Consumer<DeadLetter> action) {
             // A command is removed only after its letters are in the redrive log, so reading in this order misses none.
             CommandSender sender = new CommandSender(offline);
-            Map<Integer, Ranges> commanded = sender.readLog().redrivenLetters(letters.topicId());
-            Map<String, State> states = new RedriveLog(kafka).read(letters.topicId(), sender.state());
+            Map<Integer, Ranges> commanded = sender.router.readLog(false).redrivenLetters(letters.topicId());
+            Map<String, State> states = new RedriveLog(kafka).read(letters.topicId(), sender.group.state());
             Function<ConsumerRecord<byte[], byte[]>, Optional<DeadLetter>> read =
                     record -> Optional.ofNullable(DeadLetterFormat.read(
                             String.valueOf(settings.name),
@@ -173,7 +173,7 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
                 List<Original> part =
                         oldestFirst.subList(from, Math.min(oldestFirst.size(), from + LETTERS_PER_COMMAND));
                 new CommandSender(offline)
-                        .send((state, log) -> plan(part, sending, state, again ? CommandLog.NONE : log), false);
+                        .send((state, log) -> plan(part, sending, state, again ? CommandLog.NONE : log));
             }
             Predicate<LetterSummary> gone = due.and(summary -> !present.contains(summary.original()));
             Predicate<LetterSummary> sent = due.and(summary -> sending.containsKey(summary.original()));

@@ -6,7 +6,6 @@ import dev.sluice.SeekEffect;
 import dev.sluice.SluiceException;
 import dev.sluice.internal.checkpoint.Checkpoint;
 import dev.sluice.internal.checkpoint.Command;
-import dev.sluice.internal.checkpoint.CommitMetadata;
 import dev.sluice.internal.checkpoint.PartitionReport;
 import dev.sluice.internal.coordinator.CoordinatorContext;
 import java.util.Map;
@@ -34,7 +33,7 @@ public final class GroupCommands {
     }
 
     public CommandResult seek(Position position) {
-        return send("seek", false, (state, log) -> planSeek(state, position));
+        return send("seek", (state, log) -> planSeek(state, position));
     }
 
     private Command planSeek(GroupState state, Position position) {
@@ -57,20 +56,16 @@ public final class GroupCommands {
     }
 
     public CommandResult setPaused(boolean paused) {
-        return send(paused ? "be paused" : "be resumed", true, (state, log) -> {
+        return send(paused ? "be paused" : "be resumed", (state, log) -> {
             partitions = offline.requirePartitions(state).size();
-            if (!state.running()
-                    && state.commits().values().stream()
-                            .noneMatch(commit -> commit.metadata().startsWith(CommitMetadata.PREFIX))) {
-                throw new SluiceException("Sluice has made no commit in that group");
-            }
+
             return paused || state.isPaused() || log.isPaused() ? new Command.Pause(paused) : null;
         });
     }
 
     public CommandResult deadLetter(TopicPartition id, long offset) {
         partitions = 1;
-        return send("dead-letter offset " + offset + " of " + id, false, (state, log) -> {
+        return send("dead-letter offset " + offset + " of " + id, (state, log) -> {
             if (!offline.requirePartitions(state).contains(id)) {
                 throw new SluiceException("it does not read that partition");
             }
@@ -92,10 +87,10 @@ public final class GroupCommands {
         });
     }
 
-    private CommandResult send(String doing, boolean needsTopic, CommandSender.Planner planner) {
+    private CommandResult send(String doing, CommandSender.Planner planner) {
         return context.plainly(doing, () -> {
             CommandSender sender = new CommandSender(offline);
-            sender.send(planner, needsTopic);
+            sender.send(planner);
             return new CommandResult(partitions, sender.byMembers(), effect);
         });
     }

@@ -47,8 +47,7 @@ record GroupState(
 
         Set<TopicPartition> inUse = new HashSet<>(named);
         if (named.isEmpty()) {
-            // A group keeps the commits of a topic that it no longer reads. Only a settled assignment shows which those
-            // are.
+            // Only a settled assignment shows which of the committed topics the group no longer reads.
             members.forEach(member -> inUse.addAll(member.assignment().topicPartitions()));
             Set<String> topics = inUse.stream().map(TopicPartition::topic).collect(Collectors.toSet());
             boolean settled = !topics.isEmpty()
@@ -56,6 +55,16 @@ record GroupState(
             commits.keySet().stream()
                     .filter(id -> !settled || topics.contains(id.topic()))
                     .forEach(inUse::add);
+            // A partition that was added has no commit until a member has read it.
+            admin.describe(inUse.stream()
+                            .filter(id -> reports.getOrDefault(id, PartitionReport.NONE)
+                                    .owner()
+                                    .wholeTopics())
+                            .map(TopicPartition::topic)
+                            .distinct()
+                            .toList())
+                    .forEach((name, topic) ->
+                            topic.partitions().forEach(info -> inUse.add(new TopicPartition(name, info.partition()))));
         }
         long now = Instant.now().getEpochSecond();
         boolean standalone =

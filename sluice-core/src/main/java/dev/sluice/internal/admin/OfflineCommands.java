@@ -11,8 +11,10 @@ import dev.sluice.internal.checkpoint.PartitionReport;
 import dev.sluice.internal.checkpoint.Ranges;
 import dev.sluice.internal.coordinator.CheckpointLoader;
 import dev.sluice.internal.coordinator.DeadLetterFormat;
+import dev.sluice.internal.engine.DeadLetterRequest;
 import dev.sluice.internal.kafka.KafkaConnection;
 import dev.sluice.spi.KafkaAdmin;
+import dev.sluice.spi.LetterParts;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -22,6 +24,7 @@ import java.util.Set;
 import java.util.concurrent.ForkJoinPool;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
@@ -65,8 +68,11 @@ final class OfflineCommands {
                 }
                 after = redrive == 0 ? after : after.withRedrive(redrive);
             }
-            if (!after.equals(before) || draft.changed.containsKey(id)) {
+            // Release 0.1.0 cannot read a commit that has a report, so only a member adds the first one.
+            if (!state.report(id).equals(PartitionReport.NONE) && !after.equals(before)) {
                 reports.put(id, state.report(id).with(after));
+            } else if (draft.changed.containsKey(id)) {
+                reports.put(id, state.report(id));
             }
         }
         offline.commit(state, draft.changed, reports);
@@ -126,30 +132,43 @@ final class OfflineCommands {
             Optional<PartitionReport.Stuck> stuck = StuckMessages.of(ledger, state.report(id)).stream()
                     .filter(message -> message.offset() == offset)
                     .findFirst();
-            Optional<ConsumerRecord<byte[], byte[]>> record =
-                    kafka.withReader(reader -> reader.first(id, stuck.isPresent() ? offset : ledger.floor(), offset + 1)
-                            .filter(first -> first.offset() == offset));
+            Optional<ConsumerRecord<byte[], byte[]>> record = kafka.withReader(
+                            reader -> reader.first(id, stuck.isPresent() ? offset : ledger.floor(), offset + 1)
+                                    .filter(first -> first.offset() == offset))
+                    // A parked key's range may begin at an acked message of another key.
+                    .filter(first -> stuck.isPresent()
+                            || offset >= ledger.frontier()
+                            || ledger.unacked().contains(offset));
             if (record.isEmpty()) {
                 return Result.refused(
                         stuck.isPresent()
                                 ? "Kafka no longer holds that message"
                                 : "it is not the oldest unacked message, nor a stuck one");
             }
-            kafka.ensureTopic(topic);
-            KafkaAdmin.await(DeadLetterFormat.parts(
-                            String.valueOf(kafka.context.settings.name),
-                            record.get(),
-                            stuck.map(PartitionReport.Stuck::attempts).orElse(0),
-                            "it was dead-lettered by hand"
-                                    + stuck.map(message -> "; before that: " + message.error())
-                                            .orElse(""))
-                    .write(
-                            (key, value, headers) -> kafka.send(new ProducerRecord<>(topic, null, key, value, headers)),
-                            ForkJoinPool.commonPool())
-                    .toCompletableFuture());
+            try {
+                write(topic, record.get(), stuck);
+            } catch (KafkaException | SluiceException e) {
+                // It would fail for the next caller too, and hold up every later command.
+                return Result.refused(
+                        "its dead letter cannot be written to " + topic + ": " + kafka.context.errors.explain(e));
+            }
             changed.put(
                     id, checkpoint.withAcked(offset, record.get().leaderEpoch().orElse(-1)));
             return Result.APPLIED;
+        }
+
+        private void write(String topic, ConsumerRecord<byte[], byte[]> record, Optional<PartitionReport.Stuck> stuck) {
+            kafka.ensureTopic(topic);
+            LetterParts letter = DeadLetterFormat.parts(
+                    String.valueOf(kafka.context.settings.name),
+                    record,
+                    stuck.map(PartitionReport.Stuck::attempts).orElse(0),
+                    DeadLetterRequest.byHand(
+                            stuck.map(PartitionReport.Stuck::error).orElse("")));
+            KafkaAdmin.await(letter.write(
+                            (key, value, headers) -> kafka.send(new ProducerRecord<>(topic, null, key, value, headers)),
+                            ForkJoinPool.commonPool())
+                    .toCompletableFuture());
         }
     }
 }

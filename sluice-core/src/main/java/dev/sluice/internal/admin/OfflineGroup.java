@@ -120,6 +120,9 @@ public final class OfflineGroup implements AutoCloseable {
             if (!state.commits().containsKey(id) && context.settings.origin == null) {
                 throw new SluiceException("in " + id + " it has no committed position");
             }
+            if (state.running() && !state.inUse().contains(id)) {
+                throw new SluiceException("its members do not read " + id);
+            }
             if (state.running() && state.report(id).trouble().halted()) {
                 throw new SluiceException(id + " is halted until a seek");
             }

@@ -11,7 +11,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.function.LongConsumer;
+import java.util.function.LongPredicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -92,9 +92,9 @@ final class RedriveLog {
 
     /**
      * Runs a redrive that has no record in the command topic. Its letters first get a new id, which the action must commit with its
-     * effect. If the caller dies meanwhile, the commits therefore show whether the letters were sent.
+     * effect. If the caller dies meanwhile, the commits therefore show whether the letters were sent. Returns what the action does: whether it committed.
      */
-    void around(Command.Redrive redrive, GroupState state, LongConsumer commit) {
+    boolean around(Command.Redrive redrive, GroupState state, LongPredicate commit) {
         long id = ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE);
         Set<String> committed = committedRedrives(state);
         Map<String, String> values = values();
@@ -109,8 +109,11 @@ final class RedriveLog {
                 .filter(key -> state(values.getOrDefault(key, BEGUN), committed) == State.WAITING)
                 .forEach(key -> changes.put(key, BEGUN + id));
         write(changes, redrive);
-        commit.accept(id);
+        if (!commit.test(id)) {
+            return false;
+        }
         markSent(redrive);
+        return true;
     }
 
     void markSent(Command.Redrive redrive) {

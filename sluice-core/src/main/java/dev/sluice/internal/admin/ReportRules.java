@@ -128,7 +128,7 @@ final class ReportRules {
             findings.add(
                     Kind.NO_COMMANDS,
                     "It cannot be commanded while it runs: "
-                            + CommandSender.whyNoCommands(reports.access(), reports.commandTopic()) + ".",
+                            + CommandRouter.whyNoCommands(reports.access(), reports.commandTopic()) + ".",
                     "To seek, pause or redrive without stopping them, let them read that topic.",
                     Map.of("topic", reports.commandTopic(), "denied", reports.access() == Access.DENIED));
         }

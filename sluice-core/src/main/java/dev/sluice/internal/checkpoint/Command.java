@@ -12,6 +12,13 @@ public sealed interface Command {
         return Set.of();
     }
 
+    /** Names the command for a log line. */
+    default String label() {
+        return this instanceof Pause pause
+                ? (pause.paused() ? "a pause" : "a resume")
+                : this instanceof Seek ? "a seek" : this instanceof Redrive ? "a redrive" : "a dead letter";
+    }
+
     /** The caller has looked up the targets, so that a time or an end means the same whenever a partition gets to it. */
     record Seek(Map<TopicPartition, Checkpoint> targets) implements Command {
         @Override

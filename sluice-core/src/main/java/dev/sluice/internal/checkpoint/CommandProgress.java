@@ -1,5 +1,6 @@
 package dev.sluice.internal.checkpoint;
 
+import java.util.Optional;
 import java.util.function.Function;
 import org.apache.kafka.common.TopicPartition;
 
@@ -10,10 +11,12 @@ import org.apache.kafka.common.TopicPartition;
  * @param log the {@link CommandLog#id} that the numbers refer to
  * @param next the number of the first command that is not applied yet, or -1 if the partition has never seen the log
  * @param refused the number of the latest command that could not be applied, or -1
+ * @param refusedBefore one bit for each of the 63 numbers before that one, the nearest lowest, which is set if it was refused too
  * @param redrive the id of the latest redrive that was committed from outside with no command, or zero
  */
-public record CommandProgress(long log, long next, boolean paused, long refused, String refusal, long redrive) {
-    public static final CommandProgress UNKNOWN = new CommandProgress(0, -1, false, -1, "", 0);
+public record CommandProgress(
+        long log, long next, boolean paused, long refused, long refusedBefore, String refusal, long redrive) {
+    public static final CommandProgress UNKNOWN = new CommandProgress(0, -1, false, -1, 0, "", 0);
 
     /** What came of one command on one partition. A refusal changes nothing, and says why. */
     public record Result(boolean mustWait, String refusal) {
@@ -54,8 +57,7 @@ public record CommandProgress(long log, long next, boolean paused, long refused,
                 result = Result.refused("a seek came before it could be applied");
             }
             if (!result.refusal().isEmpty()) {
-                progress = new CommandProgress(
-                        progress.log, progress.next, progress.paused, entry.number(), result.refusal(), redrive);
+                progress = progress.refusing(entry.number(), result.refusal());
             }
             progress = progress.at(
                     entry.number() + 1, command instanceof Command.Pause pause ? pause.paused() : progress.paused);
@@ -66,23 +68,48 @@ public record CommandProgress(long log, long next, boolean paused, long refused,
     /** A partition that is new, or whose offsets were reset, must not replay old commands. It takes over only a pause. */
     private CommandProgress startIn(CommandLog commands) {
         if (!isKnown()) {
-            return new CommandProgress(commands.id(), commands.end(), commands.isPaused(), -1, "", redrive);
+            return new CommandProgress(commands.id(), commands.end(), commands.isPaused(), -1, 0, "", redrive);
         }
         return commands.id() == 0 || commands.id() == log
                 ? this
-                : new CommandProgress(commands.id(), 0, paused, -1, "", redrive);
+                : new CommandProgress(commands.id(), 0, paused, -1, 0, "", redrive);
     }
 
     private static boolean seeks(Command command, TopicPartition partition) {
         return command instanceof Command.Seek && command.partitions().contains(partition);
     }
 
+    private CommandProgress refusing(long number, String why) {
+        long distance = number - refused;
+        long before = refused < 0 || distance >= Long.SIZE
+                ? 0
+                : ((refusedBefore << 1 | 1) << (distance - 1)) & Long.MAX_VALUE;
+        return new CommandProgress(log, next, paused, number, before, why, redrive);
+    }
+
+    /** Returns why this command was refused, if it was. Only the latest refusal keeps its reason. */
+    public Optional<String> refusalOf(CommandLog of, long number) {
+        long distance = refused - number;
+        if (log != of.id()
+                || distance < 0
+                || distance >= Long.SIZE
+                || (distance > 0 && (refusedBefore >>> (distance - 1) & 1) == 0)) {
+            return Optional.empty();
+        }
+        return Optional.of(distance > 0 || refusal.isEmpty() ? "it could not be applied" : refusal);
+    }
+
+    /** Returns this progress without the reason for its refusal. */
+    CommandProgress shortest() {
+        return new CommandProgress(log, next, paused, refused, refusedBefore, "", redrive);
+    }
+
     private CommandProgress at(long number, boolean pause) {
-        return new CommandProgress(log, number, pause, refused, refusal, redrive);
+        return new CommandProgress(log, number, pause, refused, refusedBefore, refusal, redrive);
     }
 
     public CommandProgress withRedrive(long id) {
-        return new CommandProgress(log, next, paused, refused, refusal, id);
+        return new CommandProgress(log, next, paused, refused, refusedBefore, refusal, id);
     }
 
     void write(Envelope.Writer out) {
@@ -90,6 +117,7 @@ public record CommandProgress(long log, long next, boolean paused, long refused,
         out.varLong(next + 1);
         out.flag(paused);
         out.varLong(refused + 1);
+        out.varLong(refusedBefore);
         out.text(refusal);
         out.optionalLong(redrive);
     }
@@ -100,6 +128,7 @@ public record CommandProgress(long log, long next, boolean paused, long refused,
                 in.varLong(Long.MAX_VALUE) - 1,
                 in.flag(),
                 in.varLong(Long.MAX_VALUE) - 1,
+                in.varLong(Long.MAX_VALUE),
                 in.text(),
                 in.optionalLong());
     }

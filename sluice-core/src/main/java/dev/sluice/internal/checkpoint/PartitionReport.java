@@ -13,7 +13,7 @@ import java.util.List;
 public record PartitionReport(CommandProgress commands, Owner owner, Trouble trouble) {
     /** Stands in for the report of a commit that has none. */
     public static final PartitionReport NONE = new PartitionReport(
-            CommandProgress.UNKNOWN, new Owner(Kind.UNKNOWN, Access.FOLLOWS, 0, false, ""), Trouble.NONE);
+            CommandProgress.UNKNOWN, new Owner(Kind.UNKNOWN, Access.FOLLOWS, 0, false, 0, false, ""), Trouble.NONE);
 
     private static final int BRIEF_PROBLEM = 60;
 
@@ -38,10 +38,19 @@ public record PartitionReport(CommandProgress commands, Owner owner, Trouble tro
     /**
      * The subscriber that committed.
      *
+     * @param commandTopic the {@link #hashOf} its command topic's name
+     * @param wholeTopics whether it reads every partition of its topics
      * @param runningUntil for a standalone subscriber, the second since the epoch by which it commits again if it is running; else zero
      * @param deadLetterTopic empty if there is none, or a sink takes the letters
      */
-    public record Owner(Kind kind, Access access, long runningUntil, boolean hasDeadLetters, String deadLetterTopic) {}
+    public record Owner(
+            Kind kind,
+            Access access,
+            int commandTopic,
+            boolean wholeTopics,
+            long runningUntil,
+            boolean hasDeadLetters,
+            String deadLetterTopic) {}
 
     /**
      * What is wrong.
@@ -70,10 +79,20 @@ public record PartitionReport(CommandProgress commands, Owner owner, Trouble tro
 
     public PartitionReport shortest() {
         return new PartitionReport(
-                new CommandProgress(
-                        commands.log(), commands.next(), commands.paused(), commands.refused(), "", commands.redrive()),
-                new Owner(owner.kind(), owner.access(), owner.runningUntil(), owner.hasDeadLetters(), ""),
+                commands.shortest(),
+                new Owner(
+                        owner.kind(),
+                        owner.access(),
+                        owner.commandTopic(),
+                        owner.wholeTopics(),
+                        owner.runningUntil(),
+                        owner.hasDeadLetters(),
+                        ""),
                 new Trouble(trouble.halted(), cut(trouble.problem(), 0), trouble.fault(), List.of()));
+    }
+
+    public static int hashOf(String topic) {
+        return topic.hashCode() & Integer.MAX_VALUE;
     }
 
     public static String cut(String text, int length) {
@@ -85,6 +104,8 @@ public record PartitionReport(CommandProgress commands, Owner owner, Trouble tro
         commands.write(out);
         out.varLong(owner.kind().ordinal());
         out.varLong(owner.access().ordinal());
+        out.varLong(owner.commandTopic());
+        out.flag(owner.wholeTopics());
         out.varLong(owner.runningUntil());
         out.flag(owner.hasDeadLetters());
         out.text(owner.deadLetterTopic());
@@ -105,7 +126,13 @@ public record PartitionReport(CommandProgress commands, Owner owner, Trouble tro
         require(in.kind == Envelope.Kind.REPORT, "it is not a report");
         CommandProgress commands = CommandProgress.read(in);
         Owner owner = new Owner(
-                in.oneOf(Kind.values()), in.oneOf(Access.values()), in.varLong(Long.MAX_VALUE), in.flag(), in.text());
+                in.oneOf(Kind.values()),
+                in.oneOf(Access.values()),
+                (int) in.varLong(Integer.MAX_VALUE),
+                in.flag(),
+                in.varLong(Long.MAX_VALUE),
+                in.flag(),
+                in.text());
         Trouble trouble = new Trouble(in.flag(), in.text(), in.flag(), readStuck(in));
         in.finish();
         return new PartitionReport(commands, owner, trouble);

@@ -11,6 +11,7 @@ import dev.sluice.Ordering;
 import dev.sluice.PartitionListener;
 import dev.sluice.Position;
 import dev.sluice.Snapshot;
+import dev.sluice.internal.engine.Engine;
 import dev.sluice.internal.engine.EngineConfig;
 import dev.sluice.spi.ReadBudget;
 import java.time.Duration;
@@ -34,9 +35,6 @@ public final class Settings implements Cloneable {
     private static final int MOST_OUTSTANDING_FOR_BATCHES = 100_000;
 
     private static final Instant LATEST = Instant.parse("9999-12-31T00:00:00Z");
-
-    /** Times and clocks are rounded down to milliseconds, which must not make a message early. */
-    private static final long ROUNDING_MILLIS = 2;
 
     public final @Nullable String name;
     public Map<String, Object> kafka = new HashMap<>();
@@ -152,7 +150,7 @@ public final class Settings implements Cloneable {
         if (own != null && own.isAfter(Instant.EPOCH)) {
             due = Math.max(due, (own.isAfter(LATEST) ? LATEST : own).toEpochMilli());
         }
-        return due == 0 ? 0 : due + ROUNDING_MILLIS;
+        return due == 0 ? 0 : due + Engine.ROUNDING_MILLIS;
     }
 
     public boolean namesTopics() {

@@ -110,7 +110,10 @@ public final class CheckpointEncoder {
                 .map(found -> new OffsetAndMetadata(
                         found.offset(),
                         found.leaderEpoch(),
-                        append(CommitMetadata.withoutReport(found.metadata()), report)));
+                        append(CommitMetadata.withoutReport(found.metadata()), report)))
+                // An older report is better than none, which would make the partition skip the commands that it has not
+                // had.
+                .filter(next -> next.metadata().indexOf(CommitMetadata.SEPARATOR) >= 0);
     }
 
     private int roomBeside(PartitionReport report) {
@@ -121,6 +124,7 @@ public final class CheckpointEncoder {
     /** A report's details never cause a spill. They are left out if they do not fit. */
     private String append(String checkpoint, PartitionReport report) {
         return report.forms().stream()
+                .filter(form -> !form.equals(PartitionReport.NONE))
                 .map(form -> checkpoint + CommitMetadata.suffix(form))
                 .filter(text -> text.length() <= limit && !checkpoint.isEmpty())
                 .findFirst()

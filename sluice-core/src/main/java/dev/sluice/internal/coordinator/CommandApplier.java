@@ -12,6 +12,7 @@ import dev.sluice.internal.engine.Engine;
 import dev.sluice.internal.engine.OwnedPartition;
 import dev.sluice.internal.runtime.EngineLock;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -24,6 +25,8 @@ import org.jspecify.annotations.Nullable;
  * effect together with the {@link CommandProgress} that says so.
  */
 final class CommandApplier {
+    private static final String SUBJECT = "commands";
+
     /** How long a message that is to be dead-lettered may take to be read. Later commands wait for it. */
     private static final long READ_TIMEOUT = TimeUnit.SECONDS.toNanos(5);
 
@@ -37,6 +40,10 @@ final class CommandApplier {
     private @Nullable CommandLog finished;
 
     private boolean redriving;
+    private boolean wasPaused;
+
+    /** These have had commands before, and were loaded while the topic could not be read. They deliver nothing until it can be. */
+    private final Set<TopicPartition> unchecked = new HashSet<>();
 
     CommandApplier(EngineLock lock, CoordinatorContext context, CommandFollower follower) {
         this.lock = lock;
@@ -47,11 +54,20 @@ final class CommandApplier {
     /** Call it before the partition enters the engine. */
     void loaded(Engine engine, TopicPartition id, CommandProgress stored) {
         progress.put(id, stored);
-        engine.setPausedByCommand(id, stored.paused() && follower.access() != PartitionReport.Access.DECLINES);
+        if (stored.log() != 0 && follower.access() == PartitionReport.Access.UNREADABLE) {
+            unchecked.add(id);
+        }
+        hold(engine, id, stored);
         finished = null;
     }
 
+    private void hold(Engine engine, TopicPartition id, CommandProgress at) {
+        boolean paused = at.paused() && follower.access() != PartitionReport.Access.DECLINES;
+        engine.setPausedByCommand(id, paused || unchecked.contains(id) || unreadSince.containsKey(id));
+    }
+
     void forget(TopicPartition id) {
+        unchecked.remove(id);
         progress.remove(id);
         unreadSince.remove(id);
     }
@@ -68,13 +84,54 @@ final class CommandApplier {
     /** Applies what is new to the partitions in the engine, and to these halted ones, which a seek puts back in it. */
     void apply(Set<TopicPartition> halted) {
         CommandLog log = follower.log();
+        checkAccess(log);
         if (log != null && !log.equals(finished)) {
             finished = log;
+            Map<TopicPartition, CommandProgress> earlier = Map.copyOf(progress);
             lock.run(engine -> progress.replaceAll((id, before) ->
                     halted.contains(id) || engine.partition(id) != null ? advance(engine, id, before, log) : before));
+            logNews(earlier, log);
         }
         if (redriving) {
             redriving = !lock.call(engine -> engine.finishRedrives(context.config.drainTimeout.toNanos()));
+        }
+    }
+
+    private void logNews(Map<TopicPartition, CommandProgress> earlier, CommandLog log) {
+        for (CommandLog.Entry entry : log.entries()) {
+            long partitions = earlier.entrySet().stream()
+                    .filter(each -> each.getValue().isKnown()
+                            && !each.getValue().hasPassed(log, entry.number())
+                            && progress(each.getKey()).hasPassed(log, entry.number()))
+                    .filter(each -> entry.command() instanceof Command.Pause
+                            || entry.command().partitions().contains(each.getKey()))
+                    .count();
+            if (partitions > 0) {
+                context.problems.inform("command " + entry.number() + ", "
+                        + entry.command().label() + ", has reached " + partitions + " of this member's partitions");
+            }
+        }
+        boolean paused = progress.values().stream().anyMatch(CommandProgress::paused);
+        if (paused && !wasPaused) {
+            context.problems.inform("this member delivers nothing until a command resumes the subscription");
+        }
+        wasPaused = paused;
+    }
+
+    private void checkAccess(@Nullable CommandLog log) {
+        if (!unchecked.isEmpty() && (log != null || follower.access() == PartitionReport.Access.DENIED)) {
+            unchecked.clear();
+            // With a log at hand, each is let go only after its commands are applied.
+            if (log == null) {
+                lock.run(engine -> progress.forEach((id, at) -> hold(engine, id, at)));
+            }
+        }
+        if (unchecked.isEmpty()) {
+            context.problems.clear(SUBJECT);
+        } else {
+            context.problems.raise(
+                    SUBJECT,
+                    "some partitions wait until the command topic can be read, since it may hold a seek or a pause");
         }
     }
 
@@ -85,8 +142,8 @@ final class CommandApplier {
         } else {
             unreadSince.remove(id);
         }
+        hold(engine, id, after);
         if (!after.equals(before)) {
-            engine.setPausedByCommand(id, after.paused());
             engine.requestCommit(id);
         }
         return after;

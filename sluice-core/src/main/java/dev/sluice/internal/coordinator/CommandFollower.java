@@ -57,9 +57,11 @@ final class CommandFollower implements StepMachine {
         }
     }
 
-    /** Says whether partitions may be loaded. They wait for a fresh reading, unless readings fail. */
+    /** Says whether partitions may be loaded. They wait for a fresh reading, unless readings are denied or have failed for a while. */
     boolean isReady() {
-        return latest.log() == null || log() != null;
+        Reading reading = latest;
+        return source == null
+                || (reading.began() >= assignedAt && (reading.log() != null || reading.access() != Access.FOLLOWS));
     }
 
     /** Returns null if there is no fresh reading. */

@@ -10,6 +10,7 @@ import dev.sluice.internal.checkpoint.PartitionReport.Trouble;
 import dev.sluice.internal.config.Settings;
 import dev.sluice.internal.engine.OwnedPartition;
 import dev.sluice.internal.runtime.EngineLock;
+import dev.sluice.spi.StateTopic;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -34,6 +35,7 @@ final class ReportBuilder {
     private final CoordinatorContext context;
     private final CommandFollower follower;
     private final CommandApplier commands;
+    private final int commandTopic;
     private final Map<TopicPartition, Trouble> troubles = new HashMap<>();
     private Access access = Access.FOLLOWS;
     private long dueAt;
@@ -43,6 +45,9 @@ final class ReportBuilder {
         this.context = context;
         this.follower = follower;
         this.commands = commands;
+        commandTopic =
+                PartitionReport.hashOf(StateTopic.commands(context.config.given, String.valueOf(context.settings.name))
+                        .name());
     }
 
     void loaded(TopicPartition id, PartitionReport stored) {
@@ -90,9 +95,20 @@ final class ReportBuilder {
                 .toList();
         return new Trouble(
                 false,
-                PartitionReport.cut(status.problem().orElse(""), PROBLEM_LENGTH),
+                PartitionReport.cut(problemWithoutKey(status), PROBLEM_LENGTH),
                 status.fault().isPresent(),
                 stuck);
+    }
+
+    /** Whoever may describe the group may not read the topic, so a key is named by its message's offset. */
+    private static String problemWithoutKey(Status status) {
+        String problem = status.problem().orElse("");
+        return status.stuckKeys().stream()
+                .findFirst()
+                .map(worst -> problem.replace(
+                        "key '" + worst.key() + "'",
+                        "the key at offset " + worst.offset() + " of " + worst.partition()))
+                .orElse(problem);
     }
 
     /** The engine does not know an earlier owner's error, but the report that it left does. */
@@ -134,6 +150,8 @@ final class ReportBuilder {
         return new Owner(
                 settings.isOfServer() ? Kind.SERVER : settings.polling ? Kind.POLLER : Kind.HANDLER,
                 follower.access(),
+                commandTopic,
+                settings.partitions.isEmpty(),
                 last || !settings.standalone
                         ? 0
                         : (lock.ticker.wallMillis() + context.config.sessionTimeout.toMillis()) / 1_000 + 1,

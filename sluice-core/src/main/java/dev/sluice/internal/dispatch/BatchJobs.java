@@ -71,7 +71,7 @@ public final class BatchJobs<K, V> extends JobFactory {
         /** It failed, may no longer be delivered, or must wait for such a message of its key. */
         boolean blocked;
 
-        volatile @Nullable Setback setback;
+        volatile @Nullable FailureAction action;
 
         /** The size of the call that deferred it together with others, or zero. */
         int deferredAmong;
@@ -85,7 +85,7 @@ public final class BatchJobs<K, V> extends JobFactory {
 
         /** It must be asked in the order of the batch. */
         boolean isBlocked(long now) {
-            blocked |= setback != null
+            blocked |= action != null
                     || (earlier != null && earlier.blocked)
                     || (!done && !entry.partition().mayBeginCall(now));
             return blocked;
@@ -140,9 +140,9 @@ public final class BatchJobs<K, V> extends JobFactory {
         }
 
         private void fail(Item<K, V> item, Throwable cause) {
-            Setback setback = wasInterrupted() ? null : context.failed(item, cause);
-            item.setback = setback;
-            failuresInARow += setback instanceof Setback.Failed && item.attempt() == 1 ? 1 : 0;
+            FailureAction action = wasInterrupted() ? null : context.failed(item, cause);
+            item.action = action;
+            failuresInARow += action instanceof FailureAction.Failed && item.attempt() == 1 ? 1 : 0;
         }
 
         private List<Item<K, V>> deliverable(List<Item<K, V>> part) {
@@ -172,9 +172,9 @@ public final class BatchJobs<K, V> extends JobFactory {
                 shown.forEach(item -> item.done = true);
                 failuresInARow = 0;
             } catch (Throwable e) {
-                if (Setback.of(e, List.of()) instanceof Setback.Deferred deferred) {
+                if (FailureAction.of(e, List.of()) instanceof FailureAction.Deferred deferred) {
                     for (Item<K, V> item : shown) {
-                        item.setback = deferred;
+                        item.action = deferred;
                         item.deferredAmong = shown.size();
                     }
                 } else if (shown.size() > 1) {
@@ -193,9 +193,9 @@ public final class BatchJobs<K, V> extends JobFactory {
         @Override
         void settle(Engine engine) {
             for (Item<K, V> item : items) {
-                Setback setback = item.setback;
-                if (setback != null) {
-                    if (setback.apply(engine, item) && item.deferredAmong > 0) {
+                FailureAction action = item.action;
+                if (action != null) {
+                    if (action.apply(engine, item) && item.deferredAmong > 0) {
                         // One message may have caused the deferral, so the batch comes again in halves.
                         engine.limitBatch(item.entry, (item.deferredAmong + 1) / 2);
                     }
@@ -228,7 +228,7 @@ public final class BatchJobs<K, V> extends JobFactory {
             if (!(message instanceof Item<K, V> item)) {
                 throw new IllegalArgumentException(message + " is not from a batch");
             }
-            item.setback = context.failed(item, cause);
+            item.action = context.failed(item, cause);
         }
     }
 }

@@ -55,22 +55,22 @@ final class DeliveryHandle<K, V> extends LeasedMessage<K, V> implements Delivery
 
     @Override
     public boolean nack() {
-        return apply(new Setback.Failed(NO_CAUSE, Engine.BACKOFF));
+        return apply(new FailureAction.Failed(NO_CAUSE, Engine.BACKOFF));
     }
 
     @Override
     public boolean nack(Throwable cause) {
-        return applyAndReport(Setback.of(Checks.given("the cause", cause), context.settings.deadLetterOn), cause);
+        return applyAndReport(FailureAction.of(Checks.given("the cause", cause), context.settings.deadLetterOn), cause);
     }
 
     @Override
     public boolean nack(Duration delay) {
-        return apply(new Setback.Failed(NO_CAUSE, Checks.nanos("delay", delay)));
+        return apply(new FailureAction.Failed(NO_CAUSE, Checks.nanos("delay", delay)));
     }
 
     @Override
     public boolean defer(Duration delay) {
-        return apply(new Setback.Deferred(Checks.nanos("delay", delay)));
+        return apply(new FailureAction.Deferred(Checks.nanos("delay", delay)));
     }
 
     @Override
@@ -79,17 +79,17 @@ final class DeliveryHandle<K, V> extends LeasedMessage<K, V> implements Delivery
             throw new IllegalStateException(
                     "The subscription has no dead-letter topic: call deadLetter(topic, attempts)");
         }
-        return applyAndReport(new Setback.Rejected(Throwables.describe(Checks.given("the cause", cause))), cause);
+        return applyAndReport(new FailureAction.Rejected(Throwables.describe(Checks.given("the cause", cause))), cause);
     }
 
-    private boolean apply(Setback setback) {
-        return context.lock.call(engine -> setback.apply(engine, this));
+    private boolean apply(FailureAction action) {
+        return context.lock.call(engine -> action.apply(engine, this));
     }
 
-    private boolean applyAndReport(Setback setback, Throwable cause) {
-        boolean current = apply(setback);
+    private boolean applyAndReport(FailureAction action, Throwable cause) {
+        boolean current = apply(action);
         if (current) {
-            context.report(this, cause, setback);
+            context.report(this, cause, action);
         }
         return current;
     }

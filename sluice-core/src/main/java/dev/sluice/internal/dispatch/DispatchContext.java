@@ -86,17 +86,17 @@ public final class DispatchContext implements AutoCloseable {
     }
 
     /** Decides what an exception means for its message, and reports it. Call it without the lock. */
-    Setback failed(LeasedMessage<?, ?> message, Throwable cause) {
-        Setback setback = Setback.of(cause, settings.deadLetterOn);
-        report(message, cause, setback);
-        return setback;
+    FailureAction failed(LeasedMessage<?, ?> message, Throwable cause) {
+        FailureAction action = FailureAction.of(cause, settings.deadLetterOn);
+        report(message, cause, action);
+        return action;
     }
 
     /** Logs a failure and tells the application. A deferral is none. Call it without the lock. */
-    void report(LeasedMessage<?, ?> message, Throwable cause, Setback setback) {
-        String error = setback instanceof Setback.Failed failed
+    void report(LeasedMessage<?, ?> message, Throwable cause, FailureAction action) {
+        String error = action instanceof FailureAction.Failed failed
                 ? failed.error()
-                : setback instanceof Setback.Rejected rejected ? rejected.error() : null;
+                : action instanceof FailureAction.Rejected rejected ? rejected.error() : null;
         if (error == null) {
             return;
         }

@@ -43,7 +43,7 @@ abstract class SingleMessageJobs<K, V> extends JobFactory {
         final LeasedMessage<K, V> message;
         private boolean filteredOut;
         private boolean called;
-        private @Nullable Setback setback;
+        private @Nullable FailureAction action;
 
         SingleJob(LeasedMessage<K, V> message) {
             this.message = message;
@@ -89,13 +89,13 @@ abstract class SingleMessageJobs<K, V> extends JobFactory {
         }
 
         final void fail(Throwable cause) {
-            setback = context.failed(message, cause);
+            action = context.failed(message, cause);
         }
 
         @Override
         final void settle(Engine engine) {
-            if (setback != null) {
-                setback.apply(engine, message);
+            if (action != null) {
+                action.apply(engine, message);
             } else if (called) {
                 succeed(engine);
             } else if (filteredOut) {

@@ -95,7 +95,7 @@ final class DeadLetterTracker extends EnginePart {
         lane.setFailure(new Lane.Failure(
                 offset,
                 last == null ? 0 : last.attempts(),
-                "it was dead-lettered by hand" + (last == null ? "" : "; before that: " + last.error()),
+                DeadLetterRequest.byHand(last == null ? "" : last.error()),
                 last != null ? last.key() : head == null ? "" : LaneEntry.keyText(head.record),
                 true));
         if (head == null) {

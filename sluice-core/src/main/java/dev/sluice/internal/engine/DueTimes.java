@@ -34,8 +34,8 @@ final class DueTimes extends EnginePart {
         if (interval == 0) {
             return;
         }
-        KeyTimes times =
-                earlier != null && earlier.keyTimes != null ? earlier.keyTimes : new KeyTimes(random.nextLong());
+        KeyRateTable times =
+                earlier != null && earlier.keyTimes != null ? earlier.keyTimes : new KeyRateTable(random.nextLong());
         for (Waits.KeyWait key : checkpoint.waits().keys()) {
             times.raise(key.hash(), Math.min(clock.fromWallMillis(key.until()), clock.now + interval), clock.now);
         }
@@ -50,7 +50,7 @@ final class DueTimes extends EnginePart {
     /** Puts a lane that is free and awake to sleep, if its first message is not due. */
     void sleepUntilDue(Lane lane, LaneEntry head) {
         long due = head.notBefore == 0 ? 0 : clock.fromWallMillis(head.notBefore);
-        KeyTimes times = lane.partition.keyTimes;
+        KeyRateTable times = lane.partition.keyTimes;
         if (times != null && head.hasKey()) {
             due = Math.max(due, Math.max(lane.partition.keysHeldUntil, times.get(lane.hash)));
         }
@@ -68,7 +68,7 @@ final class DueTimes extends EnginePart {
 
     /** The application was given this message at this time. */
     void delivered(LaneEntry entry, long time) {
-        KeyTimes times = interval == 0 ? null : entry.partition().keyTimes;
+        KeyRateTable times = interval == 0 ? null : entry.partition().keyTimes;
         if (times != null && entry.hasKey()) {
             times.raise(entry.hash, time + interval, clock.now);
             entry.partition().commit.markDirty();
@@ -92,7 +92,7 @@ final class DueTimes extends EnginePart {
         return tables().mapToInt(times -> times.size).sum();
     }
 
-    private Stream<KeyTimes> tables() {
+    private Stream<KeyRateTable> tables() {
         return partitions.values().stream().map(partition -> partition.keyTimes).filter(Objects::nonNull);
     }
 

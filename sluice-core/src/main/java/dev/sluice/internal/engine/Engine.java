@@ -31,6 +31,9 @@ public class Engine {
     /** As the delay of a nack, it leaves the delay to the retry policy. */
     public static final long BACKOFF = RetryPolicy.BACKOFF;
 
+    /** What to add to a wall-clock time that must not come early. */
+    public static final long ROUNDING_MILLIS = EngineClock.ROUNDING;
+
     private final EngineClock clock;
     private final MemoryUse memory;
     private final Map<TopicPartition, OwnedPartition> partitions;

@@ -44,7 +44,7 @@ final class OutageDetector extends EnginePart {
     private final ProbeThrottle throttle;
     private final ProbePicker probes;
     private final FailureStreak streak;
-    private final LastAttempts lastAttempts;
+    private final UncountedFinalAttempts lastAttempts;
     private final long limit;
 
     /** The lanes whose latest failure an outage would forgive, oldest failure first. */
@@ -53,11 +53,11 @@ final class OutageDetector extends EnginePart {
     private final Consumer<Lane> giveUp = this::giveUpOn;
     private State state = State.NEVER_SUCCEEDED;
     private long newestSuccess;
-    private long answeredAt = -LastAttempts.GRACE;
+    private long answeredAt = -UncountedFinalAttempts.GRACE;
     private @Nullable Lane failedLast;
 
     /** When a message of another lane than that one was last answered. */
-    private long othersAnsweredAt = -LastAttempts.GRACE;
+    private long othersAnsweredAt = -UncountedFinalAttempts.GRACE;
 
     /** Only the success of a later lease than this ends the outage. The earlier ones began before it. */
     private long firstFailedToken;
@@ -78,7 +78,7 @@ final class OutageDetector extends EnginePart {
         this.throttle = throttle;
         this.probes = probes;
         streak = new FailureStreak(lanes);
-        lastAttempts = new LastAttempts(lanes);
+        lastAttempts = new UncountedFinalAttempts(lanes);
         limit = config.policy().outageLimit();
     }
 
@@ -114,7 +114,7 @@ final class OutageDetector extends EnginePart {
         }
         Lane lane = entry.lane;
         othersAnsweredAt = lane == failedLast ? othersAnsweredAt : answeredAt;
-        boolean quiet = clock.now - othersAnsweredAt >= LastAttempts.GRACE;
+        boolean quiet = clock.now - othersAnsweredAt >= UncountedFinalAttempts.GRACE;
         if (failing.isEmpty() && quiet) {
             streak.clear();
         }

@@ -68,7 +68,7 @@ public final class OwnedPartition {
 
     // Written by DueTimes, if there is a limit for each key: when each key may go again, and when any may first.
     @Nullable
-    KeyTimes keyTimes;
+    KeyRateTable keyTimes;
 
     long keysHeldUntil;
 
@@ -132,7 +132,7 @@ public final class OwnedPartition {
         return isOpen() && !held;
     }
 
-    /** Says whether the application or an operator has stopped its deliveries. */
+    /** Says whether a pause of either kind, or a redrive that waits for a drain, has stopped its deliveries. */
     boolean isStopped() {
         return paused || held;
     }

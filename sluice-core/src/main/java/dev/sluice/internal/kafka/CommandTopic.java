@@ -2,6 +2,7 @@ package dev.sluice.internal.kafka;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.SluiceException;
 import dev.sluice.internal.checkpoint.Command;
 import dev.sluice.internal.checkpoint.CommandFormat;
 import dev.sluice.internal.checkpoint.CommandLog;
@@ -77,8 +78,12 @@ public final class CommandTopic implements CommandSource {
         KafkaAdmin.awaitTrue(
                 name,
                 kafka.context.config.requestTimeout,
-                () -> kafka.admin.id(name).isPresent());
-        return read(CommandLog.NONE);
+                () -> read(CommandLog.NONE).id() != 0);
+        log = read(CommandLog.NONE);
+        if (log.id() == 0) {
+            throw new SluiceException("not every broker knows topic '" + name + "' yet");
+        }
+        return log;
     }
 
     /** Stores the command, and returns its number. */

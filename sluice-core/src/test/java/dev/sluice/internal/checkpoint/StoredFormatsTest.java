@@ -30,7 +30,7 @@ class StoredFormatsTest {
             "010201066f7264657273ac024201000102030405060708fffffffffffffffe03efffffff0f0d000000ea0700e80798dc97d012020004849b040101fffffffffffffffbf403b4b305c1020042f1833df5b221c3";
 
     private static final String REPORT =
-            ".AQQB__________0SARAPaXQgaXMgbm90IGZpcnN0AQAAAAAAAABjAgGt4s-qBgELb3JkZXJzLmRlYWQBD2TDqXDDtHQgaXMgZG93bgAB6AcHwQIIZGVjbGluZWT4b10d";
+            ".AQQB__________0SARAFD2l0IGlzIG5vdCBmaXJzdAEAAAAAAAAAYwIBTQGt4s-qBgELb3JkZXJzLmRlYWQBD2TDqXDDtHQgaXMgZG93bgAB6AcHwQIIZGVjbGluZWSS8fat";
     private static final List<String> COMMANDS = List.of(
             "0105fffffffffffffffd110053010201066f7264657273ac024201000102030405060708fffffffffffffffe03efffffff0f0d000000ea0700e80798dc97d012020004849b040101fffffffffffffffbf403b4b305c1020042f1833df5b221c3d3c86d9e",
             "0105fffffffffffffffd110101e29d12e5",
@@ -115,9 +115,15 @@ class StoredFormatsTest {
     @Test
     void aReportAfterACheckpoint() {
         PartitionReport report = new PartitionReport(
-                new CommandProgress(-3, 17, true, 15, "it is not first", 99),
+                new CommandProgress(-3, 17, true, 15, 5, "it is not first", 99),
                 new PartitionReport.Owner(
-                        PartitionReport.Kind.POLLER, PartitionReport.Access.DENIED, 1_700_000_045, true, "orders.dead"),
+                        PartitionReport.Kind.POLLER,
+                        PartitionReport.Access.DENIED,
+                        77,
+                        true,
+                        1_700_000_045,
+                        true,
+                        "orders.dead"),
                 new PartitionReport.Trouble(
                         true, "dépôt is down", false, List.of(new PartitionReport.Stuck(1_000, 7, 321, "declined"))));
         assertThat(CommitMetadata.suffix(report)).isEqualTo(REPORT);

@@ -12,6 +12,7 @@ import dev.sluice.internal.kafka.CommitErrors;
 import dev.sluice.internal.port.GroupClient;
 import dev.sluice.internal.port.StepMachine;
 import dev.sluice.internal.port.TransactionClient;
+import dev.sluice.internal.port.TransactionClient.Refusal;
 import dev.sluice.internal.sim.Scenario.Feature;
 import dev.sluice.internal.sim.Scenario.Way;
 import java.time.Duration;
@@ -148,7 +149,7 @@ final class FakeGroupClient implements GroupClient, TransactionClient {
             OffsetAndMetadata stored = group.commits[id.partition()].stored();
             if (world.sabotage == Sabotage.LOADER_FORGETS_COMMANDS
                     && !stored.metadata().isEmpty()) {
-                PartitionReport forgetful = PartitionReport.NONE.with(new CommandProgress(0, 0, false, -1, "", 0));
+                PartitionReport forgetful = PartitionReport.NONE.with(new CommandProgress(0, 0, false, -1, 0, "", 0));
                 stored = new OffsetAndMetadata(
                         stored.offset(),
                         stored.leaderEpoch(),

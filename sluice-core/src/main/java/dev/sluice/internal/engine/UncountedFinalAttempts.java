@@ -10,7 +10,7 @@ import java.util.function.Predicate;
  * Leaves a failed last attempt uncounted while it may be among the first failures of an outage, which look like any others. It is
  * counted when a later lease succeeds, or when no further key has failed for a while.
  */
-final class LastAttempts extends EnginePart {
+final class UncountedFinalAttempts extends EnginePart {
     /** The shortest wait for more evidence. */
     static final long GRACE = 250 * MILLISECOND;
 
@@ -20,7 +20,7 @@ final class LastAttempts extends EnginePart {
     private final Set<Lane> uncounted = new LinkedHashSet<>();
     private long countAt;
 
-    LastAttempts(LaneScheduler lanes) {
+    UncountedFinalAttempts(LaneScheduler lanes) {
         super(lanes);
         this.lanes = lanes;
     }

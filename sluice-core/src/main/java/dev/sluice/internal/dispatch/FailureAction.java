@@ -6,12 +6,12 @@ import dev.sluice.spi.Throwables;
 import java.util.List;
 
 /** What is to become of a message whose call did not succeed. */
-public sealed interface Setback {
+public sealed interface FailureAction {
     /** Returns false if the lease is over. */
     boolean apply(Engine engine, LeasedMessage<?, ?> message);
 
     /** It is retried, after this many nanoseconds or after {@link Engine#BACKOFF}. */
-    record Failed(String error, long delay) implements Setback {
+    record Failed(String error, long delay) implements FailureAction {
         @Override
         public boolean apply(Engine engine, LeasedMessage<?, ?> message) {
             return engine.nack(message.entry, message.token, error, delay);
@@ -19,7 +19,7 @@ public sealed interface Setback {
     }
 
     /** It is dead-lettered with no retry. */
-    record Rejected(String error) implements Setback {
+    record Rejected(String error) implements FailureAction {
         @Override
         public boolean apply(Engine engine, LeasedMessage<?, ?> message) {
             return engine.reject(message.entry, message.token, error);
@@ -27,7 +27,7 @@ public sealed interface Setback {
     }
 
     /** It comes again after this many nanoseconds, with no attempt used. */
-    record Deferred(long delay) implements Setback {
+    record Deferred(long delay) implements FailureAction {
         @Override
         public boolean apply(Engine engine, LeasedMessage<?, ?> message) {
             return engine.defer(message.entry, message.token, delay);
@@ -35,7 +35,7 @@ public sealed interface Setback {
     }
 
     /** A {@link RetryLater} anywhere in the chain wins, since the exception that wraps it may be of a fatal type. */
-    static Setback of(Throwable thrown, List<Class<? extends Throwable>> fatalTypes) {
+    static FailureAction of(Throwable thrown, List<Class<? extends Throwable>> fatalTypes) {
         Throwable fatal = null;
         for (Throwable cause : Throwables.chain(thrown)) {
             if (cause instanceof RetryLater later) {

@@ -3,7 +3,7 @@ package dev.sluice.internal.engine;
 import java.util.function.BiConsumer;
 
 /** Maps the hashes of keys to times, and forgets those that have passed whenever it runs out of room. */
-final class KeyTimes {
+final class KeyRateTable {
     private static final int MIN_SLOTS = 64;
 
     /** It includes the times that have passed since the last {@link #purge}. */
@@ -15,7 +15,7 @@ final class KeyTimes {
     private long[] slots = new long[2 * MIN_SLOTS];
 
     /** The seed keeps chosen keys from crowding one slot. */
-    KeyTimes(long seed) {
+    KeyRateTable(long seed) {
         spread = seed | 1;
     }
 
