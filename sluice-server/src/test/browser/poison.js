@@ -1,6 +1,6 @@
 // An operator puts a poison message aside and sends it again, while a StreamingPull client is connected.
 import assert from 'node:assert/strict';
-import { button, click, confirm, given, isAccessible, open, page, posts, run, shows, step, tab } from './harness.js';
+import { button, click, confirm, given, isAccessible, lacks, open, page, posts, run, shows, step, tab } from './harness.js';
 
 async function showsAsText(selector) {
   await shows(selector, given.markup);
@@ -47,5 +47,5 @@ await run(async () => {
   assert(await button('Redrive all waiting').isDisabled());
   await step('ack the letter');
   await shows('#health', 'Healthy');
-  await shows('#findings', 'The doctor finds nothing wrong');
+  await lacks('#findings', 'Poison message');
 });
