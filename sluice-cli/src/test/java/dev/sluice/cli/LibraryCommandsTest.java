@@ -115,7 +115,7 @@ class LibraryCommandsTest {
         consume("--exec 'echo start >>%s; until [ -e %s ]; do sleep 0.05; done; echo end >>%1$s'".formatted(log, go));
         await().atMost(Run.PATIENCE).until(() -> Files.size(log) > 0);
         expect(0, "subscription seek NAME --beginning");
-        status();
+        assertThat(status().path("backlog").asInt()).isOne();
         Files.createFile(go);
         awaitStatus(LibraryCommandsTest::isEmpty);
         // On a slow machine the first command is killed before its end.

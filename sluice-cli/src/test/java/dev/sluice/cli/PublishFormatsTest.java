@@ -98,13 +98,16 @@ class PublishFormatsTest {
             --json | {"value":"\\ud83d"}                   | surrogate
             --json | {"value":"a","headers":{"a":"b"}}     | not a list
             --json | {"value":"a","headers":[{"key":"h"}]} | has no field 'value' in a header
+            --json | {"value":NaN}                         | token 'NaN'
             --json | {"value":"a"                          | ends in the middle
             --json | {"\\u001b[2J":1}                      | the field ' [2J'
             """)
     void aLineThatWouldLoseSomethingIsRefused(String option, String line, String reason) {
         Run run = Run.sluice(publish + option, line + "\n");
         assertThat(run.status()).isEqualTo(1);
-        assertThat(run.err()).contains("line 1 ", reason, "Published 0 messages");
+        assertThat(run.err())
+                .contains("line 1 ", reason, "Published 0 messages")
+                .doesNotContain("JsonReadFeature");
     }
 
     @Test

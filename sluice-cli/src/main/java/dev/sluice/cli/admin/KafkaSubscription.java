@@ -26,6 +26,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.GroupAuthorizationException;
 import org.jspecify.annotations.Nullable;
 
 /** A subscription that is reached directly in Kafka. One of a server can be looked at this way, but not changed. */
@@ -61,7 +62,11 @@ final class KafkaSubscription implements SubscriptionClient {
     /** Returns the group of that name, or else that of the server subscription of that name. */
     private Optional<String> findGroup(KafkaAdmin cluster) {
         String[] parts = context.fullName("subscriptions", name).split("/", 4);
-        if (KafkaQueries.hasCommits(cluster, name) || parts.length < 4) {
+        try {
+            if (KafkaQueries.hasCommits(cluster, name) || parts.length < 4) {
+                return Optional.of(name);
+            }
+        } catch (GroupAuthorizationException mayOnlyReadLetters) {
             return Optional.of(name);
         }
         List<String> all = KafkaQueries.groups(cluster);

@@ -11,7 +11,8 @@ import java.util.regex.Pattern;
 /** Checks that a line is exactly one JSON object, and says plainly what is wrong with one that is not. */
 final class JsonLines {
     // Jackson ends some of its messages with advice for programmers, which a user does not need.
-    private static final Pattern PARSER_ADVICE = Pattern.compile(" \\((not recognized as|for \\w+ starting at).*");
+    private static final Pattern PARSER_ADVICE =
+            Pattern.compile("( \\(not recognized as| \\(for \\w+ starting at|: enable `).*");
 
     /** Reads from the start of an object to its end. */
     interface ObjectReader<T> {
