@@ -7,7 +7,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.sluice.Position;
 import dev.sluice.Sluice;
+import dev.sluice.SluiceAdmin;
 import dev.sluice.Subscriber;
 import dev.sluice.Subscription;
 import dev.sluice.cli.ListedAcls.Row;
@@ -82,6 +84,22 @@ class KafkaAclsTest {
         acls.neededBy(copying, new Row("Output topics", TOPIC, "copies"), "Write");
         copying.call();
         assertThat(read("copies")).containsExactly("copied");
+
+        ThrowingCallable commanded = () -> {
+            publish("commanded");
+            try (Subscriber member = billing().start(message -> {});
+                    SluiceAdmin admin = Sluice.admin(Map.of(
+                            "bootstrap.servers",
+                            kafka.broker.bootstrapServers(),
+                            "sluice.spill.topic",
+                            "library-spills"))) {
+                assertThat(member.awaitEmpty(Run.PATIENCE)).isTrue();
+                member.commitAsync().get();
+                assertThat(admin.seek("billing", Position.end()).byMembers()).isTrue();
+            }
+        };
+        acls.neededBy(commanded, new Row("The command topic", TOPIC, "library-commands-billing"), "Read");
+        commanded.call();
         assertThat(acls.ungranted()).isEmpty();
     }
 

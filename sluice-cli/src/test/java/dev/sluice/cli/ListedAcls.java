@@ -56,7 +56,7 @@ final class ListedAcls {
             Throwable failure = catchThrowable(step);
             assertThat(failure).as("without %s", acl).isNotNull();
             String said = CommandFailure.describe(failure);
-            assertThat(said).as("without %s", acl).containsIgnoringCase("authoriz");
+            assertThat(said).as("without %s", acl).containsPattern("(?i)authoriz|may not read");
             // Kafka's own answers name neither a topic that may not be made nor a transactional id.
             if (!operation.equals("Create") && row.type() != ResourceType.TRANSACTIONAL_ID) {
                 assertThat(said).as("without %s", acl).contains(row.stem());
