@@ -143,8 +143,16 @@ class KafkaAclsTest {
         var catalogue = new Row("Topic `_sluice-catalog`", TOPIC, "_sluice-catalog");
         var writer = new Row("Transactional id `_sluice-catalog`", TRANSACTIONAL_ID, "_sluice-catalog");
         acls.neededBy(this::start, catalogue, "DescribeConfigs", "Create", "Read");
+        var shards = new Row("Topic `_sluice-shards`", TOPIC, "_sluice-shards");
+        acls.neededBy(this::start, shards, "DescribeConfigs", "Create", "Read");
+        acls.neededBy(
+                this::start,
+                new Row("Transactional ids `_sluice-shards-*`", TRANSACTIONAL_ID, "_sluice-shards-*"),
+                "Write");
+        acls.neededBy(this::start, shards, "Write");
         acls.neededBy(this::start, writer, "Write");
         acls.neededBy(this::start, catalogue, "Write");
+        acls.neededBy(this::start, new Row("Groups `sluice.*`", GROUP, "sluice.*"), "Read");
         start();
         try {
             await().atMost(Run.PATIENCE).until(api::isReady);
@@ -153,7 +161,7 @@ class KafkaAclsTest {
             assertThat(serve.stop()).isZero();
         }
         assertThat(acls.ungranted()).isEmpty();
-        assertThat(serve.err()).containsPattern("(WARNING|SEVERE) dev.sluice.*Not authorized to access group");
+
         assertThat(serve.err()).contains("sasl.jaas.config = [hidden]").doesNotContain(SecuredKafka.PASSWORD);
     }
 
@@ -168,7 +176,7 @@ class KafkaAclsTest {
         ThrowingCallable publish = () -> api.publish("shop-orders", "key", List.of(1));
         acls.neededBy(publish, served, "Write");
         publish.call();
-        acls.neededBy(() -> take("plain"), new Row("Groups `sluice.*`", GROUP, "sluice.*"), "Read");
+
         take("plain");
 
         acls.neededBy(create, made, "Create");

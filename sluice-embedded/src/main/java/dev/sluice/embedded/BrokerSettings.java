@@ -65,6 +65,8 @@ final class BrokerSettings {
             settings.put(topic + ".num.partitions", "2");
         }
         settings.put("transaction.state.log.min.isr", "1");
+        // A transaction that follows another at once waits this long for the first one's marker. The default is 20.
+        settings.put("add.partitions.to.txn.retry.backoff.ms", "1");
         settings.put("share.coordinator.state.topic.min.isr", "1");
     }
 

@@ -3,8 +3,8 @@ package dev.sluice.server;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.Hashing;
+import dev.sluice.server.cluster.SharedSettings;
 import dev.sluice.server.export.table.Datasets;
-import dev.sluice.server.peer.SharedSettings;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.TreeSet;

@@ -6,9 +6,15 @@ import dev.sluice.SluiceException;
 import dev.sluice.server.admin.Logs;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.admin.Upkeep;
+import dev.sluice.server.admin.WriterJobs;
 import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.cluster.ListenAddress;
+import dev.sluice.server.cluster.PeerCalls;
+import dev.sluice.server.cluster.Servers;
+import dev.sluice.server.cluster.SharedSettings;
 import dev.sluice.server.delivery.Couriers;
 import dev.sluice.server.delivery.Feeds;
+import dev.sluice.server.delivery.Handover;
 import dev.sluice.server.delivery.Subscribers;
 import dev.sluice.server.export.TopicSchemas;
 import dev.sluice.server.export.files.FileCourier;
@@ -18,9 +24,6 @@ import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.kafka.LogWriter;
 import dev.sluice.server.kafka.SubscriptionGroups;
 import dev.sluice.server.monitor.Monitor;
-import dev.sluice.server.peer.Membership;
-import dev.sluice.server.peer.PeerCalls;
-import dev.sluice.server.peer.Servers;
 import dev.sluice.server.push.PushCourier;
 import dev.sluice.server.push.TokenIssuer;
 import dev.sluice.server.schema.Schemas;
@@ -47,7 +50,7 @@ final class Assembly implements AutoCloseable {
     private final KafkaHealth health;
     private final Catalog catalog;
     private final Servers servers;
-    private final Membership membership;
+
     private final LogWriter writer;
     private final TokenIssuer issuer;
     private final PushCourier push;
@@ -69,8 +72,8 @@ final class Assembly implements AutoCloseable {
         }
         health = new KafkaHealth(admin);
         catalog = new Catalog(admin, options.kafka());
-        servers = new Servers(catalog, Agreement.on(options));
-        membership = new Membership(catalog, servers);
+        SharedSettings shared = Agreement.on(options);
+        servers = new Servers(catalog, admin, options.kafka(), shared);
         LogNames names = new LogNames(options.project());
         TopicDirectory topics = new TopicDirectory(catalog, admin, names);
         Schemas schemas = new Schemas(catalog);
@@ -85,7 +88,7 @@ final class Assembly implements AutoCloseable {
         Subscribers subscribers = new Subscribers(
                 options.kafka(), catalog, topics, publishing, couriers, options.memory(), options.clock());
         feeds = new Feeds(catalog, subscribers, servers, workers.subscribers(), options.messageMemory());
-        servers.onChange(feeds::letGoOfOthers);
+
         Logs logs = new Logs(catalog, admin, writer, topics, names, options.partitions());
         parts = new Parts(
                 catalog, options.kafka(), admin, topics, schemas, logs, subscribers, feeds, servers, options.clock());
@@ -97,7 +100,7 @@ final class Assembly implements AutoCloseable {
                 publishing,
                 health,
                 servers,
-                new PeerCalls(catalog, servers, feeds, workers.peers(), workers.catchUps()),
+                new PeerCalls(catalog, shared, new WriterJobs(parts), workers.peers(), workers.catchUps()),
                 monitor,
                 workers.calls());
     }
@@ -107,15 +110,23 @@ final class Assembly implements AutoCloseable {
         try {
             SubscriptionGroups.wakeCoordinator(admin);
             CompletableFuture<Void> opening =
-                    CompletableFuture.runAsync(this::open, workers.calls().changes());
-            front = Front.of(options, parts, api, issuer, workers);
+                    CompletableFuture.runAsync(servers::prepare, workers.calls().changes());
+            front = Front.of(options, parts, servers, api, issuer, workers);
             Failures.await(opening);
             int port = front.start();
             HostAndPort address = advertised(port);
             issuer.servedAt((options.tls().isPresent() ? "https://" : "http://") + address);
-            join(address);
+            workers.every(Servers.COMMITS_INTERVAL, servers::tendCommits);
+            servers.join(
+                    new ListenAddress(
+                            new InetSocketAddress(options.address().getAddress(), port),
+                            address,
+                            options.tls().map(tls -> tls.certificateChain().get(0))),
+                    new Handover(feeds));
 
             workers.every(Duration.ofSeconds(1), this::watchKafka);
+            workers.every(Duration.ofSeconds(1), () -> ifKafkaIsUp(servers::tend));
+            workers.every(Duration.ofMinutes(1), () -> ifKafkaIsUp(servers::sweepCommits));
             workers.every(Duration.ofSeconds(1), () -> ifKafkaIsUp(upkeep::often));
             workers.every(Duration.ofMinutes(1), () -> ifKafkaIsUp(upkeep::seldom));
             workers.every(Monitor.INTERVAL, monitor::keepFresh);
@@ -163,29 +174,20 @@ final class Assembly implements AutoCloseable {
             api.stopForwarding();
             // Other servers keep the positions alive, and are waiting to deliver.
             feeds.close(kafkaIsUp ? options.drainTimeout() : Duration.ZERO, kafkaIsUp && servers.isAlone());
-            if (kafkaIsUp) {
-                membership.leave();
+            if (kafkaIsUp && !servers.isAlone()) {
+                servers.leave();
             }
             feeds.sendClientsAway();
             workers.finishCalls();
             if (front != null) {
                 front.close();
             }
+            if (kafkaIsUp) {
+                // A lone server stays the catalogue's writer until its calls have finished.
+                servers.leave();
+                servers.mirrorLastCommits();
+            }
         }
-    }
-
-    private void open() {
-        catalog.open(servers);
-        membership.prepare();
-    }
-
-    private void join(HostAndPort address) {
-        membership.listenAt(
-                address, options.tls().map(tls -> tls.certificateChain().get(0)));
-        workers.every(Duration.ofMillis(500), catalog::refresh);
-        workers.every(Membership.INTERVAL, membership::ping);
-        membership.join();
-        workers.every(Membership.INTERVAL, membership::tend);
     }
 
     private HostAndPort advertised(int port) {

@@ -6,6 +6,7 @@ import dev.sluice.server.access.PolicyAdmin;
 import dev.sluice.server.access.Rights;
 import dev.sluice.server.access.Rules;
 import dev.sluice.server.admin.Parts;
+import dev.sluice.server.cluster.Servers;
 import dev.sluice.server.push.IssuerPages;
 import dev.sluice.server.push.TokenIssuer;
 import dev.sluice.server.transport.BrowserGuard;
@@ -24,7 +25,8 @@ final class Front {
 
     private Front() {}
 
-    static HttpFront of(Options options, Parts parts, PubsubApi api, TokenIssuer issuer, Workers workers) {
+    static HttpFront of(
+            Options options, Parts parts, Servers servers, PubsubApi api, TokenIssuer issuer, Workers workers) {
         boolean enforced = options.access().enforced();
         Policies policies = new Policies(parts.catalog(), parts.admin());
         Rights rights = new Rights(options.access(), policies, parts.catalog());
@@ -36,7 +38,7 @@ final class Front {
         HttpFront front = new HttpFront(
                 options.address(),
                 options.tls(),
-                new Door(options.access(), browserGuard(options), options.declared()),
+                new Door(options.access(), browserGuard(options), options.declared(), servers::isToken),
                 gate,
                 new IssuerPages(issuer, workers.calls().reads()),
                 options.memory());

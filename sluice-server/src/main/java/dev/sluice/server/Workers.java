@@ -59,12 +59,12 @@ final class Workers implements AutoCloseable {
         return subscribers;
     }
 
-    /** For handing subscriptions to other servers. Nothing here waits for them in turn. */
+    /** For the changes that other servers send to this one, and for comparing their settings. */
     Executor peers() {
         return peers;
     }
 
-    /** For reading another server's change, which gives this server up unless that is done quickly. */
+    /** For reading another server's change, which is not confirmed until that is done. */
     Executor catchUps() {
         return catchUps;
     }

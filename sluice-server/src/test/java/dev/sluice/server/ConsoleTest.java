@@ -12,7 +12,6 @@ import com.google.pubsub.v1.StreamingPullRequest;
 import dev.sluice.Sluice;
 import dev.sluice.Subscriber;
 import dev.sluice.embedded.EmbeddedKafka;
-import dev.sluice.server.catalog.Kind;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
@@ -44,8 +43,8 @@ class ConsoleTest {
         servers = Stream.generate(() -> SharedServer.on(kafka).partitions(1).start())
                 .limit(2)
                 .toList();
-        until(() -> servers.stream()
-                .allMatch(server -> server.assembly().parts().catalog().count(Kind.SERVER) == 2));
+        until(() ->
+                servers.stream().allMatch(server -> server.assembly().servers().serverCount() == 2));
         pubsub = new Pubsub(servers.get(0).endpoint());
     }
 

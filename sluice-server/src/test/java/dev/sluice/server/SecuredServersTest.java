@@ -7,8 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.pubsub.v1.Subscription;
 import com.google.pubsub.v1.Topic;
 import dev.sluice.embedded.EmbeddedKafka;
-import dev.sluice.server.proto.PeerRequest;
 import dev.sluice.server.proto.PeersGrpc;
+import dev.sluice.server.proto.WriteRequest;
 import io.grpc.Status.Code;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -71,9 +71,9 @@ class SecuredServersTest {
     @Test
     void noUsersTokenOpensTheCallsBetweenServers(Secured secured) throws Exception {
         PeersGrpc.PeersBlockingStub peers = PeersGrpc.newBlockingStub(secured.as("root").channel);
-        assertRefused(Code.UNAUTHENTICATED, "servers", () -> peers.ping(PeerRequest.getDefaultInstance()));
-        assertThat(secured.https("root", "POST", "/sluice.v1.Peers/Ping", "{}").statusCode())
-                .isEqualTo(415);
+        assertRefused(Code.UNAUTHENTICATED, "servers", () -> peers.write(WriteRequest.getDefaultInstance()));
+        assertThat(secured.https("root", "POST", "/sluice.v1.Peers/Write", "{}").statusCode())
+                .isEqualTo(401);
     }
 
     private static void assertRightsComeAndGo(Pubsub root, Pubsub ann) {

@@ -10,40 +10,47 @@ import static io.grpc.Status.Code.OK;
 import static io.grpc.Status.Code.UNAUTHENTICATED;
 import static io.grpc.Status.Code.UNAVAILABLE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.collect.Lists;
 import com.google.protobuf.Timestamp;
+import com.google.protobuf.util.Durations;
 import com.google.pubsub.v1.PullRequest;
 import com.google.pubsub.v1.ReceivedMessage;
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.server.admin.LogRequests;
 import dev.sluice.server.admin.Parts;
+import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.LogEntry;
-import dev.sluice.server.catalog.ServerEntry;
-import dev.sluice.server.proto.PeerRequest;
+import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.cluster.OneNamePerShard;
+import dev.sluice.server.proto.GroupGeneration;
 import dev.sluice.server.proto.PeersGrpc;
+import dev.sluice.server.proto.WriteRequest;
 import io.grpc.Metadata;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
 import io.grpc.stub.MetadataUtils;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.NoSuchElementException;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -102,8 +109,18 @@ class SeveralServersTest {
                 .setting("auto.create.topics.enable", "true")
                 .start();
         nodes = atOnce(List.of(Node::start, Node::start, Node::start));
+        awaitThreeSettled();
+    }
+
+    @AfterEach
+    void awaitThoseThatLeft() {
+        awaitThreeSettled();
+    }
+
+    private static void awaitThreeSettled() {
         Awaiting.until(() -> nodes.stream()
-                .allMatch(node -> node.server().assembly().parts().catalog().count(Kind.SERVER) == 3));
+                .map(node -> node.server().assembly().servers())
+                .allMatch(servers -> servers.serverCount() == 3 && servers.hasItsShards()));
     }
 
     @AfterAll
@@ -246,59 +263,107 @@ class SeveralServersTest {
 
     @Test
     void aSubscriptionMovesToANewcomerAndBackWithNoAckUndone() {
-        int port;
-        String name;
-        try (Node probe = Node.start()) {
-            port = probe.server().port();
-            name = probe.ownName();
+        // Some shard moves to a newcomer, but which one is not known before.
+        Map<String, TestStream> streams = new HashMap<>();
+        for (String name : OneNamePerShard.names()) {
+            first.subscription(topic, s -> s.setName(name));
+            streams.put(name, first.stream(name));
         }
-        String subscription = first.subscription(topic, s -> s.setName(name));
         first.publish(topic, "acked before the move");
-        TestStream before = first.stream(subscription);
-        first.ack(subscription, before.take(1));
+        streams.forEach((name, stream) -> first.ack(name, stream.take(1)));
 
+        String moved;
         TestStream through;
-        try (SluiceServer newcomer = SharedServer.on(kafka).port(port).start()) {
-            before.assertEnds(UNAVAILABLE, "");
-            through = first.stream(subscription);
+        try (Node newcomer = Node.start()) {
+            moved = streams.keySet().stream().filter(newcomer::owns).findFirst().orElseThrow();
+            streams.get(moved).assertEnds(UNAVAILABLE, "");
+            through = first.stream(moved);
             first.publish(topic, "acked after it");
             List<ReceivedMessage> received = through.take(1);
             assertThat(texts(received)).containsExactly("acked after it");
-            assertThat(newcomer.assembly().parts().feeds().active())
-                    .anyMatch(active -> active.name().equals(name));
-            first.ack(subscription, received);
+            assertThat(newcomer.server().assembly().parts().feeds().active())
+                    .anyMatch(active -> active.name().equals(moved));
+            first.ack(moved, received);
+
+            List<String> stayed = streams.keySet().stream()
+                    .filter(name -> !newcomer.owns(name))
+                    .toList();
+            assertThat(stayed).hasSize(9).allSatisfy(name -> {
+                List<ReceivedMessage> undisturbed = streams.get(name).take(1);
+                assertThat(texts(undisturbed)).containsExactly("acked after it");
+                first.ack(name, undisturbed);
+            });
         }
         through.assertEnds(UNAVAILABLE, "");
         first.publish(topic, "last");
-        first.drain(subscription, "last");
+        first.drain(moved, "last");
+        streams.keySet().forEach(first::delete);
     }
 
     @Test
-    void aServerThatHasDiedOrDoesNotAnswerIsLeftOut() throws IOException {
-        Catalog catalog = nodes.get(0).server().assembly().parts().catalog();
-        ServerEntry entry;
-        try (ServerSocket frozen = new ServerSocket(0, 50, InetAddress.getLoopbackAddress())) {
-            entry = new ServerEntry("127.0.0.1:" + frozen.getLocalPort(), "unknown", "");
-            long began = System.nanoTime();
-            catalog.change(change -> change.put(entry));
-            assertThat(Duration.ofNanos(System.nanoTime() - began))
-                    .as("the wait until it can no longer answer from an old catalogue")
-                    .isGreaterThan(Catalog.LEASE);
-            assertThat(catalog.find(Kind.SERVER, entry.name())).isEmpty();
+    void changesThatRaceOnDifferentServersUndoNoneOfEachOther() {
+        String subscription = first.subscription(topic);
+        List<Supplier<String>> edits = new ArrayList<>();
+        for (int i = 0; i < 12; i++) {
+            Catalog catalog = nodes.get(i % 3).server().assembly().parts().catalog();
+            String label = "label" + i;
+            edits.add(() -> {
+                catalog.change(change -> {
+                    SubscriptionEntry before =
+                            catalog.find(Kind.SUBSCRIPTION, subscription).orElseThrow();
+                    change.put(before.withSettings(before.settings().toBuilder()
+                            .putLabels(label, "set")
+                            .build()));
+                });
+                return label;
+            });
         }
-        catalog.change(change -> change.put(entry));
-        assertThat(catalog.find(Kind.SERVER, entry.name())).isEmpty();
+        List<String> labels = atOnce(edits);
+        assertThat(first.get(subscription).getLabelsMap()).containsOnlyKeys(labels);
     }
 
     @Test
-    void aServerThatWasLeftOutJoinsAgain() {
-        Catalog catalog = nodes.get(0).server().assembly().parts().catalog();
-        String address = nodes.get(1).server().endpoint();
-        catalog.change(
-                change -> change.remove(catalog.find(Kind.SERVER, address).orElseThrow()));
-        Awaiting.until(() -> nodes.stream()
-                .allMatch(node -> node.server().assembly().parts().catalog().count(Kind.SERVER) == 3));
-        assertThat(nodes.get(1).pubsub().publish(topic, "back")).hasSize(1);
+    void anyServerLengthensAndReleasesALog() {
+        for (Node node : nodes) {
+            Pubsub pubsub = node.pubsub();
+            String made = pubsub.topic();
+            String subscription = pubsub.subscription(
+                    made, s -> s.setName(node.ownName()).setMessageRetentionDuration(Durations.fromDays(20)));
+            Awaiting.until(() -> StockKafka.retention(kafka, idOf(made)).equals(Duration.ofDays(20)));
+            pubsub.deleteTopic(made);
+            assertThat(StockKafka.topics(kafka)).contains(idOf(made));
+            pubsub.delete(subscription);
+            assertThat(StockKafka.topics(kafka)).doesNotContain(idOf(made));
+        }
+    }
+
+    @Test
+    void kafkaRefusesAChangeWhoseFenceIsOfAnEarlierGeneration() {
+        for (Node node : nodes) {
+            awaitThreeSettled();
+            String subscription = first.subscription(topic, s -> s.setName(node.ownName()));
+            Parts parts = node.server().assembly().parts();
+            GroupGeneration current = parts.ownership()
+                    .fence(ResourceName.subscription("name", subscription))
+                    .generation();
+            // This is a server that froze after it had looked at its fence, and learns of its loss when it tries again.
+            Iterator<GroupGeneration> once = List.of(current.toBuilder()
+                            .setGeneration(current.getGeneration() - 1)
+                            .build())
+                    .iterator();
+            SubscriptionEntry entry =
+                    parts.catalog().find(Kind.SUBSCRIPTION, subscription).orElseThrow();
+            assertThatThrownBy(() -> parts.catalog()
+                            .change(change -> change.remove(entry).fencedBy(once::next)))
+                    .isInstanceOf(NoSuchElementException.class);
+            first.seek(subscription, Timestamp.getDefaultInstance());
+            assertThat(parts.catalog()
+                            .find(Kind.SUBSCRIPTION, subscription)
+                            .orElseThrow()
+                            .position()
+                            .epoch())
+                    .isEqualTo(2);
+        }
     }
 
     @Test
@@ -306,7 +371,7 @@ class SeveralServersTest {
         assertRefused(
                 UNAUTHENTICATED,
                 "servers",
-                () -> PeersGrpc.newBlockingStub(first.channel).yield(PeerRequest.getDefaultInstance()));
+                () -> PeersGrpc.newBlockingStub(first.channel).write(WriteRequest.getDefaultInstance()));
 
         String subscription =
                 first.subscription(topic, s -> s.setName(nodes.get(1).ownName()));

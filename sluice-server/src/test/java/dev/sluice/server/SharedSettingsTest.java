@@ -3,20 +3,10 @@ package dev.sluice.server;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.google.protobuf.Empty;
-import com.linecorp.armeria.server.Server;
-import com.linecorp.armeria.server.grpc.GrpcService;
 import dev.sluice.SluiceException;
 import dev.sluice.embedded.EmbeddedKafka;
-import dev.sluice.server.catalog.Catalog;
-import dev.sluice.server.catalog.Kind;
-import dev.sluice.server.catalog.ServerEntry;
-import dev.sluice.server.proto.PeerRequest;
-import dev.sluice.server.proto.PeersGrpc;
-import io.grpc.stub.StreamObserver;
+import io.grpc.Status;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -90,7 +80,7 @@ class SharedSettingsTest {
                             "tokens",
                             "grants")
                     .hasMessageNotContainingAny("hidden", ANN, BOB);
-            assertThat(catalog(running).count(Kind.SERVER)).isOne();
+            assertThat(serverCount(running)).isOne();
         }
         assertThat(List.of(one, other)).allSatisfy(folder -> assertThat(folder).isEmptyDirectory());
     }
@@ -145,7 +135,7 @@ class SharedSettingsTest {
         try (SluiceServer first = start(before);
                 var unusedAdding = start(after);
                 var unusedRemoving = start(before.andThen(server -> server.dataset("added", DATABASE))::apply)) {
-            assertThat(catalog(first).count(Kind.SERVER)).isEqualTo(3);
+            assertThat(serverCount(first)).isEqualTo(3);
         }
     }
 
@@ -153,7 +143,7 @@ class SharedSettingsTest {
     void aServerWithoutEmbeddedDatasetsMayJoinOneThatHasThem() {
         try (SluiceServer first = start(server -> server.embeddedDatasets(one));
                 var unused = start(server -> server)) {
-            assertThat(catalog(first).count(Kind.SERVER)).isEqualTo(2);
+            assertThat(serverCount(first)).isEqualTo(2);
         }
     }
 
@@ -175,43 +165,17 @@ class SharedSettingsTest {
         assertThat(joined).hasSize(1);
     }
 
-    /** A server of release 0.1.0 has these calls, and ignores the fields that it does not know. */
     @Test
-    void aServerThatComparesNothingIsJoined() throws IOException {
-        PeersGrpc.PeersImplBase agreeable = new PeersGrpc.PeersImplBase() {
-            @Override
-            public void ping(PeerRequest request, StreamObserver<Empty> response) {
-                response.onNext(Empty.getDefaultInstance());
-                response.onCompleted();
+    void ofTwoWithOneAddressTheLaterServesUntilItStops() {
+        UnaryOperator<SluiceServer.Builder> same = server -> server.advertise("127.0.0.1:1");
+        try (SluiceServer earlier = start(same);
+                Pubsub pubsub = new Pubsub(earlier.endpoint())) {
+            try (SluiceServer later = start(same)) {
+                assertThat(serverCount(later)).isOne();
+                Refusals.assertRefused(Status.Code.UNAVAILABLE, "joining or leaving", pubsub::topic);
             }
-
-            @Override
-            public void yield(PeerRequest request, StreamObserver<Empty> response) {
-                ping(request, response);
-            }
-
-            @Override
-            public void catchUp(PeerRequest request, StreamObserver<Empty> response) {
-                ping(request, response);
-            }
-
-            @Override
-            public void makeRoom(PeerRequest request, StreamObserver<Empty> response) {
-                ping(request, response);
-            }
-        };
-        try (Server old = Server.builder()
-                .http(new InetSocketAddress(InetAddress.getAllByName("127.0.0.1")[0], 0))
-                .service(GrpcService.builder().addService(agreeable).build())
-                .build()) {
-            old.start().join();
-            ServerEntry entry = new ServerEntry("127.0.0.1:" + old.activeLocalPort(), "secret", "");
-            try (SluiceServer first = start(server -> server)) {
-                catalog(first).change(change -> change.put(entry));
-            }
-            try (SluiceServer second = start(server -> server.exportRoot(one))) {
-                assertThat(catalog(second).all(Kind.SERVER)).hasSize(2).contains(entry);
-            }
+            Awaiting.until(earlier.assembly().servers()::hasItsShards);
+            pubsub.drain(pubsub.subscription(pubsub.topic()));
         }
     }
 
@@ -219,7 +183,7 @@ class SharedSettingsTest {
         return settings.apply(SharedServer.on(kafka)).start();
     }
 
-    private static Catalog catalog(SluiceServer server) {
-        return server.assembly().parts().catalog();
+    private static int serverCount(SluiceServer server) {
+        return server.assembly().servers().serverCount();
     }
 }

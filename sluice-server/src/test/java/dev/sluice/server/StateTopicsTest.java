@@ -22,7 +22,7 @@ class StateTopicsTest {
 
     @Test
     void theServerRefusesEachOneThatWouldLoseRecordsAndSaysWhatToSet() {
-        for (String topic : List.of("_sluice-catalog", "_sluice-spills", "_sluice-redrives")) {
+        for (String topic : List.of("_sluice-catalog", "_sluice-spills", "_sluice-redrives", "_sluice-shards")) {
             kafka.createTopic(topic, 1);
             assertRefused(topic, "cleanup.policy=compact");
             StockKafka.configure(kafka, topic, "cleanup.policy", "compact,delete");

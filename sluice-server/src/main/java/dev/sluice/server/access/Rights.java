@@ -32,7 +32,7 @@ public final class Rights {
                 || granted(who, permission, resource)) {
             return true;
         }
-        catalog.requireCurrent();
+        catalog.requireFresh();
         // A policy goes with its resource, so it cannot allow making another of that name.
         return !permission.creates()
                 && policies.of(resource)

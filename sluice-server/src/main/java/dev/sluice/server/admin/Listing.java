@@ -18,6 +18,10 @@ final class Listing {
     static <T extends Entry> Page<T> page(Stream<T> entries, int size, String token) {
         NavigableMap<String, T> byName = new TreeMap<>();
         entries.forEach(entry -> byName.put(entry.name(), entry));
+        return page(byName, size, token);
+    }
+
+    static <T extends Entry> Page<T> page(NavigableMap<String, T> byName, int size, String token) {
         return Page.of(byName, size, token, Kind::sizeOf);
     }
 

@@ -13,6 +13,8 @@ import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.catalog.TopicEntry;
 import dev.sluice.server.kafka.LogLimits;
 import dev.sluice.server.kafka.LogWriter;
+import dev.sluice.server.proto.KeepLog;
+import dev.sluice.server.proto.WriteRequest;
 import dev.sluice.server.topic.LogNames;
 import dev.sluice.server.topic.TopicDirectory;
 import dev.sluice.spi.KafkaAdmin;
@@ -23,6 +25,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
@@ -32,7 +35,7 @@ import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.TopicExistsException;
 
-/** The life of the logs that Sluice creates. Every method that is not public is for use inside {@link Catalog#exclusively}. */
+/** The life of the logs that Sluice creates. Any server may {@link #keep} or {@link #release} one, and the catalogue's writer does the rest. */
 public final class Logs {
     /** What a snapshot may need, and what Kafka's own consumers expect. */
     private static final Duration LEAST_RETENTION = Duration.ofDays(7);
@@ -107,24 +110,41 @@ public final class Logs {
         });
     }
 
-    /** Makes the log keep its records at least this long. Call it before promising that. */
-    void keep(Source source, Duration retention) {
-        catalog.find(Kind.LOG, source.log())
-                .filter(log -> log.retention().compareTo(retention) < 0)
-                .ifPresent(log -> setRetention(log, retention));
+    /** Makes the log keep its records at least this long. Call it inside the change that promises that. */
+    void keep(String name, Duration retention) {
+        Supplier<Optional<LogEntry>> tooShort =
+                () -> catalog.find(Kind.LOG, name).filter(log -> log.retention().compareTo(retention) < 0);
+        if (tooShort.get().isPresent()) {
+            catalog.atWriter(
+                    WriteRequest.newBuilder()
+                            .setKeepLog(KeepLog.newBuilder().setLog(name).setRetentionMillis(retention.toMillis())),
+                    () -> tooShort.get().ifPresent(log -> setRetention(log, retention)));
+        }
     }
 
     /** Deletes the log if nothing needs it, and otherwise cuts its retention to the longest that is still promised. */
     void release(String name) {
+        if (catalog.find(Kind.LOG, name).isPresent()) {
+            catalog.atWriter(WriteRequest.newBuilder().setReleaseLog(name), () -> releaseAsWriter(name));
+        }
+    }
+
+    /** Adds to the change that deletes a topic the first step of deleting its log, if nothing else needs that. */
+    void doomIfUnread(String name, Change change) {
+        if (readersOf(name).findAny().isEmpty()
+                && catalog.onLog(Kind.SNAPSHOT, name).findAny().isEmpty()) {
+            catalog.find(Kind.LOG, name).ifPresent(log -> change.put(log.doomed()));
+        }
+    }
+
+    private void releaseAsWriter(String name) {
         finishCreating(name);
         catalog.find(Kind.LOG, name).ifPresent(log -> {
             seal(name);
             Optional<Duration> needed = Stream.of(
                             topicsOn(name).map(TopicEntry::retention),
                             readersOf(name).map(SubscriptionEntry::retention),
-                            catalog.all(Kind.SNAPSHOT)
-                                    .filter(snapshot -> snapshot.source().log().equals(name))
-                                    .map(snapshot -> LEAST_RETENTION))
+                            catalog.onLog(Kind.SNAPSHOT, name).map(snapshot -> LEAST_RETENTION))
                     .flatMap(Function.identity())
                     .max(Comparator.naturalOrder())
                     .map(longest -> Comparators.max(longest, LEAST_RETENTION));
@@ -137,8 +157,11 @@ public final class Logs {
     }
 
     private void delete(LogEntry log) {
-        // This write fails if another server has taken over, which may have put the log to use unseen.
-        catalog.commit(new Change().put(log.doomed()));
+        // A server that takes over must never put the log to use, because this one may be frozen just before it deletes
+        // it.
+        if (!catalog.find(Kind.LOG, log.name()).equals(Optional.of(log.doomed()))) {
+            catalog.commit(new Change().put(log.doomed()));
+        }
         writer.forget(log.name());
         LogRequests.delete(admin, log.name(), log.id());
         topics.forget(log.name());
@@ -162,7 +185,7 @@ public final class Logs {
         if (left.isPresent() && left.map(LogEntry::id).equals(admin.id(log))) {
             seal(log);
             Source source = new Source(log, true, incarnation, LogRequests.endOffsets(admin, log));
-            keep(source, retention);
+            keep(log, retention);
             return source;
         }
         Duration kept = Comparators.max(retention, LEAST_RETENTION);
@@ -213,13 +236,11 @@ public final class Logs {
     }
 
     private Stream<TopicEntry> topicsOn(String log) {
-        return catalog.all(Kind.TOPIC)
-                .filter(topic -> topic.source().owned() && topic.source().log().equals(log));
+        return catalog.onLog(Kind.TOPIC, log).filter(topic -> topic.source().owned());
     }
 
     private Stream<SubscriptionEntry> readersOf(String log) {
-        return catalog.all(Kind.SUBSCRIPTION)
-                .filter(subscription -> subscription.source().log().equals(log)
-                        && !subscription.settings().getDetached());
+        return catalog.onLog(Kind.SUBSCRIPTION, log)
+                .filter(subscription -> !subscription.settings().getDetached());
     }
 }

@@ -12,17 +12,18 @@ import dev.sluice.Snapshot;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.api.ResourceName;
-import dev.sluice.server.catalog.Bookmark;
 import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Fence;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SnapshotEntry;
 import dev.sluice.server.catalog.Source;
+import dev.sluice.server.catalog.StoredPosition;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import java.time.Instant;
 import java.util.function.BiFunction;
 import org.apache.kafka.clients.admin.OffsetSpec;
 
-/** Seek. Storing a bookmark of the next epoch is the whole change, so it happens entirely or not at all. */
+/** Seek. Storing a position of the next epoch is the whole change, so it happens entirely or not at all. */
 public final class Seeks {
     private final Parts parts;
     private final Catalog catalog;
@@ -69,10 +70,11 @@ public final class Seeks {
             toSnapshot(ResourceName.snapshot("snapshot", request.getSnapshot()), name);
         }
         return parts.feeds().whileStopped(name, () -> {
+            Fence fence = parts.ownership().fence(name);
             SubscriptionEntry subscription = parts.feeds().attached(name);
             Target target = target(request, subscription);
             SeekEffect effect = count.apply(subscription, target);
-            move(subscription, target);
+            move(subscription, target, fence);
             return effect;
         });
     }
@@ -122,15 +124,17 @@ public final class Seeks {
         return new Target(unacked, Instant.EPOCH);
     }
 
-    private void move(SubscriptionEntry subscription, Target target) {
+    /** The target may rest on the commits, and a server that has lost the subscription knows only old ones. */
+    private void move(SubscriptionEntry subscription, Target target, Fence fence) {
         Instant now = parts.clock().instant();
         catalog.change(change -> {
             SubscriptionEntry latest = catalog.require(Kind.SUBSCRIPTION, subscription.resource());
             if (!latest.sameEpoch(subscription)) {
                 throw ApiException.unavailable("The subscription changed meanwhile. Try again.");
             }
-            Bookmark moved = new Bookmark(latest.bookmark().epoch() + 1, target.unacked(), now, target.heldUntil());
-            change.put(latest.withBookmark(moved).usedAt(now));
+            StoredPosition moved =
+                    new StoredPosition(latest.position().epoch() + 1, target.unacked(), now, target.heldUntil());
+            change.put(latest.withPosition(moved).usedAt(now)).fencedBy(fence);
         });
         // So that Kafka's tools show the new lag. Only a member may commit it: nothing fences a commit from outside.
         parts.feeds().startSoon(subscription.resource());

@@ -95,7 +95,7 @@ public final class SnapshotAdmin {
         String prefix =
                 ResourceName.prefix(ResourceName.project("project", request.getProject()), ResourceName.SNAPSHOTS);
         Page<SnapshotEntry> page =
-                Listing.page(catalog.withPrefix(Kind.SNAPSHOT, prefix), request.getPageSize(), request.getPageToken());
+                Listing.page(catalog.byName(Kind.SNAPSHOT, prefix), request.getPageSize(), request.getPageToken());
         return ListSnapshotsResponse.newBuilder()
                 .addAllSnapshots(page.map(SnapshotEntry::settings))
                 .setNextPageToken(page.nextToken())
@@ -140,7 +140,7 @@ public final class SnapshotAdmin {
     private dev.sluice.Snapshot withoutExpired(SubscriptionEntry subscription, dev.sluice.Snapshot unacked) {
         Instant now = parts.clock().instant();
         if (!subscription.source().owned()
-                || now.isBefore(subscription.bookmark().heldUntil())) {
+                || now.isBefore(subscription.position().heldUntil())) {
             return unacked;
         }
         Position oldest = Position.time(now.minus(catalog.retention(subscription)));

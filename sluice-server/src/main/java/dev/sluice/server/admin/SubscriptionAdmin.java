@@ -18,11 +18,11 @@ import dev.sluice.server.api.Masks;
 import dev.sluice.server.api.Page;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.api.SubscriptionRules;
-import dev.sluice.server.catalog.Bookmark;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Change;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.Source;
+import dev.sluice.server.catalog.StoredPosition;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.catalog.TopicEntry;
 import dev.sluice.server.delivery.Feeds;
@@ -90,7 +90,7 @@ public final class SubscriptionAdmin {
             if (!topics.require(topicName).source().equals(topic.source())) {
                 throw ApiException.unavailable("The topic was replaced meanwhile. Try again.");
             }
-            logs.keep(created.source(), created.retention());
+            logs.keep(created.source().log(), created.retention());
         });
         feeds.follow(name);
         return view(created);
@@ -104,8 +104,8 @@ public final class SubscriptionAdmin {
     public ListSubscriptionsResponse list(ListSubscriptionsRequest request) {
         String prefix =
                 ResourceName.prefix(ResourceName.project("project", request.getProject()), ResourceName.SUBSCRIPTIONS);
-        Page<SubscriptionEntry> page = Listing.page(
-                catalog.withPrefix(Kind.SUBSCRIPTION, prefix), request.getPageSize(), request.getPageToken());
+        Page<SubscriptionEntry> page =
+                Listing.page(catalog.byName(Kind.SUBSCRIPTION, prefix), request.getPageSize(), request.getPageToken());
         return ListSubscriptionsResponse.newBuilder()
                 .addAllSubscriptions(page.map(this::view))
                 .setNextPageToken(page.nextToken())
@@ -162,7 +162,7 @@ public final class SubscriptionAdmin {
                 source,
                 end.offsets(),
                 Map.of(),
-                new Bookmark(1, end, now, Instant.EPOCH),
+                new StoredPosition(1, end, now, Instant.EPOCH),
                 now);
         SubscriptionGroups.showOffsets(admin, subscription.group(), end.offsets());
         return subscription;
@@ -178,7 +178,7 @@ public final class SubscriptionAdmin {
                             .equals(Optional.of(topic)))
                     .ifPresent(topics::require);
             SubscriptionEntry after = before.withSettings(settings).usedAt(clock.instant());
-            logs.keep(after.source(), after.retention());
+            logs.keep(after.source().log(), after.retention());
             catalog.commit(new Change().put(after));
             logs.release(after.source().log());
             return after;

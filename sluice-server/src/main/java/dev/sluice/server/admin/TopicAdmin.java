@@ -28,6 +28,7 @@ import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.catalog.TopicEntry;
 import dev.sluice.server.delivery.Feeds;
+import dev.sluice.server.proto.WriteRequest;
 import dev.sluice.server.schema.Schemas;
 import dev.sluice.server.topic.TopicDirectory;
 
@@ -52,6 +53,14 @@ public final class TopicAdmin {
     public Topic create(Topic request) {
         ResourceName name = ResourceName.topic("name", request.getName());
         Topic settings = TopicRules.complete(request, Fields.LONGEST_RETENTION);
+        catalog.atWriter(WriteRequest.newBuilder().setCreateTopic(settings), () -> store(settings));
+        tellDeadLetterers(name);
+        return settings;
+    }
+
+    /** For the catalogue's writer. */
+    void store(Topic settings) {
+        ResourceName name = ResourceName.topic("name", settings.getName());
         catalog.change(change -> {
             logs.finishCreating(name);
             if (topics.find(name).isPresent()) {
@@ -64,8 +73,6 @@ public final class TopicAdmin {
             change.put(new TopicEntry(
                     settings, logs.open(name, Fields.toJava(settings.getMessageRetentionDuration()), change)));
         });
-        tellDeadLetterers(name);
-        return settings;
     }
 
     public Topic get(GetTopicRequest request) {
@@ -83,7 +90,7 @@ public final class TopicAdmin {
             TopicEntry changed = new TopicEntry(
                     TopicRules.complete(merged.build(), topic.limits().retention()), topic.source());
             schemas.checkSettings(changed.settings(), topic.entry().settings());
-            logs.keep(topic.source(), changed.retention());
+            logs.keep(topic.source().log(), changed.retention());
             catalog.commit(new Change().put(changed));
             logs.release(topic.source().log());
             return changed.settings();
@@ -96,18 +103,24 @@ public final class TopicAdmin {
                 .map(TopicDirectory.Found::source)
                 .filter(Source::owned)
                 .ifPresent(logs::prepareDeletion);
-        catalog.exclusively(() -> {
-            TopicEntry topic = topics.require(name).entry();
-            if (!topic.source().owned()) {
-                throw ApiException.precondition("Sluice did not create the Kafka topic "
-                        + topic.source().log() + ", so it will not delete it. Use Kafka's own tools.");
-            }
-            catalog.change(change -> orphan(name, change.remove(topic)));
-            logs.release(topic.source().log());
-            return topic;
-        });
+        catalog.atWriter(WriteRequest.newBuilder().setDeleteTopic(name.toString()), () -> remove(name));
         tellDeadLetterers(name);
         return Empty.getDefaultInstance();
+    }
+
+    /** For the catalogue's writer. */
+    void remove(ResourceName name) {
+        TopicEntry topic = topics.require(name).entry();
+        String log = topic.source().log();
+        if (!topic.source().owned()) {
+            throw ApiException.precondition("Sluice did not create the Kafka topic " + log
+                    + ", so it will not delete it. Use Kafka's own tools.");
+        }
+        catalog.change(change -> {
+            orphan(name, change.remove(topic));
+            logs.doomIfUnread(log, change);
+        });
+        logs.release(log);
     }
 
     public ListTopicsResponse list(ListTopicsRequest request) {

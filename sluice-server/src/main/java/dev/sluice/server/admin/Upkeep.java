@@ -26,6 +26,9 @@ public final class Upkeep {
     /** Well within the week for which Kafka keeps an idle group's offsets. */
     private static final Duration COPY_INTERVAL = Duration.ofDays(1);
 
+    /** Keeps a change small enough to be sent to the catalogue's writer. The rest follow a second later. */
+    private static final int MOST_PER_CHANGE = 500;
+
     private final Parts parts;
     private final Catalog catalog;
     private final SubscriptionAdmin subscriptions;
@@ -59,7 +62,7 @@ public final class Upkeep {
             if (isExpired(subscription)) {
                 attempt("expiring " + subscription.name(), () -> expire(subscription));
             } else if (!subscription.settings().getDetached()
-                    && subscription.bookmark().savedAt().plus(COPY_INTERVAL).isBefore(now)) {
+                    && subscription.position().savedAt().plus(COPY_INTERVAL).isBefore(now)) {
                 attempt(
                         "copying the position of " + subscription.name(),
                         () -> catalog.change(parts.subscribers().copyPosition(subscription)));
@@ -69,9 +72,8 @@ public final class Upkeep {
                 catalog.all(Kind.TOPIC).map(topic -> topic.source().log()).collect(Collectors.toSet());
         catalog.all(Kind.LOG)
                 .filter(log -> !live.contains(log.name()) && isMine(log))
-                .forEach(log -> attempt(
-                        "releasing " + log.name(),
-                        () -> catalog.change(nothing -> parts.logs().release(log.name()))));
+                .forEach(log ->
+                        attempt("releasing " + log.name(), () -> parts.logs().release(log.name())));
     }
 
     /** The work is divided as subscriptions are. Each step checks again as the writer, so doing one twice does no harm. */
@@ -105,7 +107,8 @@ public final class Upkeep {
                 .filter(subscription ->
                         subscription.lastUsed().plus(USE_PRECISION).isBefore(now));
         if (stale.get().findAny().isPresent()) {
-            catalog.change(change -> stale.get().forEach(subscription -> change.put(subscription.usedAt(now))));
+            catalog.change(change ->
+                    stale.get().limit(MOST_PER_CHANGE).forEach(subscription -> change.put(subscription.usedAt(now))));
         }
     }
 

@@ -27,7 +27,8 @@ public record Page<T>(List<T> items, String nextToken) {
         String after = token.isEmpty() ? "" : nameIn(token);
         List<T> items = new ArrayList<>();
         long bytes = 0;
-        for (Map.Entry<String, T> entry : byName.tailMap(after, false).entrySet()) {
+        // The map may be a range of a larger one, which would refuse to give a tail from outside it.
+        for (Map.Entry<String, T> entry = byName.higherEntry(after); entry != null; entry = byName.higherEntry(after)) {
             bytes += bytesOf.applyAsInt(entry.getValue());
             if (items.size() == limit || (bytes > MAX_BYTES && !items.isEmpty())) {
                 return new Page<>(items, tokenFor(after));

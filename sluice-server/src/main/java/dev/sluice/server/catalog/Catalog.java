@@ -1,125 +1,105 @@
 package dev.sluice.server.catalog;
 
-import com.google.common.base.Preconditions;
 import com.google.common.collect.Comparators;
-import com.google.common.util.concurrent.Uninterruptibles;
+import com.google.common.collect.Streams;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.ResourceName;
-import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaSettings;
-import dev.sluice.server.kafka.LogLimits;
+import dev.sluice.server.kafka.StateTopics;
+import dev.sluice.server.proto.WriteRequest;
+import dev.sluice.server.proto.WriteResponse;
 import dev.sluice.spi.KafkaAdmin;
 import dev.sluice.spi.StateTopic;
 import io.grpc.Status.Code;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
-import org.apache.kafka.common.errors.InterruptException;
-import org.apache.kafka.common.errors.TopicExistsException;
+import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
- * All resources. Thread-safe. Reads come from memory and never block. A change is stored in Kafka before it shows, and shows
- * on every server before it is confirmed.
+ * All resources. Thread-safe. Reads come from memory and never block. A change is stored in Kafka before it shows.
  *
  * <p>Changes are decided and committed inside {@link #exclusively}, on any server, so that what was read there still holds
- * when they are stored: no other thread is in there, and the commit fails if another server has written since.
+ * when they are stored. A change is confirmed once every server shows it, or else after {@link #FRESH}. A server that has not
+ * read the log for that long reads it before it answers.
  */
 public final class Catalog implements AutoCloseable {
-    /** How long a server may answer from memory after it last read to the end of the log. */
-    public static final Duration LEASE = Duration.ofSeconds(5);
+    /** The topic and partition that hold the catalogue. */
+    public static final TopicPartition PARTITION = CatalogLog.PARTITION;
 
-    private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
-    private static final int TRIES = 8;
+    /** How long a server may answer from memory after it last read to the end of the log. */
+    public static final Duration FRESH = Duration.ofSeconds(1);
+
+    /** A server that could not read the log for this long refuses calls, where before it made them wait. */
+    private static final Duration CURRENT = Duration.ofSeconds(5);
+
     private static final long MAX_HEAP = Runtime.getRuntime().maxMemory() / 8;
 
     /** Deleting a topic, for one, lengthens its subscriptions' settings a little. */
     private static final int SLIGHT_GROWTH_BYTES = 32;
 
-    private static final long LEASE_NANOS = LEASE.toNanos();
-
     private final KafkaAdmin admin;
     private final KafkaSettings settings;
     private final Entries entries = new Entries();
-    private final Turns turns = new Turns();
     private final Replica replica;
-    private final ReentrantLock lock = new ReentrantLock(true);
-    private volatile @Nullable Others others;
-    private volatile @Nullable CatalogLog log;
-    private volatile String whyBehind = "";
-    private volatile boolean closed;
-    private boolean hasCommitted;
+    private final Changes changes;
+    private volatile @Nullable OtherServers others;
 
     public Catalog(KafkaAdmin admin, KafkaSettings settings) {
         this.settings = settings;
         this.admin = admin;
-        this.replica = new Replica(settings, entries, turns::lost);
+        this.replica = new Replica(settings, entries);
+        this.changes = new Changes(settings, entries, replica, () -> Objects.requireNonNull(others));
     }
 
     /** Makes the catalogue's log if the cluster has none, and reads it. */
-    public void open(Others others) {
+    public void open(OtherServers others) {
         this.others = others;
-        try {
-            if (LogLimits.find(admin, CatalogLog.NAME).isEmpty()) {
-                Failures.naming("Create", CatalogLog.NAME, () -> admin.create(CatalogLog.TOPIC.spec()));
-                admin.awaitLeaders(CatalogLog.NAME, KafkaSettings.PATIENCE);
-            }
-        } catch (TopicExistsException raced) {
-            LOG.debug("Another server has just made the catalogue", raced);
-        }
-        // The broker that is asked may hear of a new topic a moment after the server that made it.
-        KafkaAdmin.awaitTrue(
-                CatalogLog.NAME,
-                KafkaSettings.PATIENCE,
-                () -> LogLimits.find(admin, CatalogLog.NAME).isPresent());
-        // This throws if the brokers give no topic ids.
-        admin.describe(List.of(CatalogLog.NAME));
+        // A new cluster sets up its transaction coordinator on first use, which can go on while the log is made.
+        var unused = admin.send(
+                client -> client.describeTransactions(List.of(CatalogLog.NAME)).all());
+        StateTopics.ensure(admin, CatalogLog.TOPIC);
         checkTopics();
-        replica.refresh();
+        replica.start();
     }
 
-    /** Throws if the settings of any topic that holds the server's state would let Kafka erase it. */
+    /** Throws if the settings of the catalogue's topic, or of the library's, would let Kafka erase state. */
     public void checkTopics() {
         Map<String, Object> properties = settings.operator();
         List.of(CatalogLog.TOPIC, StateTopic.spills(properties), StateTopic.redrives(properties))
                 .forEach(topic -> topic.check(admin.settings(topic.name())));
     }
 
-    /** Reads what is new in Kafka, which renews the lease. To run several times in each {@link #LEASE}. */
-    public void refresh() {
-        try {
-            replica.refresh();
-            whyBehind = "";
-        } catch (RuntimeException e) {
-            String why = String.valueOf(e.getMessage());
-            if (whyBehind.isEmpty() && !Thread.currentThread().isInterrupted()) {
-                LOG.warn("Cannot read the catalogue, so calls get UNAVAILABLE until that works: {}", why);
-            }
-            whyBehind = why;
-        }
+    /** Whether this server is the one that writes. It then shows every confirmed change without reading the log. */
+    public boolean isWriter() {
+        return changes.isWriter();
     }
 
-    /** False if a change that another server has confirmed may not show here: after a freeze, or without Kafka. */
+    /** False if a change that another server has confirmed may not show here. */
+    public boolean isFresh() {
+        return replica.isCurrentWithin(FRESH) || isWriter();
+    }
+
+    /** False after a long freeze, or without Kafka. */
     public boolean isCurrent() {
-        return replica.isCurrentWithin(LEASE_NANOS);
+        return replica.isCurrentWithin(CURRENT);
+    }
+
+    public void requireFresh() {
+        require(isFresh());
     }
 
     public void requireCurrent() {
-        if (!isCurrent()) {
-            throw ApiException.unavailable(
-                    ("The server is behind with the catalogue in Kafka. Try again. " + whyBehind).strip());
-        }
+        require(isCurrent());
     }
 
     /** Everything in the log before this offset shows. */
@@ -127,29 +107,22 @@ public final class Catalog implements AutoCloseable {
         return replica.position();
     }
 
+    /** Completes once every change that has been confirmed shows here. What depends on it must not block. */
+    public CompletableFuture<Void> readToEnd() {
+        return isWriter() ? CompletableFuture.completedFuture(null) : replica.readToEnd();
+    }
+
     /** Blocks until another server's {@link #position} shows here too. */
-    public void catchUp(long offset) {
-        if (replica.position() < offset) {
-            replica.refreshTo(offset);
-        }
+    public void readTo(long offset) {
+        replica.readTo(offset);
     }
 
-    /** Blocks until every server either shows what this one does, or is no longer {@linkplain #isCurrent current}. */
-    public void outwaitLease() {
-        replica.refreshTo(replica.position());
-        try {
-            Thread.sleep(LEASE.toMillis());
-        } catch (InterruptedException e) {
-            throw new InterruptException(e);
-        }
+    /** Blocks until even the changes that are being written now have either failed, or show here. */
+    public void awaitOpenWrites() {
+        admin.offsets(List.of(PARTITION), OffsetSpec.latest()).values().forEach(replica::readTo);
     }
 
-    /** Completes when another server, which has this ticket, may write. */
-    public CompletableFuture<Void> yieldTo(long ticket) {
-        return turns.yieldTo(ticket);
-    }
-
-    /** The watcher is given the entries that each change removes, whichever server made it, before it is confirmed. */
+    /** The watcher is given the entries that each change removes, whichever server made it. It must not block. */
     public void watch(Consumer<List<Entry>> watcher) {
         entries.watch(watcher);
     }
@@ -160,7 +133,9 @@ public final class Catalog implements AutoCloseable {
     }
 
     public <T extends Entry> Optional<T> find(Kind<T> kind, String name) {
-        return Optional.ofNullable(kind.type().cast(entries.get(kind.key(name))));
+        changes.noteRead(kind, name);
+        Entries.Row row = entries.row(kind.tag(), name);
+        return row == null ? Optional.empty() : Optional.of(kind.type().cast(row.entry()));
     }
 
     public <T extends Entry> T require(Kind<T> kind, ResourceName name) {
@@ -173,15 +148,22 @@ public final class Catalog implements AutoCloseable {
     }
 
     public <T extends Entry> Stream<T> withPrefix(Kind<T> kind, String prefix) {
-        return entries.withPrefix(kind.key(prefix)).map(kind.type()::cast);
+        // The view's own stream would first count the entries, and then fail if there are more or fewer.
+        return Streams.stream(byName(kind, prefix).values().iterator());
     }
 
-    /** How many there are in all, found without a scan. */
+    /** A view that follows later changes. */
+    public <T extends Entry> NavigableMap<String, T> byName(Kind<T> kind, String prefix) {
+        changes.noteRead(kind, "");
+        return entries.withPrefix(kind, prefix);
+    }
+
+    /** How many there are in all, found without a scan. Another server may add some before a change is stored. */
     public int count(Kind<?> kind) {
         return entries.count(kind.key(""));
     }
 
-    /** How many there are in the name's project, found without a scan. */
+    /** As {@link #count}, for the name's project. */
     public int countBeside(Kind<?> kind, ResourceName name) {
         return entries.count(kind.key(name.prefix()));
     }
@@ -192,15 +174,19 @@ public final class Catalog implements AutoCloseable {
     }
 
     public Stream<SubscriptionEntry> subscriptionsOf(ResourceName topic) {
-        String name = topic.toString();
-        return all(Kind.SUBSCRIPTION)
-                .filter(subscription -> subscription.settings().getTopic().equals(name));
+        changes.noteRead(Kind.SUBSCRIPTION, "");
+        return entries.ofTopic(Kind.SUBSCRIPTION, topic.toString());
     }
 
     public Stream<SnapshotEntry> snapshotsOf(ResourceName topic) {
-        String name = topic.toString();
-        return all(Kind.SNAPSHOT)
-                .filter(snapshot -> snapshot.settings().getTopic().equals(name));
+        changes.noteRead(Kind.SNAPSHOT, "");
+        return entries.ofTopic(Kind.SNAPSHOT, topic.toString());
+    }
+
+    /** The topics, subscriptions or snapshots whose messages are in this log. */
+    public <T extends Entry> Stream<T> onLog(Kind<T> kind, String log) {
+        changes.noteRead(kind, "");
+        return entries.onLog(kind, log);
     }
 
     /** How long a subscription's messages are kept: the longer of its own retention and its topic's. */
@@ -209,78 +195,67 @@ public final class Catalog implements AutoCloseable {
         return Comparators.max(subscription.retention(), ofTopic);
     }
 
-    /** Runs the work as the only writer. It may nest. If its first commit finds that another server was quicker, it runs again. */
+    /**
+     * Runs the work as if it were the only writer. It may nest. If its first commit finds that something that it read has
+     * changed, the work runs again, so until then it must do nothing that it cannot repeat.
+     */
     public <T> T exclusively(Supplier<T> work) {
-        if (!Uninterruptibles.tryLockUninterruptibly(lock, KafkaSettings.PATIENCE)) {
-            throw ApiException.unavailable("Earlier changes are still waiting for Kafka. Try again.");
-        }
-        try {
-            return lock.getHoldCount() == 1 ? inTurn(work) : work.get();
-        } finally {
-            lock.unlock();
-        }
+        return changes.exclusively(work);
     }
 
-    /** Commits, as the only writer, what the work has put into the change. */
+    /** Commits, {@link #exclusively}, what the work has put into the change. */
     public void change(Consumer<Change> work) {
-        exclusively(() -> {
-            Change change = new Change();
-            work.accept(change);
-            commit(change);
-            return change;
-        });
+        exclusively(() -> commit(work));
+    }
+
+    /** As {@link #change}, for the first server, which must write before there is a group to name a writer. */
+    public void changeFirst(Consumer<Change> work) {
+        changes.asFirstWriter(() -> commit(work));
     }
 
     /** Stores the change, and then shows it on every server. Only for use inside {@link #exclusively}. */
     public void commit(Change change) {
-        Preconditions.checkState(lock.isHeldByCurrentThread(), "not the writer");
-        CatalogLog writer = log;
-        if (writer == null) {
-            throw ApiException.unavailable("An earlier write to the catalogue failed. Try again.");
+        if (!change.writes().isEmpty()) {
+            requireRoomFor(change);
+            changes.commit(change);
         }
-        if (change.writes().isEmpty()) {
-            return;
-        }
-        requireRoomFor(change);
-        long after;
-        try {
-            after = replica.write(writer, change);
-        } catch (RuntimeException e) {
-            endTerm();
-            turns.lost();
-            throw e instanceof CatalogLog.Overtaken
-                    ? e
-                    : ApiException.unavailable("Kafka did not confirm the change: " + e.getMessage());
-        }
-        hasCommitted = true;
-        Objects.requireNonNull(others).announce(after);
+    }
+
+    /**
+     * For a job that changes Kafka's topics between its commits, and so must not overlap with any other change. It runs here
+     * if this server is the writer. Otherwise the writer is sent the request, and does the same job.
+     */
+    public void atWriter(WriteRequest.Builder request, Runnable job) {
+        changes.atWriter(request.build(), job);
+    }
+
+    /** Serves another server's request, with the help of what does the {@linkplain #atWriter jobs}. Blocks. */
+    public WriteResponse serve(WriteRequest request, Consumer<WriteRequest> jobs) {
+        return changes.serve(request, jobs);
+    }
+
+    /** Begins or ends this server's term as the writer, if the group has changed its mind. Blocks. */
+    public void followGroup() {
+        changes.followGroup();
     }
 
     @Override
     public void close() {
-        closed = true;
-        endTerm();
+        changes.close();
         replica.close();
     }
 
-    /** Servers that have just started or woken may not know whom to ask for the turn, and then overtake each other. */
-    private <T> T inTurn(Supplier<T> work) {
-        hasCommitted = false;
-        for (int tries = 1; ; tries++) {
-            try {
-                takeTurn();
-                return work.get();
-            } catch (CatalogLog.Overtaken e) {
-                if (hasCommitted || tries == TRIES) {
-                    throw e;
-                }
-                turns.lost();
-            } finally {
-                turns.end();
-            }
-            Uninterruptibles.sleepUninterruptibly(
-                    Duration.ofMillis(ThreadLocalRandom.current().nextInt(50 * tries)));
-            replica.refresh();
+    private Change commit(Consumer<Change> work) {
+        Change change = new Change();
+        work.accept(change);
+        commit(change);
+        return change;
+    }
+
+    private void require(boolean upToDate) {
+        if (!upToDate) {
+            throw ApiException.unavailable(
+                    ("The server is behind with the catalogue in Kafka. Try again. " + replica.whyBehind()).strip());
         }
     }
 
@@ -297,53 +272,16 @@ public final class Catalog implements AutoCloseable {
     /** What the server stores for itself, and a subscription's position, must always go through. */
     private boolean addsForAClient(Map.Entry<String, Optional<Entry>> write) {
         Entry entry = write.getValue().orElse(null);
-        Entry before = entries.get(write.getKey());
-        if (entry == null || entry instanceof ServerEntry || entry instanceof SigningKeyEntry) {
+        Entries.Row before = entries.row(write.getKey());
+        if (entry == null || entry instanceof ClusterEntry || entry instanceof SigningKeyEntry) {
             return false;
         }
-        return before == null || clientsBytes(entry) > clientsBytes(before) + SLIGHT_GROWTH_BYTES;
+        return before == null || clientsBytes(entry) > clientsBytes(before.entry()) + SLIGHT_GROWTH_BYTES;
     }
 
     private static int clientsBytes(Entry entry) {
         return entry instanceof SubscriptionEntry subscription
                 ? subscription.settings().getSerializedSize()
                 : Kind.sizeOf(entry);
-    }
-
-    private void takeTurn() {
-        OptionalLong ticket = turns.begin();
-        if (ticket.isPresent()) {
-            endTerm();
-            Objects.requireNonNull(others).askForTurn(ticket.getAsLong());
-            turns.granted();
-        }
-        if (log == null) {
-            beginTerm();
-        }
-    }
-
-    private void beginTerm() {
-        if (closed) {
-            throw ApiException.stopping();
-        }
-        CatalogLog writer = new CatalogLog(settings);
-        try {
-            writer.takeOver();
-            replica.refresh();
-            // What that has read is from before this term.
-            turns.granted();
-            log = writer;
-        } catch (RuntimeException e) {
-            writer.close();
-            throw e;
-        }
-    }
-
-    private void endTerm() {
-        CatalogLog writer = log;
-        log = null;
-        if (writer != null) {
-            writer.close();
-        }
     }
 }

@@ -7,6 +7,7 @@ import java.util.Optional;
 /** Writes to the catalogue that take effect together or not at all. */
 public final class Change {
     private final Map<String, Optional<Entry>> writes = new LinkedHashMap<>();
+    private Optional<Fence> fence = Optional.empty();
 
     public Change put(Entry entry) {
         writes.put(Kind.of(entry).key(entry.name()), Optional.of(entry));
@@ -25,6 +26,16 @@ public final class Change {
     public Change removePolicy(String resource) {
         writes.put(Kind.POLICY.key(resource), Optional.empty());
         return this;
+    }
+
+    /** Has Kafka refuse the change if the hold on the shard ends first. */
+    public Change fencedBy(Fence hold) {
+        fence = Optional.of(hold);
+        return this;
+    }
+
+    Optional<Fence> fence() {
+        return fence;
     }
 
     /** By key. Empty stands for a removal. */

@@ -1,43 +1,97 @@
 package dev.sluice.server.catalog;
 
 import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.Maps;
 import com.google.common.collect.Multiset;
+import dev.sluice.server.api.Tasks;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentNavigableMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The catalogue in memory, by key. Any thread may read it, and one at a time may change it. */
+/** The catalogue in memory. Any thread may read it, and one at a time may change it. */
 final class Entries {
-    private final ConcurrentNavigableMap<String, Entry> byKey = new ConcurrentSkipListMap<>();
+    private static final int STRIPES = 1 << 13;
+
+    /** Goes before a log's name in the index, which also holds the names of topics. */
+    private static final String LOG = "log ";
+
+    private final Map<String, ConcurrentNavigableMap<String, Row>> byTag = new HashMap<>();
+
+    /** By the entry's kind, a topic or log that it refers to, and its name. */
+    private final ConcurrentNavigableMap<String, Entry> index = new ConcurrentSkipListMap<>();
+
+    /** The offset after the latest write, by the hash of a key or of a kind's prefix. Keys that share a stripe only cause a retry. */
+    private final AtomicLongArray writtenAt = new AtomicLongArray(STRIPES);
+
     private final Multiset<String> counts = ConcurrentHashMultiset.create();
     private final AtomicLong heap = new AtomicLong();
     private final AtomicLong version = new AtomicLong();
     private final List<Consumer<List<Entry>>> watchers = new CopyOnWriteArrayList<>();
+
+    /** An entry, and the value that it was read from. */
+    @SuppressWarnings("ArrayRecordComponent") // Rows are never compared.
+    record Row(Entry entry, byte[] value) {
+        static Row decode(String key, byte[] value) {
+            return new Row(Kind.decode(key, value), value);
+        }
+
+        /** Objects take several times the bytes that they are stored in. */
+        long heap() {
+            return 1024 + 5L * value.length;
+        }
+    }
+
+    /** @param row null for a removal */
+    record Write(String key, @Nullable Row row, long offsetAfter) {}
+
+    Entries() {
+        Kind.ALL.forEach(kind -> byTag.put(kind.tag(), new ConcurrentSkipListMap<>()));
+    }
 
     long version() {
         return version.get();
     }
 
     @Nullable
-    Entry get(String key) {
-        return byKey.get(key);
+    Row row(String key) {
+        return row(Kind.tagIn(key), Kind.nameIn(key));
     }
 
-    Set<String> keys() {
-        return byKey.keySet();
+    @Nullable
+    Row row(String tag, String name) {
+        return rows(tag).get(name);
     }
 
-    Stream<Entry> withPrefix(String prefix) {
-        return byKey.subMap(prefix, prefix + Character.MAX_VALUE).values().stream();
+    Stream<String> keys() {
+        return Kind.ALL.stream()
+                .flatMap(kind -> rows(kind.tag()).keySet().stream().map(kind::key));
+    }
+
+    /** A view, by name. */
+    <T extends Entry> NavigableMap<String, T> withPrefix(Kind<T> kind, String prefix) {
+        return Maps.transformValues(
+                startingWith(rows(kind.tag()), prefix), row -> kind.type().cast(row.entry()));
+    }
+
+    <T extends Entry> Stream<T> ofTopic(Kind<T> kind, String topic) {
+        return startingWith(index, indexKey(kind, topic)).values().stream().map(kind.type()::cast);
+    }
+
+    <T extends Entry> Stream<T> onLog(Kind<T> kind, String log) {
+        return ofTopic(kind, LOG + log);
     }
 
     /** @param prefix a kind's, or that of a project's collection */
@@ -50,33 +104,96 @@ final class Entries {
         return heap.get();
     }
 
-    /** Objects take several times the bytes that they are stored in. */
-    private static long heapOf(Entry entry) {
-        return 1024 + 4L * Kind.sizeOf(entry);
+    /** False only if the key, or for {@code TAG:} any key of the kind, has not been written at the offset or later. */
+    boolean mayBeWrittenSince(String key, long offset) {
+        return writtenAt.get(stripe(key)) > offset;
+    }
+
+    /** For a reader that has started from the beginning, and so has not seen the removals that Kafka has dropped. */
+    void assumeAllWrittenBefore(long offset) {
+        for (int stripe = 0; stripe < STRIPES; stripe++) {
+            writtenAt.set(stripe, offset);
+        }
     }
 
     void watch(Consumer<List<Entry>> watcher) {
         watchers.add(watcher);
     }
 
-    /** Empty stands for a removal. */
-    void apply(Map<String, Optional<Entry>> writes) {
+    void apply(List<Write> writes) {
         List<Entry> removed = new ArrayList<>();
-        writes.forEach((key, entry) -> {
-            Entry before = entry.isPresent() ? byKey.put(key, entry.get()) : byKey.remove(key);
-            heap.addAndGet(entry.map(Entries::heapOf).orElse(0L) - (before == null ? 0 : heapOf(before)));
-            if (before == null && entry.isPresent()) {
-                prefixes(key).forEach(counts::add);
-            } else if (before != null && entry.isEmpty()) {
-                prefixes(key).forEach(counts::remove);
-                removed.add(before);
+        for (Write write : writes) {
+            if (byTag.containsKey(Kind.tagIn(write.key()))) {
+                apply(write, removed);
             }
-        });
+        }
         version.incrementAndGet();
-        watchers.forEach(watcher -> watcher.accept(removed));
+        watchers.forEach(watcher -> Tasks.guarded(() -> watcher.accept(removed)).run());
     }
 
-    private static List<String> prefixes(String key) {
-        return List.of(key.substring(0, key.indexOf(':') + 1), key.substring(0, key.lastIndexOf('/') + 1));
+    private void apply(Write write, List<Entry> removed) {
+        String key = write.key();
+        String tag = Kind.tagIn(key);
+        Row row = write.row();
+        Row before =
+                row == null ? rows(tag).remove(Kind.nameIn(key)) : rows(tag).put(Kind.nameIn(key), row);
+        Set<String> indexed = indexKeys(row);
+        if (row != null) {
+            indexed.forEach(indexKey -> index.put(indexKey, row.entry()));
+        }
+        indexKeys(before).stream().filter(old -> !indexed.contains(old)).forEach(index::remove);
+        heap.addAndGet((row == null ? 0 : row.heap()) - (before == null ? 0 : before.heap()));
+
+        List<String> prefixes = List.of(tag + ":", key.substring(0, key.lastIndexOf('/') + 1));
+        if (before == null && row != null) {
+            prefixes.forEach(counts::add);
+        } else if (before != null && row == null) {
+            prefixes.forEach(counts::remove);
+            removed.add(before.entry());
+        }
+        writtenAt.accumulateAndGet(stripe(key), write.offsetAfter(), Math::max);
+        writtenAt.accumulateAndGet(stripe(tag + ":"), write.offsetAfter(), Math::max);
+    }
+
+    private ConcurrentNavigableMap<String, Row> rows(String tag) {
+        return Objects.requireNonNull(byTag.get(tag));
+    }
+
+    private static Set<String> indexKeys(@Nullable Row row) {
+        if (row == null) {
+            return Set.of();
+        }
+        Entry entry = row.entry();
+        return references(entry)
+                .map(name -> indexKey(Kind.of(entry), name) + entry.name())
+                .collect(Collectors.toSet());
+    }
+
+    private static Stream<String> references(Entry entry) {
+        if (entry instanceof SubscriptionEntry subscription) {
+            return Stream.of(
+                    subscription.settings().getTopic(),
+                    LOG + subscription.source().log());
+        }
+        if (entry instanceof SnapshotEntry snapshot) {
+            return Stream.of(
+                    snapshot.settings().getTopic(), LOG + snapshot.source().log());
+        }
+        return entry instanceof TopicEntry topic
+                ? Stream.of(LOG + topic.source().log())
+                : Stream.empty();
+    }
+
+    private static String indexKey(Kind<?> kind, String reference) {
+        return kind.key(reference) + "\n";
+    }
+
+    private static <V> ConcurrentNavigableMap<String, V> startingWith(
+            ConcurrentNavigableMap<String, V> map, String prefix) {
+        return map.subMap(prefix, prefix + Character.MAX_VALUE);
+    }
+
+    private static int stripe(String key) {
+        return Math.floorMod(key.hashCode(), STRIPES);
     }
 }

@@ -4,7 +4,4 @@ package dev.sluice.server.catalog;
 public interface Entry {
     /** Unique among the entries of its kind. */
     String name();
-
-    /** Writes what this entry's {@link Kind} reads. */
-    void write(EntryOutput out);
 }

@@ -1,31 +1,22 @@
 package dev.sluice.server.catalog;
 
+import com.google.protobuf.InvalidProtocolBufferException;
 import java.util.List;
-import java.util.function.Function;
 
-/**
- * A kind of entry and its stored format. The key is {@code TAG:NAME}, and the value opens with the version.
- *
- * @param version goes up whenever the entry writes something new. Its reader must go on reading all earlier ones.
- */
-public record Kind<T extends Entry>(String tag, int version, Class<T> type, Function<EntryInput, T> reader) {
-    public static final Kind<LogEntry> LOG = new Kind<>("log", 1, LogEntry.class, LogEntry::read);
-    public static final Kind<TopicEntry> TOPIC = new Kind<>("topic", 1, TopicEntry.class, TopicEntry::read);
-    public static final Kind<SubscriptionEntry> SUBSCRIPTION =
-            new Kind<>("subscription", 1, SubscriptionEntry.class, SubscriptionEntry::read);
-    public static final Kind<SnapshotEntry> SNAPSHOT =
-            new Kind<>("snapshot", 1, SnapshotEntry.class, SnapshotEntry::read);
+/** A kind of entry. An entry's key in Kafka is {@code TAG:NAME}, and its value opens with a byte that names the format. */
+public record Kind<T extends Entry>(String tag, Class<T> type) {
+    public static final Kind<LogEntry> LOG = new Kind<>("log", LogEntry.class);
+    public static final Kind<TopicEntry> TOPIC = new Kind<>("topic", TopicEntry.class);
+    public static final Kind<SubscriptionEntry> SUBSCRIPTION = new Kind<>("subscription", SubscriptionEntry.class);
+    public static final Kind<SnapshotEntry> SNAPSHOT = new Kind<>("snapshot", SnapshotEntry.class);
+    public static final Kind<SchemaEntry> SCHEMA = new Kind<>("schema", SchemaEntry.class);
+    public static final Kind<SigningKeyEntry> SIGNING_KEY = new Kind<>("signing-key", SigningKeyEntry.class);
+    public static final Kind<ServerEntry> SERVER = new Kind<>("server", ServerEntry.class);
+    public static final Kind<PolicyEntry> POLICY = new Kind<>("policy", PolicyEntry.class);
+    public static final Kind<ClusterEntry> CLUSTER = new Kind<>("cluster", ClusterEntry.class);
 
-    public static final Kind<SchemaEntry> SCHEMA = new Kind<>("schema", 1, SchemaEntry.class, SchemaEntry::read);
-    public static final Kind<SigningKeyEntry> SIGNING_KEY =
-            new Kind<>("signing-key", 1, SigningKeyEntry.class, SigningKeyEntry::read);
-
-    public static final Kind<ServerEntry> SERVER = new Kind<>("server", 1, ServerEntry.class, ServerEntry::read);
-
-    public static final Kind<PolicyEntry> POLICY = new Kind<>("policy", 1, PolicyEntry.class, PolicyEntry::read);
-
-    private static final List<Kind<?>> ALL =
-            List.of(LOG, TOPIC, SUBSCRIPTION, SNAPSHOT, SCHEMA, SIGNING_KEY, SERVER, POLICY);
+    static final List<Kind<?>> ALL =
+            List.of(LOG, TOPIC, SUBSCRIPTION, SNAPSHOT, SCHEMA, SIGNING_KEY, SERVER, POLICY, CLUSTER);
 
     static Kind<?> of(Entry entry) {
         return ALL.stream()
@@ -36,28 +27,32 @@ public record Kind<T extends Entry>(String tag, int version, Class<T> type, Func
 
     /** In bytes, as it is stored. */
     public static int sizeOf(Entry entry) {
-        return encode(entry).length;
-    }
-
-    static byte[] encode(Entry entry) {
-        EntryOutput out = new EntryOutput(of(entry).version);
-        entry.write(out);
-        return out.toBytes();
+        return 1 + EntryFormat.toStored(entry).getSerializedSize();
     }
 
     /** An entry that is not understood stops the server, because going on without it could delete what it protects. */
     static Entry decode(String key, byte[] value) {
         try {
-            EntryInput in = new EntryInput(value);
-            return ALL.stream()
-                    .filter(kind -> key.startsWith(kind.key("")) && in.version() <= kind.version)
-                    .findFirst()
-                    .orElseThrow(() -> new IllegalArgumentException("it is from a later release of Sluice"))
-                    .reader
-                    .apply(in);
-        } catch (RuntimeException e) {
+            return switch (value[0]) {
+                case FirstFormat.VERSION -> new FirstFormat(value).read(tagIn(key));
+                case EntryFormat.VERSION -> EntryFormat.read(tagIn(key), value);
+                default -> throw fromLaterRelease();
+            };
+        } catch (RuntimeException | InvalidProtocolBufferException e) {
             throw new IllegalStateException("Cannot read '" + key + "' in the catalogue: " + e.getMessage(), e);
         }
+    }
+
+    static IllegalArgumentException fromLaterRelease() {
+        return new IllegalArgumentException("it is from a later release of Sluice");
+    }
+
+    static String tagIn(String key) {
+        return key.substring(0, Math.max(0, key.indexOf(':')));
+    }
+
+    static String nameIn(String key) {
+        return key.substring(key.indexOf(':') + 1);
     }
 
     String key(String name) {

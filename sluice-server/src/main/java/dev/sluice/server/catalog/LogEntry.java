@@ -26,13 +26,4 @@ public record LogEntry(String name, Uuid id, Duration retention) implements Entr
     public boolean isDoomed() {
         return retention.isZero();
     }
-
-    static LogEntry read(EntryInput in) {
-        return new LogEntry(in.text(), Uuid.fromString(in.text()), Duration.ofMillis(in.number()));
-    }
-
-    @Override
-    public void write(EntryOutput out) {
-        out.text(name).text(id.toString()).number(retention.toMillis());
-    }
 }

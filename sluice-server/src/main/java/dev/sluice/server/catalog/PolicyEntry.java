@@ -22,10 +22,6 @@ public final class PolicyEntry implements Entry {
         rolesByMember = roles.build();
     }
 
-    static PolicyEntry read(EntryInput in) {
-        return new PolicyEntry(in.text(), in.message(Policy.parser()), in.text());
-    }
-
     @Override
     public String name() {
         return name;
@@ -41,10 +37,5 @@ public final class PolicyEntry implements Entry {
 
     public Set<String> rolesOf(String member) {
         return rolesByMember.get(member);
-    }
-
-    @Override
-    public void write(EntryOutput out) {
-        out.text(name).message(policy).text(foreignLogId);
     }
 }

@@ -8,9 +8,6 @@ import com.google.pubsub.v1.Schema;
  * @param sequence higher for each later revision of its schema
  */
 public record SchemaEntry(Schema revision, long sequence) implements Entry {
-    static SchemaEntry read(EntryInput in) {
-        return new SchemaEntry(in.message(Schema.parser()), in.number());
-    }
 
     @Override
     public String name() {
@@ -23,10 +20,5 @@ public record SchemaEntry(Schema revision, long sequence) implements Entry {
 
     public String id() {
         return revision.getRevisionId();
-    }
-
-    @Override
-    public void write(EntryOutput out) {
-        out.message(revision).number(sequence);
     }
 }

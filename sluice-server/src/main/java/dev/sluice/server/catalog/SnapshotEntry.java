@@ -6,10 +6,6 @@ import java.time.Instant;
 
 /** A snapshot: what one subscription had not acked when it was taken. */
 public record SnapshotEntry(com.google.pubsub.v1.Snapshot settings, Source source, Snapshot unacked) implements Entry {
-    static SnapshotEntry read(EntryInput in) {
-        return new SnapshotEntry(
-                in.message(com.google.pubsub.v1.Snapshot.parser()), Source.read(in), Snapshot.fromBytes(in.bytes()));
-    }
 
     @Override
     public String name() {
@@ -22,11 +18,5 @@ public record SnapshotEntry(com.google.pubsub.v1.Snapshot settings, Source sourc
 
     public SnapshotEntry withSettings(com.google.pubsub.v1.Snapshot changed) {
         return new SnapshotEntry(changed, source, unacked);
-    }
-
-    @Override
-    public void write(EntryOutput out) {
-        source.write(out.message(settings));
-        out.bytes(unacked.toBytes());
     }
 }

@@ -16,13 +16,4 @@ public record Source(String log, boolean owned, long incarnation, Map<TopicParti
     public static Source foreign(String log) {
         return new Source(log, false, 0, Map.of());
     }
-
-    static Source read(EntryInput in) {
-        String log = in.text();
-        return new Source(log, in.flag(), in.number(), in.offsets(log));
-    }
-
-    void write(EntryOutput out) {
-        out.text(log).flag(owned).number(incarnation).offsets(starts);
-    }
 }

@@ -24,32 +24,11 @@ public record SubscriptionEntry(
         Source source,
         Map<TopicPartition, Long> createdAt,
         Map<TopicPartition, Long> ends,
-        Bookmark bookmark,
+        StoredPosition position,
         Instant lastUsed)
         implements Entry {
 
     private static final Pattern GROUP = Pattern.compile("sluice\\.[^.]+\\..+\\.[0-9a-f]{8}");
-
-    static SubscriptionEntry read(EntryInput in) {
-        Subscription settings = in.message(Subscription.parser());
-        int incarnation = (int) in.number();
-        Source source = Source.read(in);
-        return new SubscriptionEntry(
-                settings,
-                incarnation,
-                source,
-                in.offsets(source.log()),
-                in.offsets(source.log()),
-                Bookmark.read(in),
-                in.time());
-    }
-
-    @Override
-    public void write(EntryOutput out) {
-        source.write(out.message(settings).number(incarnation));
-        bookmark.write(out.offsets(createdAt).offsets(ends));
-        out.time(lastUsed);
-    }
 
     @Override
     public String name() {
@@ -88,22 +67,22 @@ public record SubscriptionEntry(
 
     /** Whether the other is this subscription, with no seek between. */
     public boolean sameEpoch(SubscriptionEntry other) {
-        return incarnation == other.incarnation && bookmark.epoch() == other.bookmark.epoch();
+        return incarnation == other.incarnation && position.epoch() == other.position.epoch();
     }
 
     public SubscriptionEntry withSettings(Subscription changed) {
-        return new SubscriptionEntry(changed, incarnation, source, createdAt, ends, bookmark, lastUsed);
+        return new SubscriptionEntry(changed, incarnation, source, createdAt, ends, position, lastUsed);
     }
 
     public SubscriptionEntry withEnds(Map<TopicPartition, Long> offsets) {
-        return new SubscriptionEntry(settings, incarnation, source, createdAt, offsets, bookmark, lastUsed);
+        return new SubscriptionEntry(settings, incarnation, source, createdAt, offsets, position, lastUsed);
     }
 
-    public SubscriptionEntry withBookmark(Bookmark moved) {
+    public SubscriptionEntry withPosition(StoredPosition moved) {
         return new SubscriptionEntry(settings, incarnation, source, createdAt, ends, moved, lastUsed);
     }
 
     public SubscriptionEntry usedAt(Instant time) {
-        return new SubscriptionEntry(settings, incarnation, source, createdAt, ends, bookmark, time);
+        return new SubscriptionEntry(settings, incarnation, source, createdAt, ends, position, time);
     }
 }

@@ -6,9 +6,6 @@ import java.time.Duration;
 
 /** A topic. One whose log Sluice did not create is in the catalogue only once it has been given settings. */
 public record TopicEntry(Topic settings, Source source) implements Entry {
-    static TopicEntry read(EntryInput in) {
-        return new TopicEntry(in.message(Topic.parser()), Source.read(in));
-    }
 
     @Override
     public String name() {
@@ -18,10 +15,5 @@ public record TopicEntry(Topic settings, Source source) implements Entry {
     /** Zero if the topic itself retains nothing. */
     public Duration retention() {
         return Fields.toJava(settings.getMessageRetentionDuration());
-    }
-
-    @Override
-    public void write(EntryOutput out) {
-        source.write(out.message(settings));
     }
 }

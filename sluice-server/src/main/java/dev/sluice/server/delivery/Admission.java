@@ -78,7 +78,7 @@ final class Admission implements ExpiringFilter {
         }
         long now = clock.millis();
         return now - record.timestamp() > retentionMillis
-                && now > subscription.bookmark().heldUntil().toEpochMilli();
+                && now > subscription.position().heldUntil().toEpochMilli();
     }
 
     private Bounds currentBounds() {

@@ -5,6 +5,7 @@ import com.google.pubsub.v1.Subscription;
 import dev.sluice.Subscriber;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.api.Tasks;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Change;
 import dev.sluice.server.catalog.Kind;
@@ -165,24 +166,25 @@ public final class Feeds {
                 });
             }
         }
-        if (!draining) {
-            dispatch.tend();
-        }
+        startCouriers();
         shareMemory(0);
         copyPositions(stopped);
     }
 
-    /** Commits and closes the subscriber, unless the subscription is this server's. Blocks. */
-    public void letGo(ResourceName name) {
-        Optional.ofNullable(feeds.get(name.toString()))
-                .ifPresent(feed -> feed.stopIf(run -> !ownership.owns(name.toString())));
+    /** Commits and closes the subscribers of what is no longer this server's. Their streams end, and clients come again. Blocks. */
+    void letGo(Predicate<String> names) {
+        feeds.values().stream()
+                .filter(feed -> names.test(feed.name().toString()))
+                .map(feed -> CompletableFuture.runAsync(Tasks.guarded(() -> feed.stopIf(any -> true)), blocking))
+                .toList()
+                .forEach(CompletableFuture::join);
     }
 
-    /** Begins to close the subscribers of what now belongs to other servers. Their streams end, and clients come again. */
-    public void letGoOfOthers() {
-        active().stream()
-                .filter(subscription -> !ownership.owns(subscription.name()))
-                .forEach(subscription -> blocking.execute(() -> letGo(subscription.resource())));
+    /** Starts the push and export subscriptions that should be running. Blocks. */
+    void startCouriers() {
+        if (!draining) {
+            dispatch.tend();
+        }
     }
 
     /** Stops handing out these subscriptions' messages, and gives clients this long to settle what they hold. Blocks. */

@@ -10,11 +10,11 @@ import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.api.SubscriptionRules;
-import dev.sluice.server.catalog.Bookmark;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Change;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.Source;
+import dev.sluice.server.catalog.StoredPosition;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.fetch.SubscriberMemory;
 import dev.sluice.server.kafka.KafkaSettings;
@@ -108,11 +108,12 @@ public final class Subscribers {
 
     /** The write that brings the catalogue's copy of the position up to date, unless a seek gets there first. */
     public Consumer<Change> copyPosition(SubscriptionEntry subscription) {
-        Bookmark old = subscription.bookmark();
-        Bookmark copy = new Bookmark(old.epoch(), committed(subscription), clock.instant(), old.heldUntil());
+        StoredPosition old = subscription.position();
+        StoredPosition copy =
+                new StoredPosition(old.epoch(), committed(subscription), clock.instant(), old.heldUntil());
         return change -> catalog.find(Kind.SUBSCRIPTION, subscription.name())
                 .filter(subscription::sameEpoch)
-                .ifPresent(latest -> change.put(latest.withBookmark(copy)));
+                .ifPresent(latest -> change.put(latest.withPosition(copy)));
     }
 
     /** Reserves the memory of one more running subscriber. */
@@ -128,7 +129,7 @@ public final class Subscribers {
         com.google.pubsub.v1.Subscription settings = subscription.settings();
         return new Plan(
                 subscription.incarnation(),
-                subscription.bookmark().epoch(),
+                subscription.position().epoch(),
                 settings.getDetached(),
                 settings.getEnableExactlyOnceDelivery(),
                 settings.getRetryPolicy(),
@@ -181,8 +182,8 @@ public final class Subscribers {
     public GroupReader.Hosted hosted(SubscriptionEntry subscription, boolean running) {
         return new GroupReader.Hosted(
                 subscription.source().log(),
-                subscription.bookmark().unacked(),
-                subscription.bookmark().epoch(),
+                subscription.position().unacked(),
+                subscription.position().epoch(),
                 ordering(subscription),
                 SubscriptionRules.deadLetterTopic(subscription.settings()).map(ResourceName::toString),
                 running);
@@ -213,8 +214,8 @@ public final class Subscribers {
                 .readWithin(readBudget())
                 .ordering(ordering(subscription))
                 .resumeFrom(
-                        subscription.bookmark().unacked(),
-                        subscription.bookmark().epoch());
+                        subscription.position().unacked(),
+                        subscription.position().epoch());
     }
 
     private static Ordering ordering(SubscriptionEntry subscription) {

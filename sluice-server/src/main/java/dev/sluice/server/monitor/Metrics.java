@@ -4,7 +4,6 @@ import dev.sluice.SluiceMeters;
 import dev.sluice.Status;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.Fields;
-import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.proto.Health;
 import dev.sluice.server.proto.Summary;
@@ -91,7 +90,7 @@ final class Metrics {
         Gauge.builder("sluice.kafka.up", () -> kafka.isUp() ? 1 : 0)
                 .description("1 while Kafka answers")
                 .register(registry);
-        Gauge.builder("sluice.servers", () -> parts.catalog().count(Kind.SERVER))
+        Gauge.builder("sluice.servers", () -> parts.ownership().serverCount())
                 .description("The servers that make up the service")
                 .register(registry);
         FunctionCounter.builder("sluice.subscriptions.expired", parts.expired(), LongAdder::sum)

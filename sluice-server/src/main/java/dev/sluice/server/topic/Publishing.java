@@ -126,13 +126,16 @@ public final class Publishing {
 
     private CompletableFuture<LogWriter.Written> unlessDeleted(
             ResourceName name, Source source, CompletableFuture<LogWriter.Written> append) {
-        return append.thenApply(written -> {
-            // A topic that was deleted meanwhile may have ended before these records, and then nobody gets them.
-            if (source.owned() && !topics.isStill(name, source)) {
+        if (!source.owned()) {
+            return append;
+        }
+        // A topic that was deleted meanwhile may have ended before these records, and then nobody gets them.
+        return append.thenCompose(written -> topics.isStill(name, source).thenApply(still -> {
+            if (!still) {
                 throw ApiException.notFound(name);
             }
             return written;
-        });
+        }));
     }
 
     /** Kafka would refuse only the large record, and keep those around it. */

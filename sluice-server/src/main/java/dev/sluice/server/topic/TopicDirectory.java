@@ -17,7 +17,9 @@ import java.time.Duration;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** Finds topics: those in the catalogue and, in the home project, the cluster's other Kafka topics. Thread-safe. */
 public final class TopicDirectory {
@@ -106,10 +108,13 @@ public final class TopicDirectory {
         return topics;
     }
 
-    /** Whether the topic is on this source. A server that may have missed its deletion throws. Never blocks. */
-    boolean isStill(ResourceName name, Source source) {
-        catalog.requireCurrent();
-        return known(name).filter(now -> now.source().equals(source)).isPresent();
+    /** Whether the topic is on this source. A server that may have missed its deletion reads the catalogue first. */
+    CompletableFuture<Boolean> isStill(ResourceName name, Source source) {
+        Supplier<Boolean> check =
+                () -> known(name).filter(now -> now.source().equals(source)).isPresent();
+        return catalog.isFresh()
+                ? CompletableFuture.completedFuture(check.get())
+                : catalog.readToEnd().thenApply(read -> check.get());
     }
 
     /** For a log that was deleted, so that it is not taken for somebody else's. */

@@ -9,12 +9,14 @@ import com.linecorp.armeria.server.ServiceRequestContext;
 import dev.sluice.server.access.AccessOptions;
 import dev.sluice.server.access.Principal;
 import dev.sluice.server.api.ApiException;
+import dev.sluice.server.cluster.Link;
 import io.grpc.Status.Code;
 import io.netty.util.AttributeKey;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Finds out who is calling, from the headers alone, so that a stranger's body is never read. */
@@ -22,14 +24,16 @@ public final class Door implements DecoratingHttpServiceFunction {
     private static final AttributeKey<Principal> PRINCIPAL = AttributeKey.valueOf(Door.class, "PRINCIPAL");
     private static final Set<String> PUBLIC = Set.of("/", "/livez", "/readyz", "/console");
     private static final String BEARER = "Bearer ";
-    private static final int MAX_PEER_BYTES = 16 << 10;
 
     private final AccessOptions access;
     private final BrowserGuard browsers;
     private final BooleanSupplier started;
+    private final Predicate<String> isServersToken;
 
     /** @param started false while a call could get NOT_FOUND, which clients do not retry, for a resource about to be made */
-    public Door(AccessOptions access, BrowserGuard browsers, BooleanSupplier started) {
+    public Door(
+            AccessOptions access, BrowserGuard browsers, BooleanSupplier started, Predicate<String> isServersToken) {
+        this.isServersToken = isServersToken;
         this.started = started;
         this.access = access;
         this.browsers = browsers;
@@ -61,8 +65,9 @@ public final class Door implements DecoratingHttpServiceFunction {
                     request.headers().get(HttpHeaderNames.ORIGIN),
                     context.sessionProtocol().isMultiplex());
             if (context.path().startsWith("/" + Gate.PEERS + "/")) {
-                // The secret is in the body, so that much is read from anybody.
-                context.setMaxRequestLength(MAX_PEER_BYTES);
+                if (!isServersToken.test(request.headers().get(Link.TOKEN_HEADER, ""))) {
+                    throw new ApiException(Code.UNAUTHENTICATED, "Only the service's servers may make this call.");
+                }
             } else if (!started.getAsBoolean() && needsResources(context.path())) {
                 throw ApiException.unavailable("The server is starting. Try again.");
             } else if (access.enforced() && !isPublic(context.path())) {

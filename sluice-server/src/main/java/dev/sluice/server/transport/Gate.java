@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 
 /** The API as callers get it: with the IAM calls, and on a server that has tokens, with each call behind its rule. */
 public final class Gate {
-    /** The service by which servers talk to each other. It checks their own secrets, and has no REST routes. */
+    /** The service by which servers talk to each other. The door checks their own token, and it has no REST routes. */
     static final String PEERS = "sluice.v1.Peers";
 
     private final PubsubApi api;
@@ -41,7 +41,7 @@ public final class Gate {
     List<Rpc<?, ?>> rpcs() {
         return Stream.of(api.rpcs(), iam.rpcs(api.readiness), api.operations.overview.rpcs(rights))
                 .flatMap(List::stream)
-                .<Rpc<?, ?>>map(rpc -> isForPeers(rpc) ? rpc : guard(rpc))
+                .<Rpc<?, ?>>map(rpc -> isForPeers(rpc) ? rpc : api.catalogReads.before(guard(rpc)))
                 .toList();
     }
 

@@ -17,6 +17,8 @@ import dev.sluice.server.admin.TopicAdmin;
 import dev.sluice.server.api.CallPools;
 import dev.sluice.server.api.Futures;
 import dev.sluice.server.api.TraceContext;
+import dev.sluice.server.cluster.PeerCalls;
+import dev.sluice.server.cluster.Servers;
 import dev.sluice.server.delivery.Acks;
 import dev.sluice.server.delivery.Feeds;
 import dev.sluice.server.delivery.PullStream;
@@ -24,8 +26,7 @@ import dev.sluice.server.delivery.StreamTarget;
 import dev.sluice.server.delivery.WaitingPull;
 import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.monitor.Monitor;
-import dev.sluice.server.peer.PeerCalls;
-import dev.sluice.server.peer.Servers;
+import dev.sluice.server.proto.PeersGrpc;
 import dev.sluice.server.topic.Publishing;
 import io.grpc.MethodDescriptor;
 import io.grpc.ServerCall;
@@ -40,6 +41,7 @@ public final class PubsubApi {
     private final List<Rpc<?, ?>> rpcs = new ArrayList<>();
     final OperationsApi operations;
     final Readiness readiness;
+    final CatalogReads catalogReads;
     private final Feeds feeds;
     private final Acks acks;
     private final Servers servers;
@@ -54,6 +56,7 @@ public final class PubsubApi {
             Monitor monitor,
             CallPools pools) {
         this.servers = servers;
+        this.catalogReads = new CatalogReads(parts.catalog());
         this.forwarding = new Forwarding(servers);
         this.feeds = parts.feeds();
         this.acks = new Acks(parts.catalog(), feeds, kafka);
@@ -108,7 +111,9 @@ public final class PubsubApi {
         operations = new OperationsApi(monitor, readiness, pools);
         rpcs.addAll(operations.rpcs);
         rpcs.replaceAll(rpc -> forwarding.route(rpc));
-        peers.forEach((method, call) -> rpcs.add(new Rpc<>(method, (request, caller) -> call.apply(request))));
+        rpcs.add(new Rpc<>(PeersGrpc.getCompareSettingsMethod(), (request, caller) -> peers.compareSettings(request)));
+        rpcs.add(new Rpc<>(PeersGrpc.getCatchUpMethod(), (request, caller) -> peers.catchUp(request)));
+        rpcs.add(new Rpc<>(PeersGrpc.getWriteMethod(), (request, caller) -> peers.write(request)));
     }
 
     /** Ends the streams that pass through to other servers. */

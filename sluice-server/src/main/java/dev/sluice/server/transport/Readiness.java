@@ -1,9 +1,9 @@
 package dev.sluice.server.transport;
 
 import dev.sluice.server.api.ApiException;
+import dev.sluice.server.cluster.Servers;
 import dev.sluice.server.delivery.Feeds;
 import dev.sluice.server.kafka.KafkaHealth;
-import dev.sluice.server.peer.Servers;
 import java.util.Optional;
 
 /** Whether this server can take calls. Thread-safe, and never blocks. */

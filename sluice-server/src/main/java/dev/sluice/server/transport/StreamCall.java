@@ -4,6 +4,7 @@ import com.google.pubsub.v1.StreamingPullRequest;
 import com.google.pubsub.v1.StreamingPullResponse;
 import com.linecorp.armeria.server.ServiceRequestContext;
 import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.Futures;
 import dev.sluice.server.delivery.PullStream;
 import dev.sluice.server.delivery.StreamTarget;
 import dev.sluice.server.kafka.Failures;
@@ -38,7 +39,11 @@ final class StreamCall extends ServerCall.Listener<StreamingPullRequest> impleme
         this.api = api;
         this.call = call;
         call.sendHeaders(new Metadata());
-        call.request(1);
+        Futures.whenDone(
+                api.catalogReads.beforeStream(),
+                loop,
+                read -> call.request(1),
+                failure -> fail(Failures.explain(failure)));
     }
 
     @Override

@@ -22,7 +22,7 @@ class StoredFormatTest {
     private static final String SOURCE =
             LOG + "01" + "0000000000000009" + "0000000000000001" + "0000000000000002" + "0000000000000005";
 
-    private static final String UNACKED =
+    static final String UNACKED =
             "010201066f7264657273ac024201000102030405060708fffffffffffffffe03efffffff0f0d000000ea0700e80798dc97d012020004849b040101fffffffffffffffbf403b4b305c1020042f1833df5b221c3";
     private static final String POSITION = "00000053" + UNACKED;
 
@@ -34,11 +34,11 @@ class StoredFormatTest {
     void aSubscription() {
         String starts = "0000000000000001" + "0000000000000002" + "0000000000000006";
         String ends = "0000000000000001" + "0000000000000002" + "0000000000000008";
-        String bookmark = "0000000000000003" + POSITION + "00000000000003e8" + "00000000000007d0";
+        String position = "0000000000000003" + POSITION + "00000000000003e8" + "00000000000007d0";
         String settings = "00000003" + "0a0173";
         assertThat(Kind.decode(
                         "subscription:s",
-                        bytes("01" + settings + "0000000000000007" + SOURCE + starts + ends + bookmark
+                        bytes("01" + settings + "0000000000000007" + SOURCE + starts + ends + position
                                 + "0000000000000bb8")))
                 .isEqualTo(new SubscriptionEntry(
                         Subscription.newBuilder().setName("s").build(),
@@ -46,7 +46,7 @@ class StoredFormatTest {
                         source,
                         Map.of(partition, 6L),
                         Map.of(partition, 8L),
-                        new Bookmark(3, unacked, Instant.ofEpochSecond(1), Instant.ofEpochSecond(2)),
+                        new StoredPosition(3, unacked, Instant.ofEpochSecond(1), Instant.ofEpochSecond(2)),
                         Instant.ofEpochSecond(3)));
     }
 

@@ -49,7 +49,7 @@ final class Ledger {
         TableName name =
                 TableName.parse(subscription.settings().getBigqueryConfig().getTable());
         try (Session session = datasets.connect(name)) {
-            return claim(session, subscription.group(), subscription.bookmark().epoch());
+            return claim(session, subscription.group(), subscription.position().epoch());
         } catch (SQLException e) {
             throw Session.trouble(name, e);
         }

@@ -66,7 +66,7 @@ final class TableExporter extends Exporter {
             Datasets datasets,
             Supplier<Optional<Layout.Source>> source,
             MemoryBudget budget) {
-        long epoch = subscription.bookmark().epoch();
+        long epoch = subscription.position().epoch();
         Ledger ledger = Ledger.claim(datasets, subscription);
         ledger.found().ifPresent(found -> described.resumeFrom(found, epoch));
         Snapshot start =

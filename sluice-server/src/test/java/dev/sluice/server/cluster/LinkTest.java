@@ -1,4 +1,4 @@
-package dev.sluice.server.peer;
+package dev.sluice.server.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -7,9 +7,9 @@ import com.google.common.hash.Hashing;
 import com.google.protobuf.Empty;
 import com.linecorp.armeria.common.TlsKeyPair;
 import com.linecorp.armeria.server.Server;
+import com.linecorp.armeria.server.ServiceRequestContext;
 import com.linecorp.armeria.server.grpc.GrpcService;
-import dev.sluice.server.catalog.ServerEntry;
-import dev.sluice.server.proto.PeerRequest;
+import dev.sluice.server.proto.CatchUpRequest;
 import dev.sluice.server.proto.PeersGrpc;
 import io.grpc.stub.StreamObserver;
 import java.net.InetAddress;
@@ -23,7 +23,7 @@ import org.junit.jupiter.api.Timeout;
 @Timeout(30)
 class LinkTest {
     @Test
-    void onlyTheListedCertificateIsShownTheSecret() throws Exception {
+    void onlyTheListedCertificateIsShownTheToken() throws Exception {
         TlsKeyPair pair = TlsKeyPair.ofSelfSigned("some-other-name");
         List<String> shown = new CopyOnWriteArrayList<>();
         try (Server server = Server.builder()
@@ -32,8 +32,11 @@ class LinkTest {
                 .service(GrpcService.builder()
                         .addService(new PeersGrpc.PeersImplBase() {
                             @Override
-                            public void ping(PeerRequest request, StreamObserver<Empty> reply) {
-                                shown.add(request.getSecret());
+                            public void catchUp(CatchUpRequest request, StreamObserver<Empty> reply) {
+                                shown.add(ServiceRequestContext.current()
+                                        .request()
+                                        .headers()
+                                        .get(Link.TOKEN_HEADER, ""));
                                 reply.onNext(Empty.getDefaultInstance());
                                 reply.onCompleted();
                             }
@@ -46,17 +49,17 @@ class LinkTest {
                     .hashBytes(pair.certificateChain().get(0).getEncoded())
                     .toString();
 
-            assertThatThrownBy(() -> ping(new ServerEntry(address, "kept", "0".repeat(64))))
+            assertThatThrownBy(() -> call(new Link(address, "0".repeat(64), "kept")))
                     .hasMessageContaining("UNAVAILABLE");
-            ping(new ServerEntry(address, "shown", fingerprint));
+            call(new Link(address, fingerprint, "shown"));
 
             assertThat(shown).containsExactly("shown");
         }
     }
 
-    private static void ping(ServerEntry server) {
-        try (Link link = new Link(server)) {
-            link.ask(PeersGrpc.getPingMethod(), PeerRequest.newBuilder(), Duration.ofSeconds(20))
+    private static void call(Link link) {
+        try (link) {
+            link.ask(PeersGrpc.getCatchUpMethod(), CatchUpRequest.getDefaultInstance(), Duration.ofSeconds(20))
                     .join();
         }
     }

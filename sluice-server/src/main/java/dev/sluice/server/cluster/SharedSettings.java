@@ -1,4 +1,4 @@
-package dev.sluice.server.peer;
+package dev.sluice.server.cluster;
 
 import dev.sluice.server.proto.SharedSetting;
 import java.io.IOException;

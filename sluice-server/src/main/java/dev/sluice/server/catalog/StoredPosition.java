@@ -10,12 +10,4 @@ import java.time.Instant;
  * @param epoch goes up with each seek
  * @param heldUntil until then no message is too old to deliver, because a snapshot that was sought holds it
  */
-public record Bookmark(long epoch, Snapshot unacked, Instant savedAt, Instant heldUntil) {
-    static Bookmark read(EntryInput in) {
-        return new Bookmark(in.number(), Snapshot.fromBytes(in.bytes()), in.time(), in.time());
-    }
-
-    void write(EntryOutput out) {
-        out.number(epoch).bytes(unacked.toBytes()).time(savedAt).time(heldUntil);
-    }
-}
+public record StoredPosition(long epoch, Snapshot unacked, Instant savedAt, Instant heldUntil) {}

@@ -1,0 +1,34 @@
+package dev.sluice.server.admin;
+
+import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.proto.WriteRequest;
+import java.time.Duration;
+import java.util.function.Consumer;
+
+/** Does, as the catalogue's writer, the jobs that other servers send because they change Kafka's topics. Blocks. */
+public final class WriterJobs implements Consumer<WriteRequest> {
+    private final TopicAdmin topics;
+    private final Logs logs;
+
+    public WriterJobs(Parts parts) {
+        this.topics = new TopicAdmin(parts);
+        this.logs = parts.logs();
+    }
+
+    @Override
+    public void accept(WriteRequest job) {
+        switch (job.getWorkCase()) {
+            case CREATE_TOPIC -> topics.store(job.getCreateTopic());
+            case DELETE_TOPIC -> topics.remove(ResourceName.topic("topic", job.getDeleteTopic()));
+            case KEEP_LOG ->
+                logs.keep(
+                        job.getKeepLog().getLog(),
+                        Duration.ofMillis(job.getKeepLog().getRetentionMillis()));
+            case RELEASE_LOG -> logs.release(job.getReleaseLog());
+            default ->
+                throw ApiException.unavailable(
+                        "The server that writes the catalogue is of an earlier release. Try again after the upgrade.");
+        }
+    }
+}

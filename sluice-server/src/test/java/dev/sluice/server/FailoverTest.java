@@ -1,0 +1,125 @@
+package dev.sluice.server;
+
+import static dev.sluice.server.Refusals.assertRefused;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.pubsub.v1.ReceivedMessage;
+import com.linecorp.armeria.common.HttpResponse;
+import com.linecorp.armeria.common.ResponseHeaders;
+import com.linecorp.armeria.server.Server;
+import dev.sluice.SluiceException;
+import dev.sluice.embedded.EmbeddedKafka;
+import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.Kind;
+import dev.sluice.server.cluster.OneNamePerShard;
+import io.grpc.Status.Code;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.junit.jupiter.api.Test;
+
+/** A server that loses Kafka, and one of release 0.1.0 that is in the way. Each test has a broker of its own. */
+class FailoverTest {
+    @Test
+    void aServerThatIsCutOffFromKafkaIsLeftOutTrustsNoPolicyAndJoinsAgain() throws Exception {
+        try (FaultyKafka broker = new FaultyKafka();
+                SluiceServer writer = SharedServer.on(broker.kafka)
+                        .kafka(Map.of("client.id", "cut-off"))
+                        .start();
+                SluiceServer other = SharedServer.on(broker.kafka).start();
+                Pubsub cutOff = new Pubsub(writer.endpoint());
+                Pubsub pubsub = new Pubsub(other.endpoint())) {
+            String topic = pubsub.topic();
+            String subscription = pubsub.subscription(
+                    topic, s -> s.setName(OneNamePerShard.names().get(0)).setEnableExactlyOnceDelivery(true));
+            pubsub.publish(topic, "acked");
+            pubsub.ack(subscription, pubsub.pull(subscription, 1));
+            Catalog catalog = writer.assembly().parts().catalog();
+            assertThat(catalog.isWriter()).isTrue();
+
+            broker.drop("cut-off");
+            Awaiting.until(other.assembly().parts().catalog()::isWriter);
+            assertThat(catalog.isFresh()).as("it may answer from its policies").isFalse();
+            String madeMeanwhile = pubsub.topic();
+            assertRefused(Code.UNAVAILABLE, "Kafka", () -> cutOff.publish(topic, "refused"));
+            Awaiting.until(() -> other.assembly().servers().owns(subscription));
+            pubsub.publish(topic, "after");
+            List<ReceivedMessage> after = pubsub.pull(subscription, 1);
+            assertThat(Pubsub.texts(after)).containsExactly("after");
+            pubsub.ack(subscription, after);
+
+            broker.pass("cut-off");
+            Awaiting.until(() -> Stream.of(writer, other)
+                    .map(server -> server.assembly().servers())
+                    .allMatch(servers -> servers.serverCount() == 2 && servers.hasItsShards()));
+            Awaiting.patiently()
+                    .ignoreExceptions()
+                    .until(() -> !cutOff.publish(madeMeanwhile, "back").isEmpty());
+            cutOff.drain(subscription);
+        }
+    }
+
+    @Test
+    void aChangeIsConfirmedOnlyOnceAServerThatCannotReadItHasStoppedTrustingItsCopy() throws Exception {
+        try (FaultyKafka broker = new FaultyKafka();
+                SluiceServer writer = SharedServer.on(broker.kafka).start();
+                SluiceServer behind = SharedServer.on(broker.kafka)
+                        .kafka(Map.of("client.id", "cut-off"))
+                        .start();
+                Pubsub pubsub = new Pubsub(writer.endpoint())) {
+            pubsub.topic();
+            Catalog catalog = behind.assembly().parts().catalog();
+            broker.drop("cut-off");
+            String topic = pubsub.topic();
+            assertThat(catalog.find(Kind.TOPIC, topic)).isEmpty();
+            assertThatThrownBy(catalog::requireFresh).hasMessageContaining("behind with the catalogue");
+            broker.pass("cut-off");
+        }
+    }
+
+    @Test
+    void aNewServerStartsOnlyOnceThoseOfTheFirstReleaseHaveStopped() throws Exception {
+        try (EmbeddedKafka kafka = EmbeddedKafka.start()) {
+            // Release 0.1.0 refuses a server's call that lacks its secret.
+            try (Server old = Server.builder()
+                    .http(new InetSocketAddress(InetAddress.getAllByName("127.0.0.1")[0], 0))
+                    .serviceUnder(
+                            "/sluice.v1.Peers",
+                            (context, request) -> HttpResponse.of(ResponseHeaders.builder(200)
+                                    .add("content-type", "application/grpc")
+                                    .addInt("grpc-status", Code.UNAUTHENTICATED.value())
+                                    .endOfStream(true)
+                                    .build()))
+                    .build()) {
+                old.start().join();
+                String address = "127.0.0.1:" + old.activeLocalPort();
+                listAsOldServer(kafka, address);
+                assertThatThrownBy(() -> SharedServer.on(kafka).start().close())
+                        .isInstanceOf(SluiceException.class)
+                        .hasMessageContainingAll("0.1.0", address, "Stop all");
+            }
+            try (SluiceServer server = SharedServer.on(kafka).start()) {
+                assertThat(server.assembly().parts().catalog().all(Kind.SERVER)).isEmpty();
+            }
+        }
+    }
+
+    private static void listAsOldServer(EmbeddedKafka kafka, String address) {
+        kafka.createTopic("_sluice-catalog", 1);
+        StockKafka.configure(kafka, "_sluice-catalog", "cleanup.policy", "compact");
+        byte[] name = address.getBytes(UTF_8);
+        byte[] entry = ByteBuffer.allocate(13 + name.length)
+                .put((byte) 1)
+                .putInt(name.length)
+                .put(name)
+                .array();
+        StockKafka.produce(
+                kafka, List.of(new ProducerRecord<>("_sluice-catalog", ("server:" + address).getBytes(UTF_8), entry)));
+    }
+}
