@@ -149,6 +149,10 @@ final class Assembly implements AutoCloseable {
         return parts;
     }
 
+    Monitor monitor() {
+        return monitor;
+    }
+
     Options options() {
         return options;
     }

@@ -26,6 +26,7 @@ import java.time.InstantSource;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
@@ -283,26 +284,61 @@ class HealthTest {
             String old = client.subscription(topic);
             watcher.awaitRow(old, Health.HEALTHY);
 
-            CompletableFuture<Void> held = new CompletableFuture<>();
-            CompletableFuture<Void> released = new CompletableFuture<>();
-            own.assembly().workers().healthScans().execute(() -> {
-                held.complete(null);
-                released.join();
-            });
-            held.join();
+            CompletableFuture<Void> released = holdScans(own);
             String unseen = client.subscription(topic);
             now.updateAndGet(time -> time.plusSeconds(61));
             assertThat(watcher.overview("").getSubscriptionsList())
                     .hasSize(2)
                     .allMatch(row -> row.getHealth() == Health.UNKNOWN && !row.hasBacklog());
+            String meters = watcher.send("/metrics", "").body();
             released.complete(null);
+            assertThat(meters.lines().filter(line -> line.contains(Pubsub.idOf(unseen))))
+                    .singleElement()
+                    .asString()
+                    .startsWith("sluice_healthy{")
+                    .endsWith(" 0.0");
             watcher.awaitRow(old, Health.HEALTHY);
             watcher.awaitRow(unseen, Health.HEALTHY);
             assertThat(watcher.meter("sluice_healthy", Pubsub.idOf(old))).isEqualTo(1);
+            assertThat(watcher.meter("sluice_acks_total", Pubsub.idOf(unseen))).isZero();
 
             broker.close();
             until(() -> watcher.meter("sluice_healthy", Pubsub.idOf(old)) == 0);
             assertThat(watcher.caller("projects/-").getHomeProject()).isEqualTo("local");
         }
+    }
+
+    @Test
+    void aServerThatNobodyWatchesForgetsWhatStatusCallsFound() {
+        AtomicReference<Instant> now = new AtomicReference<>(Instant.now());
+        InstantSource clock = now::get;
+        try (EmbeddedKafka broker = EmbeddedKafka.start();
+                SluiceServer own = SharedServer.on(broker)
+                        .clock(clock.withZone(ZoneOffset.UTC))
+                        .start();
+                Pubsub client = new Pubsub(own.endpoint())) {
+            Operator caller = new Operator(own.endpoint());
+            String name = client.subscription(client.topic());
+            caller.status(name);
+            now.updateAndGet(time -> time.plusSeconds(61));
+            own.assembly().monitor().keepFresh();
+
+            CompletableFuture<Void> released = holdScans(own);
+            Optional<Summary> row = caller.row(name);
+            released.complete(null);
+            assertThat(row.orElseThrow().getReason()).isEqualTo("It has not been looked at yet.");
+        }
+    }
+
+    /** No scan runs until the result is completed. */
+    private static CompletableFuture<Void> holdScans(SluiceServer own) {
+        CompletableFuture<Void> held = new CompletableFuture<>();
+        CompletableFuture<Void> released = new CompletableFuture<>();
+        own.assembly().workers().healthScans().execute(() -> {
+            held.complete(null);
+            released.join();
+        });
+        held.join();
+        return released;
     }
 }

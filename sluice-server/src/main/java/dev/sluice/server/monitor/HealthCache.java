@@ -42,6 +42,7 @@ final class HealthCache {
     private static final Duration SHORTEST_REST = Duration.ofMillis(500);
     private static final int REST_PER_SCAN = 3;
     private static final int BATCH = 500;
+    private static final String NOT_LISTED = "Library subscriptions have not been listed yet.";
 
     /** What the overview and the meters need of an assessment, without its partitions and findings. */
     record Row(
@@ -62,7 +63,7 @@ final class HealthCache {
     private final KafkaHealth kafka;
     private final Executor scans;
     private final Map<String, Row> rows = new ConcurrentHashMap<>();
-    private volatile String warning = "Library subscriptions have not been listed yet.";
+    private volatile String warning = NOT_LISTED;
     private volatile long askedAt = System.nanoTime() - WATCHED.toNanos();
     private volatile long scannedAt = askedAt;
     private volatile Duration scanTook = Duration.ZERO;
@@ -107,7 +108,15 @@ final class HealthCache {
     void keepFresh() {
         if (System.nanoTime() - askedAt < WATCHED.toNanos()) {
             var unused = scanIfDue();
+        } else {
+            // Status calls add rows too, and no scan is coming to remove those of deleted subscriptions.
+            warning = NOT_LISTED;
+            rows.values().removeIf(row -> !isRecent(row));
         }
+    }
+
+    private boolean isRecent(Row row) {
+        return row.at().plus(STALE).isAfter(parts.clock().instant());
     }
 
     private Row row(Target target) {
@@ -115,7 +124,7 @@ final class HealthCache {
         if (row == null || !row.target().group().equals(target.group())) {
             return Row.unknown(target, "It has not been looked at yet.");
         }
-        if (kafka.isUp() && row.at().plus(STALE).isAfter(parts.clock().instant())) {
+        if (kafka.isUp() && isRecent(row)) {
             return row;
         }
         String reason =

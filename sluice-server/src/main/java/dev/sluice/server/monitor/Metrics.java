@@ -9,6 +9,7 @@ import dev.sluice.server.proto.Health;
 import dev.sluice.server.proto.Summary;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.binder.jvm.JvmMemoryMetrics;
 import io.micrometer.core.instrument.binder.jvm.JvmThreadMetrics;
@@ -19,7 +20,6 @@ import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -39,12 +39,14 @@ final class Metrics {
     /** Past this many, an idle subscription has no counters until it runs. They are all zero, and take 16 KB of heap. */
     private static final int WITH_IDLE_COUNTERS = 1_000;
 
+    private static final String HEALTHY = "sluice.healthy";
+
     /** The meters that need no running subscriber. */
     private static final Set<String> FROM_COMMITS = Set.of(
             "sluice.backlog",
             "sluice.oldest.unacked.age",
             "sluice.stuck",
-            "sluice.healthy",
+            HEALTHY,
             "sluice.outage",
             "sluice.outage.start");
 
@@ -53,40 +55,47 @@ final class Metrics {
     private final PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
     private final Map<String, Series> series = new HashMap<>();
 
-    /** The tags of the subscriptions that have only the meters that come from commits. */
-    private final Set<Tags> withoutCounters = new HashSet<>();
+    /** The scope of each subscription that does not have all meters, by its tags. */
+    private final Map<Tags, Scope> limited = new HashMap<>();
+
+    /** Which meters a subscription has. Each scope includes the one before it. */
+    private enum Scope {
+        HEALTH,
+        COMMITS,
+        ALL;
+
+        boolean includes(String meter) {
+            return this == ALL || (this == COMMITS ? FROM_COMMITS.contains(meter) : meter.equals(HEALTHY));
+        }
+    }
 
     private final class Series {
         final Tags tags;
+        final Scope scope;
         final SluiceMeters meters;
         volatile Status status;
 
-        Series(Target target, Status first, boolean counters) {
+        Series(Target target, Status first, Scope scope) {
+            this.scope = scope;
             status = first;
             String id = (target.entry().isPresent() ? "" : LIBRARY_PREFIX) + target.id();
             tags = Tags.of("project", target.project(), "subscription", id);
-            if (!counters) {
-                withoutCounters.add(tags);
+            if (scope != Scope.ALL) {
+                limited.put(tags, scope);
             }
             meters = SluiceMeters.bind(() -> status, registry, tags);
         }
 
         void close() {
             meters.close();
-            withoutCounters.remove(tags);
+            limited.remove(tags);
         }
     }
 
     Metrics(Parts parts, HealthCache health, KafkaHealth kafka) {
         this.parts = parts;
         this.health = health;
-        registry.config()
-                .meterFilter(MeterFilter.deny(id -> !FROM_COMMITS.contains(id.getName())
-                        && withoutCounters.contains(Tags.of(
-                                "project",
-                                String.valueOf(id.getTag("project")),
-                                "subscription",
-                                String.valueOf(id.getTag("subscription"))))));
+        registry.config().meterFilter(MeterFilter.deny(id -> !scopeOf(id).includes(id.getName())));
         Gauge.builder("sluice.kafka.up", () -> kafka.isUp() ? 1 : 0)
                 .description("1 while Kafka answers")
                 .register(registry);
@@ -98,6 +107,15 @@ final class Metrics {
                 .register(registry);
         List.of(new JvmMemoryMetrics(), new JvmThreadMetrics(), new UptimeMetrics())
                 .forEach(binder -> binder.bindTo(registry));
+    }
+
+    private Scope scopeOf(Meter.Id id) {
+        Tags tags = Tags.of(
+                "project",
+                String.valueOf(id.getTag("project")),
+                "subscription",
+                String.valueOf(id.getTag("subscription")));
+        return limited.getOrDefault(tags, Scope.ALL);
     }
 
     synchronized String scrape() {
@@ -114,25 +132,26 @@ final class Metrics {
         return registry.scrape();
     }
 
-    /** A backlog that is not known keeps its last value, or has no series, because a zero would scale its consumers down. */
+    /** A backlog that is not known keeps its last value, or has no meter, because a zero would scale its consumers down. */
     private void update(HealthCache.Row row) {
         Target target = row.target();
         Optional<Series> known = Optional.ofNullable(series.get(target.name()));
         Optional<Status> live = target.entry()
                 .flatMap(entry -> parts.feeds().status(entry.resource()))
                 .filter(status -> !status.partitions().isEmpty());
-        Optional<Status> latest = live.or(() ->
-                        row.summary().hasBacklog() ? Optional.of(fromCommits(row)) : known.map(last -> last.status))
-                .map(status -> withHealth(status, row.summary()));
-        if (latest.isEmpty()) {
-            return;
-        }
-        if (known.isPresent() && (live.isEmpty() || !withoutCounters.contains(known.get().tags))) {
-            known.get().status = latest.get();
+        boolean measured = row.summary().hasBacklog();
+        Status latest = withHealth(
+                live.or(() -> known.filter(last -> !measured).map(last -> last.status))
+                        .orElseGet(() -> fromCommits(row)),
+                row.summary());
+        Scope needed = live.isPresent() ? Scope.ALL : measured ? Scope.COMMITS : Scope.HEALTH;
+        if (known.isPresent() && known.get().scope.compareTo(needed) >= 0) {
+            known.get().status = latest;
         } else {
-            known.ifPresent(Series::close);
-            boolean counters = live.isPresent() || (target.entry().isPresent() && series.size() < WITH_IDLE_COUNTERS);
-            series.put(target.name(), new Series(target, latest.get(), counters));
+            Optional.ofNullable(series.remove(target.name())).ifPresent(Series::close);
+            boolean idleCounters =
+                    measured && target.entry().isPresent() && series.size() - limited.size() < WITH_IDLE_COUNTERS;
+            series.put(target.name(), new Series(target, latest, idleCounters ? Scope.ALL : needed));
         }
     }
 
