@@ -71,6 +71,7 @@ class LibraryCommandsTest {
         assertThat(json("subscription seek NAME --end").path("discarded").asInt())
                 .isEqualTo(400);
         expect(0, "subscription seek NAME --time 2001-01-01T00:00:00Z");
+        await().atMost(Run.PATIENCE).until(() -> members.get(0).err().contains("a command has paused"));
         assertThat(printed()).hasSize(before);
 
         expect(0, "subscription resume NAME");
@@ -148,6 +149,9 @@ class LibraryCommandsTest {
                 .containsPattern("delivery +stopped")
                 .contains("needs action", "declined [2J")
                 .doesNotContain("\u001b");
+        assertThat(expect(0, "dead-letters list NAME").err()).contains("0 in all");
+        assertThat(expect(0, "dead-letters redrive NAME --all").out()).startsWith("Sent 0 again");
+        assertThat(expect(1, "dead-letters list NAME --topic mistyped").err()).contains("'mistyped' does not exist");
         expect(0, "dead-letters add NAME --partition 0 --offset 0");
         assertThat(isEmpty(status())).isTrue();
         assertThat(expect(0, "dead-letters redrive NAME --all").out()).startsWith("Sent 1 again");

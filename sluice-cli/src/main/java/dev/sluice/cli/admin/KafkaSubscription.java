@@ -42,13 +42,14 @@ final class KafkaSubscription implements SubscriptionClient {
 
     private final RequestContext context;
     private final Terminal terminal;
+    private final Map<String, Object> settings;
     private final SluiceAdmin admin;
 
     KafkaSubscription(String name, KafkaOptions kafka, ServerOptions server) {
         this.name = name;
         context = server.context();
         terminal = Terminal.of(server.spec);
-        Map<String, Object> settings = kafka.settings();
+        settings = kafka.settings();
         Optional<String> found = KafkaQueries.run(settings, terminal, this::findGroup);
         group = found.orElse(name);
         known = found.isPresent();
@@ -121,18 +122,25 @@ final class KafkaSubscription implements SubscriptionClient {
 
     @Override
     public JsonNode deadLetters(@Nullable String topic, int limit) {
-        return ApiJson.of(ReportFields.newestLetters(queue(topic), limit, true));
+        return ApiJson.of(queue(topic)
+                .map(queue -> ReportFields.newestLetters(queue, limit, true))
+                .orElse(Map.of("total", 0L, "waiting", 0L, "letters", List.of())));
     }
 
     @Override
     public JsonNode redrive(@Nullable String topic, Set<String> ids, boolean again) {
-        return ApiJson.of(command(() -> ReportFields.redrive(queue(topic), ids, again)));
+        return ApiJson.of(command(() -> queue(topic)
+                .map(queue -> ReportFields.redrive(queue, ids, again))
+                .orElse(Map.of("sent", 0, "skipped", 0, "gone", 0))));
     }
 
-    private DeadLetterQueue queue(@Nullable String topic) {
+    /** Empty until the members' own topic exists, since they may create it only for the first letter. */
+    private Optional<DeadLetterQueue> queue(@Nullable String topic) {
         refuseServers();
         if (topic == null) {
-            return admin.deadLetters(group, inferTopic(OperatorInput::deadLetterTopic));
+            String inUse = inferTopic(OperatorInput::deadLetterTopic);
+            return KafkaQueries.run(settings, terminal, cluster -> cluster.describe(inUse))
+                    .map(exists -> admin.deadLetters(group, inUse));
         }
         DeadLetterQueue queue = admin.deadLetters(group, topic);
         // Dead letters remain after their group has expired or was deleted.
@@ -143,7 +151,7 @@ final class KafkaSubscription implements SubscriptionClient {
             throw new CommandFailure(
                     "Kafka knows no subscription '" + name + "', and " + topic + " has no letter of one of that name");
         }
-        return queue;
+        return Optional.of(queue);
     }
 
     private String inferTopic(Function<Description, String> topic) {
