@@ -82,10 +82,16 @@ class DoctorTest {
             expect(0, "subscription create rounds --topic wards --dead-letter morgue" + at);
             sluice("publish wards" + on, "one\ntwo\n");
             assertThat(expect(0, "doctor rounds" + on).out()).isEqualTo("rounds is healthy. Unacked messages: 2.\n");
+            assertThat(expect(0, "doctor rounds" + at).out())
+                    .startsWith("rounds needs no action.")
+                    .contains("No client is pulling");
 
             assertThat(expect(1, "subscription seek rounds --end" + on).err()).contains("a server's", "--server");
             assertThat(expect(0, "subscription list" + on).out()).doesNotContain("rounds");
             expect(1, "dead-letters list ronuds" + at);
+            assertThat(expect(2, "dead-letters redrive rounds --all --topic morgue" + at + on)
+                            .err())
+                    .contains("does not go with --server");
             expect(0, "dead-letters add rounds --partition 0 --offset 1" + at);
             assertThat(expect(0, "doctor rounds" + at).out()).contains("Unacked messages: 1.");
             assertThat(expect(0, "dead-letters list rounds" + at).lines().get(1))

@@ -92,6 +92,9 @@ public final class DeadLettersCommand {
 
     private static SubscriptionClient client(
             String name, @Nullable String topic, KafkaOptions kafka, ServerOptions server) {
+        if (topic != null && server.server != null) {
+            throw server.context().misuse("--topic makes the command work on Kafka, so it does not go with --server");
+        }
         return topic != null && !kafka.isGiven()
                 ? new KafkaSubscription(name, kafka, server)
                 : SubscriptionClient.of(name, kafka, server);

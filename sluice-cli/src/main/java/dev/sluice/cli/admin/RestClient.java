@@ -25,16 +25,26 @@ final class RestClient {
     }
 
     JsonNode call(String method, String path, @Nullable String query, @Nullable Object body) {
+        boolean changeSent = false;
         try {
             var connection = server.open(path, query);
             connection.setConnectTimeout(CONNECT_TIMEOUT_MS);
             connection.setReadTimeout(READ_TIMEOUT_MS);
             connection.setRequestMethod(method);
+            byte[] content = body == null ? new byte[0] : mapper.writeValueAsBytes(body);
             if (body != null) {
                 connection.setDoOutput(true);
                 connection.setRequestProperty("Content-Type", "application/json");
+            }
+            if (method.equals("POST")) {
+                // Otherwise Java sends it again if the connection breaks, and a second seek replays a second time.
+                connection.setFixedLengthStreamingMode(content.length);
+            }
+            connection.connect();
+            changeSent = !method.equals("GET");
+            if (body != null) {
                 try (OutputStream out = connection.getOutputStream()) {
-                    mapper.writeValue(out, body);
+                    out.write(content);
                 }
             }
             return read(connection);
@@ -44,6 +54,13 @@ final class RestClient {
                             + " --ca-file. " + e.getMessage(),
                     e);
         } catch (IOException e) {
+            if (changeSent) {
+                throw new CommandFailure(
+                        "No answer came from " + server
+                                + ". Check whether the command took effect before you try again."
+                                + " A server with TLS needs https://.",
+                        e);
+            }
             throw new CommandFailure(
                     "No Sluice server answers at " + server
                             + ". Start one with 'sluice serve', or name one with --server. One with TLS needs https://.",

@@ -34,7 +34,7 @@ final class StatusPrinter {
         }
         rows.add(List.of("delivery", delivery(status)));
         rows.add(List.of("health", health(status) + (reason(status).isEmpty() ? "" : ": " + reason(status))));
-        rows.add(List.of("backlog", number(status, "backlog")));
+        rows.add(List.of("backlog", hasBacklog(status) ? number(status, "backlog") : "unknown"));
         if (status.has("oldestUnackedAge")) {
             rows.add(List.of("oldestUnackedAge", age(status).toSeconds() + "s"));
         }
@@ -70,13 +70,10 @@ final class StatusPrinter {
     }
 
     void diagnosis(String name, JsonNode diagnosis) {
-        String verdict = diagnosis.path("needsAction").asBoolean() ? "needs action" : "is healthy";
-        out.printf(
-                Locale.ROOT,
-                "%s %s. Unacked messages: %,d.%n",
-                name,
-                verdict,
-                diagnosis.path("backlog").asLong());
+        String backlog = hasBacklog(diagnosis)
+                ? String.format(Locale.ROOT, "%,d", diagnosis.path("backlog").asLong())
+                : "unknown";
+        out.printf("%s %s. Unacked messages: %s.%n", name, verdict(diagnosis), backlog);
         if (age(diagnosis).toMinutes() > 1) {
             out.printf(
                     Locale.ROOT,
@@ -95,6 +92,18 @@ final class StatusPrinter {
                     Terminal.plain(finding.path("what").asText()),
                     Terminal.plain(finding.path("advice").asText()));
         }
+    }
+
+    private static String verdict(JsonNode diagnosis) {
+        if (diagnosis.path("needsAction").asBoolean()) {
+            return "needs action";
+        }
+        return diagnosis.at("/summary/health").asText().equals("NOTICE") ? "needs no action" : "is healthy";
+    }
+
+    /** A server leaves out both a zero and a backlog that it could not look up. Only its summary tells them apart. */
+    private static boolean hasBacklog(JsonNode report) {
+        return report.has("backlog") || report.path("summary").has("backlog");
     }
 
     private void section(List<String> headings, List<List<String>> rows) {
