@@ -14,7 +14,9 @@ import dev.sluice.internal.config.DeserializerFactory;
 import dev.sluice.internal.config.SecurityConfigValidator;
 import dev.sluice.internal.config.Settings;
 import dev.sluice.internal.dispatch.MdcInterceptor;
+import dev.sluice.spi.CommitStore;
 import dev.sluice.spi.ReadBudget;
+import dev.sluice.spi.SharedRuntime;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
@@ -364,6 +366,18 @@ public final class Subscription<K, V> {
      */
     public Subscription<K, V> readWithin(ReadBudget budget) {
         settings.budget = budget;
+        return this;
+    }
+
+    /**
+     * Runs on a server's shared threads and Kafka clients, whose settings it then uses. This is for Sluice's server, and may change in any release.
+     *
+     * @param commits takes the place of the consumer group; a subscription with no name needs none
+     */
+    public Subscription<K, V> runIn(SharedRuntime runtime, @Nullable CommitStore commits) {
+        settings.runtime = runtime;
+        settings.commits = commits;
+        settings.standalone = true;
         return this;
     }
 

@@ -3,10 +3,10 @@ package dev.sluice.internal;
 import dev.sluice.SluiceException;
 import dev.sluice.internal.config.ClientConfig;
 import dev.sluice.internal.dispatch.DispatchContext;
-import dev.sluice.internal.kafka.KafkaRuntime;
+import dev.sluice.internal.kafka.SubscriberRuntime;
 import dev.sluice.internal.runtime.Dispatcher;
 import dev.sluice.internal.runtime.EngineLock;
-import dev.sluice.internal.runtime.ThreadScheduler;
+import dev.sluice.internal.runtime.SubscriberScheduler;
 import dev.sluice.spi.Throwables;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -24,8 +24,8 @@ final class Lifecycle {
     private static final int TRIES_PER_STEP = 3;
 
     private final EngineLock lock;
-    private final ThreadScheduler threads;
-    private final KafkaRuntime kafka;
+    private final SubscriberScheduler threads;
+    private final SubscriberRuntime kafka;
     private final long closeTimeout;
 
     /** The last part of the close timeout, which is kept for committing and for closing the clients. */
@@ -45,8 +45,8 @@ final class Lifecycle {
 
     Lifecycle(
             EngineLock lock,
-            ThreadScheduler threads,
-            KafkaRuntime kafka,
+            SubscriberScheduler threads,
+            SubscriberRuntime kafka,
             DispatchContext context,
             ClientConfig config) {
         this.lock = lock;
@@ -76,8 +76,8 @@ final class Lifecycle {
         dispatcher = chosen;
         threads.onFailure(this::fail);
         try {
-            lock.start(chosen, kafka.coordinator);
-            threads.startMain("member", this::runMember);
+            lock.start(chosen, kafka.coordinator());
+            kafka.start(this::memberEnded);
         } catch (Error noThread) {
             lock.fatalError.record(noThread);
             end();
@@ -85,16 +85,13 @@ final class Lifecycle {
         }
     }
 
-    private void runMember() {
-        try {
-            kafka.run();
-        } catch (Error e) {
-            lock.fatalError.record(e);
-        } catch (Throwable e) {
-            recordFailure(e);
-        } finally {
-            end();
+    private void memberEnded(@Nullable Throwable thrown) {
+        if (thrown instanceof Error error) {
+            lock.fatalError.record(error);
+        } else if (thrown != null) {
+            recordFailure(thrown);
         }
+        end();
     }
 
     /** Runs every closing step, even if an earlier one fails. */
@@ -188,6 +185,11 @@ final class Lifecycle {
                 lock.fatalError.record(e);
             }
         }
+    }
+
+    CompletableFuture<?> closeAsync() {
+        beginClosing();
+        return ending.copy();
     }
 
     void close() {

@@ -16,12 +16,16 @@ import dev.sluice.internal.dispatch.DispatchContext;
 import dev.sluice.internal.engine.DeadLetterRequest;
 import dev.sluice.internal.engine.Engine;
 import dev.sluice.internal.engine.OwnedPartition;
-import dev.sluice.internal.kafka.KafkaRuntime;
+import dev.sluice.internal.kafka.HostedRuntime;
+import dev.sluice.internal.kafka.OwnClientsRuntime;
+import dev.sluice.internal.kafka.SharedClients;
+import dev.sluice.internal.kafka.SubscriberRuntime;
 import dev.sluice.internal.port.Ticker;
 import dev.sluice.internal.runtime.Dispatcher;
 import dev.sluice.internal.runtime.EngineLock;
 import dev.sluice.internal.runtime.FatalError;
 import dev.sluice.internal.runtime.Problems;
+import dev.sluice.internal.runtime.SubscriberScheduler;
 import dev.sluice.internal.runtime.ThreadScheduler;
 import dev.sluice.spi.StateSource;
 import dev.sluice.spi.SubscriberState;
@@ -51,18 +55,20 @@ class RunningSubscriber implements Subscriber, StateSource {
     final EngineLock lock;
     final ClientConfig config;
     final DispatchContext context;
-    final KafkaRuntime kafka;
+    final SubscriberRuntime kafka;
     final Lifecycle lifecycle;
     final String name;
     private final boolean hasDeadLetters;
 
     RunningSubscriber(Settings settings) {
-        config = new ClientConfig(settings);
+        SharedClients shared = settings.isHosted() ? (SharedClients) settings.runtime : null;
+        config = shared == null ? new ClientConfig(settings) : shared.config;
         name = Objects.requireNonNullElse(settings.name, "without-group");
         hasDeadLetters = settings.hasDeadLetters();
         Ticker ticker = Ticker.startingNow();
         FatalError fatalError = new FatalError();
-        ThreadScheduler threads = new ThreadScheduler(name, fatalError);
+        SubscriberScheduler threads =
+                shared == null ? new ThreadScheduler(name, fatalError) : shared.threads.scheduler(fatalError);
         long seed = ThreadLocalRandom.current().nextLong();
         lock = new EngineLock(
                 effects -> new Engine(settings.engineConfig(), settings.readAhead, effects, seed),
@@ -73,7 +79,9 @@ class RunningSubscriber implements Subscriber, StateSource {
         lock.run(engine -> engine.setRateLimit(settings.rate));
         context = new DispatchContext(lock, settings, config);
         try {
-            kafka = new KafkaRuntime(lock, threads, settings, config, this);
+            kafka = shared == null
+                    ? new OwnClientsRuntime(lock, (ThreadScheduler) threads, settings, config, this)
+                    : new HostedRuntime(lock, shared, settings, this);
         } catch (RuntimeException | Error e) {
             context.close();
             throw e;
@@ -83,7 +91,7 @@ class RunningSubscriber implements Subscriber, StateSource {
 
     final void start(Dispatcher dispatcher) {
         lifecycle.start(dispatcher);
-        if (kafka.mustStoreStart) {
+        if (kafka.mustStoreStart()) {
             try {
                 awaitAssignment("store its starting position");
                 commitSync();
@@ -113,7 +121,7 @@ class RunningSubscriber implements Subscriber, StateSource {
 
     /** Says whether every partition is settled up to its end offset. It adds the ends that the map lacks. */
     private boolean isEmpty(Map<TopicPartition, Long> ends) {
-        if (!kafka.isAssignmentLoaded() || kafka.coordinator.assignments.isAnyHalted()) {
+        if (!kafka.isAssignmentLoaded() || kafka.coordinator().assignments.isAnyHalted()) {
             return false;
         }
         Collection<OwnedPartition> partitions = lock.call(Engine::partitions);
@@ -220,7 +228,8 @@ class RunningSubscriber implements Subscriber, StateSource {
         if (!kafka.isMemberThread()) {
             awaitAssignment("seek");
         }
-        List<OwnedPartition> moved = await("seek", kafka.seek(only, position));
+        List<OwnedPartition> moved =
+                await("seek", kafka.coordinator().member.seek(only, position, kafka.isMemberThread()));
         await("store the seek", lock.call(engine -> engine.nextCommit(moved)));
     }
 
@@ -282,7 +291,7 @@ class RunningSubscriber implements Subscriber, StateSource {
         try {
             while (true) {
                 if (kafka.isMemberThread() && !result.isDone()) {
-                    kafka.coordinator.member.commitNow();
+                    kafka.coordinator().member.commitNow();
                 }
                 try {
                     return result.get(10 * POLL_INTERVAL, TimeUnit.NANOSECONDS);
@@ -323,6 +332,11 @@ class RunningSubscriber implements Subscriber, StateSource {
     private static SluiceException interrupted(String doing, InterruptedException e) {
         Thread.currentThread().interrupt();
         return new SluiceException("Interrupted while waiting to " + doing, e);
+    }
+
+    @Override
+    public CompletableFuture<?> closeAsync() {
+        return lifecycle.closeAsync();
     }
 
     @Override

@@ -7,6 +7,9 @@ import org.apache.kafka.common.TopicPartition;
 
 /** Keeps the commits of one subscription that a server runs, in place of a consumer group. Thread-safe, and never blocks. */
 public interface CommitStore {
+    /** The longest metadata of one partition's commit. A larger checkpoint is spilled. */
+    int MAX_METADATA = 500_000;
+
     /** Returns the latest confirmed commit of each partition that has one. */
     Map<TopicPartition, OffsetAndMetadata> committed();
 

@@ -20,6 +20,7 @@ public interface GroupReader {
      * What a server knows about its subscription, and Kafka does not.
      *
      * @param origin with the epoch, as for {@link dev.sluice.Subscription#resumeFrom}
+     * @param commits where its commits are
      * @param running whether its subscriber runs. That one knows the age of the oldest message, so it is not looked up.
      */
     record Hosted(
@@ -28,6 +29,7 @@ public interface GroupReader {
             long epoch,
             Ordering ordering,
             Optional<String> deadLetterTopic,
+            CommitStore commits,
             boolean running) {}
 
     /** Both maps are by group id. A group that is not hosted and has no commit of Sluice's is in neither. */

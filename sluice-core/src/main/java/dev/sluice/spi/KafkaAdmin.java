@@ -119,7 +119,7 @@ public class KafkaAdmin implements AutoCloseable {
         return found;
     }
 
-    protected Map<String, KafkaFuture<TopicDescription>> requestTopics(Collection<String> topics) {
+    public Map<String, KafkaFuture<TopicDescription>> requestTopics(Collection<String> topics) {
         return admin.describeTopics(topics).topicNameValues();
     }
 
@@ -176,7 +176,7 @@ public class KafkaAdmin implements AutoCloseable {
         return awaitOffsets(requestOffsets(partitions, OffsetSpec.latest(), level));
     }
 
-    protected Map<TopicPartition, KafkaFuture<ListOffsetsResultInfo>> requestOffsets(
+    public Map<TopicPartition, KafkaFuture<ListOffsetsResultInfo>> requestOffsets(
             Collection<TopicPartition> partitions, OffsetSpec spec) {
         return requestOffsets(partitions, spec, isolation);
     }

@@ -8,6 +8,7 @@ import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.Metric;
 import org.apache.kafka.common.MetricName;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
 
 /**
  * Reads partitions, as a Kafka consumer with no group does. The methods that a consumer has too behave as they do there.
@@ -28,6 +29,17 @@ public interface LogSource extends AutoCloseable {
     long position(TopicPartition partition, Duration timeout);
 
     long endOffset(TopicPartition partition, Duration timeout);
+
+    /**
+     * Asks the source to run this when a poll is worth making, and never to wait in one. Returns false if it cannot, as a consumer of the
+     * caller's own cannot.
+     */
+    default boolean notifyWhenReady(Runnable action) {
+        return false;
+    }
+
+    /** Says, before a seek, which topic of that name is meant. A shared source may hold the records of an earlier one. */
+    default void expectTopic(TopicPartition partition, Uuid topicId) {}
 
     /** Called now and then while the reader has no use for more records, so that buffers can be freed. */
     default void idle() {}

@@ -12,6 +12,9 @@ public interface ReadBudget {
      */
     LogSource open(Map<String, Object> consumerProperties, Runnable onMetadata);
 
+    /** Opens a source that shares its fetches with other subscribers, for one that runs in a {@link SharedRuntime}. */
+    LogSource openShared();
+
     /** Reports the heap that the subscriber's messages take now, whether they wait or are leased. */
     void hold(long bytes);
 

@@ -476,4 +476,16 @@ class CommandsTest {
                     outcome -> assertThatThrownBy(outcome::get).cause().isExactlyInstanceOf(SluiceException.class));
         }
     }
+
+    @Test
+    void beforeItsFirstLetterASubscriptionHasNoneThoughTheirTopicDoesNotExist() throws Exception {
+        try (var subscriber = scene.subscription().deadLetter(dead, 5).start(history)) {
+            drain(subscriber);
+        }
+        assertThat(letters()).isEmpty();
+        assertThat(admin.deadLetters(scene.name, dead).redrive(letter -> true).sent())
+                .isEmpty();
+        assertThatThrownBy(() -> admin.deadLetters(scene.name, dead + "x").forEach(letter -> {}))
+                .hasMessageContaining("does not exist");
+    }
 }

@@ -19,6 +19,7 @@ import dev.sluice.server.delivery.Subscribers;
 import dev.sluice.server.export.TopicSchemas;
 import dev.sluice.server.export.files.FileCourier;
 import dev.sluice.server.export.table.TableCourier;
+import dev.sluice.server.fetch.SharedFetcher;
 import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.kafka.LogWriter;
@@ -54,6 +55,7 @@ final class Assembly implements AutoCloseable {
     private final LogWriter writer;
     private final TokenIssuer issuer;
     private final PushCourier push;
+    private final Subscribers subscribers;
     private final Feeds feeds;
     private final Parts parts;
     private final Upkeep upkeep;
@@ -85,8 +87,8 @@ final class Assembly implements AutoCloseable {
                 push,
                 new TableCourier(options.datasets(), topicSchemas, options.memory()),
                 new FileCourier(options.exportRoot(), topicSchemas, options.memory(), options.clock())));
-        Subscribers subscribers = new Subscribers(
-                options.kafka(), catalog, topics, publishing, couriers, options.memory(), options.clock());
+        subscribers = new Subscribers(
+                options.kafka(), catalog, topics, publishing, couriers, servers, options.memory(), options.clock());
         feeds = new Feeds(catalog, subscribers, servers, workers.subscribers(), options.messageMemory());
 
         Logs logs = new Logs(catalog, admin, writer, topics, names, options.partitions());
@@ -129,6 +131,7 @@ final class Assembly implements AutoCloseable {
             workers.every(Duration.ofMinutes(1), () -> ifKafkaIsUp(servers::sweepCommits));
             workers.every(Duration.ofSeconds(1), () -> ifKafkaIsUp(upkeep::often));
             workers.every(Duration.ofMinutes(1), () -> ifKafkaIsUp(upkeep::seldom));
+            workers.every(SharedFetcher.TIDY_INTERVAL, subscribers.fetcher()::tidy);
             workers.every(Monitor.INTERVAL, monitor::keepFresh);
             return port;
         } catch (RuntimeException e) {
@@ -171,13 +174,14 @@ final class Assembly implements AutoCloseable {
                 catalog;
                 servers;
                 monitor;
+                subscribers;
                 workers;
                 writer;
                 push) {
             boolean kafkaIsUp = health.isUp();
             api.stopForwarding();
-            // Other servers keep the positions alive, and are waiting to deliver.
-            feeds.close(kafkaIsUp ? options.drainTimeout() : Duration.ZERO, kafkaIsUp && servers.isAlone());
+
+            feeds.close(kafkaIsUp ? options.drainTimeout() : Duration.ZERO);
             if (kafkaIsUp && !servers.isAlone()) {
                 servers.leave();
             }

@@ -82,7 +82,7 @@ final class BatchedAdmin extends KafkaAdmin {
     }
 
     @Override
-    protected Map<String, KafkaFuture<TopicDescription>> requestTopics(Collection<String> names) {
+    public Map<String, KafkaFuture<TopicDescription>> requestTopics(Collection<String> names) {
         List<String> missing =
                 names.stream().filter(name -> !topics.containsKey(name)).toList();
         if (!missing.isEmpty()) {
@@ -94,7 +94,7 @@ final class BatchedAdmin extends KafkaAdmin {
     }
 
     @Override
-    protected Map<TopicPartition, KafkaFuture<ListOffsetsResultInfo>> requestOffsets(
+    public Map<TopicPartition, KafkaFuture<ListOffsetsResultInfo>> requestOffsets(
             Collection<TopicPartition> partitions, OffsetSpec spec) {
         List<TopicPartition> missing = partitions.stream()
                 .filter(id -> !offsets.containsKey(new OffsetQuestion(id, spec.getClass())))

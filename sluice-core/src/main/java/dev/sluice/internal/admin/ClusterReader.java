@@ -36,7 +36,11 @@ final class ClusterReader {
 
     Descriptions describeAll(List<Group> groups, ReadBudget budget) {
         BatchedAdmin admin = new BatchedAdmin(
-                shared.kafka.admin, groups.stream().map(Group::id).toList());
+                shared.kafka.admin,
+                groups.stream()
+                        .filter(group -> group.hosted().isEmpty())
+                        .map(Group::id)
+                        .toList());
         Map<String, Description> found = new HashMap<>();
         Map<String, SluiceException> failed = new HashMap<>();
         List<Group> ofSluice = shared.context.plainly("read the groups' commits", () -> request(admin, groups));
@@ -59,7 +63,8 @@ final class ClusterReader {
         List<Group> ofSluice = new ArrayList<>();
         Set<String> topics = new HashSet<>();
         for (Group group : groups) {
-            Map<TopicPartition, OffsetAndMetadata> commits = commits(admin, group);
+            Map<TopicPartition, OffsetAndMetadata> commits =
+                    group.hosted().isPresent() ? Map.of() : commits(admin, group);
             if (group.hosted().isPresent()
                     || commits.values().stream()
                             .anyMatch(commit -> commit.metadata().startsWith(CommitMetadata.PREFIX))) {
@@ -69,7 +74,7 @@ final class ClusterReader {
             }
         }
         admin.requestMembers(ofSluice.stream()
-                .filter(group -> group.hosted().map(Hosted::running).orElse(true))
+                .filter(group -> group.hosted().isEmpty())
                 .map(Group::id)
                 .toList());
         admin.requestBounds(topics);
@@ -80,11 +85,8 @@ final class ClusterReader {
         try {
             return admin.committed(group.id());
         } catch (KafkaException e) {
-            // A hosted group meets the same failure when it is described. Kafka may list groups that this login may not
-            // describe.
-            if (group.hosted().isPresent()
-                    || e instanceof GroupAuthorizationException
-                    || e instanceof GroupIdNotFoundException) {
+            // Kafka may list groups that this login may not describe.
+            if (e instanceof GroupAuthorizationException || e instanceof GroupIdNotFoundException) {
                 return Map.of();
             }
             throw e;
@@ -121,6 +123,7 @@ final class ClusterReader {
             settings.topics = List.of(hosted.topic());
             settings.origin = hosted.origin();
             settings.epoch = hosted.epoch();
+            settings.commits = hosted.commits();
             settings.ordering = hosted.ordering();
             settings.deadLetterTopic = hosted.deadLetterTopic().orElse(null);
             settings.budget = budget;

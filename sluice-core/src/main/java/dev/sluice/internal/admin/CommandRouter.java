@@ -27,12 +27,14 @@ final class CommandRouter {
     /** A live member has noticed a new command topic by this time. One that has not is dead, and its successor will follow. */
     private static final long NOTICE = TimeUnit.MILLISECONDS.toNanos(900);
 
+    private final OfflineGroup offline;
     private final Settings settings;
     private final GroupWatch group;
     private final CommandTopic topic;
 
-    CommandRouter(Settings settings, GroupWatch group, CommandTopic topic) {
-        this.settings = settings;
+    CommandRouter(OfflineGroup offline, GroupWatch group, CommandTopic topic) {
+        this.offline = offline;
+        settings = offline.context.settings;
         this.group = group;
         this.topic = topic;
     }
@@ -77,18 +79,13 @@ final class CommandRouter {
     }
 
     /** Returns the commands so far. Where members have had some, a direct commit must know those that are still to be applied. */
-    CommandLog readLog(boolean required) {
+    CommandLog readBeforeDirectCommit() {
+        boolean commanded = group.state().access() == Access.FOLLOWS
+                && !group.state().where(report -> report.commands().log() != 0).isEmpty();
         try {
-            return settings.takesCommands() ? topic.read(CommandLog.NONE) : CommandLog.NONE;
+            return commanded ? offline.commands() : offline.commandsIfPermitted();
         } catch (TopicAuthorizationException e) {
-            if (required
-                    && group.state().access() == Access.FOLLOWS
-                    && !group.state()
-                            .where(report -> report.commands().log() != 0)
-                            .isEmpty()) {
-                throw denied(e);
-            }
-            return CommandLog.NONE;
+            throw denied(e);
         }
     }
 

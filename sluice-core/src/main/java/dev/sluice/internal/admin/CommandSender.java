@@ -33,8 +33,8 @@ final class CommandSender {
         Command plan(GroupState state, CommandLog log);
     }
 
-    final GroupWatch group;
-    final CommandRouter router;
+    private final GroupWatch group;
+    private final CommandRouter router;
 
     private final OfflineGroup offline;
     private final CommandTopic topic;
@@ -48,7 +48,7 @@ final class CommandSender {
         redrives = new RedriveLog(offline.kafka);
         fromOutside = new OfflineCommands(offline);
         group = new GroupWatch(offline);
-        router = new CommandRouter(offline.context.settings, group, topic);
+        router = new CommandRouter(offline, group, topic);
     }
 
     /** Says whether members, and not this caller, carried the command out. */
@@ -68,7 +68,7 @@ final class CommandSender {
     /** Returns false if nothing was changed, because something came in between. */
     private boolean trySend(Planner planner) {
         // It is planned before the topic is opened, since a command that is bound to be refused must not create that.
-        Command draft = planner.plan(group.state(), router.readLog(false));
+        Command draft = planner.plan(group.state(), offline.commandsIfPermitted());
         if (draft == null) {
             return true;
         }
@@ -101,7 +101,7 @@ final class CommandSender {
     }
 
     private boolean commitDirectly(Command command) {
-        CommandLog log = router.readLog(true);
+        CommandLog log = router.readBeforeDirectCommit();
         GroupState state = group.state();
         try {
             if (!(command instanceof Command.Redrive redrive)) {
@@ -131,7 +131,8 @@ final class CommandSender {
                             .getValue()
                             .commands()
                             .refusalOf(log, number)
-                            .map(why -> "in " + each.getKey() + ", " + why)
+                            .map(why ->
+                                    command instanceof Command.DeadLetter ? why : "in " + each.getKey() + ", " + why)
                             .stream())
                     .findFirst();
             if (refusal.isEmpty() && command instanceof Command.DeadLetter letter) {

@@ -52,6 +52,8 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
     /** So many letters make a command of at most 600 KB or so. */
     private static final int LETTERS_PER_COMMAND = 50_000;
 
+    private static final Outcome NOTHING = new Outcome(List.of(), List.of(), List.of());
+
     private final Supplier<OfflineGroup> connect;
     private final String topic;
 
@@ -62,7 +64,7 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
 
     @Override
     public void forEach(Consumer<DeadLetter> action) {
-        connected("list its dead letters", operation -> {
+        connected("list its dead letters", true, operation -> {
             operation.scan(action);
             return true;
         });
@@ -70,18 +72,28 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
 
     @Override
     public Outcome redrive(Predicate<DeadLetter> chosen) {
-        return connected("redrive", operation -> operation.redrive(chosen, false));
+        return connected("redrive", NOTHING, operation -> operation.redrive(chosen, false));
     }
 
     @Override
     public Outcome redriveAgain(Predicate<DeadLetter> chosen) {
-        return connected("redrive", operation -> operation.redrive(chosen, true));
+        return connected("redrive", NOTHING, operation -> operation.redrive(chosen, true));
     }
 
-    private <T> T connected(String doing, Function<Operation, T> action) {
+    private <T> T connected(String doing, T ifNoLetters, Function<Operation, T> action) {
         try (OfflineGroup offline = connect.get()) {
-            return offline.context.plainly(
-                    doing, () -> offline.kafka.withReader(reader -> action.apply(new Operation(offline, reader))));
+            return offline.context.plainly(doing, () -> {
+                TopicDescription letters =
+                        offline.kafka.admin.describe(List.of(topic)).get(topic);
+                // Members create their dead-letter topic at the first letter.
+                if (letters == null
+                        && !offline.stateIfPermitted().owner().deadLetterTopic().equals(topic)) {
+                    throw new SluiceException("topic '" + topic + "' does not exist");
+                }
+                return letters == null
+                        ? ifNoLetters
+                        : offline.kafka.withReader(reader -> action.apply(new Operation(offline, reader, letters)));
+            });
         }
     }
 
@@ -101,30 +113,25 @@ public final class DeadLetterRedriver implements DeadLetterQueue {
     }
 
     /** One listing or redrive, with the connection that was opened for it. */
-    private final class Operation {
+    private static final class Operation {
         private final OfflineGroup offline;
         private final KafkaConnection kafka;
         private final RangeReader reader;
         private final TopicDescription letters;
         private final Settings settings;
 
-        Operation(OfflineGroup offline, RangeReader reader) {
+        Operation(OfflineGroup offline, RangeReader reader, TopicDescription letters) {
             this.offline = offline;
             this.reader = reader;
             kafka = offline.kafka;
-            TopicDescription found = kafka.admin.describe(List.of(topic)).get(topic);
-            if (found == null) {
-                throw new SluiceException("topic '" + topic + "' does not exist");
-            }
-            letters = found;
+            this.letters = letters;
             settings = offline.context.settings;
         }
 
         void scan(Consumer<DeadLetter> action) {
             // A command is removed only after its letters are in the redrive log, so reading in this order misses none.
-            CommandSender sender = new CommandSender(offline);
-            Map<Integer, Ranges> commanded = sender.router.readLog(false).redrivenLetters(letters.topicId());
-            Map<String, State> states = new RedriveLog(kafka).read(letters.topicId(), sender.group.state());
+            Map<Integer, Ranges> commanded = offline.commandsIfPermitted().redrivenLetters(letters.topicId());
+            Map<String, State> states = new RedriveLog(kafka).read(letters.topicId(), offline.stateIfPermitted());
             Function<ConsumerRecord<byte[], byte[]>, Optional<DeadLetter>> read =
                     record -> Optional.ofNullable(DeadLetterFormat.read(
                             String.valueOf(settings.name),

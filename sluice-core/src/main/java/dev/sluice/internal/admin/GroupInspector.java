@@ -52,7 +52,7 @@ public final class GroupInspector {
 
     static Description describe(OfflineGroup offline, RangeReader reader, FirstRecords records, boolean findOldest) {
         return offline.context.plainly(
-                "be diagnosed", () -> new GroupInspector(offline, reader, records, findOldest).describe());
+                "be described", () -> new GroupInspector(offline, reader, records, findOldest).describe());
     }
 
     private Description describe() {

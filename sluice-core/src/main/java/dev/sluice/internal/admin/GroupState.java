@@ -35,6 +35,17 @@ record GroupState(
         Set<TopicPartition> inUse,
         boolean running) {
 
+    /** Returns the state of a subscription that has commits and no consumer group. */
+    static GroupState of(Map<TopicPartition, OffsetAndMetadata> commits, Set<TopicPartition> partitions) {
+        return new GroupState(List.of(), commits, reportsIn(commits), partitions, false);
+    }
+
+    private static Map<TopicPartition, PartitionReport> reportsIn(Map<TopicPartition, OffsetAndMetadata> commits) {
+        Map<TopicPartition, PartitionReport> reports = new HashMap<>();
+        commits.forEach((id, commit) -> reports.put(id, CommitMetadata.report(commit.metadata())));
+        return reports;
+    }
+
     /** The named partitions are those of the subscription's settings, if it has any. */
     static GroupState read(KafkaAdmin admin, String group, Set<TopicPartition> named) {
         Optional<ConsumerGroupDescription> description = admin.group(group);
@@ -42,8 +53,7 @@ record GroupState(
                 description.map(ConsumerGroupDescription::members).orElse(List.of());
         // A member that runs transactions nearly always has one open, and its last finished commit will do.
         Map<TopicPartition, OffsetAndMetadata> commits = admin.committed(group, members.isEmpty());
-        Map<TopicPartition, PartitionReport> reports = new HashMap<>();
-        commits.forEach((id, commit) -> reports.put(id, CommitMetadata.report(commit.metadata())));
+        Map<TopicPartition, PartitionReport> reports = reportsIn(commits);
 
         Set<TopicPartition> inUse = new HashSet<>(named);
         if (named.isEmpty()) {

@@ -38,9 +38,8 @@ final class GroupWatch {
         return System.nanoTime() - deadline > 0;
     }
 
-    /** A server stops its subscriber before it redrives, and the report of one that was killed must not keep it waiting. */
     boolean isRunning() {
-        return offline.context.settings.isOfServer() ? !state.members().isEmpty() : state.running();
+        return state.running();
     }
 
     /** Returns the partitions whose reports pass the test. One that has never been read counts only if the command changes it. */

@@ -4,6 +4,7 @@ import dev.sluice.Position;
 import dev.sluice.SluiceException;
 import dev.sluice.Snapshot;
 import dev.sluice.internal.checkpoint.Checkpoint;
+import dev.sluice.internal.checkpoint.CommandLog;
 import dev.sluice.internal.checkpoint.PartitionReport;
 import dev.sluice.internal.checkpoint.SnapshotFormat;
 import dev.sluice.internal.config.Checks;
@@ -11,11 +12,14 @@ import dev.sluice.internal.config.ClientConfig;
 import dev.sluice.internal.config.Settings;
 import dev.sluice.internal.coordinator.CheckpointLoader;
 import dev.sluice.internal.coordinator.CoordinatorContext;
+import dev.sluice.internal.kafka.CommandTopic;
 import dev.sluice.internal.kafka.CommitErrors;
 import dev.sluice.internal.kafka.KafkaConnection;
+import dev.sluice.internal.kafka.SharedClients;
 import dev.sluice.internal.port.CommitTooLarge;
 import dev.sluice.internal.port.Ticker;
 import dev.sluice.internal.runtime.Problems;
+import dev.sluice.spi.CommitStore;
 import dev.sluice.spi.KafkaAdmin;
 import java.time.Duration;
 import java.util.HashMap;
@@ -27,6 +31,8 @@ import java.util.Set;
 import java.util.function.Function;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.GroupAuthorizationException;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.UnknownMemberIdException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
@@ -37,12 +43,19 @@ public final class OfflineGroup implements AutoCloseable {
     final CoordinatorContext context;
 
     private final boolean ownsClients;
+    private final @Nullable CommitStore store;
     private @Nullable Set<TopicPartition> named;
 
     public OfflineGroup(Settings settings) {
         this(
-                new KafkaConnection(
-                        settings, new ClientConfig(settings), problems(settings), Ticker.startingNow(), thread -> {}),
+                settings.runtime instanceof SharedClients shared
+                        ? shared.connect(settings, problems(settings))
+                        : new KafkaConnection(
+                                settings,
+                                new ClientConfig(settings),
+                                problems(settings),
+                                Ticker.startingNow(),
+                                thread -> {}),
                 true);
     }
 
@@ -50,6 +63,7 @@ public final class OfflineGroup implements AutoCloseable {
         this.kafka = kafka;
         this.ownsClients = ownsClients;
         context = kafka.context;
+        store = context.settings.commits;
     }
 
     private static Problems problems(Settings settings) {
@@ -71,7 +85,8 @@ public final class OfflineGroup implements AutoCloseable {
             Set<TopicPartition> partitions = kafka.requiredPartitions();
             CheckpointLoader loader = new CheckpointLoader(context);
             loader.findStart(partitions, kafka.admin::committed);
-            return snapshot(unlessHalted(loader.load(partitions, kafka.admin.committed(group()))));
+            return snapshot(unlessHalted(
+                    loader.load(partitions, store == null ? kafka.admin.committed(group()) : store.committed())));
         });
     }
 
@@ -92,7 +107,28 @@ public final class OfflineGroup implements AutoCloseable {
     GroupState state() {
         String group = group();
         named = named != null ? named : kafka.requiredPartitions();
-        return GroupState.read(kafka.admin, group, named);
+        return store == null ? GroupState.read(kafka.admin, group, named) : GroupState.of(store.committed(), named);
+    }
+
+    /** Listing dead letters needs no right to the group. */
+    GroupState stateIfPermitted() {
+        try {
+            return state();
+        } catch (GroupAuthorizationException e) {
+            return GroupState.of(Map.of(), Set.of());
+        }
+    }
+
+    CommandLog commandsIfPermitted() {
+        try {
+            return commands();
+        } catch (TopicAuthorizationException e) {
+            return CommandLog.NONE;
+        }
+    }
+
+    CommandLog commands() {
+        return context.settings.takesCommands() ? new CommandTopic(kafka).read(CommandLog.NONE) : CommandLog.NONE;
     }
 
     /** Returns the partitions that the subscription reads, and throws if it is not known to read any. */
@@ -175,7 +211,11 @@ public final class OfflineGroup implements AutoCloseable {
     private void commitSome(Set<TopicPartition> left, Map<TopicPartition, OffsetAndMetadata> commits) {
         for (Map<TopicPartition, OffsetAndMetadata> request : context.splitter.split(commits)) {
             try {
-                CommitErrors.translate(() -> kafka.admin.commitFromOutside(group(), request));
+                if (store == null) {
+                    CommitErrors.translate(() -> kafka.admin.commitFromOutside(group(), request));
+                } else {
+                    KafkaAdmin.await(store.commit(request));
+                }
             } catch (CommitTooLarge refusal) {
                 if (context.shrinkCommits(refusal, List.of(request))) {
                     return;

@@ -13,7 +13,9 @@ import dev.sluice.Position;
 import dev.sluice.Snapshot;
 import dev.sluice.internal.engine.Engine;
 import dev.sluice.internal.engine.EngineConfig;
+import dev.sluice.spi.CommitStore;
 import dev.sluice.spi.ReadBudget;
+import dev.sluice.spi.SharedRuntime;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
@@ -52,6 +54,8 @@ public final class Settings implements Cloneable {
     public long maxBytes = 100 << 20;
     public long readAhead = 32 << 20;
     public @Nullable ReadBudget budget;
+    public @Nullable SharedRuntime runtime;
+    public @Nullable CommitStore commits;
     public @Nullable Duration lease;
     public Duration firstBackoff = Duration.ofSeconds(1);
     public Duration longestBackoff = Duration.ofMinutes(1);
@@ -125,6 +129,11 @@ public final class Settings implements Cloneable {
     /** A server keeps its subscriptions' positions in its catalogue, and commands them itself. */
     public boolean isOfServer() {
         return budget != null;
+    }
+
+    /** Says whether it runs on a server's shared threads, with its commits in the server's store. */
+    public boolean isHosted() {
+        return commits != null;
     }
 
     public boolean takesCommands() {

@@ -301,18 +301,18 @@ public final class AssignmentManager {
         }));
     }
 
-    /** Returns false if trying again might help. */
-    boolean commitReleased(Duration timeout) {
-        Committer.Outcome outcome = lastCommits.isEmpty()
-                ? Committer.Outcome.STORED
-                : committer.store(List.copyOf(lastCommits.values()), timeout, true);
-        if (outcome == Committer.Outcome.STORED) {
-            lastCommits.clear();
-        } else if (outcome == Committer.Outcome.MUST_RELOAD) {
-            giveUpLastCommits(owned);
-            afterCommit(outcome);
+    /** Afterwards {@link #released} is empty, unless trying again might help or the commit is not answered yet. */
+    void commitReleased(Duration timeout) {
+        if (!lastCommits.isEmpty()) {
+            committer.store(List.copyOf(lastCommits.values()), timeout, true, outcome -> {
+                if (outcome == Committer.Outcome.STORED) {
+                    lastCommits.clear();
+                } else if (outcome == Committer.Outcome.MUST_RELOAD) {
+                    giveUpLastCommits(owned);
+                    afterCommit(outcome);
+                }
+            });
         }
-        return lastCommits.isEmpty();
     }
 
     private void giveUpLastCommits(Set<TopicPartition> partitions) {

@@ -56,7 +56,7 @@ public final class CheckpointEncoder {
     private String whyShortened = "";
 
     /** The broker's offset.metadata.max.bytes, as far as its refusals have shown it. */
-    private int limit = 4096;
+    private int limit;
 
     private long failedAt = -RETRY;
 
@@ -66,7 +66,9 @@ public final class CheckpointEncoder {
             KafkaErrors errors,
             Problems problems,
             Ticker ticker,
-            boolean strict) {
+            boolean strict,
+            int limit) {
+        this.limit = limit;
         this.spillTopic = spillTopic;
         this.ticker = ticker;
         this.spills = spills;

@@ -24,7 +24,7 @@ import org.apache.kafka.common.Uuid;
 /**
  * Records in the spill topic that a subscription has committed a partition. Kafka forgets an idle group's offsets after a
  * week, and without these the subscription would then pass for a new one. Only subscriptions that rule out duplicates have
- * them.
+ * them, and not those of a server, whose store forgets nothing.
  *
  * <p>A marker is written after a commit and not with each one, so it can show that a position is lost but cannot replace it.
  * The key is the group, {@code committed}, the topic's id and the partition. The value opens with a version.
@@ -79,7 +79,7 @@ public final class CommitMarkers {
      * @param last whether no later commit follows, so that a change is written at once
      */
     public void note(Map<TopicPartition, Checkpoint> checkpoints, boolean last) {
-        if (!settings.isStrict()) {
+        if (!settings.isStrict() || settings.isHosted()) {
             return;
         }
         checkpoints.forEach((partition, checkpoint) -> {
@@ -122,7 +122,7 @@ public final class CommitMarkers {
     /** Returns the markers that these partitions have. It reads the whole spill topic, so ask only for those with no commit. */
     Map<TopicPartition, Marker> find(Map<TopicPartition, Checkpoint.CheckpointScope> partitions) {
         Map<TopicPartition, Marker> found = new HashMap<>();
-        if (!settings.isStrict() || settings.name == null || partitions.isEmpty()) {
+        if (!settings.isStrict() || settings.isHosted() || settings.name == null || partitions.isEmpty()) {
             return found;
         }
         Map<String, TopicPartition> byKey = new HashMap<>();

@@ -45,10 +45,10 @@ public final class Coordinator implements EngineLock.Listener {
         this.lock = lock;
         this.wakeMember = wakeMember;
         budget = context.settings.budget;
-        ownership = new OwnershipGuard(lock, context);
+        ownership = new OwnershipGuard(lock, context, group);
         commands = new CommandFollower(lock, context, commandSource, wakeMember);
         Operations operations = new Operations(lock, context, group, commands);
-        committer = new Committer(lock, context, group, transactions, ownership, operations.reports);
+        committer = new Committer(lock, context, group, transactions, ownership, operations.reports, wakeMember);
         assignments = new AssignmentManager(lock, context, group, transactions, loader, committer, events, operations);
         member = new GroupMember(lock, context, group, assignments, committer, wakeMember);
         deadLetters = new DeadLetterWriter(lock, context, sink, transactions);

@@ -9,6 +9,7 @@ import dev.sluice.internal.port.SpillStore;
 import dev.sluice.internal.port.Ticker;
 import dev.sluice.internal.port.TopicClient;
 import dev.sluice.internal.runtime.Problems;
+import dev.sluice.spi.CommitStore;
 import dev.sluice.spi.KafkaErrors;
 import java.util.List;
 import java.util.Map;
@@ -20,6 +21,9 @@ import org.apache.kafka.common.errors.TimeoutException;
 
 /** Holds what is needed to load and store a subscription's checkpoints, whether by a member of its group or from outside. */
 public final class CoordinatorContext {
+    /** The default of offset.metadata.max.bytes. */
+    private static final int BROKERS_METADATA_LIMIT = 4096;
+
     public final Settings settings;
     public final ClientConfig config;
     public final Problems problems;
@@ -46,7 +50,14 @@ public final class CoordinatorContext {
         this.spills = spills;
         errors = new KafkaErrors(config.servers, config.given.get("group.instance.id"));
         positions = new PositionResolver(settings, config, topics);
-        encoder = new CheckpointEncoder(spills, config.spillTopic, errors, problems, ticker, settings.isStrict());
+        encoder = new CheckpointEncoder(
+                spills,
+                config.spillTopic,
+                errors,
+                problems,
+                ticker,
+                settings.isStrict(),
+                settings.isHosted() ? CommitStore.MAX_METADATA : BROKERS_METADATA_LIMIT);
         splitter = new CommitSplitter(String.valueOf(settings.name));
         markers = new CommitMarkers(settings, spills, config.spillTopic, errors, problems, ticker);
     }

@@ -64,6 +64,11 @@ final class DeadLetterWriter implements StepMachine {
     }
 
     @Override
+    public boolean mayBlock() {
+        return true;
+    }
+
+    @Override
     public long step() {
         if (stopped) {
             runActions();

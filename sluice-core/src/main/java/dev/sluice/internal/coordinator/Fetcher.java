@@ -65,6 +65,7 @@ final class Fetcher implements StepMachine {
     private volatile @Nullable LogSource opened;
     private volatile @Nullable Thread thread;
     private volatile boolean topicsInDoubt;
+    private volatile boolean notified;
     private volatile boolean started;
     private volatile boolean stopped;
 
@@ -83,6 +84,7 @@ final class Fetcher implements StepMachine {
         if (source == null) {
             // A topic that was created again cannot be fetched without an update of the metadata.
             source = context.topics.openSource(role == FetchRole.CATCH_UP, () -> topicsInDoubt = true);
+            notified = source.notifyWhenReady(task::wake);
             opened = source;
         }
         return source;
@@ -142,6 +144,9 @@ final class Fetcher implements StepMachine {
                 return orders.idleNanos();
             }
             fetch(source);
+            if (notified && fetched.isEmpty()) {
+                return UNTIL_WOKEN;
+            }
             return topicsInDoubt && !fetched.isEmpty() && !areTopicsTheSame() ? startOver(AFTER_FAILURE) : 0;
         } catch (KafkaException e) {
             return startOver(recover(e) ? 0 : AFTER_FAILURE);
@@ -176,6 +181,7 @@ final class Fetcher implements StepMachine {
                     cursor == null || cursor.partition != position.partition() || cursor.offset != position.offset();
             if (cursor == null || moved) {
                 Optional<Integer> epoch = Optional.of(position.leaderEpoch()).filter(known -> known >= 0);
+                source.expectTopic(id, position.partition().scope.topicId());
                 source.seek(id, new OffsetAndMetadata(position.offset(), epoch, ""));
                 cursor = new Cursor(position.partition(), position.offset());
                 cursors.put(id, cursor);

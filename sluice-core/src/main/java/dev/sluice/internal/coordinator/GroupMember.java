@@ -1,5 +1,7 @@
 package dev.sluice.internal.coordinator;
 
+import dev.sluice.Position;
+import dev.sluice.SluiceException;
 import dev.sluice.internal.checkpoint.Checkpoint.CheckpointScope;
 import dev.sluice.internal.engine.Engine;
 import dev.sluice.internal.engine.OwnedPartition;
@@ -8,9 +10,11 @@ import dev.sluice.internal.port.StepMachine;
 import dev.sluice.internal.runtime.EngineLock;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -71,14 +75,27 @@ public final class GroupMember implements StepMachine, GroupClient.Listener {
     /** It is done once it has closed and committed. It throws what retrying cannot cure. */
     @Override
     public long step() {
+        if (!committer.finishUnanswered()) {
+            return UNTIL_WOKEN;
+        }
         // It polls while it leaves too, because a rebalance refuses commits until this member has done its part.
         poll();
         if (closeBy == 0) {
             assignments.load();
-            return commitAndServe(SLOW_POLL);
+            return commitAndServe(context.settings.isHosted() ? UNTIL_WOKEN : SLOW_POLL);
         }
-        leaving = leaving == null ? new HandOver(assignments::owned, Long.MAX_VALUE, Integer.MAX_VALUE) : leaving;
+        leaving = leaving == null
+                ? new HandOver(
+                        assignments::owned,
+                        Long.MAX_VALUE,
+                        context.settings.isHosted() ? TRIES_AT_REVOCATION : Integer.MAX_VALUE)
+                : leaving;
         return leaving.step();
+    }
+
+    @Override
+    public boolean mayBlock() {
+        return closeBy == 0 && !assignments.isAssignmentLoaded();
     }
 
     private void poll() {
@@ -106,12 +123,19 @@ public final class GroupMember implements StepMachine, GroupClient.Listener {
         if (lock.now() >= committer.dueAt()) {
             commitNow();
         }
-        boolean fast = busy || lock.now() < fastPollUntil || committer.isFailing();
-        long wait = Math.min(Math.min(fast ? FAST_POLL : SLOW_POLL, longestWait), committer.dueAt() - lock.now());
+        if (!committer.finishUnanswered()) {
+            return UNTIL_WOKEN;
+        }
+        // A hosted member has no group to poll, and there may be thousands.
+        boolean hosted = context.settings.isHosted();
+        boolean fast = !hosted && (busy || lock.now() < fastPollUntil || committer.isFailing());
+        long wait = Math.min(
+                Math.min(fast ? FAST_POLL : hosted ? longestWait : SLOW_POLL, longestWait),
+                committer.dueAt() - lock.now());
         // The flag comes before the look, so that a fetch between the two ends the wait.
         idle = wait > 0 && !fast && assignments.isAssignmentLoaded() && closeBy == 0;
         idle = idle && lock.call(Engine::isAtRest);
-        return idle ? context.config.longestIdleWait.toNanos() : Math.max(0, wait);
+        return idle ? (hosted ? UNTIL_WOKEN : context.config.longestIdleWait.toNanos()) : Math.max(0, wait);
     }
 
     private void runTasks() {
@@ -123,7 +147,7 @@ public final class GroupMember implements StepMachine, GroupClient.Listener {
 
     /** It is for the member's own thread, which cannot wait for itself. */
     public void commitNow() {
-        assignments.afterCommit(committer.commit(timeout()));
+        committer.commit(timeout(), assignments::afterCommit);
     }
 
     @Override
@@ -174,8 +198,14 @@ public final class GroupMember implements StepMachine, GroupClient.Listener {
             } else {
                 runTasks();
             }
-            Duration timeout = this == leaving ? halfOfTimeToClose() : timeout();
-            if (!assignments.commitReleased(timeout) && --triesLeft > 0 && lock.now() < giveUpAt) {
+            if (triesLeft > 0) {
+                assignments.commitReleased(this == leaving ? halfOfTimeToClose() : timeout());
+                triesLeft = lock.now() < giveUpAt ? triesLeft - 1 : 0;
+            }
+            if (!committer.finishUnanswered()) {
+                return UNTIL_WOKEN;
+            }
+            if (triesLeft > 0 && !assignments.released().isEmpty()) {
                 return FAST_POLL;
             }
             assignments.finishRevoking(partitions.get());
@@ -241,6 +271,27 @@ public final class GroupMember implements StepMachine, GroupClient.Listener {
             }
         }
         return same;
+    }
+
+    /** Completes with the partitions at their new positions, which are not yet committed. */
+    public CompletableFuture<List<OwnedPartition>> seek(
+            @Nullable TopicPartition only, Position position, boolean onOwnThread) {
+        CompletableFuture<List<OwnedPartition>> result = new CompletableFuture<>();
+        Runnable task = () -> {
+            try {
+                if (!result.isDone()) {
+                    result.complete(context.plainly("seek", () -> assignments.seek(only, position)));
+                }
+            } catch (SluiceException | IllegalArgumentException e) {
+                result.completeExceptionally(e);
+            }
+        };
+        if (onOwnThread) {
+            task.run();
+        } else {
+            post(task);
+        }
+        return result;
     }
 
     void halt(OwnedPartition partition, String why) {

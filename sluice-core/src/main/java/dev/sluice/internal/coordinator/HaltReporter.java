@@ -49,7 +49,10 @@ final class HaltReporter {
                     .forEach((id, commit) -> context.encoder
                             .withReport(commit, reports.ofHalted(id))
                             .ifPresent(next -> commits.put(id, next)));
-            context.splitter.split(commits).forEach(request -> group.commit(request, TIMEOUT));
+            context.splitter.split(commits).forEach(request -> {
+                // A shared store keeps its commits in order, and the next report repeats one that fails.
+                var unused = group.commit(request, TIMEOUT);
+            });
             dueAt = lock.now() + INTERVAL;
         } catch (KafkaException e) {
             // The halt is in this member's own status already, so a failure here only delays the news.

@@ -1,7 +1,9 @@
 package dev.sluice.internal.coordinator;
 
 import dev.sluice.internal.engine.Engine;
+import dev.sluice.internal.port.GroupClient;
 import dev.sluice.internal.runtime.EngineLock;
+import java.util.OptionalLong;
 
 /**
  * Keeps renewing a short deadline, past which no call begins. It lapses when the group may have moved on without this member:
@@ -10,6 +12,7 @@ import dev.sluice.internal.runtime.EngineLock;
  */
 final class OwnershipGuard {
     private final EngineLock lock;
+    private final GroupClient group;
     private final boolean inGroup;
     private final long session;
 
@@ -22,7 +25,8 @@ final class OwnershipGuard {
     private long confirmedAt;
     private long renewedAt;
 
-    OwnershipGuard(EngineLock lock, CoordinatorContext context) {
+    OwnershipGuard(EngineLock lock, CoordinatorContext context, GroupClient group) {
+        this.group = group;
         this.lock = lock;
         inGroup = !context.settings.standalone;
         session = context.config.sessionTimeout.toNanos();
@@ -36,7 +40,10 @@ final class OwnershipGuard {
 
     /** Call it at each tick. Returns whether ownership is in doubt, which only a commit of all partitions can end. */
     boolean renewOrDoubt(Engine engine) {
-        if (inGroup && !engine.isOwner()) {
+        OptionalLong owned = group.ownedFor();
+        if (owned.isPresent()) {
+            engine.setOwnedUntil(engine.now() + Math.max(-1, owned.getAsLong()));
+        } else if (inGroup && !engine.isOwner()) {
             inDoubt = true;
         } else if (inGroup && engine.now() - renewedAt >= freeze / 100) {
             renewedAt = engine.now();

@@ -152,7 +152,7 @@ final class ReportBuilder {
                 follower.access(),
                 commandTopic,
                 settings.partitions.isEmpty(),
-                last || !settings.standalone
+                last || !settings.standalone || settings.isHosted()
                         ? 0
                         : (lock.ticker.wallMillis() + context.config.sessionTimeout.toMillis()) / 1_000 + 1,
                 settings.hasDeadLetters(),

@@ -8,6 +8,7 @@ import dev.sluice.internal.config.Checks;
 import dev.sluice.internal.dispatch.PollDispatcher.Poll;
 import dev.sluice.internal.engine.FlowControl;
 import dev.sluice.internal.runtime.EngineLock;
+import dev.sluice.spi.ResizablePoller;
 import dev.sluice.spi.Throwables;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -20,7 +21,7 @@ import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.errors.WakeupException;
 
 /** A poller with its own flow control. Its polls wait in one queue with those of all other pollers. */
-public final class FlowControlledPoller<K, V> implements Poller<K, V> {
+public final class FlowControlledPoller<K, V> implements Poller<K, V>, ResizablePoller {
     private final PollDispatcher<K, V> polls;
     private final DispatchContext context;
     private final EngineLock lock;
@@ -164,6 +165,11 @@ public final class FlowControlledPoller<K, V> implements Poller<K, V> {
     public void lease(Duration lease) {
         long nanos = Checks.positive("lease", lease).toNanos();
         lock.run(engine -> flow.setLease(nanos));
+    }
+
+    @Override
+    public void resize(int maxMessages, long maxBytes, int perKey) {
+        lock.run(engine -> flow.resize(maxMessages, maxBytes, perKey));
     }
 
     @Override

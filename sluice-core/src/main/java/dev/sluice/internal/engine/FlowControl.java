@@ -3,11 +3,11 @@ package dev.sluice.internal.engine;
 /** The limits of one receiver, which is a poller or the workers of a handler, and what it holds on lease. */
 public final class FlowControl {
     int maxMessages;
-    final long maxBytes;
+    long maxBytes;
     long leaseNanos;
 
     /** The most messages of one key that go out together. */
-    final int perKey;
+    int perKey;
 
     /** The receiver handles messages in the order that it got them, so it may get more of a key while it holds some. */
     final boolean sequential;
@@ -40,6 +40,12 @@ public final class FlowControl {
 
     public void setMaxMessages(int messages) {
         maxMessages = messages;
+    }
+
+    public void resize(int messages, long bytes, int ofOneKey) {
+        maxMessages = messages;
+        maxBytes = bytes;
+        perKey = ofOneKey;
     }
 
     public void setLease(long nanos) {

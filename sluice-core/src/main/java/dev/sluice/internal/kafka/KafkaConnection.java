@@ -79,7 +79,8 @@ public final class KafkaConnection implements TopicClient, RecordSink {
         config = shared.config;
         this.admin = admin;
         producer = shared.producer;
-        idleReaders = shared.idleReaders;
+        // A server's readers hold some of its memory budget, so they are not kept beyond one operation.
+        idleReaders = settings.runtime == null ? shared.idleReaders : new ConcurrentLinkedQueue<>();
         spills = newSpillTopic();
         context = new CoordinatorContext(settings, config, problems, Ticker.startingNow(), this, spills);
     }
@@ -165,7 +166,9 @@ public final class KafkaConnection implements TopicClient, RecordSink {
 
     @Override
     public LogSource openSource(boolean catchUp, Runnable onMetadata) {
-        return openSource(catchUp ? config.catchUpReader() : config.reader(), onMetadata);
+        return settings.isHosted()
+                ? Objects.requireNonNull(settings.budget).openShared()
+                : openSource(catchUp ? config.catchUpReader() : config.reader(), onMetadata);
     }
 
     private LogSource openSource(Map<String, Object> properties, Runnable onMetadata) {
@@ -213,12 +216,21 @@ public final class KafkaConnection implements TopicClient, RecordSink {
         return producer.send(record);
     }
 
+    /** Leaves the clients of a shared runtime open. */
     public void close(Duration timeout) {
+        if (settings.runtime != null) {
+            closeReaders();
+            return;
+        }
         try (admin) {
-            for (RangeReader reader = idleReaders.poll(); reader != null; reader = idleReaders.poll()) {
-                reader.close();
-            }
+            closeReaders();
             producer.close(timeout);
+        }
+    }
+
+    private void closeReaders() {
+        for (RangeReader reader = idleReaders.poll(); reader != null; reader = idleReaders.poll()) {
+            reader.close();
         }
     }
 }

@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -105,8 +106,9 @@ final class KafkaGroupClient implements GroupClient {
     }
 
     @Override
-    public void commit(Map<TopicPartition, OffsetAndMetadata> offsets, Duration timeout) {
+    public CompletableFuture<Void> commit(Map<TopicPartition, OffsetAndMetadata> offsets, Duration timeout) {
         CommitErrors.translate(() -> consumer.commitSync(offsets, timeout));
+        return CompletableFuture.completedFuture(null);
     }
 
     @Override

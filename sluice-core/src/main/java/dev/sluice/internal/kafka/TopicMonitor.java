@@ -7,7 +7,7 @@ import dev.sluice.internal.engine.Engine;
 import dev.sluice.internal.engine.OwnedPartition;
 import dev.sluice.internal.port.StepMachine;
 import dev.sluice.internal.runtime.EngineLock;
-import dev.sluice.internal.runtime.ThreadScheduler;
+import dev.sluice.spi.KafkaAdmin;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,28 +28,34 @@ final class TopicMonitor implements StepMachine {
     private static final long SETTINGS_AGE = TimeUnit.SECONDS.toNanos(60);
 
     private final EngineLock lock;
-    private final ThreadScheduler threads;
+    private final Runnable housekeeping;
+    private final KafkaAdmin lookups;
     private final KafkaConnection kafka;
     private final Coordinator coordinator;
     private RetentionCheck retention;
     private Set<TopicPartition> knownPartitions;
     private boolean started;
+    private boolean hasBacklog;
     private long listedAt;
     private long assignedAt;
     private long settingsAt;
     private volatile boolean stopped;
 
+    /** The admin is for offsets and settings, and its answers may be a few seconds old. */
     TopicMonitor(
             EngineLock lock,
-            ThreadScheduler threads,
+            Runnable housekeeping,
             KafkaConnection kafka,
+            KafkaAdmin lookups,
             Coordinator coordinator,
             Set<TopicPartition> initialPartitions) {
         this.lock = lock;
-        this.threads = threads;
+        this.housekeeping = housekeeping;
+        this.lookups = lookups;
         this.kafka = kafka;
         this.coordinator = coordinator;
-        retention = new RetentionCheck(kafka.admin);
+        retention = new RetentionCheck(lookups);
+        started = kafka.context.settings.isHosted();
         knownPartitions = initialPartitions;
     }
 
@@ -58,12 +64,17 @@ final class TopicMonitor implements StepMachine {
     }
 
     @Override
+    public boolean mayBlock() {
+        return true;
+    }
+
+    @Override
     public long step() {
         if (!started) {
             started = true;
             return INTERVAL;
         }
-        threads.forgetEndedThreads();
+        housekeeping.run();
         try {
             if (!stopped) {
                 check();
@@ -73,6 +84,14 @@ final class TopicMonitor implements StepMachine {
             if (!stopped) {
                 lock.problems.raise("kafka", kafka.context.errors.explain(e));
             }
+        }
+        // A hosted monitor is woken when its topic changes.
+        if (!stopped
+                && kafka.context.settings.isHosted()
+                && !hasBacklog
+                && lock.problems.summary() == null
+                && coordinator.assignments.isAssignmentLoaded()) {
+            return UNTIL_WOKEN;
         }
         return stopped ? DONE : Math.min(INTERVAL, kafka.context.config.metadataAge.toNanos() + INTERVAL / 30);
     }
@@ -117,8 +136,8 @@ final class TopicMonitor implements StepMachine {
 
     /** Tells the engine where the logs end. Returns what retention is about to remove, or null. */
     private @Nullable String updateLogEnds(List<OwnedPartition> partitions) {
-        Map<TopicPartition, Long> ends =
-                kafka.offsets(partitions.stream().map(partition -> partition.id).toList(), OffsetSpec.latest());
+        Map<TopicPartition, Long> ends = lookups.offsets(
+                partitions.stream().map(partition -> partition.id).toList(), OffsetSpec.latest());
         Map<TopicPartition, Long> floors = new HashMap<>();
         lock.run(engine -> partitions.forEach(partition -> {
             long end = ends.getOrDefault(partition.id, 0L);
@@ -128,9 +147,10 @@ final class TopicMonitor implements StepMachine {
                 floors.put(partition.id, floor);
             }
         }));
+        hasBacklog = !floors.isEmpty();
         if (lock.now() - settingsAt > SETTINGS_AGE) {
             settingsAt = lock.now();
-            retention = new RetentionCheck(kafka.admin);
+            retention = new RetentionCheck(lookups);
         }
         return retention.findRisk(floors, ends);
     }

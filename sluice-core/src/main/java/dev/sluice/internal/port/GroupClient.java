@@ -3,7 +3,9 @@ package dev.sluice.internal.port;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 
@@ -31,8 +33,16 @@ public interface GroupClient {
     /** A partition with no commit is absent, or maps to null. */
     Map<TopicPartition, OffsetAndMetadata> committed(Set<TopicPartition> partitions, Duration timeout);
 
-    /** Kafka accepts it from any current member, whichever partitions that member has. See also {@link CommitTooLarge}. */
-    void commit(Map<TopicPartition, OffsetAndMetadata> offsets, Duration timeout);
+    /**
+     * Kafka accepts it from any current member, whichever partitions that member has. See also {@link CommitTooLarge}. A consumer waits for
+     * the answer, and returns a completed future. A store that many subscribers share returns at once.
+     */
+    CompletableFuture<Void> commit(Map<TopicPartition, OffsetAndMetadata> offsets, Duration timeout);
+
+    /** Returns the nanoseconds for which the partitions are surely this member's, if something other than its own commits shows that. */
+    default OptionalLong ownedFor() {
+        return OptionalLong.empty();
+    }
 
     /** Ends a call that is waiting, or else the next one. Any thread may call it. */
     void wakeup();

@@ -10,6 +10,11 @@ public interface StepMachine {
     /** Returns the nanoseconds to wait before the next step. That may come sooner, and does if the machine is woken. */
     long step();
 
+    /** Says whether the next step may wait for Kafka or the application, so that it must not take a thread that many machines share. */
+    default boolean mayBlock() {
+        return false;
+    }
+
     /** Is called after the last step, however that ended. */
     default void close() {}
 }

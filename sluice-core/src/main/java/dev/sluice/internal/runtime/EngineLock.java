@@ -33,6 +33,9 @@ public final class EngineLock {
     /** Most steps are far shorter than parking a thread is, so a brief spin nearly always wins. */
     private static final int SPINS = 256;
 
+    /** A timer that may sleep first ticks for this long at rest, in which the sampled logs are flushed. */
+    private static final long REST_BEFORE_SLEEP = TimeUnit.SECONDS.toNanos(6);
+
     /** Hears what the engine needs from outside. It is called with the lock held. */
     public interface Listener {
         void onNeed(Need need);
@@ -63,6 +66,10 @@ public final class EngineLock {
     /** When the timer will next tick. It is written with the lock held, and is zero during a tick. */
     private volatile long timerSetFor = 1;
 
+    /** When the engine was last seen with something to do, or {@link Engine#NEVER} if the timer may not sleep. */
+    @GuardedBy("lock")
+    private long busyAt = Engine.NEVER;
+
     public EngineLock(
             Function<Effects, Engine> newEngine,
             Ticker ticker,
@@ -89,6 +96,16 @@ public final class EngineLock {
         }
         listener = newListener;
         timer.wake();
+    }
+
+    /** Has the timer stop while the engine is at rest. That is for subscribers that need no ticks to notice a freeze. */
+    public void sleepAtRest() {
+        lock.lock();
+        try {
+            busyAt = now();
+        } finally {
+            lock.unlock();
+        }
     }
 
     public void stopTimer() {
@@ -164,16 +181,36 @@ public final class EngineLock {
         if (dispatcher == null) {
             return action.apply(engine);
         }
+        boolean asleep = timerSetFor == Engine.NEVER;
+        if (asleep) {
+            tick(engine);
+        }
         dispatcher.beforeStep(engine);
         T result = action.apply(engine);
         dispatcher.afterStep(engine);
         if (timerSetFor == 0) {
+            timerSetFor = maySleep() ? Engine.NEVER : Math.min(engine.wakeAt(), engine.now() + TICK);
+        } else if (engine.wakeAt() < timerSetFor || (asleep && !maySleep())) {
             timerSetFor = Math.min(engine.wakeAt(), engine.now() + TICK);
-        } else if (engine.wakeAt() < timerSetFor) {
-            timerSetFor = engine.wakeAt();
             timer.wake();
         }
         return result;
+    }
+
+    @GuardedBy("lock")
+    private boolean maySleep() {
+        if (busyAt != Engine.NEVER && (engine.wakeAt() != Engine.NEVER || !engine.isAtRest())) {
+            busyAt = engine.now();
+        }
+        return engine.now() - busyAt > REST_BEFORE_SLEEP;
+    }
+
+    private void tick(Engine held) {
+        // Reading the wall clock first can make the engine late for a time of day, but never early.
+        long wallMillis = ticker.wallMillis();
+        held.advance(now());
+        held.tick(wallMillis);
+        Objects.requireNonNull(listener).onTick(held);
     }
 
     /** A lost action, such as starting a worker, would be a silent stall. So this needs no memory, and reports failures. */
@@ -204,14 +241,11 @@ public final class EngineLock {
         }
         run(held -> {
             timerSetFor = 0;
-            // Reading the wall clock first can make the engine late for a time of day, but never early.
-            long wallMillis = ticker.wallMillis();
-            held.advance(now());
-            held.tick(wallMillis);
-            Objects.requireNonNull(listener).onTick(held);
+            tick(held);
         });
         problems.flushSamples(false);
-        return Math.max(timerSetFor - now(), SHORTEST_WAIT);
+        long next = timerSetFor;
+        return next == Engine.NEVER ? StepMachine.UNTIL_WOKEN : Math.max(next - now(), SHORTEST_WAIT);
     }
 
     private final class StepEffects implements Effects {

@@ -21,7 +21,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Runs each of a subscriber's step machines on a thread of its own. It hears when a thread fails, and can wait for all to end. */
-public final class ThreadScheduler implements Scheduler {
+public final class ThreadScheduler implements SubscriberScheduler {
     private static final ThreadFactory FOR_HANDLERS =
             Runtime.version().feature() >= 21 ? virtualThreads() : Thread::new;
     private static final int COMPLETING_THREADS = 32;
@@ -60,7 +60,7 @@ public final class ThreadScheduler implements Scheduler {
         }
     }
 
-    /** The action hears of each exception that a thread lets escape. */
+    @Override
     public void onFailure(Consumer<Throwable> action) {
         onFailure = action;
     }
@@ -204,6 +204,7 @@ public final class ThreadScheduler implements Scheduler {
         }
     }
 
+    @Override
     public boolean isOwn(Thread thread) {
         return running.contains(thread);
     }
@@ -212,11 +213,13 @@ public final class ThreadScheduler implements Scheduler {
         running.removeIf(thread -> thread.getState() == Thread.State.TERMINATED);
     }
 
+    @Override
     public void shutDown() {
         callbacks.shutdown();
         completions.shutdown();
     }
 
+    @Override
     public synchronized void interruptAll() {
         for (Thread thread : running) {
             if (thread != spared) {
@@ -231,7 +234,7 @@ public final class ThreadScheduler implements Scheduler {
         Thread.interrupted();
     }
 
-    /** Returns whether all other threads had ended by this value of {@link System#nanoTime}. */
+    @Override
     public boolean awaitEnd(long deadline) throws InterruptedException {
         for (Thread thread : running) {
             if (thread != Thread.currentThread()) {

@@ -23,6 +23,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.consumer.CommitFailedException;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
@@ -165,8 +166,9 @@ final class FakeGroupClient implements GroupClient, TransactionClient {
     }
 
     @Override
-    public void commit(Map<TopicPartition, OffsetAndMetadata> offsets, Duration timeout) {
+    public CompletableFuture<Void> commit(Map<TopicPartition, OffsetAndMetadata> offsets, Duration timeout) {
         send(List.of(offsets), false);
+        return CompletableFuture.completedFuture(null);
     }
 
     @Override

@@ -226,4 +226,9 @@ final class Node implements Ticker, ReadBudget {
     public String toString() {
         return "node " + world.group.nodes.indexOf(this);
     }
+
+    @Override
+    public LogSource openShared() {
+        throw new UnsupportedOperationException("the simulation shares no fetches");
+    }
 }

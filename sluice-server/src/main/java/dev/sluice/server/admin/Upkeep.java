@@ -16,15 +16,12 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What happens with time: expiry, copies of positions, and the end of work that a crash cut short. For one thread. */
+/** What happens with time: expiry, and the end of work that a crash cut short. For one thread. */
 public final class Upkeep {
     private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
 
     /** How far a stored time of last use may lag. */
     private static final Duration USE_PRECISION = Duration.ofHours(1);
-
-    /** Well within the week for which Kafka keeps an idle group's offsets. */
-    private static final Duration COPY_INTERVAL = Duration.ofDays(1);
 
     /** Keeps a change small enough to be sent to the catalogue's writer. The rest follow a second later. */
     private static final int MOST_PER_CHANGE = 500;
@@ -57,15 +54,12 @@ public final class Upkeep {
     /** To run every minute. */
     public void seldom() {
         attempt("checking the settings of the server's own topics", catalog::checkTopics);
-        Instant now = parts.clock().instant();
         catalog.all(Kind.SUBSCRIPTION).filter(this::isMine).forEach(subscription -> {
             if (isExpired(subscription)) {
                 attempt("expiring " + subscription.name(), () -> expire(subscription));
-            } else if (!subscription.settings().getDetached()
-                    && subscription.position().savedAt().plus(COPY_INTERVAL).isBefore(now)) {
-                attempt(
-                        "copying the position of " + subscription.name(),
-                        () -> catalog.change(parts.subscribers().copyPosition(subscription)));
+            } else if (!subscription.settings().getDetached()) {
+                // Release 0.1.0 left the commits in a group, which Kafka forgets after a week.
+                parts.subscribers().loadSoon(subscription);
             }
         });
         Set<String> live =
@@ -103,6 +97,7 @@ public final class Upkeep {
     private void noteUse() {
         Instant now = parts.clock().instant();
         Supplier<Stream<SubscriptionEntry>> stale = () -> parts.feeds().active().stream()
+                .filter(active -> active.lastUsed().plus(USE_PRECISION).isBefore(now))
                 .flatMap(active -> catalog.find(Kind.SUBSCRIPTION, active.name()).stream())
                 .filter(subscription ->
                         subscription.lastUsed().plus(USE_PRECISION).isBefore(now));

@@ -9,11 +9,13 @@ import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.kafka.Failures;
 import dev.sluice.spi.Backoff;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -42,16 +44,21 @@ final class Dispatch {
         this.feeds = feeds;
     }
 
-    /** Replaces the rounds that have stopped, starts those that are missing, and logs changes of health. Blocks. */
-    void tend() {
+    /** Starts the rounds that are missing, and logs changes of health: of these subscriptions, and of those that were in trouble. */
+    void tend(Predicate<String> names) {
         failedStarts.keySet().removeIf(name -> due(name).isEmpty());
         logged.keySet().removeIf(name -> due(name).isEmpty());
-        catalog.all(Kind.SUBSCRIPTION).filter(this::isDue).forEach(subscription -> {
+        List<SubscriptionEntry> chosen = catalog.all(Kind.SUBSCRIPTION)
+                .filter(subscription -> names.test(subscription.name())
+                        || logged.containsKey(subscription.name())
+                        || failedStarts.containsKey(subscription.name()))
+                .filter(this::isDue)
+                .toList();
+        chosen.forEach(subscription -> {
+            var unused = ownership.open(subscription);
+        });
+        chosen.forEach(subscription -> {
             log(subscription);
-            Feed feed = feeds.apply(subscription.resource());
-            if (feed.running().filter(Run::hasStopped).isPresent()) {
-                feed.stopIf(Run::hasStopped);
-            }
             start(subscription.resource());
         });
     }
@@ -105,7 +112,7 @@ final class Dispatch {
                 subscription.name(), new FailedStart(subscription.settings(), reason, pause, System.nanoTime()));
     }
 
-    private void log(SubscriptionEntry subscription) {
+    void log(SubscriptionEntry subscription) {
         Optional<String> trouble = trouble(subscription);
         if (trouble.isPresent() && !trouble.get().equals(logged.put(subscription.name(), trouble.get()))) {
             LOG.warn("{} is not delivering, and keeps trying: {}", subscription.name(), trouble.get());

@@ -30,6 +30,9 @@ final class Feed {
     private volatile @Nullable Run run;
     private boolean retired;
 
+    /** Completes once the last run that was stopped has committed. No other may start before that. */
+    private volatile CompletableFuture<?> stopped = CompletableFuture.completedFuture(null);
+
     Feed(ResourceName name, Function<ResourceName, Run> starter, Executor blocking) {
         this.name = name;
         this.starter = starter;
@@ -65,25 +68,31 @@ final class Feed {
         lock.lock();
         try {
             stopIf(any -> true);
+            awaitStopped();
             return work.get();
         } finally {
             lock.unlock();
         }
     }
 
-    /** Returns the run that was stopped. */
+    /** Begins to stop the run, and returns it. */
     Optional<Run> stopIf(Predicate<Run> condition) {
         lock.lock();
         try {
-            Optional<Run> stopped = running().filter(condition);
-            if (stopped.isPresent()) {
+            Optional<Run> chosen = running().filter(condition);
+            if (chosen.isPresent()) {
                 run = null;
-                stopped.get().close();
+                stopped = chosen.get().close();
             }
-            return stopped;
+            return chosen;
         } finally {
             lock.unlock();
         }
+    }
+
+    /** Waits for the last commit of the run that was last stopped. A commit is always answered within seconds. */
+    void awaitStopped() {
+        stopped.join();
     }
 
     /** Stops for good. A caller that still holds this feed is told to try again, and then finds its successor. */
@@ -116,6 +125,7 @@ final class Feed {
             if (retired) {
                 throw ApiException.unavailable("The subscription is being stopped. Try again.");
             }
+            awaitStopped();
             Run started = running().orElseGet(() -> starter.apply(name));
             run = started;
             starting.set(null);

@@ -7,7 +7,6 @@ import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.api.Tasks;
 import dev.sluice.server.catalog.Catalog;
-import dev.sluice.server.catalog.Change;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.kafka.Failures;
@@ -24,6 +23,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -37,20 +37,21 @@ public final class Feeds {
 
     private static final Duration IDLE = Duration.ofMinutes(1);
 
-    /** Each run has a Kafka consumer, so among this many an idle one is closed much sooner. */
-    private static final int CROWD = 200;
-
-    private static final Duration IDLE_IN_A_CROWD = Duration.ofSeconds(2);
+    /** About so many subscribers that hold no message are checked each second, so that thousands cost little. */
+    private static final int IDLE_CHECKS = 500;
 
     private final Catalog catalog;
     private final Subscribers subscribers;
     private final Ownership ownership;
     private final Executor blocking;
-    private final long memoryBudget;
+
     private final Dispatch dispatch;
     private final Map<String, Feed> feeds = new ConcurrentHashMap<>();
-    private final Set<Taker> takers = ConcurrentHashMap.newKeySet();
+    private final Map<ResourceName, Set<Taker>> takers = new ConcurrentHashMap<>();
     private final CompletableFuture<Run> refusal = new CompletableFuture<>();
+    private final AtomicInteger running = new AtomicInteger();
+    private volatile MemoryShares shares;
+    private long tendings;
     private volatile boolean draining;
     private volatile boolean drained;
 
@@ -70,7 +71,7 @@ public final class Feeds {
         this.subscribers = subscribers;
         this.ownership = ownership;
         this.blocking = blocking;
-        this.memoryBudget = memoryBudget;
+        this.shares = new MemoryShares(memoryBudget, 0, 0);
         this.dispatch = new Dispatch(catalog, subscribers.couriers(), ownership, this::feed);
     }
 
@@ -144,46 +145,85 @@ public final class Feeds {
 
     /** The subscriptions that have a subscriber. */
     public List<SubscriptionEntry> active() {
-        return runs().map(Run::subscription).toList();
+        return runs().map(Run::followed).toList();
     }
 
     /** Closes subscribers that are idle, outdated or ended, and shares the memory budget among the rest. Blocks. */
-    public void tend() {
-        Duration idle = runs().count() > CROWD ? IDLE_IN_A_CROWD : IDLE;
-        List<Run> stopped = new ArrayList<>();
-        for (Feed feed : List.copyOf(feeds.values())) {
-            if (catalog.find(Kind.SUBSCRIPTION, feed.name().toString()).isEmpty()) {
-                feed.retire();
-                feeds.remove(feed.name().toString(), feed);
-            } else if (feed.running().isPresent()) {
-                follow(feed.name());
-                feed.stopIf(run -> run.isIdle(idle)).ifPresent(stopped::add);
-                feed.running().map(Run::expiries).ifPresent(Expiries::reportIfDue);
-                feed.running().flatMap(Run::lastingProblem).ifPresent(problem -> {
-                    abort(feed.name(), problem);
-                    // One that ended before it had partitions was never polled, so no client has discarded it.
-                    feed.stopIf(Run::hasEnded);
-                });
+    public synchronized void tend() {
+        int stride = 1 + Math.max(feeds.size(), catalog.count(Kind.SUBSCRIPTION)) / IDLE_CHECKS;
+        long turn = tendings++ % stride;
+        Predicate<String> hasTurn = name -> Math.floorMod(name.hashCode(), stride) == turn;
+        List<Run> busy = new ArrayList<>();
+        List<Run> idle = new ArrayList<>();
+        feeds.forEach((name, feed) -> {
+            Optional<Run> run = feed.running();
+            boolean isBusy = run.filter(Run::wasBusy).isPresent();
+            boolean isDue =
+                    isBusy || hasTurn.test(name) || run.filter(Run::wasFaulty).isPresent();
+            if (isDue) {
+                check(name, feed);
+                run.ifPresent((isBusy ? busy : idle)::add);
             }
+        });
+        if (!draining) {
+            dispatch.tend(hasTurn);
         }
-        startCouriers();
-        shareMemory(0);
-        copyPositions(stopped);
+        MemoryShares latest = new MemoryShares(shares.budget(), running.get(), busy.size());
+        shares = latest;
+        busy.forEach(run -> run.limitMemory(latest.of(true)));
+        idle.forEach(run -> run.limitMemory(latest.of(false)));
+    }
+
+    @SuppressWarnings("ReferenceEquality") // The catalogue replaces an entry that changes.
+    private void check(String name, Feed feed) {
+        Optional<SubscriptionEntry> latest = catalog.find(Kind.SUBSCRIPTION, name);
+        if (latest.isEmpty()) {
+            feed.retire();
+            feeds.remove(name, feed);
+            return;
+        }
+        feed.running().ifPresent(run -> {
+            // Only a dead-letter topic can come or go with no change to the entry.
+            if (latest.get() != run.followed() || run.plan().countsAttempts() || run.isLeftPaused()) {
+                follow(feed.name());
+            }
+            if (run.hasStopped() || run.isIdle(IDLE)) {
+                // Its trouble is logged while there still is a run to ask.
+                dispatch.log(latest.get());
+                feed.stopIf(same -> same.hasStopped() || same.isIdle(IDLE));
+                dispatch.start(feed.name());
+            }
+            run.expiries().reportIfDue();
+            run.lastingProblem().ifPresent(problem -> {
+                abort(feed.name(), problem);
+                // One that ended before it had partitions was never polled, so no client has discarded it.
+                feed.stopIf(Run::hasEnded);
+            });
+        });
     }
 
     /** Commits and closes the subscribers of what is no longer this server's. Their streams end, and clients come again. Blocks. */
     void letGo(Predicate<String> names) {
-        feeds.values().stream()
-                .filter(feed -> names.test(feed.name().toString()))
-                .map(feed -> CompletableFuture.runAsync(Tasks.guarded(() -> feed.stopIf(any -> true)), blocking))
+        stopAll(
+                feeds.values().stream()
+                        .filter(feed -> names.test(feed.name().toString()))
+                        .toList(),
+                feed -> feed.stopIf(any -> true));
+    }
+
+    /** All begin to stop before any is waited for, so that their last commits share a few transactions. */
+    private void stopAll(List<Feed> stopping, Consumer<Feed> stop) {
+        stopping.stream()
+                .map(feed -> CompletableFuture.runAsync(Tasks.guarded(() -> stop.accept(feed)), blocking))
                 .toList()
                 .forEach(CompletableFuture::join);
+        stopping.forEach(Feed::awaitStopped);
     }
 
     /** Starts the push and export subscriptions that should be running. Blocks. */
     void startCouriers() {
         if (!draining) {
-            dispatch.tend();
+            dispatch.tend(any -> true);
         }
     }
 
@@ -200,22 +240,15 @@ public final class Feeds {
 
     /** Ends every stream and waiting pull. */
     public void abortAll(ApiException reason) {
-        takers.forEach(taker -> taker.abort(reason));
+        takers.keySet().forEach(name -> abort(name, reason));
     }
 
     /** Stops handing out messages, gives clients this long to settle what they hold, and commits. */
-    public void close(Duration grace, boolean copyPositions) {
+    public void close(Duration grace) {
         draining = true;
         drain(any -> true, grace);
         drained = true;
-        List<CompletableFuture<Optional<Run>>> closing = feeds.values().stream()
-                .map(feed -> CompletableFuture.supplyAsync(feed::retire, blocking))
-                .toList();
-        List<Run> stopped =
-                closing.stream().flatMap(future -> future.join().stream()).toList();
-        if (copyPositions) {
-            copyPositions(stopped);
-        }
+        stopAll(List.copyOf(feeds.values()), Feed::retire);
     }
 
     /** After {@link #close}. Clients are kept waiting until now, so that they find the next owner at their first try. */
@@ -257,15 +290,19 @@ public final class Feeds {
     }
 
     void register(Taker taker) {
-        takers.add(taker);
+        takers.compute(taker.subscription(), (name, known) -> {
+            Set<Taker> all = known == null ? ConcurrentHashMap.newKeySet(1) : known;
+            all.add(taker);
+            return all;
+        });
         if (draining) {
-            takers.remove(taker);
+            unregister(taker);
             throw ApiException.stopping();
         }
     }
 
     void unregister(Taker taker) {
-        takers.remove(taker);
+        takers.computeIfPresent(taker.subscription(), (name, all) -> all.remove(taker) && all.isEmpty() ? null : all);
     }
 
     /** After its subscriber has stopped on an error, so that the next caller starts another. */
@@ -276,7 +313,7 @@ public final class Feeds {
     }
 
     private void abort(ResourceName name, ApiException reason) {
-        takers.stream().filter(taker -> taker.subscription().equals(name)).forEach(taker -> taker.abort(reason));
+        takers.getOrDefault(name, Set.of()).forEach(taker -> taker.abort(reason));
     }
 
     private Feed feed(ResourceName name) {
@@ -289,19 +326,20 @@ public final class Feeds {
         }
         ownership.claim(name);
         Reservation fixedCost = subscribers.reserveOne();
-        try {
-            return new Run(subscribers, attached(name), shareMemory(1), fixedCost);
-        } catch (RuntimeException | Error e) {
+        MemoryShares withIt = new MemoryShares(shares.budget(), running.incrementAndGet(), shares.busy());
+        Runnable onEnd = () -> {
             fixedCost.close();
+            running.decrementAndGet();
+        };
+        try {
+            if (withIt.isEqual()) {
+                runs().forEach(run -> run.limitMemory(withIt.of(false)));
+            }
+            return new Run(subscribers, attached(name), withIt.of(false), onEnd);
+        } catch (RuntimeException | Error e) {
+            onEnd.run();
             throw e;
         }
-    }
-
-    private long shareMemory(int newcomers) {
-        List<Run> runs = runs().toList();
-        long share = memoryBudget / Math.max(1, runs.size() + newcomers);
-        runs.forEach(run -> run.limitMemory(share));
-        return share;
     }
 
     private boolean isOutdated(Run run) {
@@ -310,24 +348,6 @@ public final class Feeds {
                 || catalog.find(Kind.SUBSCRIPTION, run.subscription().name())
                         .filter(latest -> subscribers.plan(latest).equals(run.plan()))
                         .isEmpty();
-    }
-
-    /** Kafka keeps the offsets of a group with no member for only a week. */
-    private void copyPositions(List<Run> stopped) {
-        if (stopped.isEmpty()) {
-            return;
-        }
-        try {
-            List<CompletableFuture<Consumer<Change>>> reading = stopped.stream()
-                    .map(run ->
-                            CompletableFuture.supplyAsync(() -> subscribers.copyPosition(run.subscription()), blocking))
-                    .toList();
-            List<Consumer<Change>> copies =
-                    reading.stream().map(CompletableFuture::join).toList();
-            catalog.change(change -> copies.forEach(copy -> copy.accept(change)));
-        } catch (RuntimeException e) {
-            LOG.warn("Positions are committed, but their copy in the catalogue is left for later: {}", e.getMessage());
-        }
     }
 
     private Stream<Run> runs() {

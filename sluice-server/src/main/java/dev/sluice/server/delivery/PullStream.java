@@ -13,6 +13,7 @@ import dev.sluice.server.catalog.SubscriptionEntry;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -106,14 +107,14 @@ public final class PullStream extends Tap implements StreamTarget {
         closed = true;
         end();
         if (poller != null) {
-            poller.close();
+            Objects.requireNonNull(pollerRun).closeStream(poller);
         }
     }
 
     @Override
     CompletableFuture<List<Delivery<byte[], byte[]>>> poll(Run from) {
         if (poller == null || !from.equals(pollerRun)) {
-            poller = from.newPoller(limits.maxMessages(), limits.maxBytes(), lease);
+            poller = from.openStream(limits, lease);
             pollerRun = from;
         }
         return from.poll(poller, Integer.MAX_VALUE, Long.MAX_VALUE);

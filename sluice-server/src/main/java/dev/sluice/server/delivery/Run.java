@@ -9,16 +9,19 @@ import dev.sluice.Subscription;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Futures;
 import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.fetch.SubscriberMemory;
 import dev.sluice.server.kafka.KafkaSettings;
-import dev.sluice.server.memory.MemoryBudget.Reservation;
+import dev.sluice.spi.ResizablePoller;
 import dev.sluice.spi.StateSource;
 import dev.sluice.spi.SubscriberState;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongPredicate;
 import org.apache.kafka.common.TopicPartition;
@@ -28,6 +31,7 @@ final class Run {
     /** A key's batch takes at most this part of a client's flow control, so that a stuck key leaves room for the others. */
     private static final int KEY_SHARE = 10;
 
+    private static final int SLIGHT_CHANGE = 32;
     private static final Duration HANDOVER = Duration.ofSeconds(3);
 
     private final SubscriptionEntry subscription;
@@ -41,25 +45,34 @@ final class Run {
     private final long startedAt = System.nanoTime();
     private final Instant countsSince;
     private final Expiries expiries;
-    private final Reservation fixedCost;
+    private final Runnable onEnd;
+    private final SubscriberMemory memory;
+
+    /** The pollers of the open streams, with the limits that their clients asked for. */
+    private final Map<Poller<byte[], byte[]>, StreamLimits> streams = new ConcurrentHashMap<>();
+
+    private volatile SubscriptionEntry followed;
     private volatile Share share;
     private volatile long usedAt = startedAt;
-    private volatile long healthyAt = startedAt;
+    private volatile Optional<Long> faultySince = Optional.empty();
     private volatile Optional<Long> pausedUntil = Optional.empty();
     private volatile boolean closed;
 
-    Run(Subscribers subscribers, SubscriptionEntry subscription, long memory, Reservation fixedCost) {
-        this.fixedCost = fixedCost;
+    Run(Subscribers subscribers, SubscriptionEntry subscription, long bytes, Runnable onEnd) {
+        this.followed = subscription;
+        this.memory = subscribers.memoryFor(subscription);
+        this.onEnd = onEnd;
         this.countsSince = subscribers.now();
         this.subscription = subscription;
         this.plan = subscribers.plan(subscription);
         this.ackIds = AckIds.of(subscription);
         this.expiries = new Expiries(subscription.name());
-        this.share = new Share(memory);
+        this.share = new Share(bytes);
         CompletableFuture<Boolean> joined = new CompletableFuture<>();
         CompletableFuture<Optional<Courier.Round>> started = new CompletableFuture<>();
         Subscription<byte[], byte[]> described = subscribers
                 .describe(subscription, plan, expiries, started)
+                .readWithin(memory)
                 .readAhead(share.readAhead())
                 .listener(new PartitionListener() {
                     @Override
@@ -78,7 +91,7 @@ final class Run {
                 Long.MAX_VALUE,
                 Duration.ofSeconds(subscription.settings().getAckDeadlineSeconds()),
                 plan.exactlyOnce() ? 1 : Share.MAX_RESPONSE_MESSAGES);
-        limitMemory(memory);
+        apply(share);
         Futures.whenDone(joined, Runnable::run, done -> assigned.complete(this), assigned::completeExceptionally);
     }
 
@@ -111,10 +124,23 @@ final class Run {
 
     /** Divides its share of the server's memory between messages that wait and messages that are out. */
     void limitMemory(long bytes) {
-        Share latest = new Share(bytes);
+        // Each change has the subscriber plan its reads anew, so a slight one is not worth making.
+        if (Math.abs(bytes - share.bytes()) > bytes / SLIGHT_CHANGE) {
+            apply(new Share(bytes));
+        }
+    }
+
+    private synchronized void apply(Share latest) {
         share = latest;
+        memory.readAhead(latest.readAhead());
         subscriber.readAhead(latest.readAhead());
         subscriber.limitLeased(latest.leased());
+        streams.forEach(this::resize);
+    }
+
+    /** Says whether it has held a message since the last call. */
+    boolean wasBusy() {
+        return memory.wasUsed();
     }
 
     /** Asks one of this run's pollers for one response's worth, or less. */
@@ -128,8 +154,14 @@ final class Run {
         return expiries;
     }
 
+    /** The entry that it last {@linkplain #follow followed}. */
+    SubscriptionEntry followed() {
+        return followed;
+    }
+
     /** Takes on those settings that need no restart. */
     void follow(SubscriptionEntry latest) {
+        followed = latest;
         pulls.lease(Duration.ofSeconds(latest.settings().getAckDeadlineSeconds()));
     }
 
@@ -158,19 +190,35 @@ final class Run {
     /** A problem that is final, or has been there whenever this was asked for a while, so that clients should hear of it. */
     Optional<ApiException> lastingProblem() {
         Optional<ApiException> problem = problem();
-        if (problem.isEmpty() || (System.nanoTime() - healthyAt < KafkaSettings.PATIENCE.toNanos() && !hasEnded())) {
-            healthyAt = problem.isEmpty() ? System.nanoTime() : healthyAt;
-            return Optional.empty();
-        }
-        healthyAt = System.nanoTime();
-        return problem;
+        long now = System.nanoTime();
+        long since = faultySince.orElse(now);
+        boolean lasting = problem.isPresent() && (now - since >= KafkaSettings.PATIENCE.toNanos() || hasEnded());
+        faultySince = problem.map(any -> lasting ? now : since);
+        return lasting ? problem : Optional.empty();
     }
 
-    Poller<byte[], byte[]> newPoller(int maxMessages, long maxBytes, Duration lease) {
-        Share now = share;
-        int messages = Math.min(maxMessages, now.streamMessages());
+    /** Whether it had a problem when {@link #lastingProblem} last looked. */
+    boolean wasFaulty() {
+        return faultySince.isPresent();
+    }
+
+    /** Its limits follow this run's share of the memory until {@link #closeStream}. */
+    Poller<byte[], byte[]> openStream(StreamLimits limits, Duration lease) {
+        Poller<byte[], byte[]> poller = subscriber.newPoller(1, 1, lease, 1);
+        streams.put(poller, limits);
+        resize(poller, limits);
+        return poller;
+    }
+
+    void closeStream(Poller<byte[], byte[]> poller) {
+        streams.remove(poller);
+        poller.close();
+    }
+
+    private synchronized void resize(Poller<byte[], byte[]> poller, StreamLimits limits) {
+        int messages = Math.min(limits.maxMessages(), share.streamMessages());
         int perKey = Math.max(1, Math.min(messages / KEY_SHARE, Share.MAX_RESPONSE_MESSAGES));
-        return subscriber.newPoller(messages, Math.min(maxBytes, now.streamBytes()), lease, perKey);
+        ((ResizablePoller) poller).resize(messages, Math.min(limits.maxBytes(), share.streamBytes()), perKey);
     }
 
     Shipment pack(List<Delivery<byte[], byte[]>> deliveries, LongPredicate reserve) {
@@ -233,13 +281,19 @@ final class Run {
         return closed;
     }
 
-    void close() {
+    /** Stops its courier, which may block, and completes once the last commit is answered. */
+    CompletableFuture<?> close() {
         closed = true;
-        try (fixedCost;
-                subscriber) {
+        CompletableFuture<?> ended;
+        try {
             round.ifPresent(Courier.Round::close);
+        } finally {
+            ended = ((StateSource) subscriber).closeAsync().whenComplete((done, failure) -> {
+                onEnd.run();
+                expiries.report();
+                assigned.complete(this);
+            });
         }
-        expiries.report();
-        assigned.complete(this);
+        return ended;
     }
 }

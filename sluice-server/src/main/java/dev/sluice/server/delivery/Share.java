@@ -20,6 +20,9 @@ record Share(long bytes) {
 
     private static final int STREAM_PART = 4;
 
+    /** Smaller responses cost more to send than their messages do, so a small share is divided into fewer parts. */
+    private static final long SMALL_RESPONSE_BYTES = 64 << 10;
+
     long readAhead() {
         return Math.max(1, Math.min(bytes / 2, MOST_READ_AHEAD));
     }
@@ -30,11 +33,15 @@ record Share(long bytes) {
 
     /** A key has at most one response out, so this bounds a key too. */
     long responseBytes() {
-        return Math.min(part(RESPONSE_PART), MAX_RESPONSE_BYTES);
+        return Math.min(responseRoom(), MAX_RESPONSE_BYTES);
     }
 
     int responseMessages() {
-        return Math.min(messagesIn(part(RESPONSE_PART)), MAX_RESPONSE_MESSAGES);
+        return Math.min(messagesIn(responseRoom()), MAX_RESPONSE_MESSAGES);
+    }
+
+    private long responseRoom() {
+        return Math.max(part(RESPONSE_PART), Math.min(part(2 * STREAM_PART), SMALL_RESPONSE_BYTES));
     }
 
     long streamBytes() {

@@ -11,20 +11,20 @@ import dev.sluice.server.api.Fields;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.api.SubscriptionRules;
 import dev.sluice.server.catalog.Catalog;
-import dev.sluice.server.catalog.Change;
-import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.Source;
-import dev.sluice.server.catalog.StoredPosition;
 import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.fetch.SharedFetcher;
 import dev.sluice.server.fetch.SubscriberMemory;
+import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaSettings;
-import dev.sluice.server.kafka.SubscriptionGroups;
 import dev.sluice.server.memory.MemoryBudget;
 import dev.sluice.server.memory.MemoryBudget.Reservation;
 import dev.sluice.server.topic.Publishing;
 import dev.sluice.server.topic.TopicDirectory;
+import dev.sluice.spi.CommitStore;
 import dev.sluice.spi.GroupReader;
 import dev.sluice.spi.ReadBudget;
+import dev.sluice.spi.SharedRuntime;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -32,33 +32,25 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /** Says a Pub/Sub subscription in the library's terms. Its methods may block on Kafka. */
-public final class Subscribers {
+public final class Subscribers implements AutoCloseable {
     /** Records with an empty key have no ordering key, as those with none. */
     private static final Ordering BY_ORDERING_KEY =
             Ordering.by("ordering_key", record -> record.serializedKeySize() > 0 ? record.key() : null);
 
-    /**
-     * A fetch takes memory beside the read-ahead, and one poll may overshoot that, so both are small.
-     * From 512 KB up, the default collector would give a buffer a whole megabyte. A member's heartbeat thread wakes once
-     * each retry backoff, and a server may have hundreds.
-     */
+    /** A fetch takes memory beside the read-ahead, so it is small. From 512 KB up, the default collector would give a buffer a whole megabyte. */
     private static final Map<String, Object> FRUGAL =
             Map.of("fetch.max.bytes", 384 << 10, "max.poll.records", 1000, "retry.backoff.ms", 100);
 
-    private static final Map<String, Object> STATIC_MEMBER =
-            Map.of("group.protocol", "classic", "group.instance.id", SubscriptionGroups.INSTANCE_ID);
-
     private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(5);
 
-    /** The heap of a subscriber that holds no message, most of which is its three Kafka clients. */
-    private static final long SUBSCRIBER_BYTES = 160 << 10;
+    /** The heap of a subscriber that holds no message. */
+    private static final long SUBSCRIBER_BYTES = 16 << 10;
 
     /** Push, export and previews make about this many copies of a message as they work on it. */
     private static final int WORKING_COPIES = 2;
@@ -70,6 +62,9 @@ public final class Subscribers {
     private final Couriers couriers;
     private final MemoryBudget budget;
     private final Clock clock;
+    private final Ownership ownership;
+    private final SharedRuntime runtime;
+    private final SharedFetcher fetcher;
 
     public Subscribers(
             KafkaSettings kafka,
@@ -77,6 +72,7 @@ public final class Subscribers {
             TopicDirectory topics,
             Publishing publishing,
             Couriers couriers,
+            Ownership ownership,
             MemoryBudget budget,
             Clock clock) {
         this.budget = budget;
@@ -86,6 +82,21 @@ public final class Subscribers {
         this.publishing = publishing;
         this.couriers = couriers;
         this.clock = clock;
+        this.ownership = ownership;
+        runtime = SharedRuntime.open(clientSettings(), CLOSE_TIMEOUT);
+        fetcher = new SharedFetcher(runtime.readerProperties(), budget);
+    }
+
+    public SharedFetcher fetcher() {
+        return fetcher;
+    }
+
+    /** Call it once every subscriber has closed. */
+    @Override
+    public void close() {
+        try (runtime) {
+            fetcher.close();
+        }
     }
 
     public Couriers couriers() {
@@ -94,11 +105,7 @@ public final class Subscribers {
 
     /** What a subscription at this position of the log would have unacked. */
     public Snapshot locate(Source source, Position position) {
-        return Sluice.withoutGroup()
-                .kafka(kafka.forConsumer(Map.of(), Map.of()))
-                .topics(source.log())
-                .readWithin(new SubscriberMemory(budget, WORKING_COPIES))
-                .snapshotAt(position);
+        return Sluice.withoutGroup().runIn(runtime, null).topics(source.log()).snapshotAt(position);
     }
 
     /** What the subscription has unacked, as of its last commit. */
@@ -106,14 +113,19 @@ public final class Subscribers {
         return reader(subscription).snapshot();
     }
 
-    /** The write that brings the catalogue's copy of the position up to date, unless a seek gets there first. */
-    public Consumer<Change> copyPosition(SubscriptionEntry subscription) {
-        StoredPosition old = subscription.position();
-        StoredPosition copy =
-                new StoredPosition(old.epoch(), committed(subscription), clock.instant(), old.heldUntil());
-        return change -> catalog.find(Kind.SUBSCRIPTION, subscription.name())
-                .filter(subscription::sameEpoch)
-                .ifPresent(latest -> change.put(latest.withPosition(copy)));
+    /** Begins to load the subscription's commits, so that many loads can share their requests. It never blocks. */
+    public void loadSoon(SubscriptionEntry subscription) {
+        var unused = ownership.open(subscription);
+    }
+
+    private CommitStore commits(SubscriptionEntry subscription) {
+        return Failures.await(ownership.open(subscription), KafkaSettings.PATIENCE);
+    }
+
+    /** What a client pulls is copied within its call, which pays for that. */
+    SubscriberMemory memoryFor(SubscriptionEntry subscription) {
+        return new SubscriberMemory(
+                budget, fetcher, couriers.of(subscription.settings()).isPresent() ? WORKING_COPIES : 0);
     }
 
     /** Reserves the memory of one more running subscriber. */
@@ -151,20 +163,14 @@ public final class Subscribers {
             Expiries expiries,
             CompletableFuture<Optional<Courier.Round>> round) {
         Subscription<byte[], byte[]> described = reader(subscription)
-                .kafka(STATIC_MEMBER)
                 .filter(new Admission(catalog, clock, subscription, expiries::add))
-                // What a client pulls is copied within its call, which pays for that.
-                .readWithin(new SubscriberMemory(
-                        budget, couriers.of(subscription.settings()).isPresent() ? WORKING_COPIES : 0))
                 .handledElsewhere()
                 // Under Google's rule, every nack of a client that pulls counts.
                 .outageLimit(Duration.ZERO)
                 .lease(Duration.ofSeconds(subscription.settings().getAckDeadlineSeconds()))
                 .retry(
                         Fields.toJava(plan.retry().getMinimumBackoff()),
-                        Fields.toJava(plan.retry().getMaximumBackoff()))
-                .drainTimeout(Duration.ZERO)
-                .closeTimeout(CLOSE_TIMEOUT);
+                        Fields.toJava(plan.retry().getMaximumBackoff()));
         withDeadLetters(described, subscription, plan, letters -> through(round, letters));
         return plan.exactlyOnce() ? described.exactlyOnce() : described;
     }
@@ -186,6 +192,7 @@ public final class Subscribers {
                 subscription.position().epoch(),
                 ordering(subscription),
                 SubscriptionRules.deadLetterTopic(subscription.settings()).map(ResourceName::toString),
+                commits(subscription),
                 running);
     }
 
@@ -200,7 +207,7 @@ public final class Subscribers {
 
     /** For one reader that is no subscriber. */
     public ReadBudget readBudget() {
-        return new SubscriberMemory(budget, WORKING_COPIES);
+        return new SubscriberMemory(budget, fetcher, WORKING_COPIES);
     }
 
     Instant now() {
@@ -209,7 +216,7 @@ public final class Subscribers {
 
     private Subscription<byte[], byte[]> reader(SubscriptionEntry subscription) {
         return Sluice.subscription(subscription.group())
-                .kafka(clientSettings())
+                .runIn(runtime, commits(subscription))
                 .topics(subscription.source().log())
                 .readWithin(readBudget())
                 .ordering(ordering(subscription))

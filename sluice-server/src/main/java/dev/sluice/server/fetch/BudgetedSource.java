@@ -18,6 +18,7 @@ import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.Metric;
 import org.apache.kafka.common.MetricName;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.errors.WakeupException;
 import org.apache.kafka.common.utils.Time;
@@ -34,6 +35,18 @@ final class BudgetedSource implements LogSource {
 
     /** The library shows a failure to read for 5 s after its latest report. */
     private static final long REPORT_INTERVAL = Duration.ofSeconds(3).toNanos();
+
+    /** Some partitions cannot be read on. The others can. */
+    static final class Unreadable extends KafkaException {
+        private static final long serialVersionUID = 1L;
+
+        final transient Map<TopicPartition, String> reasons;
+
+        Unreadable(Map<TopicPartition, String> reasons) {
+            super(reasons.values().iterator().next());
+            this.reasons = Map.copyOf(reasons);
+        }
+    }
 
     private final FetchMemory memory;
     private final ConsumerParts parts;
@@ -147,8 +160,10 @@ final class BudgetedSource implements LogSource {
 
     /** The reader answers an exception by reporting it and reading on from where it was. */
     private void reportTrouble() {
-        Optional<String> trouble =
-                fetcher.unreadable.values().stream().findFirst().or(memory::trouble);
+        if (!fetcher.unreadable.isEmpty()) {
+            throw new Unreadable(fetcher.unreadable);
+        }
+        Optional<String> trouble = memory.trouble();
         if (trouble.isPresent() && System.nanoTime() - reportedAt >= REPORT_INTERVAL) {
             reportedAt = System.nanoTime();
             if (memory.forgetOversizeResponse()) {
@@ -162,6 +177,15 @@ final class BudgetedSource implements LogSource {
 
     private Map<TopicPartition, Long> offsets() {
         return Maps.transformValues(parts.positions.allConsumed(), OffsetAndMetadata::offset);
+    }
+
+    /** Returns the id that the source fetches this topic by, or zero if it knows none. */
+    Uuid topicId(String topic) {
+        return parts.metadata.topicIds().getOrDefault(topic, Uuid.ZERO_UUID);
+    }
+
+    void refreshMetadata() {
+        parts.metadata.requestUpdate(true);
     }
 
     @Override

@@ -4,8 +4,6 @@ import dev.sluice.spi.KafkaAdmin;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.kafka.clients.admin.MemberToRemove;
-import org.apache.kafka.clients.admin.RemoveMembersFromConsumerGroupOptions;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
@@ -14,8 +12,6 @@ import org.slf4j.LoggerFactory;
 
 /** Housekeeping of the consumer groups of the server's subscriptions. None of it fails the caller if Kafka refuses. */
 public final class SubscriptionGroups {
-    /** The one member of each subscription's group. A successor of the same id takes over at once and fences it. */
-    public static final String INSTANCE_ID = "sluice-server";
 
     private static final Logger LOG = LoggerFactory.getLogger(SubscriptionGroups.class);
 
@@ -32,20 +28,9 @@ public final class SubscriptionGroups {
         }
     }
 
-    /** A static member stays in its group after it has closed, and while it does nobody else can change the group. */
-    public static void vacate(KafkaAdmin admin, String group) {
-        try {
-            admin.call(client -> client.removeMembersFromConsumerGroup(
-                            group, new RemoveMembersFromConsumerGroupOptions(List.of(new MemberToRemove(INSTANCE_ID))))
-                    .all());
-        } catch (KafkaException e) {
-            LOG.debug("Group {} has no member to remove", group, e);
-        }
-    }
-
     /** A group that stays behind does no harm, and Kafka expires it. */
     public static void deleteGroup(KafkaAdmin admin, String group) {
-        vacate(admin, group);
+
         try {
             admin.call(client -> client.deleteConsumerGroups(List.of(group)).all());
         } catch (KafkaException e) {

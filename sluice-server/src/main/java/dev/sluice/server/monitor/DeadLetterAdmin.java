@@ -12,7 +12,6 @@ import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.api.SubscriptionRules;
 import dev.sluice.server.catalog.SubscriptionEntry;
-import dev.sluice.server.kafka.SubscriptionGroups;
 import dev.sluice.server.proto.DeadLetterRequest;
 import dev.sluice.server.proto.ListDeadLettersResponse;
 import dev.sluice.server.proto.ListDeadLettersResponse.Letter;
@@ -170,10 +169,7 @@ public final class DeadLetterAdmin {
         return parts.feeds().whileStopped(before.resource(), () -> {
             SubscriptionEntry subscription = attached(before);
             parts.subscribers().couriers().requirePositionInKafka(subscription);
-            SubscriptionGroups.vacate(parts.admin(), subscription.group());
-            DeadLetterQueue.Outcome done = redrive.apply(queue(subscription));
-            parts.catalog().change(parts.subscribers().copyPosition(subscription));
-            return done;
+            return redrive.apply(queue(subscription));
         });
     }
 

@@ -4,6 +4,7 @@ import dev.sluice.SluiceMeters;
 import dev.sluice.Status;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.Fields;
+import dev.sluice.server.fetch.SharedFetcher;
 import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.proto.Health;
 import dev.sluice.server.proto.Summary;
@@ -104,6 +105,10 @@ final class Metrics {
                 .register(registry);
         FunctionCounter.builder("sluice.subscriptions.expired", parts.expired(), LongAdder::sum)
                 .description("Subscriptions that this server deleted for want of use, with their unacked messages")
+                .register(registry);
+        FunctionCounter.builder(
+                        "sluice.kafka.records.fetched", parts.subscribers().fetcher(), SharedFetcher::fetchedRecords)
+                .description("Records that this server has read from Kafka, for one subscription or for many at once")
                 .register(registry);
         List.of(new JvmMemoryMetrics(), new JvmThreadMetrics(), new UptimeMetrics())
                 .forEach(binder -> binder.bindTo(registry));

@@ -59,6 +59,7 @@ final class Observer implements AutoCloseable {
         Instant at = parts.clock().instant();
         Map<String, Feeds.Live> live = new HashMap<>();
         for (Target target : targets) {
+            target.entry().ifPresent(parts.subscribers()::loadSoon);
             target.entry()
                     .flatMap(entry -> parts.feeds().live(entry.resource()))
                     .ifPresent(found -> live.put(target.name(), found));

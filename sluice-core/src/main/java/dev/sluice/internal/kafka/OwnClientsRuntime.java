@@ -1,6 +1,5 @@
 package dev.sluice.internal.kafka;
 
-import dev.sluice.Position;
 import dev.sluice.SluiceException;
 import dev.sluice.Subscriber;
 import dev.sluice.internal.config.ClientConfig;
@@ -10,7 +9,6 @@ import dev.sluice.internal.coordinator.Coordinator;
 import dev.sluice.internal.coordinator.CoordinatorContext;
 import dev.sluice.internal.coordinator.PartitionEvents;
 import dev.sluice.internal.engine.Engine;
-import dev.sluice.internal.engine.OwnedPartition;
 import dev.sluice.internal.port.Scheduler;
 import dev.sluice.internal.port.TransactionClient;
 import dev.sluice.internal.runtime.EngineLock;
@@ -24,7 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.common.KafkaException;
@@ -34,14 +32,9 @@ import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /** Opens a subscriber's Kafka clients, runs its coordinator on them, and closes them. */
-public final class KafkaRuntime {
-    public final Coordinator coordinator;
-
-    /**
-     * The subscription is new and starts past the beginning. A crash before that position is stored could skip
-     * messages.
-     */
-    public final boolean mustStoreStart;
+public final class OwnClientsRuntime implements SubscriberRuntime {
+    private final Coordinator coordinator;
+    private final boolean mustStoreStart;
 
     private final EngineLock lock;
     private final ThreadScheduler threads;
@@ -56,7 +49,7 @@ public final class KafkaRuntime {
     private volatile @Nullable Thread memberThread;
 
     /** Checks all that can be checked before joining the group, and throws an exception that explains any failure. */
-    public KafkaRuntime(
+    public OwnClientsRuntime(
             EngineLock lock, ThreadScheduler threads, Settings settings, ClientConfig config, Subscriber subscriber) {
         this.lock = lock;
         this.threads = threads;
@@ -94,7 +87,8 @@ public final class KafkaRuntime {
             kafka.close(Duration.ZERO);
             throw e;
         }
-        monitor = new TopicMonitor(lock, threads, kafka, coordinator, initialPartitions);
+        monitor =
+                new TopicMonitor(lock, threads::forgetEndedThreads, kafka, kafka.admin, coordinator, initialPartitions);
         monitorTask = threads.task("topics", monitor);
         coordinator.assignments.onLoad(monitorTask::wake);
         if (settings.standalone) {
@@ -102,8 +96,31 @@ public final class KafkaRuntime {
         }
     }
 
+    @Override
+    public Coordinator coordinator() {
+        return coordinator;
+    }
+
+    @Override
+    public boolean mustStoreStart() {
+        return mustStoreStart;
+    }
+
+    @Override
+    public void start(Consumer<@Nullable Throwable> onEnd) {
+        threads.startMain("member", () -> {
+            Throwable failure = null;
+            try {
+                run();
+            } catch (Throwable e) {
+                failure = e;
+            }
+            onEnd.accept(failure);
+        });
+    }
+
     /** Runs the member on the calling thread and the rest on their own, until the subscriber is closed. */
-    public void run() {
+    private void run() {
         memberThread = Thread.currentThread();
         try {
             coordinator.startFetching();
@@ -114,10 +131,7 @@ public final class KafkaRuntime {
         }
     }
 
-    /**
-     * Returns the steps that close every client. They must run on the member's thread after {@link #run}, however it
-     * ended.
-     */
+    @Override
     public List<Runnable> closingSteps(Supplier<Duration> timeToClose) {
         return List.of(
                 this::stopReading,
@@ -135,7 +149,7 @@ public final class KafkaRuntime {
                 () -> kafka.close(timeToClose.get()));
     }
 
-    /** Begins closing, which should end by the deadline. */
+    @Override
     public void close(long deadline) {
         stopReading();
         coordinator.member.close(deadline);
@@ -147,7 +161,7 @@ public final class KafkaRuntime {
         monitorTask.wake();
     }
 
-    /** Says whether the group has given this member its partitions, if any, and they are loaded. */
+    @Override
     public boolean isAssignmentLoaded() {
         return coordinator.assignments.isAssignmentLoaded()
                 && !isAssignmentPending()
@@ -177,39 +191,22 @@ public final class KafkaRuntime {
         }
     }
 
-    /** Says whether the caller is on the member's thread, as a partition listener is. */
+    @Override
     public boolean isMemberThread() {
         return Thread.currentThread() == memberThread;
     }
 
-    /** Completes with the partitions at their new positions, which are not yet committed. */
-    public CompletableFuture<List<OwnedPartition>> seek(@Nullable TopicPartition only, Position position) {
-        CompletableFuture<List<OwnedPartition>> result = new CompletableFuture<>();
-        Runnable task = () -> {
-            try {
-                if (!result.isDone()) {
-                    result.complete(context.plainly("seek", () -> coordinator.assignments.seek(only, position)));
-                }
-            } catch (SluiceException | IllegalArgumentException e) {
-                result.completeExceptionally(e);
-            }
-        };
-        if (isMemberThread()) {
-            task.run();
-        } else {
-            coordinator.member.post(task);
-        }
-        return result;
-    }
-
+    @Override
     public Map<TopicPartition, Long> endOffsets(Collection<TopicPartition> partitions) {
         return kafka.offsets(partitions, OffsetSpec.latest());
     }
 
+    @Override
     public TransactionClient transactions() {
         return Objects.requireNonNull(transactions);
     }
 
+    @Override
     public Map<MetricName, Metric> metrics() {
         Map<MetricName, Metric> metrics = new HashMap<>(group.consumer.metrics());
         metrics.putAll(coordinator.fetchMetrics());

@@ -1,0 +1,59 @@
+package dev.sluice.server.fetch;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.sluice.server.memory.MemoryBudget;
+import dev.sluice.server.memory.MemoryBudget.Reservation;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Charges the chunks of all partitions to the budget, and drops the oldest when they take too much or others need the room. Thread-safe. */
+final class ChunkMemory {
+    private static final long MOST = 64 << 20;
+
+    private final MemoryBudget budget;
+    private final Reservation reservation;
+    private final long limit;
+
+    @GuardedBy("this")
+    private final Map<Chunk, PartitionCache> oldestFirst = new LinkedHashMap<>();
+
+    private volatile long bytes;
+
+    ChunkMemory(MemoryBudget budget) {
+        this.budget = budget;
+        reservation = budget.open(MemoryBudget.Use.MESSAGES);
+        limit = Math.min(MOST, budget.heap() / 16);
+    }
+
+    boolean mayReadAhead() {
+        return bytes < limit / 2 && !budget.isShort();
+    }
+
+    synchronized void add(Chunk chunk, PartitionCache cache) {
+        oldestFirst.put(chunk, cache);
+        bytes = bytes + chunk.bytes();
+    }
+
+    synchronized void remove(Chunk chunk) {
+        if (oldestFirst.remove(chunk) != null) {
+            bytes = bytes - chunk.bytes();
+        }
+    }
+
+    /** Call it with no cache's lock held. */
+    void trim() {
+        for (var oldest = excess(); oldest != null; oldest = excess()) {
+            oldest.getValue().drop(oldest.getKey());
+        }
+        reservation.resize(bytes);
+    }
+
+    private synchronized Map.@Nullable Entry<Chunk, PartitionCache> excess() {
+        if (bytes <= (budget.isShort() ? limit / 8 : limit)) {
+            return null;
+        }
+        var oldest = oldestFirst.entrySet().iterator().next();
+        return Map.entry(oldest.getKey(), oldest.getValue());
+    }
+}

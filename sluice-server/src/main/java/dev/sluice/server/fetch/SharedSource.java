@@ -1,0 +1,202 @@
+package dev.sluice.server.fetch;
+
+import com.google.common.collect.Sets;
+import dev.sluice.server.memory.MemoryBudget.Reservation;
+import dev.sluice.spi.LogSource;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.Metric;
+import org.apache.kafka.common.MetricName;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
+
+/** One subscriber's view of the {@link SharedFetcher}. Its polls never wait, and return only what the budget has room for. */
+final class SharedSource implements LogSource {
+    private static final Duration LONG_WAIT = Duration.ofSeconds(15);
+
+    private final SharedFetcher fetcher;
+    private final SubscriberMemory memory;
+
+    /** Holds the records of the last poll until the subscriber has counted them. */
+    private final Reservation polled;
+
+    /** In the order of their turns. */
+    private final Map<TopicPartition, Cursor> cursors = new LinkedHashMap<>();
+
+    private final Runnable onClose;
+    private volatile Runnable wake = () -> {};
+    private long waitingSince;
+
+    /** Memory was waited for and is not used yet. It is kept while its records are fetched again, or they might never both be there. */
+    private boolean isGranted;
+
+    SharedSource(SharedFetcher fetcher, SubscriberMemory memory, Reservation polled, Runnable onClose) {
+        this.fetcher = fetcher;
+        this.memory = memory;
+        this.polled = polled;
+        this.onClose = onClose;
+    }
+
+    @Override
+    public boolean notifyWhenReady(Runnable action) {
+        wake = action;
+        return true;
+    }
+
+    @Override
+    public void assign(Collection<TopicPartition> partitions) {
+        for (TopicPartition left : List.copyOf(Sets.difference(cursors.keySet(), Set.copyOf(partitions)))) {
+            fetcher.close(Objects.requireNonNull(cursors.remove(left)));
+        }
+        partitions.forEach(partition -> cursors.computeIfAbsent(partition, added -> fetcher.open(added, wake)));
+    }
+
+    private Cursor cursor(TopicPartition partition) {
+        return Objects.requireNonNull(cursors.get(partition));
+    }
+
+    @Override
+    public void expectTopic(TopicPartition partition, Uuid topicId) {
+        cursor(partition).topicId = topicId;
+    }
+
+    @Override
+    public void seek(TopicPartition partition, OffsetAndMetadata position) {
+        Cursor cursor = cursor(partition);
+        cursor.cache.stopWaiting(cursor);
+        cursor.offset = position.offset();
+        cursor.epoch = position.leaderEpoch().orElse(-1);
+    }
+
+    @Override
+    public void pause(TopicPartition partition) {
+        Cursor cursor = cursor(partition);
+        cursor.cache.stopWaiting(cursor);
+        cursor.paused = true;
+    }
+
+    @Override
+    public void resume(TopicPartition partition) {
+        cursor(partition).paused = false;
+    }
+
+    @Override
+    public ConsumerRecords<byte[], byte[]> poll(Duration timeout) {
+        if (polled.isWaiting()) {
+            reportLongWait();
+            return ConsumerRecords.empty();
+        }
+        Map<TopicPartition, List<ConsumerRecord<byte[], byte[]>>> records = new HashMap<>();
+        long bytes = 0;
+        for (Cursor cursor : List.copyOf(cursors.values())) {
+            while (!cursor.paused && !cursor.waiting && bytes < memory.pollBytes() && !polled.isWaiting()) {
+                Chunk chunk = cursor.cache.chunkAt(cursor);
+                long taken = chunk == null ? -1 : take(cursor, chunk, bytes, records);
+                if (taken < 0) {
+                    break;
+                }
+                bytes += taken;
+            }
+        }
+        if (records.isEmpty() && !polled.isWaiting() && !isGranted) {
+            polled.resize(0);
+        }
+        // Those that had their turn go last.
+        records.keySet()
+                .forEach(partition -> cursors.put(partition, Objects.requireNonNull(cursors.remove(partition))));
+        return new ConsumerRecords<>(records, Map.of());
+    }
+
+    /** Moves the cursor past what fits in this poll, and returns its heap, or -1 if nothing does. */
+    private long take(
+            Cursor cursor, Chunk chunk, long held, Map<TopicPartition, List<ConsumerRecord<byte[], byte[]>>> into) {
+        int first = chunk.indexOf(cursor.offset);
+        int size = chunk.records.size();
+        int end = Math.min(
+                size, Math.max(chunk.endWithin(first, memory.pollBytes() - held), held == 0 ? first + 1 : first));
+        long bytes = chunk.bytes(first, end);
+        if (end == first && first < size) {
+            return -1;
+        }
+        long needed = memory.withCopies(held + bytes);
+        if (needed > polled.bytes() && !polled.tryResize(needed)) {
+            if (held == 0) {
+                awaitMemory(needed);
+            }
+            return -1;
+        }
+        isGranted = false;
+        if (end > first) {
+            into.computeIfAbsent(cursor.cache.partition, partition -> new ArrayList<>())
+                    .addAll(chunk.records.subList(first, end));
+            cursor.epoch = Math.max(cursor.epoch, chunk.epochBefore(end));
+        }
+        cursor.offset = end == size ? chunk.next : chunk.records.get(end).offset();
+        return bytes;
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // The alarm only has the subscriber poll once more.
+    private void awaitMemory(long bytes) {
+        waitingSince = System.nanoTime();
+        idle();
+        isGranted = true;
+        polled.await(bytes, wake);
+        CompletableFuture.delayedExecutor(LONG_WAIT.toMillis() + 1, TimeUnit.MILLISECONDS, Runnable::run)
+                .execute(wake);
+    }
+
+    /** The subscriber answers an exception by reporting it and polling again a little later. */
+    private void reportLongWait() {
+        if (System.nanoTime() - waitingSince > LONG_WAIT.toNanos()) {
+            throw new KafkaException("the server's memory is full of unacked messages, and a read has waited for over "
+                    + LONG_WAIT.toSeconds() + " s");
+        }
+    }
+
+    @Override
+    public long position(TopicPartition partition, Duration timeout) {
+        return cursor(partition).offset;
+    }
+
+    @Override
+    public long endOffset(TopicPartition partition, Duration timeout) {
+        throw new UnsupportedOperationException("a shared source only follows partitions");
+    }
+
+    /** A chunk that was handed over is not counted once the cache has dropped it, so it is not kept. */
+    @Override
+    public void idle() {
+        isGranted = false;
+        polled.stopWaiting();
+        polled.resize(0);
+        cursors.values().forEach(cursor -> cursor.cache.stopWaiting(cursor));
+    }
+
+    @Override
+    public void wakeup() {}
+
+    @Override
+    public Map<MetricName, ? extends Metric> metrics() {
+        return Map.of();
+    }
+
+    @Override
+    public void close() {
+        assign(Set.of());
+        polled.close();
+        onClose.run();
+    }
+}
