@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.Hashing;
 import dev.sluice.server.cluster.SharedSettings;
-import dev.sluice.server.export.table.Datasets;
+import dev.sluice.server.sink.table.Datasets;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.TreeSet;

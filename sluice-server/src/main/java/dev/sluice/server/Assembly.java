@@ -12,22 +12,22 @@ import dev.sluice.server.cluster.ListenAddress;
 import dev.sluice.server.cluster.PeerCalls;
 import dev.sluice.server.cluster.Servers;
 import dev.sluice.server.cluster.SharedSettings;
-import dev.sluice.server.delivery.Couriers;
-import dev.sluice.server.delivery.Feeds;
-import dev.sluice.server.delivery.Handover;
-import dev.sluice.server.delivery.Subscribers;
-import dev.sluice.server.export.TopicSchemas;
-import dev.sluice.server.export.files.FileCourier;
-import dev.sluice.server.export.table.TableCourier;
 import dev.sluice.server.fetch.SharedFetcher;
 import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.kafka.LogWriter;
 import dev.sluice.server.kafka.SubscriptionGroups;
 import dev.sluice.server.monitor.Monitor;
-import dev.sluice.server.push.PushCourier;
-import dev.sluice.server.push.TokenIssuer;
 import dev.sluice.server.schema.Schemas;
+import dev.sluice.server.sink.SinkProviders;
+import dev.sluice.server.sink.export.TopicSchemas;
+import dev.sluice.server.sink.file.FileProvider;
+import dev.sluice.server.sink.push.PushProvider;
+import dev.sluice.server.sink.push.TokenIssuer;
+import dev.sluice.server.sink.table.TableProvider;
+import dev.sluice.server.subscriber.Handover;
+import dev.sluice.server.subscriber.SubscriberFactory;
+import dev.sluice.server.subscriber.SubscriberRegistry;
 import dev.sluice.server.topic.LogNames;
 import dev.sluice.server.topic.Publishing;
 import dev.sluice.server.topic.TopicDirectory;
@@ -54,9 +54,10 @@ final class Assembly implements AutoCloseable {
 
     private final LogWriter writer;
     private final TokenIssuer issuer;
-    private final PushCourier push;
-    private final Subscribers subscribers;
-    private final Feeds feeds;
+    private final PushProvider push;
+    private final SubscriberFactory subscribers;
+    private final SubscriberRegistry feeds;
+    private final Handover handover;
     private final Parts parts;
     private final Upkeep upkeep;
     private final Monitor monitor;
@@ -81,15 +82,16 @@ final class Assembly implements AutoCloseable {
         Schemas schemas = new Schemas(catalog);
         Publishing publishing = new Publishing(topics, schemas, writer, workers.lookUps());
         issuer = new TokenIssuer(catalog, options.push().issuer(), options.clock());
-        push = new PushCourier(issuer, options.push().concurrency());
+        push = new PushProvider(issuer, options.push().concurrency());
         TopicSchemas topicSchemas = new TopicSchemas(catalog, schemas);
-        Couriers couriers = new Couriers(List.of(
+        SinkProviders sinks = new SinkProviders(List.of(
                 push,
-                new TableCourier(options.datasets(), topicSchemas, options.memory()),
-                new FileCourier(options.exportRoot(), topicSchemas, options.memory(), options.clock())));
-        subscribers = new Subscribers(
-                options.kafka(), catalog, topics, publishing, couriers, servers, options.memory(), options.clock());
-        feeds = new Feeds(catalog, subscribers, servers, workers.subscribers(), options.messageMemory());
+                new TableProvider(options.datasets(), topicSchemas, options.memory()),
+                new FileProvider(options.exportRoot(), topicSchemas, options.memory(), options.clock())));
+        subscribers = new SubscriberFactory(
+                options.kafka(), catalog, topics, publishing, sinks, servers, options.memory(), options.clock());
+        feeds = new SubscriberRegistry(catalog, subscribers, servers, workers.subscribers(), options.messageMemory());
+        handover = new Handover(feeds);
 
         Logs logs = new Logs(catalog, admin, writer, topics, names, options.partitions());
         parts = new Parts(
@@ -124,7 +126,7 @@ final class Assembly implements AutoCloseable {
                             new InetSocketAddress(options.address().getAddress(), port),
                             address,
                             options.tls().map(tls -> tls.certificateChain().get(0))),
-                    new Handover(feeds));
+                    handover);
 
             workers.every(Duration.ofSeconds(1), this::watchKafka);
             workers.every(Duration.ofSeconds(1), () -> ifKafkaIsUp(servers::tend));
@@ -181,11 +183,11 @@ final class Assembly implements AutoCloseable {
             boolean kafkaIsUp = health.isUp();
             api.stopForwarding();
 
-            feeds.close(kafkaIsUp ? options.drainTimeout() : Duration.ZERO);
+            handover.closeAll(kafkaIsUp ? options.drainTimeout() : Duration.ZERO);
             if (kafkaIsUp && !servers.isAlone()) {
                 servers.leave();
             }
-            feeds.sendClientsAway();
+            handover.sendClientsAway();
             workers.finishCalls();
             if (front != null) {
                 front.close();
@@ -217,7 +219,7 @@ final class Assembly implements AutoCloseable {
     private void watchKafka() {
         health.probe();
         if (!health.isUp()) {
-            feeds.abortAll(KafkaHealth.outage());
+            feeds.clients().abortAll(KafkaHealth.outage());
         }
     }
 

@@ -14,27 +14,28 @@ import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.api.SubscriptionRules;
-import dev.sluice.server.delivery.Couriers;
-import dev.sluice.server.delivery.Destination;
-import dev.sluice.server.export.files.FileCourier;
-import dev.sluice.server.export.table.TableCourier;
 import dev.sluice.server.kafka.Failures;
-import dev.sluice.server.push.PushCourier;
+import dev.sluice.server.sink.SinkProviders;
+import dev.sluice.server.sink.SinkRules;
+import dev.sluice.server.sink.file.FileProvider;
+import dev.sluice.server.sink.push.PushProvider;
+import dev.sluice.server.sink.table.TableProvider;
 import io.grpc.Status.Code;
 import java.util.List;
 
 /** The topics and subscriptions that a server makes when it starts. Other servers may be making them at the same time. */
 record Declared(List<Topic> topics, List<Subscription> subscriptions) {
     private static final int ATTEMPTS = 5;
-    private static final List<Destination> DESTINATIONS =
-            List.of(PushCourier.RULES, TableCourier.RULES, FileCourier.RULES);
+    private static final List<SinkRules> DESTINATIONS =
+            List.of(PushProvider.RULES, TableProvider.RULES, FileProvider.RULES);
 
     /** Refuses what is wrong whatever the cluster holds. */
     static void check(Subscription subscription) {
         ResourceName.subscription("name", subscription.getName());
         ResourceName.topic("topic", subscription.getTopic());
         Subscription none = Subscription.getDefaultInstance();
-        Couriers.complete(DESTINATIONS, SubscriptionRules.complete(subscription, none, Fields.LONGEST_RETENTION), none);
+        SinkProviders.complete(
+                DESTINATIONS, SubscriptionRules.complete(subscription, none, Fields.LONGEST_RETENTION), none);
     }
 
     void makeIn(Parts parts) {

@@ -2,10 +2,10 @@ package dev.sluice.server;
 
 import com.google.common.net.HostAndPort;
 import dev.sluice.server.access.AccessOptions;
-import dev.sluice.server.export.table.Datasets;
 import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.server.memory.MemoryBudget;
-import dev.sluice.server.push.PushOptions;
+import dev.sluice.server.sink.push.PushOptions;
+import dev.sluice.server.sink.table.Datasets;
 import dev.sluice.server.transport.Tls;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;

@@ -1,11 +1,11 @@
 package dev.sluice.server.admin;
 
 import dev.sluice.server.catalog.Catalog;
-import dev.sluice.server.delivery.Feeds;
-import dev.sluice.server.delivery.Ownership;
-import dev.sluice.server.delivery.Subscribers;
 import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.server.schema.Schemas;
+import dev.sluice.server.subscriber.Ownership;
+import dev.sluice.server.subscriber.SubscriberFactory;
+import dev.sluice.server.subscriber.SubscriberRegistry;
 import dev.sluice.server.topic.TopicDirectory;
 import dev.sluice.spi.KafkaAdmin;
 import java.time.Clock;
@@ -23,8 +23,8 @@ public record Parts(
         TopicDirectory topics,
         Schemas schemas,
         Logs logs,
-        Subscribers subscribers,
-        Feeds feeds,
+        SubscriberFactory subscribers,
+        SubscriberRegistry feeds,
         Ownership ownership,
         Clock clock,
         LongAdder expired) {
@@ -35,8 +35,8 @@ public record Parts(
             TopicDirectory topics,
             Schemas schemas,
             Logs logs,
-            Subscribers subscribers,
-            Feeds feeds,
+            SubscriberFactory subscribers,
+            SubscriberRegistry feeds,
             Ownership ownership,
             Clock clock) {
         this(catalog, kafka, admin, topics, schemas, logs, subscribers, feeds, ownership, clock, new LongAdder());

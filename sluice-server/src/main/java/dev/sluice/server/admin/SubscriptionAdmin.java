@@ -25,9 +25,9 @@ import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.StoredPosition;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.catalog.TopicEntry;
-import dev.sluice.server.delivery.Feeds;
-import dev.sluice.server.delivery.Subscribers;
 import dev.sluice.server.kafka.SubscriptionGroups;
+import dev.sluice.server.subscriber.SubscriberFactory;
+import dev.sluice.server.subscriber.SubscriberRegistry;
 import dev.sluice.server.topic.TopicDirectory;
 import dev.sluice.spi.KafkaAdmin;
 import java.time.Clock;
@@ -48,8 +48,8 @@ public final class SubscriptionAdmin {
     private final KafkaAdmin admin;
     private final TopicDirectory topics;
     private final Logs logs;
-    private final Subscribers subscribers;
-    private final Feeds feeds;
+    private final SubscriberFactory subscribers;
+    private final SubscriberRegistry feeds;
     private final Clock clock;
     private final Arrivals arrivals;
 
@@ -83,6 +83,7 @@ public final class SubscriptionAdmin {
         SubscriptionEntry created = atEnd(settings, topic.source());
         arrivals.store(created, () -> {
             Listing.checkVacant(catalog, Kind.SUBSCRIPTION, name, MOST_SUBSCRIPTIONS);
+            feeds.requireRoomForOneMore();
             if (catalog.count(Kind.SUBSCRIPTION) >= MOST_SUBSCRIPTIONS) {
                 Listing.checkRoom(
                         catalog.subscriptionsOf(topicName).count(), MOST_SUBSCRIPTIONS, "topic", name.collection());
@@ -150,7 +151,7 @@ public final class SubscriptionAdmin {
     }
 
     private Subscription complete(Subscription requested, Subscription before, Duration kept) {
-        return subscribers.couriers().complete(SubscriptionRules.complete(requested, before, kept), before);
+        return subscribers.sinks().complete(SubscriptionRules.complete(requested, before, kept), before);
     }
 
     private SubscriptionEntry atEnd(Subscription settings, Source source) {

@@ -27,9 +27,9 @@ import dev.sluice.server.catalog.SnapshotEntry;
 import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.catalog.TopicEntry;
-import dev.sluice.server.delivery.Feeds;
 import dev.sluice.server.proto.WriteRequest;
 import dev.sluice.server.schema.Schemas;
+import dev.sluice.server.subscriber.SubscriberRegistry;
 import dev.sluice.server.topic.TopicDirectory;
 
 /** The calls on topics, but for Publish. */
@@ -39,7 +39,7 @@ public final class TopicAdmin {
     private final Catalog catalog;
     private final TopicDirectory topics;
     private final Logs logs;
-    private final Feeds feeds;
+    private final SubscriberRegistry feeds;
     private final Schemas schemas;
 
     public TopicAdmin(Parts parts) {

@@ -7,6 +7,7 @@ import dev.sluice.server.catalog.Entry;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.kafka.Failures;
+import dev.sluice.server.subscriber.SubscriberUpkeep;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Set;
@@ -30,6 +31,7 @@ public final class Upkeep {
     private final Catalog catalog;
     private final SubscriptionAdmin subscriptions;
     private final SnapshotAdmin snapshots;
+    private final SubscriberUpkeep subscribers;
     private final Instant startedAt;
 
     public Upkeep(Parts parts) {
@@ -37,6 +39,7 @@ public final class Upkeep {
         this.catalog = parts.catalog();
         this.subscriptions = new SubscriptionAdmin(parts);
         this.snapshots = new SnapshotAdmin(parts);
+        this.subscribers = new SubscriberUpkeep(parts.feeds());
         this.startedAt = parts.clock().instant();
     }
 
@@ -44,7 +47,7 @@ public final class Upkeep {
     public void often() {
 
         attempt("noting which subscriptions are in use", this::noteUse);
-        attempt("tending subscribers", parts.feeds()::tend);
+        attempt("tending subscribers", subscribers::tend);
         Instant now = parts.clock().instant();
         catalog.all(Kind.SNAPSHOT)
                 .filter(snapshot -> snapshot.expiresAt().isBefore(now) && isMine(snapshot))

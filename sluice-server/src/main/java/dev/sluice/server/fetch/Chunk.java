@@ -14,9 +14,9 @@ import org.apache.kafka.common.header.Header;
  */
 final class Chunk {
     /** About what a decoded record takes beside its bytes, and a header beside its own. */
-    private static final int RECORD_OVERHEAD = 200;
+    private static final long RECORD_OVERHEAD = 200;
 
-    private static final int HEADER_OVERHEAD = 100;
+    private static final long HEADER_OVERHEAD = 100;
 
     final long from;
     final long next;

@@ -168,7 +168,7 @@ public final class DeadLetterAdmin {
         deadLetterLog(attached(before));
         return parts.feeds().whileStopped(before.resource(), () -> {
             SubscriptionEntry subscription = attached(before);
-            parts.subscribers().couriers().requirePositionInKafka(subscription);
+            parts.subscribers().sinks().requirePositionInKafka(subscription);
             return redrive.apply(queue(subscription));
         });
     }

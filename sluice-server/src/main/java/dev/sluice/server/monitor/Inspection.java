@@ -6,13 +6,13 @@ import dev.sluice.Status;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Fields;
-import dev.sluice.server.delivery.Feeds;
 import dev.sluice.server.proto.DiagnoseResponse;
 import dev.sluice.server.proto.Health;
 import dev.sluice.server.proto.SubscriptionKind;
 import dev.sluice.server.proto.SubscriptionRequest;
 import dev.sluice.server.proto.SubscriptionStatus;
 import dev.sluice.server.proto.Summary;
+import dev.sluice.server.subscriber.SubscriberRegistry;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -78,7 +78,7 @@ public final class Inspection {
         return response.build();
     }
 
-    private static void addCounters(SubscriptionStatus.Builder response, Feeds.Live live) {
+    private static void addCounters(SubscriptionStatus.Builder response, SubscriberRegistry.Live live) {
         Status status = live.status();
         response.setCountersSince(Fields.toProto(live.since()))
                 .setOutstanding(status.outstanding())

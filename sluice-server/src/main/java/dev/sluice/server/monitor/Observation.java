@@ -4,7 +4,7 @@ import dev.sluice.Description;
 import dev.sluice.Diagnosis;
 import dev.sluice.Status;
 import dev.sluice.server.catalog.SubscriptionEntry;
-import dev.sluice.server.delivery.Feeds;
+import dev.sluice.server.subscriber.SubscriberRegistry;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
@@ -28,14 +28,14 @@ record Observation(
         Instant at,
         Optional<Description> description,
         Optional<String> failure,
-        Optional<Feeds.Live> live,
+        Optional<SubscriberRegistry.Live> live,
         Optional<String> trouble,
         Optional<Duration> retention,
         boolean sourceGone) {
 
     /** A subscriber that has no partitions yet knows nothing about the backlog. */
     Optional<Status> status() {
-        return live.map(Feeds.Live::status)
+        return live.map(SubscriberRegistry.Live::status)
                 .filter(status -> !status.partitions().isEmpty());
     }
 

@@ -6,7 +6,7 @@ import dev.sluice.SluiceAdmin;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.catalog.SubscriptionEntry;
-import dev.sluice.server.delivery.Feeds;
+import dev.sluice.server.subscriber.SubscriberRegistry;
 import dev.sluice.spi.GroupReader;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -57,7 +57,7 @@ final class Observer implements AutoCloseable {
     /** Leaves out the groups that are no library subscriptions. */
     List<Observation> observe(List<Target> targets) {
         Instant at = parts.clock().instant();
-        Map<String, Feeds.Live> live = new HashMap<>();
+        Map<String, SubscriberRegistry.Live> live = new HashMap<>();
         for (Target target : targets) {
             target.entry().ifPresent(parts.subscribers()::loadSoon);
             target.entry()

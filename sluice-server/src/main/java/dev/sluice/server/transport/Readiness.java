@@ -2,12 +2,12 @@ package dev.sluice.server.transport;
 
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.cluster.Servers;
-import dev.sluice.server.delivery.Feeds;
 import dev.sluice.server.kafka.KafkaHealth;
+import dev.sluice.server.subscriber.SubscriberRegistry;
 import java.util.Optional;
 
 /** Whether this server can take calls. Thread-safe, and never blocks. */
-record Readiness(KafkaHealth kafka, Servers servers, Feeds feeds) {
+record Readiness(KafkaHealth kafka, Servers servers, SubscriberRegistry feeds) {
     /** A server that is stopping passes, since it still takes calls while it drains. */
     void require() {
         kafka.requireUp();

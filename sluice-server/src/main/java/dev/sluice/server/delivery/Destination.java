@@ -1,8 +1,0 @@
-package dev.sluice.server.delivery;
-
-import com.google.pubsub.v1.Subscription;
-import java.util.function.BiConsumer;
-import java.util.function.Predicate;
-
-/** The part of a {@link Courier} that judges settings, which can then be had without a running server. */
-public record Destination(Predicate<Subscription> serves, BiConsumer<Subscription.Builder, Subscription> complete) {}

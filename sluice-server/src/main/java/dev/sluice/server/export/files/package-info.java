@@ -1,5 +1,0 @@
-/** Export to files: each message is in at least one whole file. */
-@NullMarked
-package dev.sluice.server.export.files;
-
-import org.jspecify.annotations.NullMarked;

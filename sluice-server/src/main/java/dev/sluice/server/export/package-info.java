@@ -1,5 +1,0 @@
-/** What the exports to tables and to files have in common. */
-@NullMarked
-package dev.sluice.server.export;
-
-import org.jspecify.annotations.NullMarked;
