@@ -101,6 +101,13 @@ final class ShardState {
         return Map.copyOf(committed.getOrDefault(group, Map.of()));
     }
 
+    Map<CommitKey, OffsetAndMetadata> all() {
+        Map<CommitKey, OffsetAndMetadata> all = new HashMap<>();
+        committed.forEach((group, commits) ->
+                commits.forEach((partition, commit) -> all.put(new CommitKey(group, partition), commit)));
+        return all;
+    }
+
     Set<String> groups() {
         return Set.copyOf(committed.keySet());
     }
@@ -185,6 +192,7 @@ final class ShardState {
     void written() {
         if (step instanceof Write write && finishStep()) {
             write.records().forEach(this::apply);
+            write.records().keySet().forEach(key -> changed.add(key.group()));
             succeed(beingWritten);
         }
     }
@@ -195,6 +203,7 @@ final class ShardState {
         if (finishStep()) {
             phase = Phase.IN_DOUBT;
             unconfirmed = Map.of();
+            beingWritten.forEach(request -> changed.add(request.group()));
             fail(beingWritten, cause);
             if (!wasWrite) {
                 fail(waiting, cause);
@@ -209,7 +218,7 @@ final class ShardState {
         return taken;
     }
 
-    /** The groups whose commits were loaded or changed since the last call. */
+    /** The groups whose commits were written, or may have been, since the last call. */
     Set<String> takeChanged() {
         Set<String> taken = changed;
         changed = new HashSet<>();
@@ -255,7 +264,6 @@ final class ShardState {
         if (commits.isEmpty()) {
             committed.remove(key.group());
         }
-        changed.add(key.group());
     }
 
     /** Returns whether the step's outcome still matters. */

@@ -182,7 +182,7 @@ final class ShardStore {
 
     private void perform(ShardState.Step step) {
         if (step instanceof ShardState.Write write) {
-            Objects.requireNonNull(log.get(), "the shard has closed").write(write.records());
+            Objects.requireNonNull(log.get(), "the shard has closed").write(write.records(), () -> read(state::all));
             failing = false;
             update(ShardState::written);
         } else if (step instanceof ShardState.Confirm) {
