@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.protobuf.util.Durations;
 import com.google.pubsub.v1.ReceivedMessage;
 import com.linecorp.armeria.common.HttpResponse;
 import com.linecorp.armeria.common.ResponseHeaders;
@@ -17,7 +18,9 @@ import dev.sluice.server.cluster.OneNamePerShard;
 import io.grpc.Status.Code;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -80,6 +83,44 @@ class FailoverTest {
             assertThat(catalog.find(Kind.TOPIC, topic)).isEmpty();
             assertThatThrownBy(catalog::requireFresh).hasMessageContaining("behind with the catalogue");
             broker.pass("cut-off");
+        }
+    }
+
+    @Test
+    void aServerThatTakesNoConnectionFromTheOthersNeverAnswersFromAnOlderCatalogue() throws Exception {
+        // A socket that is bound and does not listen refuses every connection.
+        try (Socket refusing = new Socket();
+                EmbeddedKafka kafka = EmbeddedKafka.start();
+                SluiceServer writer = SharedServer.on(kafka).start();
+                Pubsub pubsub = new Pubsub(writer.endpoint())) {
+            refusing.bind(new InetSocketAddress(InetAddress.getAllByName("127.0.0.1")[0], 0));
+            try (SluiceServer hidden = SharedServer.on(kafka)
+                    .advertise("127.0.0.1:" + refusing.getLocalPort())
+                    .start()) {
+                Catalog catalog = hidden.assembly().parts().catalog();
+                for (int round = 0; round < 3; round++) {
+                    String topic = pubsub.topic();
+                    assertThat(!catalog.isFresh()
+                                    || catalog.find(Kind.TOPIC, topic).isPresent())
+                            .isTrue();
+                }
+            }
+        }
+    }
+
+    @Test
+    void aCreateThatLengthensRetentionGoesThroughAfterTheWriterWasFencedByMistake() {
+        try (EmbeddedKafka kafka = EmbeddedKafka.start();
+                SluiceServer server = SharedServer.on(kafka).start();
+                Pubsub pubsub = new Pubsub(server.endpoint())) {
+            String topic = pubsub.topic();
+            StockKafka.admin(
+                    kafka,
+                    admin -> admin.fenceProducers(List.of("_sluice-catalog")).all());
+
+            pubsub.subscription(topic, s -> s.setMessageRetentionDuration(Durations.fromDays(20)));
+
+            Awaiting.until(() -> StockKafka.retention(kafka, Pubsub.idOf(topic)).equals(Duration.ofDays(20)));
         }
     }
 

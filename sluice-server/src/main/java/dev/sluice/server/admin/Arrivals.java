@@ -1,5 +1,6 @@
 package dev.sluice.server.admin;
 
+import dev.sluice.server.api.ApiException;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SubscriptionEntry;
@@ -10,6 +11,7 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import org.apache.kafka.common.KafkaException;
 
 /** Stores new subscriptions. Those that arrive during one commit share the next. Thread-safe, and blocks. */
 final class Arrivals {
@@ -61,7 +63,8 @@ final class Arrivals {
     private static boolean passes(Arrival arrival) {
         try {
             arrival.check().run();
-        } catch (RuntimeException refusal) {
+        } catch (ApiException | KafkaException refusal) {
+            // Any other exception may be the catalogue's, which asks for the whole change to be decided again.
             arrival.stored().completeExceptionally(refusal);
         }
         return !arrival.stored().isDone();

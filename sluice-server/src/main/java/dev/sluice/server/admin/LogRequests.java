@@ -9,6 +9,7 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.TopicDescription;
@@ -45,7 +46,7 @@ public final class LogRequests {
         }
         // The controller confirms before the brokers know, and until they do the log would pass for somebody else's.
         KafkaAdmin.awaitTrue(
-                log + " to go", KafkaSettings.PATIENCE, () -> !admin.topics().contains(log));
+                log + " to go", KafkaSettings.PATIENCE, () -> !admin.id(log).equals(Optional.of(id)));
     }
 
     static void setRetention(KafkaAdmin admin, String log, Duration retention) {

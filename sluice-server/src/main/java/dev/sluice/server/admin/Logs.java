@@ -24,7 +24,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
@@ -129,6 +128,13 @@ public final class Logs {
         }
     }
 
+    /** As {@link #release}, after one promise has ended. It stops looking at the first that needs all of the retention. */
+    void releaseUnlessNeeded(String name) {
+        catalog.find(Kind.LOG, name)
+                .filter(log -> promises(name).noneMatch(log.retention()::equals))
+                .ifPresent(log -> release(name));
+    }
+
     /** Adds to the change that deletes a topic the first step of deleting its log, if nothing else needs that. */
     void doomIfUnread(String name, Change change) {
         if (readersOf(name).findAny().isEmpty()
@@ -141,13 +147,7 @@ public final class Logs {
         finishCreating(name);
         catalog.find(Kind.LOG, name).ifPresent(log -> {
             seal(name);
-            Optional<Duration> needed = Stream.of(
-                            topicsOn(name).map(TopicEntry::retention),
-                            readersOf(name).map(SubscriptionEntry::retention),
-                            catalog.onLog(Kind.SNAPSHOT, name).map(snapshot -> LEAST_RETENTION))
-                    .flatMap(Function.identity())
-                    .max(Comparator.naturalOrder())
-                    .map(longest -> Comparators.max(longest, LEAST_RETENTION));
+            Optional<Duration> needed = promises(name).max(Comparator.naturalOrder());
             if (needed.isEmpty()) {
                 delete(log);
             } else if (!needed.get().equals(log.retention())) {
@@ -156,12 +156,23 @@ public final class Logs {
         });
     }
 
+    /** How long each of those that use the log needs it to keep records. */
+    private Stream<Duration> promises(String name) {
+        return Stream.concat(
+                        Stream.concat(
+                                topicsOn(name).map(TopicEntry::retention),
+                                readersOf(name).map(SubscriptionEntry::retention)),
+                        catalog.onLog(Kind.SNAPSHOT, name).map(snapshot -> LEAST_RETENTION))
+                .map(promised -> Comparators.max(promised, LEAST_RETENTION));
+    }
+
     private void delete(LogEntry log) {
         // A server that takes over must never put the log to use, because this one may be frozen just before it deletes
         // it.
         if (!catalog.find(Kind.LOG, log.name()).equals(Optional.of(log.doomed()))) {
             catalog.commit(new Change().put(log.doomed()));
         }
+        catalog.awaitShownEverywhere();
         writer.forget(log.name());
         LogRequests.delete(admin, log.name(), log.id());
         topics.forget(log.name());
@@ -206,7 +217,7 @@ public final class Logs {
     }
 
     /**
-     * Tells a deleted topic's subscriptions where it ended. This comes after the deletion is stored, so that every publish
+     * Tells a deleted topic's subscriptions where it ended. This comes after every server shows the deletion, so that every publish
      * that was confirmed lies before the ends.
      */
     private void seal(String log) {
@@ -215,6 +226,7 @@ public final class Logs {
                         subscription.topicDeleted() && subscription.ends().isEmpty())
                 .toList();
         if (!open.isEmpty() && admin.id(log).isPresent()) {
+            catalog.awaitShownEverywhere();
             Map<TopicPartition, Long> ends = LogRequests.endOffsets(admin, log);
             catalog.change(change -> open.forEach(subscription -> change.put(subscription.withEnds(ends))));
         }

@@ -19,6 +19,7 @@ import dev.sluice.server.api.Page;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Change;
+import dev.sluice.server.catalog.Fence;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SnapshotEntry;
 import dev.sluice.server.catalog.Source;
@@ -62,6 +63,8 @@ public final class SnapshotAdmin {
         if (subscription.topicDeleted()) {
             throw topicDeleted();
         }
+        // A server that has lost the subscription knows only old commits.
+        Fence fence = parts.ownership().fence(subscriptionName);
         parts.feeds().commit(subscriptionName);
         dev.sluice.Snapshot unacked =
                 withoutExpired(subscription, parts.subscribers().committed(subscription));
@@ -81,7 +84,8 @@ public final class SnapshotAdmin {
             if (!parts.topics().require(topic).source().equals(subscription.source())) {
                 throw topicDeleted();
             }
-            change.put(new SnapshotEntry(settings, subscription.source(), unacked));
+            change.put(new SnapshotEntry(settings, subscription.source(), unacked))
+                    .fencedBy(fence);
         });
         return settings;
     }
@@ -121,7 +125,7 @@ public final class SnapshotAdmin {
         return catalog.exclusively(() -> {
             SnapshotEntry snapshot = catalog.require(Kind.SNAPSHOT, name);
             catalog.commit(new Change().remove(snapshot));
-            parts.logs().release(snapshot.source().log());
+            parts.logs().releaseUnlessNeeded(snapshot.source().log());
             return Empty.getDefaultInstance();
         });
     }

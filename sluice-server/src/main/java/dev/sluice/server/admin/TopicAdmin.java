@@ -92,7 +92,7 @@ public final class TopicAdmin {
             schemas.checkSettings(changed.settings(), topic.entry().settings());
             logs.keep(topic.source().log(), changed.retention());
             catalog.commit(new Change().put(changed));
-            logs.release(topic.source().log());
+            logs.releaseUnlessNeeded(topic.source().log());
             return changed.settings();
         });
     }

@@ -213,12 +213,17 @@ public final class Catalog implements AutoCloseable {
         changes.asFirstWriter(() -> commit(work));
     }
 
-    /** Stores the change, and then shows it on every server. Only for use inside {@link #exclusively}. */
+    /** Stores the change and shows it here. Only for use inside {@link #exclusively}, at whose end it shows on every server. */
     public void commit(Change change) {
         if (!change.writes().isEmpty()) {
             requireRoomFor(change);
             changes.commit(change);
         }
+    }
+
+    /** For a step inside {@link #exclusively} that is safe only once no server acts on older entries. Blocks. */
+    public void awaitShownEverywhere() {
+        changes.announce();
     }
 
     /**

@@ -14,6 +14,7 @@ import java.util.HashSet;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -38,6 +39,12 @@ final class Changes implements AutoCloseable {
     private final ReentrantLock lock = new ReentrantLock(true);
     private volatile @Nullable Writing writing;
     private volatile boolean closed;
+
+    /** The offset after the latest change that this server stored, or found as it began to write. */
+    private volatile long storedUpTo;
+
+    /** What lies before this offset shows on every server that answers calls. */
+    private final AtomicLong announcedUpTo = new AtomicLong();
 
     /** Guarded by the lock. */
     private Attempt attempt = new Attempt(false, 0);
@@ -98,7 +105,11 @@ final class Changes implements AutoCloseable {
     /** Takes or gives up the transactional id, as the group says. Taking it settles a transaction that holds up all readers. */
     void followGroup() {
         if (others.get().writerTerm().isPresent() ? !isWriter() : writing != null) {
-            locked(() -> begin(others.get().writerTerm()));
+            try {
+                locked(() -> begin(others.get().writerTerm()));
+            } catch (WriteRefused refused) {
+                throw unavailable(refused);
+            }
         }
     }
 
@@ -112,21 +123,22 @@ final class Changes implements AutoCloseable {
                     key, entry.map(put -> EntryFormat.write(put, replaced)).orElse(ByteString.EMPTY));
         });
         change.fence().map(Fence::generation).ifPresent(request::setFence);
-        long after;
         if (attempt.isWriter) {
-            after = store(request.build());
+            store(request.build());
         } else {
             request.setReadAt(attempt.readAt)
                     .addAllReads(Sets.union(attempt.reads, change.writes().keySet()));
-            after = forward(WriteRequest.newBuilder().setChange(request).build());
+            long after = forward(WriteRequest.newBuilder().setChange(request).build());
+            replica.readTo(after);
             attempt.readAt = after;
+            storedUpTo = after;
         }
         attempt.hasCommitted = true;
-        if (!attempt.isWriter || !others.get().isAlone()) {
-            // Kafka shows a transaction only once it has written the marker that follows it.
-            replica.readTo(after + 1);
-            others.get().announce(after);
-        }
+    }
+
+    /** Returns once every server shows all that this one has stored, or else has stopped trusting its copy. */
+    void announce() {
+        announce(storedUpTo);
     }
 
     /** Runs the job here if this server is the writer, and otherwise has the writer run it. */
@@ -170,19 +182,35 @@ final class Changes implements AutoCloseable {
     private OptionalLong requireWriterTerm() {
         OptionalLong term = others.get().writerTerm();
         if (term.isEmpty()) {
-            throw new WriteRefused("The catalogue's writer is changing.");
+            throw writerChanging();
         }
         return term;
     }
 
+    /** The work's commits are announced after the lock is given up, so that a silent server delays each change only once. */
     private <T> T locked(Supplier<T> work) {
         if (!Uninterruptibles.tryLockUninterruptibly(lock, KafkaSettings.PATIENCE)) {
             throw ApiException.unavailable("Earlier changes are still waiting for Kafka. Try again.");
         }
+        T result;
+        long toAnnounce;
         try {
-            return work.get();
+            attempt = new Attempt(false, 0);
+            result = work.get();
+            toAnnounce = attempt.hasCommitted ? storedUpTo : 0;
         } finally {
             lock.unlock();
+        }
+        announce(toAnnounce);
+        return result;
+    }
+
+    private void announce(long offset) {
+        if (offset > announcedUpTo.get() && !others.get().isAlone()) {
+            // Kafka shows a transaction only once it has written the marker that follows it.
+            replica.readTo(offset + 1);
+            others.get().announce(offset);
+            announcedUpTo.accumulateAndGet(offset, Math::max);
         }
     }
 
@@ -231,7 +259,14 @@ final class Changes implements AutoCloseable {
     private void beginTerm(long term) {
         CatalogLog log = new CatalogLog(settings);
         try {
-            replica.readTo(log.takeOver());
+            long end = log.takeOver();
+            // A server that froze before the takeover has just fenced its successor, which trusts its copy without
+            // reading.
+            if (term != BEFORE_THE_GROUP && !others.get().writerTerm().equals(OptionalLong.of(term))) {
+                throw writerChanging();
+            }
+            replica.readTo(end);
+            storedUpTo = end;
             writing = new Writing(log, term);
         } catch (RuntimeException e) {
             log.close();
@@ -263,7 +298,9 @@ final class Changes implements AutoCloseable {
             throw ApiException.unavailable("An earlier write to the catalogue failed. Try again.");
         }
         try {
-            return replica.write(now.log(), change);
+            long after = replica.write(now.log(), change);
+            storedUpTo = after;
+            return after;
         } catch (RuntimeException e) {
             // The next term settles the transaction, and reads whether it was stored.
             endTerm();
@@ -279,6 +316,10 @@ final class Changes implements AutoCloseable {
             throw new WriteRefused(response.getRefusal());
         }
         return response.getPosition();
+    }
+
+    private static WriteRefused writerChanging() {
+        return new WriteRefused("The catalogue's writer is changing.");
     }
 
     private static ApiException unavailable(WriteRefused refused) {

@@ -1,6 +1,5 @@
 package dev.sluice.server.cluster;
 
-import com.google.protobuf.Empty;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.OtherServers;
@@ -67,16 +66,14 @@ final class CatalogPeers implements OtherServers {
         }
     }
 
-    /** A server that takes no connection has most likely died, and otherwise finds the change in Kafka within a moment. */
+    /** One that fails the call may be alive behind a broken network, so it is given the time to notice that it is behind. */
     @Override
     public void announce(long offset) {
         var request = CatchUpRequest.newBuilder().setOffset(offset).build();
         CompletableFuture<?>[] answers = roster().staying()
                 .map(peer -> peer.link()
                         .ask(PeersGrpc.getCatchUpMethod(), request, KafkaSettings.PATIENCE)
-                        .exceptionallyCompose(failure -> Link.neverArrived(failure)
-                                ? CompletableFuture.completedFuture(Empty.getDefaultInstance())
-                                : new CompletableFuture<>()))
+                        .exceptionallyCompose(failure -> new CompletableFuture<>()))
                 .toArray(CompletableFuture<?>[]::new);
         Failures.await(CompletableFuture.allOf(answers)
                 .completeOnTimeout(null, Catalog.FRESH.toMillis(), TimeUnit.MILLISECONDS));

@@ -58,10 +58,12 @@ final class ClusterSetup {
         for (int tries = 1; stored().isEmpty(); tries++) {
             try {
                 catalog.changeFirst(change -> create(change, partitions));
-            } catch (ApiException e) {
-                if (tries == TRIES) {
+            } catch (ApiException | KafkaException e) {
+                if (tries == TRIES || Throwables.getRootCause(e) instanceof AuthorizationException) {
                     throw e;
                 }
+                // Kafka has more than one error for a producer that is fenced in the middle of a request.
+                Failures.await(catalog.readToEnd());
             }
         }
         ClusterEntry cluster = stored().orElseThrow();

@@ -17,6 +17,7 @@ import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.AuthorizationException;
+import org.apache.kafka.common.errors.InvalidPidMappingException;
 import org.apache.kafka.common.errors.InvalidProducerEpochException;
 import org.apache.kafka.common.errors.ProducerFencedException;
 
@@ -44,11 +45,12 @@ public final class FencedWriter implements AutoCloseable {
                         "max.block.ms", KafkaSettings.PATIENCE.toMillis()));
     }
 
-    /** Whether the failure says that another writer has taken over, or that a group's generation is over. */
+    /** Whether the failure says that another writer has taken over, that the id has expired, or that a group's generation is over. */
     public static boolean isFenced(KafkaException failure) {
         Throwable cause = Throwables.getRootCause(failure);
         return cause instanceof ProducerFencedException
                 || cause instanceof InvalidProducerEpochException
+                || cause instanceof InvalidPidMappingException
                 || cause instanceof CommitFailedException;
     }
 
