@@ -19,12 +19,10 @@ import com.google.pubsub.v1.ReceivedMessage;
 import com.google.pubsub.v1.Topic;
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.server.kafka.Messages;
-import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import org.apache.kafka.clients.admin.GroupListing;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
@@ -118,9 +116,7 @@ class BridgeTest {
         pubsub.seek(subscription, Timestamps.EPOCH);
         Awaiting.until(() -> StockKafka.committed(kafka, group) == 0);
         pubsub.delete(subscription);
-        Collection<GroupListing> groups =
-                StockKafka.admin(kafka, admin -> admin.listGroups().all());
-        assertThat(groups).map(GroupListing::groupId).doesNotContain(group);
+        Awaiting.until(() -> !StockKafka.groups(kafka).contains(group));
     }
 
     @Test

@@ -69,7 +69,10 @@ class CommitStoreTest {
             subscriptions = OneNamePerShard.names().stream()
                     .map(name -> subscribe(server, name))
                     .toList();
-            subscriptions.forEach(subscription -> commitToGroup(subscription, old));
+        }
+        subscriptions.forEach(subscription -> commitToGroup(subscription, old));
+
+        try (SluiceServer server = start("one")) {
             assertThat(subscriptions.stream()
                             .map(server.assembly().servers()::open)
                             .toList())
@@ -79,6 +82,30 @@ class CommitStoreTest {
         commitToGroup(subscriptions.get(0), Map.of(SECOND, new OffsetAndMetadata(99, "reset by hand")));
         try (SluiceServer server = start("two")) {
             assertThat(open(server, subscriptions.get(0)).committed()).isEqualTo(old);
+        }
+    }
+
+    @Test
+    void theGroupOfAnIdleSubscriptionIsMadeAgainAndGoesWhenItIsDetached() {
+        var start = Map.of(FIRST, new OffsetAndMetadata(0), SECOND, new OffsetAndMetadata(0));
+        SubscriptionEntry subscription;
+        try (SluiceServer server = start("one")) {
+            subscription = subscribe(server, Pubsub.newName("subscriptions"));
+            Awaiting.until(() -> mirrored(subscription).equals(start));
+        }
+        // Kafka does the same to a group that has been idle for a week.
+        StockKafka.admin(
+                kafka,
+                admin -> admin.deleteConsumerGroups(List.of(subscription.group()))
+                        .all());
+
+        try (SluiceServer server = start("two");
+                Pubsub pubsub = new Pubsub(server.endpoint())) {
+            server.assembly().servers().sweepCommits();
+            Awaiting.until(() -> mirrored(subscription).equals(start));
+
+            pubsub.detach(subscription.name());
+            Awaiting.until(() -> !StockKafka.groups(kafka).contains(subscription.group()));
         }
     }
 

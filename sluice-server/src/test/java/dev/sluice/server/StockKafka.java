@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import org.apache.kafka.clients.admin.Admin;
@@ -63,13 +64,23 @@ final class StockKafka {
         Awaiting.until(() -> setting(kafka, topic, name).equals(value));
     }
 
-    /** The consumer group of a subscription in the home project. */
+    /** Waits for the consumer group of a subscription in the home project. */
     static String group(EmbeddedKafka kafka, String subscription) {
+        String prefix = "sluice.local." + Pubsub.idOf(subscription) + ".";
+        return Awaiting.patiently()
+                .pollInterval(Duration.ofMillis(200))
+                .until(
+                        () -> groups(kafka).stream()
+                                .filter(group -> group.startsWith(prefix))
+                                .findFirst(),
+                        Optional::isPresent)
+                .orElseThrow();
+    }
+
+    static List<String> groups(EmbeddedKafka kafka) {
         return admin(kafka, admin -> admin.listGroups().all()).stream()
                 .map(GroupListing::groupId)
-                .filter(group -> group.startsWith("sluice.local." + Pubsub.idOf(subscription) + "."))
-                .findFirst()
-                .orElseThrow();
+                .toList();
     }
 
     static long committed(EmbeddedKafka kafka, String group) {

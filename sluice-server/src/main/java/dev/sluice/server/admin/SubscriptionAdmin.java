@@ -28,6 +28,7 @@ import dev.sluice.server.catalog.TopicEntry;
 import dev.sluice.server.kafka.SubscriptionGroups;
 import dev.sluice.server.subscriber.SubscriberFactory;
 import dev.sluice.server.subscriber.SubscriberRegistry;
+import dev.sluice.server.subscriber.Ownership;
 import dev.sluice.server.topic.TopicDirectory;
 import dev.sluice.spi.KafkaAdmin;
 import java.time.Clock;
@@ -50,6 +51,7 @@ public final class SubscriptionAdmin {
     private final Logs logs;
     private final SubscriberFactory subscribers;
     private final SubscriberRegistry feeds;
+    private final Ownership ownership;
     private final Clock clock;
     private final Arrivals arrivals;
 
@@ -60,6 +62,7 @@ public final class SubscriptionAdmin {
         this.logs = parts.logs();
         this.subscribers = parts.subscribers();
         this.feeds = parts.feeds();
+        this.ownership = parts.ownership();
         this.clock = parts.clock();
         this.arrivals = new Arrivals(catalog, MOST_SUBSCRIPTIONS);
     }
@@ -93,6 +96,8 @@ public final class SubscriptionAdmin {
             }
             logs.keep(created.source().log(), created.retention());
         });
+        // The first pull then finds the commits ready, and Kafka's tools show the lag even if none comes.
+        var unused = ownership.open(created);
         feeds.follow(name);
         return view(created);
     }
@@ -157,7 +162,7 @@ public final class SubscriptionAdmin {
     private SubscriptionEntry atEnd(Subscription settings, Source source) {
         dev.sluice.Snapshot end = LogRequests.end(admin, source.log());
         Instant now = clock.instant();
-        SubscriptionEntry subscription = new SubscriptionEntry(
+        return new SubscriptionEntry(
                 settings,
                 ThreadLocalRandom.current().nextInt(),
                 source,
@@ -165,8 +170,6 @@ public final class SubscriptionAdmin {
                 Map.of(),
                 new StoredPosition(1, end, now, Instant.EPOCH),
                 now);
-        SubscriptionGroups.showOffsets(admin, subscription.group(), end.offsets());
-        return subscription;
     }
 
     private SubscriptionEntry update(ResourceName name, UnaryOperator<Subscription.Builder> edit) {
@@ -181,7 +184,7 @@ public final class SubscriptionAdmin {
             SubscriptionEntry after = before.withSettings(settings).usedAt(clock.instant());
             logs.keep(after.source().log(), after.retention());
             catalog.commit(new Change().put(after));
-            logs.release(after.source().log());
+            logs.releaseUnlessNeeded(after.source().log());
             return after;
         });
         feeds.follow(name);
@@ -194,10 +197,10 @@ public final class SubscriptionAdmin {
                 () -> catalog.exclusively(() -> {
                     SubscriptionEntry subscription = catalog.require(Kind.SUBSCRIPTION, name);
                     catalog.change(change -> write.accept(change, subscription));
-                    logs.release(subscription.source().log());
+                    logs.releaseUnlessNeeded(subscription.source().log());
                     return subscription;
                 }));
-        SubscriptionGroups.deleteGroup(admin, dropped.group());
+        ownership.drop(dropped);
     }
 
     private Subscription view(SubscriptionEntry subscription) {

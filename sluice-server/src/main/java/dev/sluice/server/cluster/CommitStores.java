@@ -1,5 +1,6 @@
 package dev.sluice.server.cluster;
 
+import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.sluice.server.api.Futures;
@@ -13,7 +14,6 @@ import dev.sluice.spi.CommitStore;
 import dev.sluice.spi.KafkaAdmin;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -24,13 +24,12 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.TopicPartition;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * The commits of the subscriptions in this server's shards. Thread-safe. A shard is fenced and read when it is first needed, so
- * one that is not in use has no producer.
- */
+/** The commits of the subscriptions in this server's shards. Thread-safe. */
 final class CommitStores implements AutoCloseable {
     /** How often to {@link #tend}. */
     static final Duration INTERVAL = Duration.ofMillis(250);
@@ -50,8 +49,39 @@ final class CommitStores implements AutoCloseable {
             .setDaemon(true)
             .build());
 
-    /** @param opened the subscriptions that have been opened in this term, or are being, by group */
-    private record Shard(ShardStore store, Map<String, CompletableFuture<CommitStore>> opened) {}
+    /** A subscription that has been opened in a term, or is being. */
+    private record Opened(SubscriptionEntry subscription, CompletableFuture<CommitStore> store) {}
+
+    /** One term's commits, and its opened subscriptions by group. */
+    private static final class Shard implements GroupMirror.Source {
+        final ShardStore store;
+        final Map<String, Opened> opened = new ConcurrentHashMap<>();
+
+        Shard(ShardStore store) {
+            this.store = store;
+        }
+
+        /** A partition that has no commit shows where the subscription began. */
+        @Override
+        public Map<TopicPartition, OffsetAndMetadata> toShow(String group) {
+            Opened known = opened.get(group);
+            Map<TopicPartition, OffsetAndMetadata> shown = new HashMap<>();
+            // Until it is open, the group may hold the only copy of its commits.
+            if (known != null
+                    && known.store().isDone()
+                    && !known.store().isCompletedExceptionally()
+                    && !known.subscription().settings().getDetached()
+                    && !store.isFenced()) {
+                known.subscription()
+                        .position()
+                        .unacked()
+                        .offsets()
+                        .forEach((partition, offset) -> shown.put(partition, new OffsetAndMetadata(offset)));
+                shown.putAll(store.committed(group));
+            }
+            return shown;
+        }
+    }
 
     CommitStores(Catalog catalog, KafkaAdmin admin, KafkaSettings kafka, Supplier<Membership> membership) {
         this.catalog = catalog;
@@ -63,29 +93,57 @@ final class CommitStores implements AutoCloseable {
         catalog.watch(this::removeDeleted);
     }
 
-    CompletableFuture<CommitStore> open(Term term, String group) {
-        Shard shard = shard(term);
-        CompletableFuture<CommitStore> mine = new CompletableFuture<>();
-        CompletableFuture<CommitStore> earlier = shard.opened().putIfAbsent(group, mine);
-        if (earlier != null) {
-            return earlier.copy();
+    /** Fences and reads shards before they are needed: those that have subscriptions at once, and the others in turn. */
+    void load(List<Term> terms) {
+        Set<Integer> inUse = catalog.all(Kind.SUBSCRIPTION)
+                .map(subscription -> membership.get().shardOf(subscription.name()))
+                .collect(Collectors.toSet());
+        List<CompletableFuture<Void>> first = terms.stream()
+                .filter(term -> inUse.contains(term.shard()))
+                .map(term -> shard(term).store.load())
+                .toList();
+        // After a failure, the rest load when they are first needed.
+        CompletableFuture<Void> last = CompletableFuture.allOf(first.toArray(CompletableFuture<?>[]::new));
+        for (Term term : terms) {
+            last = last.thenCompose(loaded -> shard(term).store.load());
         }
-        ShardStore store = shard.store();
+    }
+
+    CompletableFuture<CommitStore> open(Term term, SubscriptionEntry subscription) {
+        Shard shard = shard(term);
+        String group = subscription.group();
+        Opened mine = new Opened(subscription, new CompletableFuture<>());
+        Opened earlier = shard.opened.putIfAbsent(group, mine);
+        if (earlier != null) {
+            return earlier.store().copy();
+        }
+        CompletableFuture<Void> loading = shard.store.load();
+        CompletableFuture<Map<TopicPartition, OffsetAndMetadata>> inGroup =
+                loading.thenCompose(loaded -> lookups.committed(group));
         Futures.whenDone(
-                store.load().thenCompose(loaded -> importIfNew(store, group)),
+                loading.thenCompose(loaded -> importIfNew(shard.store, group, inGroup)),
                 Runnable::run,
-                ready -> mine.complete(store.of(group)),
+                ready -> {
+                    mine.store().complete(shard.store.of(group));
+                    mirrorUnlessShown(shard, group, inGroup);
+                },
                 failure -> {
-                    shard.opened().remove(group, mine);
-                    mine.completeExceptionally(Failures.unwrap(failure));
+                    shard.opened.remove(group, mine);
+                    mine.store().completeExceptionally(Failures.unwrap(failure));
                 });
-        return mine.copy();
+        return mine.store().copy();
+    }
+
+    /** Removes the commits and the group of a subscription that is deleted or detached. */
+    void drop(SubscriptionEntry subscription) {
+        Membership member = membership.get();
+        member.term(member.shardOf(subscription.name())).ifPresent(term -> remove(shard(term), subscription.group()));
     }
 
     /** Stores what has been committed, and refuses more. Blocks for a few seconds at most. */
     void drain(List<Term> terms) {
         CompletableFuture<?>[] drained =
-                terms.stream().map(term -> shard(term).store().drain()).toArray(CompletableFuture<?>[]::new);
+                terms.stream().map(term -> shard(term).store.drain()).toArray(CompletableFuture<?>[]::new);
         CompletableFuture.allOf(drained)
                 .completeOnTimeout(null, DRAIN_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
                 .join();
@@ -94,8 +152,8 @@ final class CommitStores implements AutoCloseable {
     void tend() {
         shards.forEach((term, shard) -> {
             boolean ended = term.is(Term.Phase.ENDED);
-            shard.store().tend();
-            mirror.note(shard.store(), shard.store().takeChanged());
+            shard.store.tend();
+            mirror.note(shard, shard.store.takeChanged());
             if (ended) {
                 shards.remove(term);
             }
@@ -103,7 +161,10 @@ final class CommitStores implements AutoCloseable {
         mirror.tend();
     }
 
-    /** Removes what a crash, or a deletion while the shard had no owner, has left behind. Blocks. */
+    /**
+     * Removes what a crash, or a deletion while the shard had no owner, has left behind. It also opens every subscription, so that
+     * an idle one is imported from its group before Kafka expires that, and keeps showing its lag. Blocks.
+     */
     void sweep() {
         try {
             ShardLog.TOPIC.check(admin.settings(ShardLog.NAME));
@@ -111,28 +172,25 @@ final class CommitStores implements AutoCloseable {
             LOG.warn("Failed in checking the settings of {}: {}", ShardLog.NAME, e.getMessage());
         }
         try {
-            IdentityHashMap<Shard, Set<String>> stored = new IdentityHashMap<>();
+            Map<Shard, Set<String>> known = new HashMap<>();
             for (Term term : membership.get().terms()) {
                 Shard shard = shard(term);
-                Failures.await(shard.store().load());
-                stored.put(shard, shard.store().groups());
+                Failures.await(shard.store.load());
+                known.put(shard, Sets.union(shard.store.groups(), Set.copyOf(shard.opened.keySet())));
             }
-            // A subscription is in the catalogue before its first commit, so the catalogue is read second.
+            // A subscription is in the catalogue before it is opened, so the catalogue is read second.
             Failures.await(catalog.readToEnd());
-            Set<String> live = catalog.all(Kind.SUBSCRIPTION)
+            List<SubscriptionEntry> attached = catalog.all(Kind.SUBSCRIPTION)
                     .filter(subscription -> !subscription.settings().getDetached())
-                    .map(SubscriptionEntry::group)
-                    .collect(Collectors.toSet());
-            Map<ShardStore, Set<String>> kept = new HashMap<>();
-            stored.forEach((shard, groups) -> {
-                shard.opened().keySet().removeIf(group -> !live.contains(group) && !groups.contains(group));
-                Sets.difference(groups, live).forEach(group -> {
-                    remove(shard, group);
-                    mirror.delete(group);
-                });
-                kept.put(shard.store(), Sets.intersection(groups, live));
+                    .toList();
+            Set<String> live = attached.stream().map(SubscriptionEntry::group).collect(Collectors.toSet());
+            Map<GroupMirror.Source, Set<String>> kept = new HashMap<>();
+            known.forEach((shard, groups) -> {
+                Sets.difference(groups, live).forEach(group -> remove(shard, group));
+                kept.put(shard, Sets.intersection(groups, live));
             });
             mirror.refresh(kept);
+            attached.forEach(this::openIfOwned);
         } catch (RuntimeException e) {
             LOG.debug("Commits are swept next time", e);
         }
@@ -146,42 +204,64 @@ final class CommitStores implements AutoCloseable {
     /** Call it once every term has ended. */
     @Override
     public void close() {
-        shards.values().forEach(shard -> shard.store().tend());
+        shards.values().forEach(shard -> shard.store.tend());
         threads.shutdownNow();
     }
 
     private Shard shard(Term term) {
         return shards.computeIfAbsent(
-                term,
-                absent -> new Shard(new ShardStore(kafka, membership.get(), term, threads), new ConcurrentHashMap<>()));
+                term, absent -> new Shard(new ShardStore(kafka, membership.get(), term, threads)));
+    }
+
+    private void openIfOwned(SubscriptionEntry subscription) {
+        Membership member = membership.get();
+        member.term(member.shardOf(subscription.name()))
+                .filter(term -> term.is(Term.Phase.ACTIVE))
+                .ifPresent(term -> {
+                    var unused = open(term, subscription);
+                });
     }
 
     /** All partitions are imported at once, since the first record of a subscription says that its group no longer counts. */
-    private CompletableFuture<Void> importIfNew(ShardStore store, String group) {
+    private static CompletableFuture<Void> importIfNew(
+            ShardStore store, String group, CompletableFuture<Map<TopicPartition, OffsetAndMetadata>> inGroup) {
         if (!store.committed(group).isEmpty()) {
             return CompletableFuture.completedFuture(null);
         }
-        return lookups.checkpoints(group)
+        // A commit with no metadata only shows the lag, and says nothing about acks.
+        return inGroup.thenApply(commits ->
+                        Maps.filterValues(commits, commit -> !commit.metadata().isEmpty()))
                 .thenCompose(old -> old.isEmpty()
                         ? CompletableFuture.completedFuture(null)
                         : store.request(ShardState.Action.IMPORT, group, old));
     }
 
+    /** Look-ups share requests and copies do not, so a start copies only to the groups that are out of date. */
+    private void mirrorUnlessShown(
+            Shard shard, String group, CompletableFuture<Map<TopicPartition, OffsetAndMetadata>> inGroup) {
+        var unused = inGroup.exceptionally(failure -> Map.of()).thenAccept(shown -> {
+            if (!offsets(shown).equals(offsets(shard.toShow(group)))) {
+                mirror.note(shard, List.of(group));
+            }
+        });
+    }
+
+    private static Map<TopicPartition, Long> offsets(Map<TopicPartition, OffsetAndMetadata> commits) {
+        return Maps.transformValues(commits, OffsetAndMetadata::offset);
+    }
+
     private void removeDeleted(List<Entry> removed) {
         for (Entry entry : removed) {
             if (entry instanceof SubscriptionEntry subscription && !shards.isEmpty()) {
-                Membership member = membership.get();
-                member.term(member.shardOf(subscription.name()))
-                        .map(shards::get)
-                        .ifPresent(shard -> remove(shard, subscription.group()));
+                drop(subscription);
             }
         }
     }
 
     private void remove(Shard shard, String group) {
-        shard.opened().remove(group);
-        mirror.forget(group);
+        shard.opened.remove(group);
+        mirror.delete(group);
         // If this fails, the next sweep tries again.
-        var unused = shard.store().request(ShardState.Action.REMOVE, group, Map.of());
+        var unused = shard.store.request(ShardState.Action.REMOVE, group, Map.of());
     }
 }

@@ -5,6 +5,7 @@ import dev.sluice.spi.KafkaAdmin;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsSpec;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
@@ -23,8 +24,8 @@ final class GroupLookups {
         this.admin = admin;
     }
 
-    /** The group's commits that have metadata. The others only show the lag, and say nothing about acks. */
-    CompletableFuture<Map<TopicPartition, OffsetAndMetadata>> checkpoints(String group) {
+    /** Returns the commit of each partition that has one. */
+    CompletableFuture<Map<TopicPartition, OffsetAndMetadata>> committed(String group) {
         CompletableFuture<Map<TopicPartition, OffsetAndMetadata>> answer;
         boolean first;
         synchronized (this) {
@@ -35,8 +36,7 @@ final class GroupLookups {
         if (first) {
             askForNext();
         }
-        return answer.thenApply(commits -> Map.copyOf(Maps.filterValues(
-                commits, commit -> commit != null && !commit.metadata().isEmpty())));
+        return answer.thenApply(commits -> Map.copyOf(Maps.filterValues(commits, Objects::nonNull)));
     }
 
     private void askForNext() {

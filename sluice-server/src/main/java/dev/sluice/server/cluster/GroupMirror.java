@@ -11,6 +11,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
@@ -44,44 +45,41 @@ final class GroupMirror {
     private final KafkaAdmin admin;
     private final Map<String, Due> due = new LinkedHashMap<>();
     private final Set<String> inFlight = new HashSet<>();
-    private final Set<String> deletedInFlight = new HashSet<>();
+
     private final Set<String> failed = new HashSet<>();
     private long refreshedAt = System.nanoTime();
 
     /** Halved whenever the brokers refuse metadata that is within it, so it finds their limit without a right to ask for that. */
     private volatile int longestMetadata = 64 << 10;
 
-    private record Due(ShardStore store, long at) {}
+    /** Gives what a group is to show, at the moment of the copy. If that is nothing, the group stays as it is. */
+    interface Source {
+        Map<TopicPartition, OffsetAndMetadata> toShow(String group);
+    }
+
+    /** @param source is empty for a group that is to be deleted */
+    private record Due(Optional<Source> source, long at) {}
 
     GroupMirror(KafkaAdmin admin) {
         this.admin = admin;
     }
 
-    synchronized void note(ShardStore store, Collection<String> changed) {
-        Due soon = new Due(store, System.nanoTime() + DELAY.toNanos());
-        changed.forEach(group -> due.merge(group, soon, (earlier, later) -> new Due(store, earlier.at())));
+    synchronized void note(Source source, Collection<String> changed) {
+        Due soon = new Due(Optional.of(source), System.nanoTime() + DELAY.toNanos());
+        changed.forEach(group -> due.merge(group, soon, GroupMirror::both));
+    }
+
+    /** Deletes the group after any copy that is under way. One that stays behind does no harm, and Kafka expires it. */
+    synchronized void delete(String group) {
+        due.merge(group, new Due(Optional.empty(), System.nanoTime() + DELAY.toNanos()), GroupMirror::both);
     }
 
     /** Copies again those that failed, and all of them before Kafka would expire their offsets. To run every minute. */
-    synchronized void refresh(Map<ShardStore, Set<String>> groups) {
+    synchronized void refresh(Map<Source, Set<String>> groups) {
         boolean all = System.nanoTime() - refreshedAt > REFRESH.toNanos();
-        groups.forEach((store, own) -> note(store, all ? own : Sets.intersection(failed, own)));
+        groups.forEach((source, own) -> note(source, all ? own : Sets.intersection(failed, own)));
         failed.clear();
         refreshedAt = all ? System.nanoTime() : refreshedAt;
-    }
-
-    /** The subscription is gone, and whoever deleted it deletes its group. */
-    synchronized void forget(String group) {
-        due.remove(group);
-        if (inFlight.contains(group)) {
-            deletedInFlight.add(group);
-        }
-    }
-
-    /** A group that stays behind does no harm, and Kafka expires it. */
-    void delete(String group) {
-        var unused =
-                admin.send(client -> client.deleteConsumerGroups(List.of(group)).all());
     }
 
     void tend() {
@@ -102,14 +100,19 @@ final class GroupMirror {
     }
 
     private void copyDueBy(long time) {
-        takeDueBy(time).forEach((group, store) -> {
-            Map<TopicPartition, OffsetAndMetadata> commits = store.isFenced() ? Map.of() : store.committed(group);
-            var unused = copy(group, commits).whenComplete((done, failure) -> finish(group, failure));
+        takeDueBy(time).forEach((group, source) -> {
+            var unused = CompletableFuture.completedFuture(source)
+                    // Whatever the call throws must reach the callback, or the group would stay in flight.
+                    .thenCompose(from -> from.isPresent()
+                            ? copy(group, from.get().toShow(group))
+                            : admin.send(client ->
+                                    client.deleteConsumerGroups(List.of(group)).all()))
+                    .whenComplete((done, failure) -> finish(group, failure));
         });
     }
 
-    private synchronized Map<String, ShardStore> takeDueBy(long time) {
-        Map<String, ShardStore> taken = new LinkedHashMap<>();
+    private synchronized Map<String, Optional<Source>> takeDueBy(long time) {
+        Map<String, Optional<Source>> taken = new LinkedHashMap<>();
         for (var groups = due.entrySet().iterator(); groups.hasNext() && inFlight.size() < MOST_IN_FLIGHT; ) {
             Map.Entry<String, Due> group = groups.next();
             if (group.getValue().at() - time > 0) {
@@ -117,7 +120,7 @@ final class GroupMirror {
             }
             // One request at a time for each group, so that an older copy cannot land after a newer.
             if (inFlight.add(group.getKey())) {
-                taken.put(group.getKey(), group.getValue().store());
+                taken.put(group.getKey(), group.getValue().source());
                 groups.remove();
             }
         }
@@ -136,9 +139,8 @@ final class GroupMirror {
                 .mapToInt(commit -> commit.metadata().length())
                 .max()
                 .orElse(0);
-        return CompletableFuture.completedFuture(fitting)
-                .thenCompose(offsets -> admin.send(client ->
-                        client.alterConsumerGroupOffsets(group, offsets).all()))
+        return admin.send(client ->
+                        client.alterConsumerGroupOffsets(group, fitting).all())
                 .exceptionallyCompose(failure -> {
                     if (longest > 0 && Failures.unwrap(failure) instanceof OffsetMetadataTooLarge) {
                         longestMetadata = Math.min(longestMetadata, Integer.highestOneBit(longest - 1));
@@ -148,18 +150,15 @@ final class GroupMirror {
                 });
     }
 
-    private void finish(String group, @Nullable Throwable failure) {
-        boolean deleted;
-        synchronized (this) {
-            inFlight.remove(group);
-            deleted = deletedInFlight.remove(group);
-            if (failure != null) {
-                LOG.debug("Group {} shows its lag later", group, failure);
-                failed.add(group);
-            }
+    private synchronized void finish(String group, @Nullable Throwable failure) {
+        inFlight.remove(group);
+        if (failure != null) {
+            LOG.debug("Group {} is not up to date", group, failure);
+            failed.add(group);
         }
-        if (deleted) {
-            delete(group);
-        }
+    }
+
+    private static Due both(Due earlier, Due later) {
+        return new Due(earlier.source().isEmpty() ? earlier.source() : later.source(), earlier.at());
     }
 }

@@ -89,6 +89,7 @@ final class Handovers implements Membership.Listener, AutoCloseable {
             }
             if (tryToCatchUp(lasting.get())) {
                 terms.forEach(term -> term.advanceTo(Term.Phase.ACTIVE));
+                commits.load(terms);
                 subscribers.start();
                 return;
             }

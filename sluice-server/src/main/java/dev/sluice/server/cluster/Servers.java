@@ -207,8 +207,13 @@ public final class Servers implements Ownership, AutoCloseable {
     @Override
     public CompletableFuture<CommitStore> open(SubscriptionEntry subscription) {
         return termOf(subscription.name())
-                .map(term -> commits.open(term, subscription.group()))
+                .map(term -> commits.open(term, subscription))
                 .orElseGet(() -> CompletableFuture.failedFuture(moving()));
+    }
+
+    @Override
+    public void drop(SubscriptionEntry subscription) {
+        commits.drop(subscription);
     }
 
     @Override

@@ -33,6 +33,9 @@ public interface Ownership {
      */
     CompletableFuture<CommitStore> open(SubscriptionEntry subscription);
 
+    /** Removes the commits and the consumer group of a subscription that has been detached. Never blocks. */
+    void drop(SubscriptionEntry subscription);
+
     /** For a change that is worked out from the subscription's commits. Take the fence before reading those. */
     Fence fence(ResourceName subscription);
 
