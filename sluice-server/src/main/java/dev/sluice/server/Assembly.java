@@ -3,8 +3,9 @@ package dev.sluice.server;
 import com.google.common.base.Throwables;
 import com.google.common.net.HostAndPort;
 import dev.sluice.SluiceException;
-import dev.sluice.server.admin.Logs;
+import dev.sluice.server.admin.KafkaTopics;
 import dev.sluice.server.admin.Parts;
+import dev.sluice.server.admin.TopicAllocator;
 import dev.sluice.server.admin.Upkeep;
 import dev.sluice.server.admin.WriterJobs;
 import dev.sluice.server.catalog.Catalog;
@@ -29,6 +30,8 @@ import dev.sluice.server.subscriber.Handover;
 import dev.sluice.server.subscriber.SubscriberFactory;
 import dev.sluice.server.subscriber.SubscriberRegistry;
 import dev.sluice.server.topic.LogNames;
+import dev.sluice.server.schema.Schemas;
+import dev.sluice.server.topic.KafkaTopicNames;
 import dev.sluice.server.topic.Publishing;
 import dev.sluice.server.topic.TopicDirectory;
 import dev.sluice.server.transport.HttpFront;
@@ -77,7 +80,7 @@ final class Assembly implements AutoCloseable {
         catalog = new Catalog(admin, options.kafka());
         SharedSettings shared = Agreement.on(options);
         servers = new Servers(catalog, admin, options.kafka(), shared);
-        LogNames names = new LogNames(options.project());
+        KafkaTopicNames names = new KafkaTopicNames(options.project());
         TopicDirectory topics = new TopicDirectory(catalog, admin, names);
         Schemas schemas = new Schemas(catalog);
         Publishing publishing = new Publishing(topics, schemas, writer, workers.lookUps());
@@ -93,9 +96,20 @@ final class Assembly implements AutoCloseable {
         feeds = new SubscriberRegistry(catalog, subscribers, servers, workers.subscribers(), options.messageMemory());
         handover = new Handover(feeds);
 
-        Logs logs = new Logs(catalog, admin, writer, topics, names, options.partitions());
+        KafkaTopics logs = new KafkaTopics(catalog, admin, writer, topics);
+        TopicAllocator allocator = new TopicAllocator(catalog, admin, logs, names, options.partitions());
         parts = new Parts(
-                catalog, options.kafka(), admin, topics, schemas, logs, subscribers, feeds, servers, options.clock());
+                catalog,
+                options.kafka(),
+                admin,
+                topics,
+                schemas,
+                logs,
+                allocator,
+                subscribers,
+                feeds,
+                servers,
+                options.clock());
         catalog.watch(logs::forgetTopics);
         upkeep = new Upkeep(parts);
         monitor = new Monitor(parts, health, options.project(), workers.healthScans(), workers.letterCounts());

@@ -18,7 +18,7 @@ import com.google.protobuf.util.Durations;
 import com.google.pubsub.v1.PullRequest;
 import com.google.pubsub.v1.ReceivedMessage;
 import dev.sluice.embedded.EmbeddedKafka;
-import dev.sluice.server.admin.LogRequests;
+import dev.sluice.server.admin.KafkaTopicRequests;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Catalog;
@@ -427,7 +427,7 @@ class SeveralServersTest {
 
         String subscription = first.subscription(first.topic(name));
         first.publish(name, "kept");
-        LogRequests.delete(frozen.admin(), idOf(name), id);
+        KafkaTopicRequests.delete(frozen.admin(), idOf(name), id);
 
         first.drain(subscription, "kept");
     }

@@ -22,7 +22,8 @@ public record Parts(
         KafkaAdmin admin,
         TopicDirectory topics,
         Schemas schemas,
-        Logs logs,
+        KafkaTopics logs,
+        TopicAllocator allocator,
         SubscriberFactory subscribers,
         SubscriberRegistry feeds,
         Ownership ownership,
@@ -34,11 +35,24 @@ public record Parts(
             KafkaAdmin admin,
             TopicDirectory topics,
             Schemas schemas,
-            Logs logs,
+            KafkaTopics logs,
+            TopicAllocator allocator,
             SubscriberFactory subscribers,
             SubscriberRegistry feeds,
             Ownership ownership,
             Clock clock) {
-        this(catalog, kafka, admin, topics, schemas, logs, subscribers, feeds, ownership, clock, new LongAdder());
+        this(
+                catalog,
+                kafka,
+                admin,
+                topics,
+                schemas,
+                logs,
+                allocator,
+                subscribers,
+                feeds,
+                ownership,
+                clock,
+                new LongAdder());
     }
 }

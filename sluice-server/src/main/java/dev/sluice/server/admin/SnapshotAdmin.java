@@ -152,7 +152,7 @@ public final class SnapshotAdmin {
                 parts.subscribers().locate(subscription.source(), oldest).offsets());
     }
 
-    /** A snapshot lives until its oldest message is a week old, or is due to leave a log that is not Sluice's. */
+    /** A snapshot lives until its oldest message is a week old, or is due to leave a Kafka topic that is not Sluice's. */
     private Instant expiry(Source source, dev.sluice.Snapshot unacked) {
         Instant now = parts.clock().instant();
         Instant oldest = oldestTimestamp(unacked.offsets()).orElse(now);

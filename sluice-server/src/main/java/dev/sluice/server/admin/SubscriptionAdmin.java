@@ -48,23 +48,23 @@ public final class SubscriptionAdmin {
     private final Catalog catalog;
     private final KafkaAdmin admin;
     private final TopicDirectory topics;
-    private final Logs logs;
+    private final KafkaTopics kafkaTopics;
     private final SubscriberFactory subscribers;
     private final SubscriberRegistry feeds;
     private final Ownership ownership;
     private final Clock clock;
-    private final Arrivals arrivals;
+    private final CreateBatcher creates;
 
     public SubscriptionAdmin(Parts parts) {
         this.catalog = parts.catalog();
         this.admin = parts.admin();
         this.topics = parts.topics();
-        this.logs = parts.logs();
+        this.kafkaTopics = parts.logs();
         this.subscribers = parts.subscribers();
         this.feeds = parts.feeds();
         this.ownership = parts.ownership();
         this.clock = parts.clock();
-        this.arrivals = new Arrivals(catalog, MOST_SUBSCRIPTIONS);
+        this.creates = new CreateBatcher(catalog, MOST_SUBSCRIPTIONS);
     }
 
     public Subscription create(Subscription request) {
@@ -84,7 +84,7 @@ public final class SubscriptionAdmin {
         Subscription settings = complete(named, none, topic.limits().retention());
         SubscriptionRules.deadLetterTopic(settings).ifPresent(topics::require);
         SubscriptionEntry created = atEnd(settings, topic.source());
-        arrivals.store(created, () -> {
+        creates.store(created, () -> {
             Listing.checkVacant(catalog, Kind.SUBSCRIPTION, name, MOST_SUBSCRIPTIONS);
             feeds.requireRoomForOneMore();
             if (catalog.count(Kind.SUBSCRIPTION) >= MOST_SUBSCRIPTIONS) {
@@ -94,7 +94,7 @@ public final class SubscriptionAdmin {
             if (!topics.require(topicName).source().equals(topic.source())) {
                 throw ApiException.unavailable("The topic was replaced meanwhile. Try again.");
             }
-            logs.keep(created.source().log(), created.retention());
+            kafkaTopics.keep(created.source().log(), created.retention());
         });
         // The first pull then finds the commits ready, and Kafka's tools show the lag even if none comes.
         var unused = ownership.open(created);
@@ -160,7 +160,7 @@ public final class SubscriptionAdmin {
     }
 
     private SubscriptionEntry atEnd(Subscription settings, Source source) {
-        dev.sluice.Snapshot end = LogRequests.end(admin, source.log());
+        dev.sluice.Snapshot end = KafkaTopicRequests.end(admin, source.log());
         Instant now = clock.instant();
         return new SubscriptionEntry(
                 settings,
@@ -182,9 +182,9 @@ public final class SubscriptionAdmin {
                             .equals(Optional.of(topic)))
                     .ifPresent(topics::require);
             SubscriptionEntry after = before.withSettings(settings).usedAt(clock.instant());
-            logs.keep(after.source().log(), after.retention());
+            kafkaTopics.keep(after.source().log(), after.retention());
             catalog.commit(new Change().put(after));
-            logs.releaseUnlessNeeded(after.source().log());
+            kafkaTopics.releaseUnlessNeeded(after.source().log());
             return after;
         });
         feeds.follow(name);
@@ -197,7 +197,7 @@ public final class SubscriptionAdmin {
                 () -> catalog.exclusively(() -> {
                     SubscriptionEntry subscription = catalog.require(Kind.SUBSCRIPTION, name);
                     catalog.change(change -> write.accept(change, subscription));
-                    logs.releaseUnlessNeeded(subscription.source().log());
+                    kafkaTopics.releaseUnlessNeeded(subscription.source().log());
                     return subscription;
                 }));
         ownership.drop(dropped);

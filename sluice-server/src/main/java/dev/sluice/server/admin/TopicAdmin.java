@@ -38,14 +38,16 @@ public final class TopicAdmin {
 
     private final Catalog catalog;
     private final TopicDirectory topics;
-    private final Logs logs;
+    private final KafkaTopics kafkaTopics;
+    private final TopicAllocator allocator;
     private final SubscriberRegistry feeds;
     private final Schemas schemas;
 
     public TopicAdmin(Parts parts) {
         this.catalog = parts.catalog();
         this.topics = parts.topics();
-        this.logs = parts.logs();
+        this.kafkaTopics = parts.logs();
+        this.allocator = parts.allocator();
         this.feeds = parts.feeds();
         this.schemas = parts.schemas();
     }
@@ -54,7 +56,7 @@ public final class TopicAdmin {
         ResourceName name = ResourceName.topic("name", request.getName());
         Topic settings = TopicRules.complete(request, Fields.LONGEST_RETENTION);
         catalog.atWriter(WriteRequest.newBuilder().setCreateTopic(settings), () -> store(settings));
-        tellDeadLetterers(name);
+        updateDeadLetterSources(name);
         return settings;
     }
 
@@ -62,7 +64,7 @@ public final class TopicAdmin {
     void store(Topic settings) {
         ResourceName name = ResourceName.topic("name", settings.getName());
         catalog.change(change -> {
-            logs.finishCreating(name);
+            allocator.finishCreating(name);
             if (topics.find(name).isPresent()) {
                 throw ApiException.alreadyExists(name);
             }
@@ -71,7 +73,7 @@ public final class TopicAdmin {
             // Somebody may have deleted a Kafka topic of this name from under its subscriptions.
             orphan(name, change);
             change.put(new TopicEntry(
-                    settings, logs.open(name, Fields.toJava(settings.getMessageRetentionDuration()), change)));
+                    settings, allocator.allocate(name, Fields.toJava(settings.getMessageRetentionDuration()), change)));
         });
     }
 
@@ -90,9 +92,9 @@ public final class TopicAdmin {
             TopicEntry changed = new TopicEntry(
                     TopicRules.complete(merged.build(), topic.limits().retention()), topic.source());
             schemas.checkSettings(changed.settings(), topic.entry().settings());
-            logs.keep(topic.source().log(), changed.retention());
+            kafkaTopics.keep(topic.source().log(), changed.retention());
             catalog.commit(new Change().put(changed));
-            logs.releaseUnlessNeeded(topic.source().log());
+            kafkaTopics.releaseUnlessNeeded(topic.source().log());
             return changed.settings();
         });
     }
@@ -102,25 +104,25 @@ public final class TopicAdmin {
         topics.known(name)
                 .map(TopicDirectory.Found::source)
                 .filter(Source::owned)
-                .ifPresent(logs::prepareDeletion);
+                .ifPresent(kafkaTopics::prepareDeletion);
         catalog.atWriter(WriteRequest.newBuilder().setDeleteTopic(name.toString()), () -> remove(name));
-        tellDeadLetterers(name);
+        updateDeadLetterSources(name);
         return Empty.getDefaultInstance();
     }
 
     /** For the catalogue's writer. */
     void remove(ResourceName name) {
         TopicEntry topic = topics.require(name).entry();
-        String log = topic.source().log();
+        String kafkaTopic = topic.source().log();
         if (!topic.source().owned()) {
-            throw ApiException.precondition("Sluice did not create the Kafka topic " + log
+            throw ApiException.precondition("Sluice did not create the Kafka topic " + kafkaTopic
                     + ", so it will not delete it. Use Kafka's own tools.");
         }
         catalog.change(change -> {
             orphan(name, change.remove(topic));
-            logs.doomIfUnread(log, change);
+            kafkaTopics.doomIfUnread(kafkaTopic, change);
         });
-        logs.release(log);
+        kafkaTopics.release(kafkaTopic);
     }
 
     public ListTopicsResponse list(ListTopicsRequest request) {
@@ -159,7 +161,7 @@ public final class TopicAdmin {
     }
 
     /** Subscribers move messages to a dead-letter topic only while it exists. */
-    private void tellDeadLetterers(ResourceName topic) {
+    private void updateDeadLetterSources(ResourceName topic) {
         feeds.active().stream()
                 .filter(active -> active.settings()
                         .getDeadLetterPolicy()

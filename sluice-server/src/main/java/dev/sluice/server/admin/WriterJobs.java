@@ -9,11 +9,11 @@ import java.util.function.Consumer;
 /** Does, as the catalogue's writer, the jobs that other servers send because they change Kafka's topics. Blocks. */
 public final class WriterJobs implements Consumer<WriteRequest> {
     private final TopicAdmin topics;
-    private final Logs logs;
+    private final KafkaTopics kafkaTopics;
 
     public WriterJobs(Parts parts) {
         this.topics = new TopicAdmin(parts);
-        this.logs = parts.logs();
+        this.kafkaTopics = parts.logs();
     }
 
     @Override
@@ -22,10 +22,10 @@ public final class WriterJobs implements Consumer<WriteRequest> {
             case CREATE_TOPIC -> topics.store(job.getCreateTopic());
             case DELETE_TOPIC -> topics.remove(ResourceName.topic("topic", job.getDeleteTopic()));
             case KEEP_LOG ->
-                logs.keep(
+                kafkaTopics.keep(
                         job.getKeepLog().getLog(),
                         Duration.ofMillis(job.getKeepLog().getRetentionMillis()));
-            case RELEASE_LOG -> logs.release(job.getReleaseLog());
+            case RELEASE_LOG -> kafkaTopics.release(job.getReleaseLog());
             default ->
                 throw ApiException.unavailable(
                         "The server that writes the catalogue is of an earlier release. Try again after the upgrade.");

@@ -75,7 +75,7 @@ public final class Publishing {
                 .thenApply(Publishing::response);
     }
 
-    /** Publishes a record that came from another log, as it is. To keep a key's order, wait for each before the next. */
+    /** Publishes a record that came from another Kafka topic, as it is. To keep a key's order, wait for each before the next. */
     public CompletableFuture<?> forward(ResourceName name, byte @Nullable [] key, LogWriter.Payload payload) {
         long bytes = payload.value() == null ? 0 : payload.value().length;
         return withTopic(

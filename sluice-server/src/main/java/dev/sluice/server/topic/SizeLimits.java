@@ -11,7 +11,7 @@ import java.util.function.Function;
 import java.util.function.LongSupplier;
 
 /**
- * The largest record that each log of Sluice's own takes. The cluster may have allowed less than was asked for, and an operator
+ * The largest record that each Kafka topic of Sluice's own takes. The cluster may have allowed less than was asked for, and an operator
  * may change it. Thread-safe.
  */
 final class SizeLimits {
@@ -29,7 +29,7 @@ final class SizeLimits {
         this.nanoTime = nanoTime;
     }
 
-    /** Until Kafka has told, it is what Sluice asks for when it makes a log. */
+    /** Until Kafka has told, it is what Sluice asks for when it makes a Kafka topic. */
     int of(Source source) {
         Limit known = limits.getIfPresent(source);
         return known == null ? KafkaSettings.MAX_RECORD_BYTES : known.bytes();

@@ -27,37 +27,39 @@ public final class TopicDirectory {
 
     private final Catalog catalog;
     private final KafkaAdmin admin;
-    private final LogNames names;
-    private final Cache<String, LogLimits> foreignLogs =
+    private final KafkaTopicNames names;
+    private final Cache<String, LogLimits> foreignTopics =
             CacheBuilder.newBuilder().expireAfterWrite(Duration.ofSeconds(10)).build();
 
     private final SizeLimits sizeLimits;
 
-    /** A topic that exists, and what its log allows. */
+    /** A topic that exists, and what its Kafka topic allows. */
     public record Found(TopicEntry entry, LogLimits limits) {
         public Source source() {
             return entry.source();
         }
     }
 
-    public TopicDirectory(Catalog catalog, KafkaAdmin admin, LogNames names) {
+    public TopicDirectory(Catalog catalog, KafkaAdmin admin, KafkaTopicNames names) {
         this.catalog = catalog;
         this.admin = admin;
         this.names = names;
         this.sizeLimits = new SizeLimits(
-                log -> admin.requestSettings(log).thenApply(KafkaAdmin::maxMessageBytes), System::nanoTime);
+                kafkaTopic -> admin.requestSettings(kafkaTopic).thenApply(KafkaAdmin::maxMessageBytes),
+                System::nanoTime);
     }
 
     /** Never blocks. Empty means that only {@link #find} can tell. */
     public Optional<Found> known(ResourceName name) {
-        return find(name, log -> Optional.ofNullable(foreignLogs.getIfPresent(log)));
+        return find(name, kafkaTopic -> Optional.ofNullable(foreignTopics.getIfPresent(kafkaTopic)));
     }
 
     /** May ask Kafka. */
     public Optional<Found> find(ResourceName name) {
-        return find(name, log -> {
-            Optional<LogLimits> limits = LogLimits.find(admin, log);
-            limits.ifPresentOrElse(found -> foreignLogs.put(log, found), () -> foreignLogs.invalidate(log));
+        return find(name, kafkaTopic -> {
+            Optional<LogLimits> limits = LogLimits.find(admin, kafkaTopic);
+            limits.ifPresentOrElse(
+                    found -> foreignTopics.put(kafkaTopic, found), () -> foreignTopics.invalidate(kafkaTopic));
             return limits;
         });
     }
@@ -66,12 +68,12 @@ public final class TopicDirectory {
         return find(name).orElseThrow(() -> ApiException.notFound(name));
     }
 
-    /** As {@link #known}, but empty until the size limit of a log of Sluice's own has been read back. */
+    /** As {@link #known}, but empty until the size limit of a Kafka topic of Sluice's own has been read back. */
     Optional<Found> knownToPublish(ResourceName name) {
         return known(name).filter(found -> !found.source().owned() || sizeLimits.isKnown(found.source()));
     }
 
-    /** As {@link #require}, and it reads back the size limit of a log of Sluice's own if none is known. */
+    /** As {@link #require}, and it reads back the size limit of a Kafka topic of Sluice's own if none is known. */
     Found requireToPublish(ResourceName name) {
         Found found = require(name);
         if (!found.source().owned()) {
@@ -84,7 +86,7 @@ public final class TopicDirectory {
         return new LogLimits(OWN_LIMITS.retention(), maxRecordBytes);
     }
 
-    /** What a subscription's or a snapshot's log can keep at most. Zero if it is gone. */
+    /** What a subscription's or a snapshot's Kafka topic can keep at most. Zero if it is gone. */
     public Duration kept(Source source) {
         Optional<LogLimits> limits = source.owned() ? Optional.of(OWN_LIMITS) : LogLimits.find(admin, source.log());
         return limits.map(LogLimits::retention).orElse(Duration.ZERO);
@@ -99,9 +101,9 @@ public final class TopicDirectory {
         if (project.equals(names.homeProject())) {
             admin.topics().stream()
                     .filter(ResourceName::isId)
-                    .flatMap(log ->
-                            find(new ResourceName(project, ResourceName.TOPICS, log), any -> Optional.of(OWN_LIMITS))
-                                    .stream())
+                    .flatMap(kafkaTopic -> find(
+                            new ResourceName(project, ResourceName.TOPICS, kafkaTopic), any -> Optional.of(OWN_LIMITS))
+                            .stream())
                     .forEach(found ->
                             topics.put(found.entry().name(), found.entry().settings()));
         }
@@ -117,25 +119,24 @@ public final class TopicDirectory {
                 : catalog.readToEnd().thenApply(read -> check.get());
     }
 
-    /** For a log that was deleted, so that it is not taken for somebody else's. */
-    public void forget(String log) {
-        foreignLogs.invalidate(log);
+    /** For a Kafka topic that was deleted, so that it is not taken for somebody else's. */
+    public void forget(String kafkaTopic) {
+        foreignTopics.invalidate(kafkaTopic);
     }
 
-    private Optional<Found> find(ResourceName name, Function<String, Optional<LogLimits>> limitsOfLog) {
+    private Optional<Found> find(ResourceName name, Function<String, Optional<LogLimits>> limitsOf) {
         Optional<TopicEntry> stored = catalog.find(Kind.TOPIC, name.toString());
         if (stored.isPresent() && stored.get().source().owned()) {
             return Optional.of(
                     new Found(stored.get(), ownLimits(sizeLimits.of(stored.get().source()))));
         }
         return names.plain(name)
-                .filter(log -> catalog.find(Kind.LOG, log).isEmpty())
-                .flatMap(log -> limitsOfLog
-                        .apply(log)
-                        .map(limits -> new Found(stored.orElseGet(() -> bare(name, log)), limits)));
+                .filter(kafkaTopic -> catalog.find(Kind.LOG, kafkaTopic).isEmpty())
+                .flatMap(kafkaTopic -> limitsOf.apply(kafkaTopic)
+                        .map(limits -> new Found(stored.orElseGet(() -> bare(name, kafkaTopic)), limits)));
     }
 
-    private static TopicEntry bare(ResourceName name, String log) {
-        return new TopicEntry(Topic.newBuilder().setName(name.toString()).build(), Source.foreign(log));
+    private static TopicEntry bare(ResourceName name, String kafkaTopic) {
+        return new TopicEntry(Topic.newBuilder().setName(name.toString()).build(), Source.foreign(kafkaTopic));
     }
 }

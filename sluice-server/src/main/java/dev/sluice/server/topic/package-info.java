@@ -1,4 +1,4 @@
-/** Finds the log behind a topic name, and publishes to it. */
+/** Finds the Kafka topic behind a topic name, and publishes to it. */
 @NullMarked
 package dev.sluice.server.topic;
 

@@ -6,7 +6,7 @@ import dev.sluice.Sluice;
 import dev.sluice.Snapshot;
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.embedded.KafkaExtension;
-import dev.sluice.server.admin.LogRequests;
+import dev.sluice.server.admin.KafkaTopicRequests;
 import dev.sluice.spi.KafkaAdmin;
 import dev.sluice.spi.TopicSpec;
 import java.util.List;
@@ -34,7 +34,7 @@ class LogEndTest {
             transactional.beginTransaction();
             transactional.send(new ProducerRecord<>(log, new byte[1])).get();
 
-            Snapshot end = LogRequests.end(admin, log);
+            Snapshot end = KafkaTopicRequests.end(admin, log);
             Snapshot asTheLibraryReadsIt = Sluice.withoutGroup()
                     .kafka(kafka.bootstrapServers())
                     .topics(log)

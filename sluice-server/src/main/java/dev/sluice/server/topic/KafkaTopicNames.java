@@ -8,7 +8,7 @@ import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** Which Kafka topic a Pub/Sub topic's name stands for. */
-public record LogNames(String homeProject) {
+public record KafkaTopicNames(String homeProject) {
     private static final Pattern LEGAL = Pattern.compile("[A-Za-z0-9._-]{1,249}");
     private static final int READABLE_CHARACTERS = 150;
     private static final int HASH_DIGITS = 24;

@@ -21,11 +21,11 @@ import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.UnknownTopicIdException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
-/** The requests by which the server changes its logs in Kafka, and finds where they end. They block. */
-public final class LogRequests {
-    private LogRequests() {}
+/** The requests by which the server changes its Kafka topics, and finds where they end. They block. */
+public final class KafkaTopicRequests {
+    private KafkaTopicRequests() {}
 
-    /** Makes a log, waits until it can be used, and returns its id. */
+    /** Makes a topic, waits until it can be used, and returns its id. */
     static Uuid create(KafkaAdmin admin, TopicSpec spec) {
         Uuid id = Failures.naming(
                 "Create", spec.name(), () -> KafkaAdmin.await(admin.create(spec).topicId(spec.name())));
@@ -33,45 +33,46 @@ public final class LogRequests {
         return id;
     }
 
-    /** By id, so that a log that somebody else has made under the same name is safe. */
-    public static void delete(KafkaAdmin admin, String log, Uuid id) {
+    /** By id, so that a topic that somebody else has made under the same name is safe. */
+    public static void delete(KafkaAdmin admin, String topic, Uuid id) {
         TopicCollection ids = TopicCollection.ofTopicIds(List.of(id));
         try {
             Failures.naming(
                     "Delete",
-                    log,
+                    topic,
                     () -> admin.call(client -> client.deleteTopics(ids).all()));
         } catch (UnknownTopicIdException deletedAlready) {
             return;
         }
-        // The controller confirms before the brokers know, and until they do the log would pass for somebody else's.
+        // The controller confirms before the brokers know, and until they do the topic would pass for somebody else's.
         KafkaAdmin.awaitTrue(
-                log + " to go", KafkaSettings.PATIENCE, () -> !admin.id(log).equals(Optional.of(id)));
+                topic + " to go", KafkaSettings.PATIENCE, () -> !admin.id(topic).equals(Optional.of(id)));
     }
 
-    static void setRetention(KafkaAdmin admin, String log, Duration retention) {
+    static void setRetention(KafkaAdmin admin, String topic, Duration retention) {
         ConfigEntry entry = new ConfigEntry("retention.ms", String.valueOf(retention.toMillis()));
         Map<ConfigResource, Collection<AlterConfigOp>> change = Map.of(
-                new ConfigResource(ConfigResource.Type.TOPIC, log),
+                new ConfigResource(ConfigResource.Type.TOPIC, topic),
                 List.of(new AlterConfigOp(entry, AlterConfigOp.OpType.SET)));
         Failures.naming(
                 "AlterConfigs",
-                log,
+                topic,
                 () -> admin.call(
                         client -> client.incrementalAlterConfigs(change).all()));
     }
 
-    public static Map<TopicPartition, Long> endOffsets(KafkaAdmin admin, String log) {
-        return admin.endOffsets(describe(admin, log), IsolationLevel.READ_UNCOMMITTED);
+    public static Map<TopicPartition, Long> endOffsets(KafkaAdmin admin, String topic) {
+        return admin.endOffsets(describe(admin, topic), IsolationLevel.READ_UNCOMMITTED);
     }
 
     /** Where a new subscription starts: before any transaction that is still open, so that it misses none of that. */
-    public static Snapshot end(KafkaAdmin admin, String log) {
-        TopicDescription topic = describe(admin, log);
-        return Snapshot.at(topic.topicId(), admin.endOffsets(topic, IsolationLevel.READ_COMMITTED));
+    public static Snapshot end(KafkaAdmin admin, String topic) {
+        TopicDescription found = describe(admin, topic);
+        return Snapshot.at(found.topicId(), admin.endOffsets(found, IsolationLevel.READ_COMMITTED));
     }
 
-    private static TopicDescription describe(KafkaAdmin admin, String log) {
-        return admin.describe(log).orElseThrow(() -> new UnknownTopicOrPartitionException("There is no topic " + log));
+    private static TopicDescription describe(KafkaAdmin admin, String topic) {
+        return admin.describe(topic)
+                .orElseThrow(() -> new UnknownTopicOrPartitionException("There is no topic " + topic));
     }
 }

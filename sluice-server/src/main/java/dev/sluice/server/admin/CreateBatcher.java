@@ -14,35 +14,35 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import org.apache.kafka.common.KafkaException;
 
 /** Stores new subscriptions. Those that arrive during one commit share the next. Thread-safe, and blocks. */
-final class Arrivals {
+final class CreateBatcher {
     private final Catalog catalog;
     private final int limit;
-    private final Queue<Arrival> waiting = new ConcurrentLinkedQueue<>();
+    private final Queue<Pending> waiting = new ConcurrentLinkedQueue<>();
 
-    private record Arrival(SubscriptionEntry entry, Runnable check, CompletableFuture<Boolean> stored) {}
+    private record Pending(SubscriptionEntry entry, Runnable check, CompletableFuture<Boolean> stored) {}
 
     /** @param limit checks do not see others of their commit, so near this many subscriptions each has one of its own */
-    Arrivals(Catalog catalog, int limit) {
+    CreateBatcher(Catalog catalog, int limit) {
         this.catalog = catalog;
         this.limit = limit;
     }
 
     /** @param check runs as the catalogue's writer, and throws to refuse the subscription */
     void store(SubscriptionEntry entry, Runnable check) {
-        Arrival mine = new Arrival(entry, check, new CompletableFuture<>());
+        Pending mine = new Pending(entry, check, new CompletableFuture<>());
         waiting.add(mine);
-        Map<String, Arrival> taken = new LinkedHashMap<>();
+        Map<String, Pending> taken = new LinkedHashMap<>();
         try {
             catalog.change(change -> {
                 if (waiting.remove(mine)) {
                     taken.put(entry.name(), mine);
                     takeOthers(taken);
                 }
-                taken.values().stream().filter(Arrivals::passes).forEach(arrival -> change.put(arrival.entry()));
+                taken.values().stream().filter(CreateBatcher::passes).forEach(pending -> change.put(pending.entry()));
             });
-            taken.values().forEach(arrival -> arrival.stored().complete(true));
+            taken.values().forEach(pending -> pending.stored().complete(true));
         } catch (RuntimeException | Error e) {
-            taken.values().forEach(arrival -> arrival.stored().completeExceptionally(e));
+            taken.values().forEach(pending -> pending.stored().completeExceptionally(e));
             if (waiting.remove(mine)) {
                 throw e;
             }
@@ -50,8 +50,8 @@ final class Arrivals {
         Failures.await(mine.stored());
     }
 
-    private void takeOthers(Map<String, Arrival> taken) {
-        for (Arrival other : List.copyOf(waiting)) {
+    private void takeOthers(Map<String, Pending> taken) {
+        for (Pending other : List.copyOf(waiting)) {
             if (catalog.count(Kind.SUBSCRIPTION) + taken.size() < limit
                     && !taken.containsKey(other.entry().name())
                     && waiting.remove(other)) {
@@ -60,13 +60,13 @@ final class Arrivals {
         }
     }
 
-    private static boolean passes(Arrival arrival) {
+    private static boolean passes(Pending pending) {
         try {
-            arrival.check().run();
+            pending.check().run();
         } catch (ApiException | KafkaException refusal) {
             // Any other exception may be the catalogue's, which asks for the whole change to be decided again.
-            arrival.stored().completeExceptionally(refusal);
+            pending.stored().completeExceptionally(refusal);
         }
-        return !arrival.stored().isDone();
+        return !pending.stored().isDone();
     }
 }

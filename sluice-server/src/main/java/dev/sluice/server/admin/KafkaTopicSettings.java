@@ -8,11 +8,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** The settings of a log that Sluice creates. One of them is a mark, by which a creation that was cut short is recognised. */
-final class LogSettings {
-    private LogSettings() {}
+/** The settings of a topic that Sluice creates. One of them is a mark, by which a creation that was cut short is recognised. */
+final class KafkaTopicSettings {
+    private KafkaTopicSettings() {}
 
-    static TopicSpec spec(String log, Optional<Integer> partitions, Duration retention) {
+    static TopicSpec spec(String topic, Optional<Integer> partitions, Duration retention) {
         List<Map<String, String>> choices = marks(retention).stream()
                 .map(mark -> {
                     Map<String, String> settings = new HashMap<>();
@@ -24,7 +24,7 @@ final class LogSettings {
                     return settings;
                 })
                 .toList();
-        return new TopicSpec(log, partitions, choices, Map.of(), KafkaSettings.MAX_RECORD_BYTES);
+        return new TopicSpec(topic, partitions, choices, Map.of(), KafkaSettings.MAX_RECORD_BYTES);
     }
 
     static boolean isMarked(Map<String, String> settings, Duration retention) {
@@ -32,7 +32,7 @@ final class LogSettings {
     }
 
     /**
-     * Values that nobody else would choose. The first is of a setting that has no effect on a log that is not compacted, and
+     * Values that nobody else would choose. The first is of a setting that has no effect on a topic that is not compacted, and
      * the second is for clusters that forbid that setting.
      */
     private static List<Map.Entry<String, String>> marks(Duration retention) {
