@@ -178,7 +178,7 @@ class CommitStoreTest {
 
                 // Only its heartbeats are cut off, so it does not know that it has lost the shard, and can still reach
                 // the partition.
-                String member = memberOf("two");
+                String member = StockKafka.instanceIdOfServer(kafka, "two");
                 broker.drop(member);
                 Awaiting.until(() -> first.assembly().servers().owns(moving.name()));
                 assertThat(after.ownedUntil() - System.nanoTime()).isNegative();
@@ -203,20 +203,7 @@ class CommitStoreTest {
         return SharedServer.on(kafka).kafka(Map.of("client.id", clientId)).start();
     }
 
-    private String memberOf(String clientId) {
-        return StockKafka.admin(
-                        kafka,
-                        admin -> admin.describeConsumerGroups(List.of("sluice.servers"))
-                                .all())
-                .values()
-                .stream()
-                .flatMap(group -> group.members().stream())
-                .filter(member -> member.clientId().equals(clientId))
-                .findFirst()
-                .orElseThrow()
-                .groupInstanceId()
-                .orElseThrow();
-    }
+    
 
     private static SubscriptionEntry subscribe(SluiceServer server, String name) {
         try (Pubsub pubsub = new Pubsub(server.endpoint())) {

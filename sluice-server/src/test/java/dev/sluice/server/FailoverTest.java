@@ -1,5 +1,8 @@
 package dev.sluice.server;
 
+import com.google.protobuf.util.Timestamps;
+import io.grpc.StatusRuntimeException;
+import com.google.pubsub.v1.DeadLetterPolicy;
 import static dev.sluice.server.Refusals.assertRefused;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -65,6 +68,39 @@ class FailoverTest {
                     .ignoreExceptions()
                     .until(() -> !cutOff.publish(madeMeanwhile, "back").isEmpty());
             cutOff.drain(subscription);
+        }
+    }
+
+    @Test
+    void aServerThatDoesNotKnowThatItLostASubscriptionConfirmsNothingAboutIt() throws Exception {
+        try (FaultyKafka broker = new FaultyKafka();
+                SluiceServer successor = SharedServer.on(broker.kafka).start();
+                SluiceServer stale = SharedServer.on(broker.kafka).kafka(Map.of("client.id", "stale")).start();
+                Pubsub pubsub = new Pubsub(successor.endpoint());
+                Pubsub late = new Pubsub(stale.endpoint())) {
+            String topic = pubsub.topic();
+            String dead = pubsub.topic();
+            String name = OneNamePerShard.names().get(11);
+            pubsub.subscription(topic, s -> s.setName(name).setEnableExactlyOnceDelivery(true).setDeadLetterPolicy(DeadLetterPolicy.newBuilder().setDeadLetterTopic(dead)));
+            pubsub.publish(topic, "letter", "held");
+            List<ReceivedMessage> pulled = late.pull(name, 2);
+            Operator operator = new Operator(stale.endpoint());
+            operator.deadLetter(name, 0, 0);
+            ReceivedMessage held = pulled.get(1);
+
+            // It still reaches the catalogue and its shards, as one that has just woken from a freeze does.
+            String member = StockKafka.instanceIdOfServer(broker.kafka, "stale");
+            broker.drop(member);
+            Awaiting.until(() -> successor.assembly().servers().owns(name));
+            assertThat(stale.assembly().servers().owns(name)).isTrue();
+
+            assertThatThrownBy(() -> late.modifyDeadline(name, 600, held)).isInstanceOf(StatusRuntimeException.class);
+            assertThatThrownBy(() -> late.ack(name, held)).isInstanceOf(StatusRuntimeException.class);
+            assertRefused(Code.UNAVAILABLE, "", () -> late.snapshot(name));
+            assertRefused(Code.UNAVAILABLE, "", () -> late.seek(name, Timestamps.EPOCH));
+            assertThat(operator.send("/v1/" + name + ":redrive", "{'all': true}").statusCode()).isEqualTo(503);
+            assertThat(new Operator(successor.endpoint()).redriveAll(name).getSent()).isOne();
+            broker.pass(member);
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.sluice.server;
 
+import org.apache.kafka.clients.admin.MemberDescription;
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.server.kafka.Failures;
 import java.time.Duration;
@@ -74,6 +75,16 @@ final class StockKafka {
                                 .filter(group -> group.startsWith(prefix))
                                 .findFirst(),
                         Optional::isPresent)
+                .orElseThrow();
+    }
+
+    /** Only a server's requests about the servers' group hold this text. */
+    static String instanceIdOfServer(EmbeddedKafka kafka, String clientId) {
+        return admin(kafka, admin -> admin.describeConsumerGroups(List.of("sluice.servers")).all()).values().stream()
+                .flatMap(group -> group.members().stream())
+                .filter(member -> member.clientId().equals(clientId))
+                .findFirst()
+                .flatMap(MemberDescription::groupInstanceId)
                 .orElseThrow();
     }
 
