@@ -29,8 +29,6 @@ import dev.sluice.server.sink.table.TableProvider;
 import dev.sluice.server.subscriber.Handover;
 import dev.sluice.server.subscriber.SubscriberFactory;
 import dev.sluice.server.subscriber.SubscriberRegistry;
-import dev.sluice.server.topic.LogNames;
-import dev.sluice.server.schema.Schemas;
 import dev.sluice.server.topic.KafkaTopicNames;
 import dev.sluice.server.topic.Publishing;
 import dev.sluice.server.topic.TopicDirectory;

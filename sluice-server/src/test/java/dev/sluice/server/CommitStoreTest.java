@@ -203,8 +203,6 @@ class CommitStoreTest {
         return SharedServer.on(kafka).kafka(Map.of("client.id", clientId)).start();
     }
 
-    
-
     private static SubscriptionEntry subscribe(SluiceServer server, String name) {
         try (Pubsub pubsub = new Pubsub(server.endpoint())) {
             pubsub.subscription(TOPIC, s -> s.setName(name));

@@ -1,14 +1,13 @@
 package dev.sluice.server;
 
-import com.google.protobuf.util.Timestamps;
-import io.grpc.StatusRuntimeException;
-import com.google.pubsub.v1.DeadLetterPolicy;
 import static dev.sluice.server.Refusals.assertRefused;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.util.Durations;
+import com.google.protobuf.util.Timestamps;
+import com.google.pubsub.v1.DeadLetterPolicy;
 import com.google.pubsub.v1.ReceivedMessage;
 import com.linecorp.armeria.common.HttpResponse;
 import com.linecorp.armeria.common.ResponseHeaders;
@@ -19,6 +18,7 @@ import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.cluster.OneNamePerShard;
 import io.grpc.Status.Code;
+import io.grpc.StatusRuntimeException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
@@ -75,13 +75,19 @@ class FailoverTest {
     void aServerThatDoesNotKnowThatItLostASubscriptionConfirmsNothingAboutIt() throws Exception {
         try (FaultyKafka broker = new FaultyKafka();
                 SluiceServer successor = SharedServer.on(broker.kafka).start();
-                SluiceServer stale = SharedServer.on(broker.kafka).kafka(Map.of("client.id", "stale")).start();
+                SluiceServer stale = SharedServer.on(broker.kafka)
+                        .kafka(Map.of("client.id", "stale"))
+                        .start();
                 Pubsub pubsub = new Pubsub(successor.endpoint());
                 Pubsub late = new Pubsub(stale.endpoint())) {
             String topic = pubsub.topic();
             String dead = pubsub.topic();
             String name = OneNamePerShard.names().get(11);
-            pubsub.subscription(topic, s -> s.setName(name).setEnableExactlyOnceDelivery(true).setDeadLetterPolicy(DeadLetterPolicy.newBuilder().setDeadLetterTopic(dead)));
+            pubsub.subscription(
+                    topic,
+                    s -> s.setName(name)
+                            .setEnableExactlyOnceDelivery(true)
+                            .setDeadLetterPolicy(DeadLetterPolicy.newBuilder().setDeadLetterTopic(dead)));
             pubsub.publish(topic, "letter", "held");
             List<ReceivedMessage> pulled = late.pull(name, 2);
             Operator operator = new Operator(stale.endpoint());
@@ -98,8 +104,11 @@ class FailoverTest {
             assertThatThrownBy(() -> late.ack(name, held)).isInstanceOf(StatusRuntimeException.class);
             assertRefused(Code.UNAVAILABLE, "", () -> late.snapshot(name));
             assertRefused(Code.UNAVAILABLE, "", () -> late.seek(name, Timestamps.EPOCH));
-            assertThat(operator.send("/v1/" + name + ":redrive", "{'all': true}").statusCode()).isEqualTo(503);
-            assertThat(new Operator(successor.endpoint()).redriveAll(name).getSent()).isOne();
+            assertThat(operator.send("/v1/" + name + ":redrive", "{'all': true}")
+                            .statusCode())
+                    .isEqualTo(503);
+            assertThat(new Operator(successor.endpoint()).redriveAll(name).getSent())
+                    .isOne();
             broker.pass(member);
         }
     }

@@ -1,6 +1,5 @@
 package dev.sluice.server;
 
-import org.apache.kafka.clients.admin.MemberDescription;
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.server.kafka.Failures;
 import java.time.Duration;
@@ -15,6 +14,7 @@ import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.GroupListing;
+import org.apache.kafka.clients.admin.MemberDescription;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -80,7 +80,12 @@ final class StockKafka {
 
     /** Only a server's requests about the servers' group hold this text. */
     static String instanceIdOfServer(EmbeddedKafka kafka, String clientId) {
-        return admin(kafka, admin -> admin.describeConsumerGroups(List.of("sluice.servers")).all()).values().stream()
+        return admin(
+                        kafka,
+                        admin -> admin.describeConsumerGroups(List.of("sluice.servers"))
+                                .all())
+                .values()
+                .stream()
                 .flatMap(group -> group.members().stream())
                 .filter(member -> member.clientId().equals(clientId))
                 .findFirst()

@@ -7,6 +7,7 @@ import dev.sluice.bench.process.Task;
 import dev.sluice.embedded.EmbeddedKafka;
 import java.io.IOException;
 import java.io.Serializable;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -15,6 +16,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
+import javax.management.JMException;
+import javax.management.ObjectName;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.GroupListing;
 import org.apache.kafka.clients.admin.NewTopic;
@@ -138,6 +141,17 @@ public final class Lab implements AutoCloseable {
             total += child.receive(Long.class, PATIENCE);
         }
         return total;
+    }
+
+    /** The bytes of this topic that the broker has sent to consumers, for each byte that it was given. */
+    public double timesRead(String topic) throws Exception {
+        broker.tell(parent -> parent.send(bytes("BytesOutPerSec", topic) / bytes("BytesInPerSec", topic)));
+        return broker.receive(Double.class, PATIENCE);
+    }
+
+    private static double bytes(String meter, String topic) throws JMException {
+        var name = new ObjectName("kafka.server:type=BrokerTopicMetrics,name=" + meter + ",topic=" + topic);
+        return ((Number) ManagementFactory.getPlatformMBeanServer().getAttribute(name, "Count")).doubleValue();
     }
 
     /** Ends the standing JVMs, and deletes what trials leave in the broker. */

@@ -1,13 +1,28 @@
 package dev.sluice.bench.harness;
 
 import java.lang.management.ManagementFactory;
+import java.time.Duration;
 
-/** The clock and this process's CPU time at one moment. */
+/** The clock and a process's CPU time at one moment. */
 public record Usage(long nanos, long cpuNanos) {
     public static Usage now() {
-        long cpu =
-                ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos();
-        return new Usage(System.nanoTime(), cpu);
+        return of(ProcessHandle.current().pid());
+    }
+
+    public static Usage of(long pid) {
+        Duration cpu = ProcessHandle.of(pid)
+                .flatMap(process -> process.info().totalCpuDuration())
+                .orElseThrow(() -> new IllegalStateException("process " + pid + " has died"));
+        return new Usage(System.nanoTime(), cpu.toNanos());
+    }
+
+    public static double millisSince(long nanos) {
+        return (System.nanoTime() - nanos) / 1e6;
+    }
+
+    /** How much of one core the process used between then and now. */
+    public double percentOfCore(Usage end) {
+        return 100.0 * (end.cpuNanos - cpuNanos) / (end.nanos - nanos);
     }
 
     /** The rate and the CPU cost of handling this many messages between then and now. */

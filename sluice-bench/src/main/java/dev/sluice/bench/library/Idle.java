@@ -11,7 +11,6 @@ import java.time.Duration;
 
 /** Measures the whole JVM's CPU once a warm contender has handled a few messages and no more come. */
 final class Idle {
-    static final Figure CORE = new Figure("CPU", "%.2f%% of a core");
 
     private Idle() {}
 
@@ -62,7 +61,6 @@ final class Idle {
         Usage start = Usage.now();
         // CPU time is counted in steps of 10 ms, which is 0.05% of this.
         Thread.sleep(pace.seconds(20).toMillis());
-        Usage end = Usage.now();
-        return Figures.of(CORE, 100.0 * (end.cpuNanos() - start.cpuNanos()) / (end.nanos() - start.nanos()));
+        return Figures.of(Figure.CORE, start.percentOfCore(Usage.now()));
     }
 }

@@ -20,7 +20,7 @@ public final class PolicyWorkloads {
     private PolicyWorkloads() {}
 
     public static List<Workload> all() {
-        return List.of(waiting(), outage(), delayed(), onTime());
+        return List.of(waiting(), outage(), delayed(), onTime(), Commands.workload());
     }
 
     private static Workload waiting() {

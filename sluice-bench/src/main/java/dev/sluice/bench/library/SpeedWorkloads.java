@@ -8,6 +8,7 @@ import static dev.sluice.bench.harness.Target.atLeast;
 import static dev.sluice.bench.harness.Target.atMost;
 import static dev.sluice.bench.harness.Target.under;
 
+import dev.sluice.bench.harness.Figure;
 import dev.sluice.bench.harness.Target;
 import dev.sluice.bench.harness.Trial;
 import dev.sluice.bench.harness.Workload;
@@ -109,7 +110,7 @@ public final class SpeedWorkloads {
         return new Workload("idle", "No messages")
                 .contender(LOOP, Idle.trial(Ceilings.LOOP))
                 .contender(SLUICE, Idle.trial(Sluices.BLOCKING))
-                .target(atMost(SLUICE, Idle.CORE, 0.5));
+                .target(atMost(SLUICE, Figure.CORE, 0.5));
     }
 
     private static Workload transactions() {

@@ -68,6 +68,10 @@ public final class Child implements AutoCloseable {
         process.waitFor(timeout.toMillis(), TimeUnit.MILLISECONDS);
     }
 
+    public boolean isAlive() {
+        return process.isAlive();
+    }
+
     public long pid() {
         return process.pid();
     }

@@ -1,15 +1,22 @@
 package dev.sluice.bench.process;
 
-import java.util.ArrayList;
+import com.google.common.util.concurrent.Uninterruptibles;
 import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executors;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
+import java.util.function.IntConsumer;
+import java.util.stream.Stream;
 
 /** Loops on threads of their own. */
 public final class Threads {
+    private static final int CALLERS = 16;
+
     private Threads() {}
 
     /** A thread's whole work. */
@@ -25,21 +32,36 @@ public final class Threads {
 
     public static AutoCloseable run(int count, ThreadFactory threads, Loop loop) {
         var running = new AtomicBoolean(true);
-        List<FutureTask<Boolean>> tasks = new ArrayList<>();
-        for (int i = 0; i < count; i++) {
-            var task = new FutureTask<>(() -> {
-                loop.run(running::get);
-                return true;
-            });
-            tasks.add(task);
-            threads.newThread(task).start();
-        }
+        List<FutureTask<Boolean>> tasks = start(count, threads, () -> {
+            loop.run(running::get);
+            return true;
+        });
         return () -> {
             running.set(false);
             for (var task : tasks) {
                 task.get();
             }
         };
+    }
+
+    /** Does the work for each number below the count, a few at a time, and throws what any of it threw. */
+    public static void forEach(int count, IntConsumer work) throws ExecutionException {
+        var next = new AtomicInteger();
+        List<FutureTask<Boolean>> tasks = start(CALLERS, Thread::new, () -> {
+            for (int n = next.getAndIncrement(); n < count; n = next.getAndIncrement()) {
+                work.accept(n);
+            }
+            return true;
+        });
+        for (var task : tasks) {
+            Uninterruptibles.getUninterruptibly(task);
+        }
+    }
+
+    private static List<FutureTask<Boolean>> start(int count, ThreadFactory threads, Callable<Boolean> work) {
+        var tasks = Stream.generate(() -> new FutureTask<>(work)).limit(count).toList();
+        tasks.forEach(task -> threads.newThread(task).start());
+        return tasks;
     }
 
     /** Virtual threads where the JDK has them. This module compiles for Java 17. */

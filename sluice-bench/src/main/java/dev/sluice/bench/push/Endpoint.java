@@ -27,6 +27,7 @@ import java.net.InetSocketAddress;
 import java.util.Base64;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
 
 /**
  * A push endpoint on bare Netty, so that it takes little of the machine from the sender. It checks each wrapped message's
@@ -49,6 +50,11 @@ public final class Endpoint implements AutoCloseable {
 
     /** Returns the port. */
     public int listen() throws InterruptedException {
+        return listen((path, stamp) -> {});
+    }
+
+    /** Returns the port. The listener hears the path and the stamp of each message. */
+    public int listen(BiConsumer<String, byte[]> listener) throws InterruptedException {
         Channel server = new ServerBootstrap()
                 .group(loop)
                 .channel(NioServerSocketChannel.class)
@@ -56,7 +62,10 @@ public final class Endpoint implements AutoCloseable {
                     @Override
                     protected void initChannel(Channel channel) {
                         channel.pipeline()
-                                .addLast(new HttpServerCodec(), new HttpObjectAggregator(2 << 20), new Handler());
+                                .addLast(
+                                        new HttpServerCodec(),
+                                        new HttpObjectAggregator(2 << 20),
+                                        new Handler(listener));
                     }
                 })
                 .bind(InetAddress.getLoopbackAddress(), 0)
@@ -81,6 +90,12 @@ public final class Endpoint implements AutoCloseable {
 
     @SuppressWarnings("FutureReturnValueIgnored") // A reply that is lost shows as a repeat.
     private final class Handler extends SimpleChannelInboundHandler<FullHttpRequest> {
+        private final BiConsumer<String, byte[]> listener;
+
+        Handler(BiConsumer<String, byte[]> listener) {
+            this.listener = listener;
+        }
+
         @Override
         protected void channelRead0(ChannelHandlerContext context, FullHttpRequest request) {
             if (request.method().equals(HttpMethod.GET)) {
@@ -99,6 +114,7 @@ public final class Endpoint implements AutoCloseable {
             String body = request.content().toString(US_ASCII);
             int data = body.indexOf(DATA) + DATA.length();
             byte[] stamp = Base64.getDecoder().decode(body.substring(data, data + STAMP_CHARACTERS));
+            listener.accept(request.uri(), stamp);
             tally.begin(stamp);
             if (delayMillis == 0) {
                 finish(context, stamp);

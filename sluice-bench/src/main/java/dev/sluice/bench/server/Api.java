@@ -1,5 +1,6 @@
 package dev.sluice.bench.server;
 
+import com.google.common.net.HostAndPort;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Timestamp;
 import com.google.pubsub.v1.DeleteSubscriptionRequest;
@@ -28,6 +29,15 @@ final class Api implements AutoCloseable {
 
     static String topicName(String id) {
         return "projects/local/topics/" + id;
+    }
+
+    /** The last part of a resource's name. */
+    static String id(String name) {
+        return name.substring(name.lastIndexOf('/') + 1);
+    }
+
+    static int port(String endpoint) {
+        return HostAndPort.fromString(endpoint).getPort();
     }
 
     static Subscription.Builder subscription(String topic) {

@@ -5,12 +5,19 @@ import dev.sluice.bench.harness.Trial;
 import dev.sluice.bench.library.Dataset;
 import dev.sluice.bench.library.Progress;
 import java.time.Duration;
+import java.util.List;
+import java.util.function.LongSupplier;
 
 /** Measures a client that works through a backlog and acks every message. Each pass has a new subscription. */
 final class Draining {
     private static final int MESSAGES = 3_000_000;
 
     private Draining() {}
+
+    /** The plain case, which other workloads are compared with. */
+    static Trial oneSubscription() {
+        return sluice(false, false, Receivers::stub, 1);
+    }
 
     /** @param slowness the least multiple of the usual warm-up that the client needs */
     static Trial sluice(boolean ordered, boolean exactlyOnce, Receivers.Receiver receiver, int slowness) {
@@ -39,17 +46,21 @@ final class Draining {
         };
     }
 
-    /** Times the acks from the first one on, until all messages are acked or the time is up. */
-    static Figures watch(Rig.Address server, Inbox inbox, int messages, Duration time) throws InterruptedException {
-        Progress.awaitFirst(inbox::acked);
-        long before = inbox.acked();
+    /** Times the acks from when every inbox has had one, until all have acked this many or the time is up. */
+    static Figures watch(Rig.Address server, List<Inbox> inboxes, int messages, Duration time)
+            throws InterruptedException {
+        Inbox.awaitFirstAcks(inboxes);
+        LongSupplier acked = () -> inboxes.stream().mapToLong(Inbox::acked).sum();
+        long goal = (long) messages * inboxes.size();
+        long before = acked.getAsLong();
         var stopwatch = server.stopwatch();
-        boolean moving = Progress.await(inbox::acked, messages, time);
-        inbox.check();
+        boolean moving = Progress.await(acked, goal, time);
+
+        inboxes.forEach(Inbox::check);
         if (!moving) {
-            throw new IllegalStateException("stalled after " + inbox.acked() + " of " + messages + " messages");
+            throw new IllegalStateException("stalled after " + acked.getAsLong() + " of " + goal + " messages");
         }
-        return stopwatch.apply(inbox.acked() - before);
+        return stopwatch.apply(acked.getAsLong() - before);
     }
 
     private static Figures receive(
@@ -63,7 +74,7 @@ final class Draining {
         Inbox inbox = new Inbox(messages, ordered);
         try (Api api = new Api(server.endpoint());
                 var running = receiver.start(api, subscription, inbox)) {
-            return watch(server, inbox, messages, time);
+            return watch(server, List.of(inbox), messages, time);
         }
     }
 }

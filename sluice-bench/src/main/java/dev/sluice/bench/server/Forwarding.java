@@ -9,12 +9,12 @@ import dev.sluice.bench.harness.Trial;
 import dev.sluice.bench.harness.WarmUp;
 import dev.sluice.bench.harness.Workload;
 import dev.sluice.bench.library.Dataset;
-import dev.sluice.server.SluiceServer;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.List;
 
 /** Drains a backlog from the server that owns the subscription, and through one that forwards to it. Both servers run for both. */
 public final class Forwarding {
@@ -29,21 +29,17 @@ public final class Forwarding {
                 .stayingWarm()
                 .contender(FORWARDED, draining(true))
                 .contender(DIRECT, draining(false))
-                .target(atLeast(FORWARDED, RATE, 0.6).times(DIRECT));
+                .target(atLeast(FORWARDED, RATE, 0.75).times(DIRECT));
     }
 
     private static Trial draining(boolean forwarded) {
         return lab -> {
             Dataset.Filled topic = new Dataset(MESSAGES).in(lab);
             Rig rig = Rig.sluice(lab);
-            String kafka = lab.kafka();
+
             boolean cold = !lab.isStanding(FORWARDED);
-            Lab.Standing forwarder = lab.standing(FORWARDED, lab.jvm(Rig.SERVER_HEAP), parent -> {
-                try (var server = SluiceServer.builder().kafka(kafka).port(0).start()) {
-                    parent.send(server.endpoint());
-                    parent.awaitStop();
-                }
-            });
+            Lab.Standing forwarder =
+                    lab.standing(FORWARDED, lab.jvm(Rig.SERVER_HEAP), Rig.serving(lab.kafka(), server -> server));
             String second = forwarder.greeting();
             Rig.Pass pass = (owner, time) -> drain(owner, forwarded ? second : owner.endpoint(), topic, time);
             // The rig watches only its own compilers.
@@ -60,12 +56,12 @@ public final class Forwarding {
     private static Figures drain(Rig.Address owner, String endpoint, Dataset.Filled topic, Duration time)
             throws Exception {
         try (Api api = new Api(endpoint)) {
-            String subscription = ownedBy(owner, api, Api.topicName(topic.topic()));
+            String subscription = ownedBy(owner.endpoint(), api, Api.topicName(topic.topic()));
             Inbox inbox = new Inbox(topic.messages(), false);
             Figures figures;
             try (Api receiving = new Api(endpoint);
                     var running = Receivers.stub(receiving, subscription, inbox)) {
-                figures = Draining.watch(owner, inbox, topic.messages(), time);
+                figures = Draining.watch(owner, List.of(inbox), topic.messages(), time);
             }
             api.delete(subscription);
             // The other figures would leave out the forwarder's share.
@@ -74,14 +70,12 @@ public final class Forwarding {
     }
 
     /** A server's meters name only the subscriptions that it owns. */
-    private static String ownedBy(Rig.Address owner, Api api, String topic) throws IOException {
+    static String ownedBy(String owner, Api api, String topic) throws IOException {
         while (true) {
             String name = api.createAtStart(Api.subscription(topic));
-            try (InputStream meters = URI.create("http://" + owner.endpoint() + "/metrics")
-                    .toURL()
-                    .openStream()) {
-                if (new String(meters.readAllBytes(), StandardCharsets.UTF_8)
-                        .contains(name.substring(name.lastIndexOf('/') + 1))) {
+            try (InputStream meters =
+                    URI.create("http://" + owner + "/metrics").toURL().openStream()) {
+                if (new String(meters.readAllBytes(), StandardCharsets.UTF_8).contains(Api.id(name))) {
                     return name;
                 }
             }

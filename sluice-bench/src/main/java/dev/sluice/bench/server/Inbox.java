@@ -1,7 +1,9 @@
 package dev.sluice.bench.server;
 
+import dev.sluice.bench.library.Progress;
 import dev.sluice.bench.library.Tally;
 import io.grpc.stub.StreamObserver;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
@@ -14,6 +16,13 @@ final class Inbox {
 
     Inbox(int messages, boolean ordered) {
         tally = Tally.inMemory(messages, ordered);
+    }
+
+    static void awaitFirstAcks(List<Inbox> inboxes) throws InterruptedException {
+        for (Inbox inbox : inboxes) {
+            inbox.check();
+            Progress.awaitFirst(inbox::acked);
+        }
     }
 
     void receive(byte[] value) {

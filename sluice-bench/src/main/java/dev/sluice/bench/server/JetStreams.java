@@ -6,7 +6,10 @@ import dev.sluice.bench.harness.Trial;
 import dev.sluice.bench.library.Stamp;
 import io.nats.client.Connection;
 import io.nats.client.ConsumeOptions;
+import io.nats.client.ConsumerContext;
+import io.nats.client.Dispatcher;
 import io.nats.client.JetStream;
+import io.nats.client.JetStreamOptions;
 import io.nats.client.Nats;
 import io.nats.client.api.AckPolicy;
 import io.nats.client.api.ConsumerConfiguration;
@@ -17,9 +20,9 @@ import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -34,8 +37,14 @@ final class JetStreams {
     private JetStreams() {}
 
     static Trial draining() {
+        return draining(1, MESSAGES, Receivers.OUTSTANDING);
+    }
+
+    /** Every consumer has the whole stream as its backlog. */
+    static Trial draining(int fullConsumers, int fullMessages, int outstanding) {
         return lab -> {
-            int batches = Math.max(1, lab.pace().count(MESSAGES) / Publishing.BATCH);
+            int consumers = Math.min(fullConsumers, lab.pace().count(fullConsumers));
+            int batches = Math.max(1, lab.pace().count(fullMessages) / Publishing.BATCH);
             int messages = batches * Publishing.BATCH;
             try (Daemon daemon = start(lab)) {
                 try (Connection nats = Nats.connect(daemon.endpoint())) {
@@ -47,7 +56,8 @@ final class JetStreams {
                                         .toList());
                     }
                 }
-                return Rig.of(lab, daemon).warmAndMeasure((server, time) -> drain(server, messages, time));
+                return Rig.of(lab, daemon)
+                        .warmAndMeasure((server, time) -> drain(server, consumers, messages, outstanding, time));
             }
         };
     }
@@ -84,26 +94,55 @@ final class JetStreams {
         return acks.stream().mapToLong(ack -> ack.join().getSeqno()).toArray();
     }
 
-    private static Figures drain(Rig.Address server, int messages, Duration time) throws Exception {
-        Inbox inbox = new Inbox(messages, true);
-        String name = "c-" + UUID.randomUUID();
-        try (Connection nats = Nats.connect(server.endpoint())) {
-            var consumer = nats.getStreamContext(STREAM)
-                    .createOrUpdateConsumer(ConsumerConfiguration.builder()
-                            .durable(name)
-                            .ackPolicy(AckPolicy.Explicit)
-                            .maxAckPending(Receivers.OUTSTANDING)
-                            .build());
-            var options =
-                    ConsumeOptions.builder().batchSize(Receivers.OUTSTANDING).build();
-            try (var running = consumer.consume(options, message -> {
-                inbox.receive(message.getData());
-                message.ack();
-                inbox.addAcked(1);
-            })) {
-                return Draining.watch(server, inbox, messages, time);
-            } finally {
-                nats.jetStreamManagement().deleteConsumer(STREAM, name);
+    private static Figures drain(Rig.Address server, int consumers, int messages, int outstanding, Duration time)
+            throws Exception {
+        List<Connection> connections = new ArrayList<>();
+        List<Dispatcher> dispatchers = new ArrayList<>();
+        List<Inbox> inboxes = new ArrayList<>();
+        try {
+            while (connections.size() < Math.min(consumers, FanOut.CONNECTIONS)) {
+                Connection nats = Nats.connect(server.endpoint());
+                connections.add(nats);
+                // Left to itself, the client would start a thread for each consumer.
+                dispatchers.add(nats.createDispatcher());
+            }
+            List<ConsumerContext> contexts = new ArrayList<>();
+            for (int n = 0; n < consumers; n++) {
+                contexts.add(connections
+                        .get(n % connections.size())
+                        .getStreamContext(STREAM)
+                        .createOrUpdateConsumer(ConsumerConfiguration.builder()
+                                .durable("c-" + n)
+                                .ackPolicy(AckPolicy.Explicit)
+                                .maxAckPending(outstanding)
+                                .build()));
+            }
+            var options = ConsumeOptions.builder().batchSize(outstanding).build();
+            for (int n = 0; n < consumers; n++) {
+                Inbox inbox = new Inbox(messages, true);
+                inboxes.add(inbox);
+                contexts.get(n).consume(options, dispatchers.get(n % dispatchers.size()), message -> {
+                    inbox.receive(message.getData());
+                    message.ack();
+                    inbox.addAcked(1);
+                });
+            }
+            return Draining.watch(server, inboxes, messages, time);
+        } finally {
+            for (Connection nats : connections) {
+                nats.close();
+            }
+            deleteConsumers(server.endpoint());
+        }
+    }
+
+    private static void deleteConsumers(String endpoint) throws Exception {
+        try (Connection nats = Nats.connect(endpoint)) {
+            var management = nats.jetStreamManagement(JetStreamOptions.builder()
+                    .requestTimeout(Duration.ofMinutes(1))
+                    .build());
+            for (String name : management.getConsumerNames(STREAM)) {
+                management.deleteConsumer(STREAM, name);
             }
         }
     }

@@ -9,6 +9,7 @@ import com.google.cloud.pubsub.v1.Subscriber;
 import com.google.pubsub.v1.AcknowledgeRequest;
 import com.google.pubsub.v1.ReceivedMessage;
 import com.google.pubsub.v1.StreamingPullRequest;
+import com.google.pubsub.v1.StreamingPullResponse;
 import com.google.pubsub.v1.SubscriberGrpc;
 import io.grpc.stub.StreamObserver;
 import java.io.Serializable;
@@ -43,10 +44,7 @@ final class Receivers {
         var stub = SubscriberGrpc.newStub(api.channel);
         var acks = AcknowledgeRequest.newBuilder().setSubscription(subscription);
         stub.streamingPull(inbox.observer(response -> {
-                    for (ReceivedMessage message : response.getReceivedMessagesList()) {
-                        handler.accept(message.getMessage().getData().toByteArray());
-                        acks.addAckIds(message.getAckId());
-                    }
+                    handle(response, handler, acks);
                     int count = acks.getAckIdsCount();
                     if (count >= gather) {
                         stub.acknowledge(acks.build(), inbox.observer(done -> inbox.addAcked(count)));
@@ -75,7 +73,15 @@ final class Receivers {
         return () -> {};
     }
 
-    private static StreamingPullRequest opening(String subscription, int outstanding) {
+    /** Gives each message to the handler, and adds its ack to the request. */
+    static void handle(StreamingPullResponse response, Consumer<byte[]> handler, AcknowledgeRequest.Builder acks) {
+        for (ReceivedMessage message : response.getReceivedMessagesList()) {
+            handler.accept(message.getMessage().getData().toByteArray());
+            acks.addAckIds(message.getAckId());
+        }
+    }
+
+    static StreamingPullRequest opening(String subscription, int outstanding) {
         return StreamingPullRequest.newBuilder()
                 .setSubscription(subscription)
                 .setStreamAckDeadlineSeconds(DEADLINE_SECONDS)

@@ -37,23 +37,16 @@ final class Rig {
         /** Starts the clocks. The result stops them, given the number of messages that were done meanwhile. */
         LongFunction<Figures> stopwatch() {
             Usage client = Usage.now();
-            long server = cpuNanos();
+            Usage server = Usage.of(pid);
             return messages -> {
                 if (messages == 0) {
                     throw new IllegalStateException("nothing was done in the measured time");
                 }
                 Figures figures = client.until(Usage.now(), messages);
-                double serverMicros = (cpuNanos() - server) / 1e3 / messages;
+                double serverMicros = server.until(Usage.of(pid), messages).get(Figure.CPU);
                 return figures.and(Figure.CPU, figures.get(Figure.CPU) + serverMicros)
                         .and(SERVER_CPU, serverMicros);
             };
-        }
-
-        private long cpuNanos() {
-            return ProcessHandle.of(pid)
-                    .flatMap(process -> process.info().totalCpuDuration())
-                    .orElseThrow(() -> new IllegalStateException("the server has died"))
-                    .toNanos();
         }
     }
 
@@ -84,17 +77,18 @@ final class Rig {
     }
 
     static Rig sluice(Lab lab, Tuning tuning) throws Exception {
-        String kafka = lab.kafka();
-        return inJvm(lab, "sluice", lab.isStanding("sluice") ? 1 : SLOW_TO_WARM, parent -> {
-            try (var server = tuning.apply(SluiceServer.builder())
-                    .kafka(kafka)
-                    .port(0)
-                    .partitions(Traffic.PARTITIONS)
-                    .start()) {
+        return inJvm(lab, "sluice", lab.isStanding("sluice") ? 1 : SLOW_TO_WARM, serving(lab.kafka(), tuning));
+    }
+
+    /** Runs a server until it is asked to stop, and sends its endpoint. */
+    static Task serving(String kafka, Tuning tuning) {
+        return parent -> {
+            var usual = SluiceServer.builder().kafka(kafka).port(0).partitions(Traffic.PARTITIONS);
+            try (var server = tuning.apply(usual).start()) {
                 parent.send(server.endpoint());
                 parent.awaitStop();
             }
-        });
+        };
     }
 
     static Rig memory(Lab lab, int messages) throws Exception {
@@ -150,7 +144,10 @@ final class Rig {
 
     /** Only for a server that runs in a JVM. */
     double serverHeapMegabytes() throws Exception {
-        Child server = compiling.get(1);
+        return liveHeapMegabytes(compiling.get(1));
+    }
+
+    static double liveHeapMegabytes(Child server) throws Exception {
         server.tell(parent -> parent.send(Usage.liveHeapMegabytes()));
         return server.receive(Double.class, Lab.PATIENCE);
     }

@@ -59,11 +59,11 @@ public final class CheckpointEncoder {
     private int limit;
 
     /** The longest metadata that the broker has taken, and whether it has refused any. */
-private int longestStored;
+    private int longestStored;
 
-private boolean wasRefused;
+    private boolean wasRefused;
 
-private long failedAt = -RETRY;
+    private long failedAt = -RETRY;
 
     CheckpointEncoder(
             SpillStore spills,
@@ -129,14 +129,16 @@ private long failedAt = -RETRY;
     }
 
     /**
- * A report's details never cause a spill, and are left out if they do not fit. After one refusal they cause no other, since a refusal
- * aborts a transaction.
- */
+     * A report's details never cause a spill, and are left out if they do not fit. After one refusal they cause no other, since a refusal
+     * aborts a transaction.
+     */
     private String append(String checkpoint, PartitionReport report) {
         return report.forms().stream()
                 .filter(form -> !form.equals(PartitionReport.NONE))
-                .filter(form -> !wasRefused || form.equals(report.shortest()) || checkpoint.length() + CommitMetadata.suffix(form).length() <= longestStored)
-.map(form -> checkpoint + CommitMetadata.suffix(form))
+                .filter(form -> !wasRefused
+                        || form.equals(report.shortest())
+                        || checkpoint.length() + CommitMetadata.suffix(form).length() <= longestStored)
+                .map(form -> checkpoint + CommitMetadata.suffix(form))
                 .filter(text -> text.length() <= limit && !checkpoint.isEmpty())
                 .findFirst()
                 .orElse(checkpoint);
@@ -216,13 +218,15 @@ private long failedAt = -RETRY;
                 .max()
                 .orElse(0);
         wasRefused = true;
-limit = Math.min(limit, longest > 128 ? Math.max(100, longest / 2) : longest - 1);
+        limit = Math.min(limit, longest > 128 ? Math.max(100, longest / 2) : longest - 1);
         return longest > 0;
     }
 
     /** These commits are stored, so no other spill of their partitions is needed. */
     public void stored(Map<TopicPartition, OffsetAndMetadata> commits) {
-commits.values().forEach(commit -> longestStored = Math.max(longestStored, commit.metadata().length()));
+        commits.values()
+                .forEach(commit -> longestStored =
+                        Math.max(longestStored, commit.metadata().length()));
         commits.forEach((partition, commit) -> written.computeIfPresent(partition, (unused, known) -> {
             known.removeIf(old -> {
                 boolean garbage = !old.spill().text().equals(CommitMetadata.withoutReport(commit.metadata()));

@@ -1,6 +1,6 @@
 package dev.sluice.server.subscriber;
 
-import com.google.rpc.Code;
+import io.grpc.Status.Code;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.memory.MemoryBudget;
 import dev.sluice.server.memory.MemoryBudget.Reservation;
