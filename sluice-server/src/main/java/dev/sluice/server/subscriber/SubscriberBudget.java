@@ -1,9 +1,9 @@
 package dev.sluice.server.subscriber;
 
-import io.grpc.Status.Code;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.memory.MemoryBudget;
 import dev.sluice.server.memory.MemoryBudget.Reservation;
+import io.grpc.Status.Code;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**

@@ -65,6 +65,7 @@ final class Connections {
     }
 
     /** Ends the requests that are under way. */
+    @SuppressWarnings("FutureReturnValueIgnored") // Each request hears of its own connection's end.
     void close() {
         closed = true;
         List.copyOf(open).forEach(Channel::close);
