@@ -185,6 +185,9 @@ public final class GroupMember implements StepMachine, GroupClient.Listener {
 
         @Override
         public long step() {
+            if (!committer.finishUnanswered()) {
+                return UNTIL_WOKEN;
+            }
             if (giveUpAt == 0) {
                 long allowed = closeBy == 0 ? context.config.drainTimeout.toNanos() : drainBy - began;
                 long left = Math.min(allowed, longestDrain) - (lock.now() - began);

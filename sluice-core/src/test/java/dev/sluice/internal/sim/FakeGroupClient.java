@@ -167,16 +167,38 @@ final class FakeGroupClient implements GroupClient, TransactionClient {
 
     @Override
     public CompletableFuture<Void> commit(Map<TopicPartition, OffsetAndMetadata> offsets, Duration timeout) {
-        send(List.of(offsets), false);
-        return CompletableFuture.completedFuture(null);
+        Sent sent = send(List.of(offsets), false);
+        if (!world.scenario.answersLater || sent.tooLarge()) {
+            await(sent);
+            return CompletableFuture.completedFuture(null);
+        }
+        CompletableFuture<Void> answer = new CompletableFuture<>();
+        node.after(sent.roundTrip(), () -> {
+            world.reach(Coverage.COMMIT_ANSWERED_LATER);
+            try {
+                sent.answer().run();
+            } catch (KafkaException e) {
+                answer.completeExceptionally(e);
+            }
+            answer.complete(null);
+        });
+        return answer;
     }
 
     @Override
     public void commit(Collection<PendingCommit> commits, List<Map<TopicPartition, OffsetAndMetadata>> requests) {
-        send(requests, true);
+        await(send(requests, true));
     }
 
-    private void send(List<Map<TopicPartition, OffsetAndMetadata>> requests, boolean transaction) {
+    /** A commit on its way. Its answer throws if the commit has failed. */
+    private record Sent(long roundTrip, boolean tooLarge, Runnable answer) {}
+
+    private void await(Sent sent) {
+        node.block(sent.roundTrip());
+        sent.answer().run();
+    }
+
+    private Sent send(List<Map<TopicPartition, OffsetAndMetadata>> requests, boolean transaction) {
         List<CommitWatch.Request> parts = new ArrayList<>();
         requests.forEach(request -> request.forEach((id, offset) -> parts.add(node.commits.sent(id, offset))));
         int sentIn = expelled ? -1 : generation;
@@ -191,24 +213,25 @@ final class FakeGroupClient implements GroupClient, TransactionClient {
         } else if (tooLarge == null && !lost) {
             world.after(there, () -> applied[0] = apply(parts, sentIn));
         }
-        node.block(there + world.latency());
-        world.reachIf(lost, Coverage.COMMIT_FAILED);
-        world.reachIf(applied[0] && unanswered, Coverage.COMMIT_OUTCOME_UNKNOWN);
-        if (tooLarge != null) {
-            CommitErrors.translate(() -> {
-                throw tooLarge;
-            });
-        }
-        if (transaction && unanswered && world.sabotage != Sabotage.UNKNOWN_TRANSACTION_IS_RETRIED) {
-            world.reach(Coverage.TRANSACTION_RELOAD);
-            throw new MustReload(new TimeoutException("the transaction's outcome is unknown"));
-        }
-        if (lost || late || unanswered) {
-            throw new TimeoutException("the commit was not answered");
-        }
-        if (!applied[0]) {
-            throw new CommitFailedException();
-        }
+        return new Sent(there + world.latency(), tooLarge != null, () -> {
+            world.reachIf(lost, Coverage.COMMIT_FAILED);
+            world.reachIf(applied[0] && unanswered, Coverage.COMMIT_OUTCOME_UNKNOWN);
+            if (tooLarge != null) {
+                CommitErrors.translate(() -> {
+                    throw tooLarge;
+                });
+            }
+            if (transaction && unanswered && world.sabotage != Sabotage.UNKNOWN_TRANSACTION_IS_RETRIED) {
+                world.reach(Coverage.TRANSACTION_RELOAD);
+                throw new MustReload(new TimeoutException("the transaction's outcome is unknown"));
+            }
+            if (lost || late || unanswered) {
+                throw new TimeoutException("the commit was not answered");
+            }
+            if (!applied[0]) {
+                throw new CommitFailedException();
+            }
+        });
     }
 
     /** These are the exceptions that Kafka's consumer throws for a broker's two limits. */

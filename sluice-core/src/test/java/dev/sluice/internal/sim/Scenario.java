@@ -85,6 +85,9 @@ final class Scenario {
     final long lease;
     final boolean consumerProtocol;
 
+    /** Commits do not block, and are answered later, as by a server's store. */
+    final boolean answersLater;
+
     /** Calls take microseconds, so that jobs are leased ahead. */
     final boolean quick;
 
@@ -99,7 +102,7 @@ final class Scenario {
     final Settings settings;
     final ClientConfig config;
 
-    Scenario(World world) {
+    Scenario(World world, long seed) {
         // Three corners are too rare to come by chance, so a few runs aim at each.
         // In one, so many workers are busy that the key with the longest backlog gets a dedicated one.
         boolean crowded = world.chance(0.02);
@@ -138,6 +141,7 @@ final class Scenario {
         readAhead = crowded || longOutage ? 1_000_000 : world.oneOf(1, 2_000, 6_000, 20_000, 1_000_000);
         lease = world.oneOf(300, 1_000) * MS;
         consumerProtocol = world.chance(0.5);
+        answersLater = seed % 4 == 3;
         quick = !crowded && world.chance(0.3);
         stuckDefer = has(Feature.DEFERRALS) && world.chance(0.3);
         keyInterval = has(Feature.KEY_RATE_LIMIT) ? world.oneOf(5, 60) * MS : 0;

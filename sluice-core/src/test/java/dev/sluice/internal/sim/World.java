@@ -68,7 +68,7 @@ final class World {
     World(long seed, Sabotage sabotage) {
         random = new SplittableRandom(seed);
         this.sabotage = sabotage;
-        scenario = new Scenario(this);
+        scenario = new Scenario(this, seed);
         stuck = scenario.has(Scenario.Feature.STUCK_KEYS);
         for (int partition = 0; partition < scenario.partitions; partition++) {
             logs.add(new Log(this, partition));
