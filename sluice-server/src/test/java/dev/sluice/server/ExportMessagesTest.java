@@ -96,7 +96,10 @@ class ExportMessagesTest {
         String topic = pubsub.topic();
         String subscription = subscribe(topic, CloudStorageConfig.newBuilder());
         String last = "b".repeat(996);
-        produce(topic, null, "a", null, "", last, null, "c".repeat(2000));
+        produce(topic, null, "a", null);
+        // The key's next messages come only after the export has taken the tombstone.
+        Awaiting.until(() -> exports.status(subscription).getOutstanding() == 2);
+        produce(topic, "", last, null, "c".repeat(2000));
 
         exports.awaitSettled(subscription, 7);
         assertThat(files().stream().map(file -> org.assertj.core.util.Files.contentOf(file.toFile(), UTF_8)))

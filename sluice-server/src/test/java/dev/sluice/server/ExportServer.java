@@ -9,6 +9,7 @@ import com.google.pubsub.v1.Topic;
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.server.proto.OperationsGrpc;
 import dev.sluice.server.proto.SubscriptionRequest;
+import dev.sluice.server.proto.SubscriptionStatus;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.SQLException;
@@ -59,14 +60,19 @@ final class ExportServer {
 
     /** Waits until this many messages are acked or dead-lettered, and says how many are the latter. */
     int awaitSettled(String subscription, int count) {
-        var operations = OperationsGrpc.newBlockingStub(pubsub.channel);
-        var request =
-                SubscriptionRequest.newBuilder().setSubscription(subscription).build();
+
         Awaiting.patiently()
                 .atMost(Duration.ofSeconds(150))
                 .pollInterval(Duration.ofMillis(100))
-                .until(() -> operations.getStatus(request), now -> now.getAcked() + now.getDeadLettered() == count);
-        return (int) operations.getStatus(request).getDeadLettered();
+                .until(() -> status(subscription), now -> now.getAcked() + now.getDeadLettered() == count);
+        return (int) status(subscription).getDeadLettered();
+    }
+
+    SubscriptionStatus status(String subscription) {
+        return OperationsGrpc.newBlockingStub(pubsub.channel)
+                .getStatus(SubscriptionRequest.newBuilder()
+                        .setSubscription(subscription)
+                        .build());
     }
 
     /** The first column of what the statement gives. */

@@ -161,8 +161,7 @@ final class FileExporter extends Exporter {
 
     private void write(Delivery<byte[], byte[]> message) throws IOException, InterruptedException {
         if (message.record().value() == null && !showsTombstones) {
-            noteTombstone();
-            message.ack();
+            skipTombstone(message);
             return;
         }
         Format current = partial == null ? formats.get() : partial.format;
@@ -183,8 +182,19 @@ final class FileExporter extends Exporter {
             return;
         }
         open.append(message, encoded);
-        if (open.messages.size() >= maxMessages || open.format.sizeWith(0) > maxBytes) {
+        if (open.written() >= maxMessages || open.format.sizeWith(0) > maxBytes) {
             publish();
+        }
+    }
+
+    /** It is acked in its turn. An ack that came before an earlier message's would stop its key until that one's file has ended. */
+    private void skipTombstone(Delivery<byte[], byte[]> message) throws IOException {
+        noteTombstone();
+        if (partial != null && partial.written() > 0) {
+            partial.skip(message);
+        } else {
+            awaitStored();
+            message.ack();
         }
     }
 

@@ -19,6 +19,7 @@ final class PartialFile {
     final Instant begun;
     final List<Delivery<byte[], byte[]>> messages = new ArrayList<>();
     private final FileChannel channel;
+    private long written;
 
     PartialFile(Path path, Format format, Instant begun) throws IOException {
         this.path = path;
@@ -33,7 +34,17 @@ final class PartialFile {
 
     void append(Delivery<byte[], byte[]> message, byte[] encoded) throws IOException {
         messages.add(message);
+        written++;
         format.append(encoded);
+    }
+
+    /** Has a message acked with the file although nothing is written for it. */
+    void skip(Delivery<byte[], byte[]> message) {
+        messages.add(message);
+    }
+
+    long written() {
+        return written;
     }
 
     void sync() throws IOException {
