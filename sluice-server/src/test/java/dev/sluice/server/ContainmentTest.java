@@ -2,8 +2,6 @@ package dev.sluice.server;
 
 import static dev.sluice.server.Pubsub.idOf;
 import static dev.sluice.server.Pubsub.text;
-import static dev.sluice.server.Pubsub.texts;
-import static io.grpc.Status.Code.UNAVAILABLE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.util.concurrent.Futures;
@@ -20,7 +18,6 @@ import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
-import org.apache.kafka.clients.consumer.RoundRobinAssignor;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -98,22 +95,23 @@ class ContainmentTest {
     }
 
     @Test
-    void aSubscriberThatDiesBeforeItsAssignmentSaysWhyAndIsReplaced() {
+    void aStrangerInTheSubscriptionsGroupStopsNoDelivery() {
         String subscription = pubsub.subscription(topic);
         pubsub.publish(topic, "waiting");
         Map<String, Object> rival = Map.of(
-                "bootstrap.servers", kafka.bootstrapServers(),
-                "group.id", StockKafka.group(kafka, subscription),
-                "enable.auto.commit", false,
-                "partition.assignment.strategy", RoundRobinAssignor.class.getName());
+                "bootstrap.servers",
+                kafka.bootstrapServers(),
+                "group.id",
+                StockKafka.group(kafka, subscription),
+                "enable.auto.commit",
+                false,
+                "auto.offset.reset",
+                "earliest");
         try (var intruder = new KafkaConsumer<>(rival, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
             intruder.subscribe(List.of(idOf(topic)));
             Awaiting.until(() -> !intruder.poll(Duration.ofMillis(50)).isEmpty());
-            pubsub.stream(subscription).assertEnds(UNAVAILABLE, "protocol");
+            pubsub.drain(subscription, "waiting");
         }
-        Awaiting.patiently()
-                .ignoreExceptions()
-                .until(() -> texts(pubsub.pullNow(subscription)).contains("waiting"));
     }
 
     @Test

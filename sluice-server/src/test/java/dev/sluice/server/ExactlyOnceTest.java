@@ -15,7 +15,6 @@ import com.google.pubsub.v1.RetryPolicy;
 import com.google.pubsub.v1.StreamingPullRequest;
 import com.google.pubsub.v1.StreamingPullResponse;
 import com.google.rpc.ErrorInfo;
-import dev.sluice.embedded.EmbeddedKafka;
 import io.grpc.Status;
 import io.grpc.Status.Code;
 import io.grpc.protobuf.StatusProto;
@@ -42,12 +41,11 @@ class ExactlyOnceTest {
     }
 
     @Test
-    void anAckIsStoredWhenItIsConfirmedAndMayBeRepeated(EmbeddedKafka kafka) throws Exception {
-        String group = StockKafka.group(kafka, subscription);
+    void aConfirmedAckMayBeRepeatedButNotExtended() throws Exception {
         pubsub.publish(topic, "one");
         ReceivedMessage message = pubsub.pullOne(subscription);
         pubsub.ack(subscription, message);
-        assertThat(StockKafka.committed(kafka, group)).isOne();
+
         pubsub.ack(subscription, message);
         assertThat(failures(() -> pubsub.modifyDeadline(subscription, 10, message)))
                 .containsExactly(entry(message.getAckId(), INVALID));

@@ -98,6 +98,10 @@ class FailoverTest {
             String member = StockKafka.instanceIdOfServer(broker.kafka, "stale");
             broker.drop(member);
             Awaiting.until(() -> successor.assembly().servers().owns(name));
+            // The successor has fenced the shard once it has answered for it.
+            Awaiting.patiently()
+                    .ignoreExceptions()
+                    .until(() -> pubsub.pullNow(name).isEmpty());
             assertThat(stale.assembly().servers().owns(name)).isTrue();
 
             assertThatThrownBy(() -> late.modifyDeadline(name, 600, held)).isInstanceOf(StatusRuntimeException.class);

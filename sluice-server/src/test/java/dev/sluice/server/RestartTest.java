@@ -25,7 +25,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import org.apache.kafka.clients.admin.RemoveMembersFromConsumerGroupOptions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -71,10 +70,7 @@ class RestartTest {
                 stopping.join();
             }
             String group = StockKafka.group(kafka, settings.getName());
-            StockKafka.admin(
-                    kafka,
-                    admin -> admin.removeMembersFromConsumerGroup(group, new RemoveMembersFromConsumerGroupOptions())
-                            .all());
+
             StockKafka.admin(
                     kafka, admin -> admin.deleteConsumerGroups(List.of(group)).all());
 

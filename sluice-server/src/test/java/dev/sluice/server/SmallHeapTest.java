@@ -144,6 +144,57 @@ class SmallHeapTest {
     }
 
     @Test
+    void aLargeMessageThatFindsTheMemoryFullHoldsUpNoOtherTopic() {
+        List<TestStream> streams = new ArrayList<>();
+        for (int i = 0; i < 40; i++) {
+            subscriptions.add(pubsub.subscription(topic));
+            streams.add(pubsub.stream(subscriptions.get(i)));
+        }
+        pubsub.publish(topic, sized(LARGE));
+        String other = pubsub.topic();
+        String quiet = pubsub.subscription(other);
+        String late = pubsub.topic();
+        subscriptions.addAll(List.of(quiet, pubsub.subscription(late)));
+        streams.add(pubsub.stream(subscriptions.get(subscriptions.size() - 1)));
+
+        try (TestStream small = pubsub.stream(quiet)) {
+            Awaiting.patiently()
+                    .ignoreExceptions()
+                    .until(() -> !pubsub.publish(late, sized(LARGE)).isEmpty());
+            // Each pause is long enough for the quiet topic's read to move to the consumer that all quiet topics share.
+            Awaiting.patiently()
+                    .pollInterval(Duration.ofSeconds(3))
+                    .during(Duration.ofSeconds(5))
+                    .untilAsserted(() -> {
+                        pubsub.publish(other, "small");
+                        small.ack(small.take(1));
+                    });
+        }
+        streams.forEach(TestStream::close);
+    }
+
+    @Test
+    void moreSubscriptionsThanFitTakeTurnsAtOneLargeMessage() throws Exception {
+        List<Callable<Integer>> clients = new ArrayList<>();
+        for (int i = 0; i < 60; i++) {
+            String subscription = subscribe();
+            clients.add(() -> {
+                List<ReceivedMessage> received = Awaiting.patiently()
+                        .atMost(LONG)
+                        .ignoreExceptions()
+                        .until(() -> pubsub.pullOnce(subscription, 1, Pubsub.PATIENCE), any -> !any.isEmpty());
+                pubsub.ack(subscription, received);
+                return received.get(0).getMessage().getData().size();
+            });
+        }
+        pubsub.publish(topic, sized(LARGE));
+
+        for (Future<Integer> size : threads.invokeAll(clients)) {
+            assertThat(size.get()).isEqualTo(LARGE);
+        }
+    }
+
+    @Test
     void aHundredPublishersOfLargeMessagesEachGetAStatusAndInTheEndSucceed() throws Exception {
         byte[] request =
                 RawCalls.publishOf(topic, RawCalls.field(2, sized(LARGE).build().toByteArray()));

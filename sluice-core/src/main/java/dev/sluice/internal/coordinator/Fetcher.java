@@ -33,6 +33,8 @@ final class Fetcher implements StepMachine {
     private static final long SWEEP = TimeUnit.MILLISECONDS.toNanos(100);
     private static final long AFTER_FAILURE = TimeUnit.MILLISECONDS.toNanos(200);
 
+    private static final int MOST_DOUBLINGS = 4;
+
     /** Where the source is in a partition. */
     private static final class Cursor {
         final OwnedPartition partition;
@@ -59,6 +61,7 @@ final class Fetcher implements StepMachine {
     private final List<FetchedRange> fetched = new ArrayList<>();
     private boolean planLost;
     private boolean anyActive;
+    private int idleSteps;
     private long sweptAt;
     private long retryAt;
 
@@ -141,8 +144,11 @@ final class Fetcher implements StepMachine {
             }
             if (!orders.hasRoom() || !anyActive) {
                 source.idle();
-                return orders.idleNanos();
+                // Thousands of subscribers on a shared source may be stuck at once, so each looks ever more rarely.
+                idleSteps = notified ? Math.min(idleSteps + 1, MOST_DOUBLINGS + 1) : 1;
+                return orders.idleNanos() << (idleSteps - 1);
             }
+            idleSteps = 0;
             fetch(source);
             if (notified && fetched.isEmpty()) {
                 return UNTIL_WOKEN;
@@ -251,6 +257,7 @@ final class Fetcher implements StepMachine {
     private boolean recover(KafkaException failure) {
         try {
             if (failure instanceof OffsetOutOfRangeException outOfRange) {
+                context.topics.refreshTopics();
                 boolean same = areTopicsTheSame();
                 if (same) {
                     reposition(outOfRange);

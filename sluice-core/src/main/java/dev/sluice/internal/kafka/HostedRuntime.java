@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Runs a server's subscriber on shared threads and clients. It is in no group: it reads every partition of its topic, and commits to the
- * server's store. At rest it takes no step at all.
+ * server's store. At rest it polls nothing, and waits to be woken.
  */
 public final class HostedRuntime implements SubscriberRuntime {
     private final Coordinator coordinator;

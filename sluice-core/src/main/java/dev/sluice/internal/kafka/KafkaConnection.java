@@ -160,6 +160,13 @@ public final class KafkaConnection implements TopicClient, RecordSink {
     }
 
     @Override
+    public void refreshTopics() {
+        if (settings.runtime instanceof SharedClients shared) {
+            settings.topics.forEach(shared.topics::refresh);
+        }
+    }
+
+    @Override
     public Map<TopicPartition, Long> offsets(Collection<TopicPartition> partitions, OffsetSpec spec) {
         return admin.offsets(partitions, spec);
     }

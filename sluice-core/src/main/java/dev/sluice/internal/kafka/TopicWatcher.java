@@ -55,13 +55,17 @@ final class TopicWatcher implements StepMachine {
             KafkaFuture<TopicDescription> description,
             Map<TopicPartition, KafkaFuture<ListOffsetsResultInfo>> ends,
             long askedAt) {
+        /** Returns the topic's id and its number of partitions. It waits for the description. */
+        Object identity() {
+            return valueOf(
+                    description,
+                    topic -> List.of(topic.topicId(), topic.partitions().size()));
+        }
+
         /** Returns what subscribers must hear of if it changes. */
         List<Object> summary() {
             return Stream.concat(
-                            Stream.of(valueOf(
-                                    description,
-                                    topic -> List.of(
-                                            topic.topicId(), topic.partitions().size()))),
+                            Stream.of(identity()),
                             ends.values().stream().map(end -> valueOf(end, ListOffsetsResultInfo::offset)))
                     .toList();
         }
@@ -96,15 +100,29 @@ final class TopicWatcher implements StepMachine {
         }));
         Facts known = watch.facts;
         if (known == null || System.nanoTime() - known.askedAt() > FRESH) {
-            long now = System.nanoTime();
-            KafkaFuture<TopicDescription> description =
-                    Objects.requireNonNull(admin.requestTopics(List.of(topic)).get(topic));
-            future(description).handle((found, failure) -> true).join();
-            publish(watch, new Facts(description, Map.of(), now));
+            refresh(topic);
         }
         task.wake();
         return () -> watches.computeIfPresent(
                 topic, (name, left) -> left.listeners.remove(listener) && left.listeners.isEmpty() ? null : left);
+    }
+
+    /** Waits for a new description of the topic, if it is watched. */
+    void refresh(String topic) {
+        Watch watch = watches.get(topic);
+        if (watch == null) {
+            return;
+        }
+        long now = System.nanoTime();
+        KafkaFuture<TopicDescription> description =
+                Objects.requireNonNull(admin.requestTopics(List.of(topic)).get(topic));
+        Facts fresh = new Facts(description, Map.of(), now);
+        Object identity = fresh.identity();
+        Facts known = watch.facts;
+        // The ends still hold for the same topic, and dropping them would wake all its subscribers.
+        publish(
+                watch,
+                known != null && known.identity().equals(identity) ? new Facts(description, known.ends(), now) : fresh);
     }
 
     @Override
@@ -210,6 +228,12 @@ final class TopicWatcher implements StepMachine {
     private final class AllFromMemory extends FromMemory {
         AllFromMemory(KafkaAdmin shared) {
             super(shared);
+        }
+
+        @Override
+        public Map<TopicPartition, Long> sizes(TopicDescription topic) {
+            return await(
+                    remembered(topic.name(), "sizes", () -> CompletableFuture.completedFuture(super.sizes(topic))));
         }
 
         @Override

@@ -12,6 +12,9 @@ public interface TopicClient {
     /** Returns the id of each partition's topic. Partitions that do not exist are left out. */
     Map<TopicPartition, Uuid> topicIds(Collection<TopicPartition> partitions);
 
+    /** Has {@link #topicIds} answer as of now, where it would answer from memory. */
+    default void refreshTopics() {}
+
     /** Returns an offset for each partition, or -1 where no record matches a timestamp. */
     Map<TopicPartition, Long> offsets(Collection<TopicPartition> partitions, OffsetSpec spec);
 

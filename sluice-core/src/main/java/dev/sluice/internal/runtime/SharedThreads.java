@@ -4,9 +4,15 @@ import dev.sluice.internal.port.Scheduler;
 import dev.sluice.internal.port.StepMachine;
 import java.util.List;
 import java.util.Objects;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.ForkJoinWorkerThread;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -20,8 +26,10 @@ import org.jspecify.annotations.Nullable;
  * another waiting for longer than one step of each. Thread-safe.
  */
 public final class SharedThreads {
-    /** A step can still wait briefly, as when retention has overtaken a reader, so there are spare threads. */
-    private static final int STEP_THREADS = Math.max(3, Runtime.getRuntime().availableProcessors() + 1);
+    private static final int STEP_THREADS = Math.max(2, Runtime.getRuntime().availableProcessors());
+
+    /** A step can still wait for Kafka, as when it writes a spill. Up to so many threads then stand in for those that wait. */
+    private static final int SPARE_THREADS = 32;
 
     private static final int BLOCKING_THREADS = 16;
 
@@ -34,7 +42,21 @@ public final class SharedThreads {
     private static final int WOKEN_WHILE_RUNNING = 3;
     private static final int ENDED = 4;
 
-    private final ThreadPoolExecutor steps = pool("sluice-step-", STEP_THREADS);
+    /** A fork-join pool adds a thread for each that waits on a future. It keeps no order, so the steps are in a queue of their own. */
+    private final ForkJoinPool stepThreads = new ForkJoinPool(
+            STEP_THREADS,
+            StepThread::new,
+            null,
+            true,
+            0,
+            STEP_THREADS + SPARE_THREADS,
+            STEP_THREADS,
+            full -> true,
+            30,
+            TimeUnit.SECONDS);
+
+    private final Queue<Runnable> steps = new ConcurrentLinkedQueue<>();
+
     private final ThreadPoolExecutor blocking = pool("sluice-blocking-step-", BLOCKING_THREADS);
     private final ScheduledThreadPoolExecutor timer =
             new ScheduledThreadPoolExecutor(1, named("sluice-step-timer-"), new ThreadPoolExecutor.DiscardPolicy());
@@ -42,6 +64,27 @@ public final class SharedThreads {
     private static final class PoolThread extends Thread {
         PoolThread(Runnable task, String name) {
             super(task, name);
+        }
+    }
+
+    private static final class StepThread extends ForkJoinWorkerThread {
+        StepThread(ForkJoinPool pool) {
+            super(pool);
+        }
+
+        @Override
+        protected void onStart() {
+            setName("sluice-step-" + getPoolIndex());
+            setContextClassLoader(SharedThreads.class.getClassLoader());
+        }
+    }
+
+    private void runStep(Runnable step) {
+        steps.add(step);
+        try {
+            stepThreads.execute(() -> steps.remove().run());
+        } catch (RejectedExecutionException closed) {
+            steps.remove(step);
         }
     }
 
@@ -73,7 +116,7 @@ public final class SharedThreads {
     }
 
     public void close() {
-        List.of(steps, blocking, timer).forEach(ThreadPoolExecutor::shutdownNow);
+        List.of(stepThreads, blocking, timer).forEach(ExecutorService::shutdownNow);
     }
 
     private final class Share implements SubscriberScheduler {
@@ -127,7 +170,7 @@ public final class SharedThreads {
 
         @Override
         public boolean isOwn(Thread thread) {
-            return thread instanceof PoolThread;
+            return thread instanceof PoolThread || thread instanceof StepThread;
         }
 
         @Override
@@ -182,7 +225,11 @@ public final class SharedThreads {
         public void interrupt() {}
 
         private void enqueue() {
-            (Objects.requireNonNull(machine).mayBlock() ? blocking : steps).execute(this);
+            if (Objects.requireNonNull(machine).mayBlock()) {
+                blocking.execute(this);
+            } else {
+                runStep(this);
+            }
         }
 
         @Override

@@ -36,6 +36,9 @@ final class BudgetedSource implements LogSource {
     /** The library shows a failure to read for 5 s after its latest report. */
     private static final long REPORT_INTERVAL = Duration.ofSeconds(3).toNanos();
 
+    /** What was fetched for paused partitions is kept only up to this. */
+    private static final long MOST_PAUSED_BYTES = 8 << 20;
+
     /** Some partitions cannot be read on. The others can. */
     static final class Unreadable extends KafkaException {
         private static final long serialVersionUID = 1L;
@@ -111,9 +114,10 @@ final class BudgetedSource implements LogSource {
             parts.offsets.resetPositionsIfNeeded();
             Fetch<byte[], byte[]> fetch = decode();
             if (!fetch.isEmpty()) {
-                // The next response travels while the caller works on this one.
+                // The next response travels while the caller works on this one. Nothing here may throw, as a poll of
+                // the network does for another topic's error, because the positions are past these records already.
                 if (sendFetches()) {
-                    exchange(Time.SYSTEM.timer(0));
+                    parts.network.transmitSends();
                 }
                 return parts.interceptors.onConsume(new ConsumerRecords<>(fetch.records(), fetch.nextOffsets()));
             }
@@ -139,7 +143,7 @@ final class BudgetedSource implements LogSource {
             // The fetcher has run out, and would keep its last response until another comes.
             Set<TopicPartition> paused = memory.partitions();
             paused.retainAll(parts.positions.pausedPartitions());
-            fetcher.retain(paused);
+            fetcher.retain(memory.bufferedBytes() > MOST_PAUSED_BYTES ? Set.of() : paused);
         }
         return fetch;
     }

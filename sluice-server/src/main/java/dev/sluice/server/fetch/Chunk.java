@@ -89,6 +89,7 @@ final class Chunk {
             return false;
         }
         int index = indexOf(offset);
+        // Epochs never fall along a log, so the next record can vouch for the one before it.
         return epoch < 0
                 || isWithin(epochBefore(index), epoch)
                 || (index < records.size() && isWithin(epochBefore(index + 1), epoch));

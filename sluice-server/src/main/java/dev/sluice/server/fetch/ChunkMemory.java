@@ -5,6 +5,7 @@ import dev.sluice.server.memory.MemoryBudget;
 import dev.sluice.server.memory.MemoryBudget.Reservation;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** Charges the chunks of all partitions to the budget, and drops the oldest when they take too much or others need the room. Thread-safe. */
@@ -20,6 +21,9 @@ final class ChunkMemory {
 
     private volatile long bytes;
 
+    /** The part that no cursor has begun. The rest is only kept in case it is wanted again. */
+    private final AtomicLong unreadBytes = new AtomicLong();
+
     ChunkMemory(MemoryBudget budget) {
         this.budget = budget;
         reservation = budget.open(MemoryBudget.Use.MESSAGES);
@@ -27,7 +31,11 @@ final class ChunkMemory {
     }
 
     boolean mayReadAhead() {
-        return bytes < limit / 2 && !budget.isShort();
+        return unreadBytes.get() < limit / 2 && !budget.isShort();
+    }
+
+    void countUnread(long change) {
+        unreadBytes.addAndGet(change);
     }
 
     synchronized void add(Chunk chunk, PartitionCache cache) {

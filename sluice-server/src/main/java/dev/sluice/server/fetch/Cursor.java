@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 final class Cursor {
     final PartitionCache cache;
     Uuid topicId = Uuid.ZERO_UUID;
-    boolean paused;
+    volatile boolean paused;
 
     /** It is -1 until the first seek. The cache reads it, to drop what every cursor has passed. */
     volatile long offset = -1;

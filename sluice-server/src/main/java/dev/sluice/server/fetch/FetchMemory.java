@@ -188,6 +188,12 @@ final class FetchMemory implements MemoryPool {
         reservation.close();
     }
 
+    long bufferedBytes() {
+        return buffered.stream()
+                .mapToLong(response -> response.bytes() + response.decodedBytes())
+                .sum();
+    }
+
     private long held() {
         return arriving + buffered.stream().mapToLong(Response::bytes).sum();
     }

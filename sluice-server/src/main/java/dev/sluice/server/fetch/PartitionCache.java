@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The chunks of one partition that some cursor may still want, and the cursors that wait for others. Thread-safe. */
 final class PartitionCache {
-    /** A cursor that is further behind than this reads from Kafka again, so that a stuck subscription keeps nothing in memory. */
+    /** A cursor that is further behind than this reads from Kafka again, so that a stuck subscription keeps no chunk for long. */
     private static final long KEEP = TimeUnit.SECONDS.toNanos(10);
 
     final TopicPartition partition;
@@ -35,9 +35,10 @@ final class PartitionCache {
     /** The reads of the chunks that no cursor has begun. */
     private final Map<Chunk, Read> unread = new HashMap<>();
 
-    /** The waiting cursors and the oldest of their epochs, by offset, longest wait first. */
+    /** The waiting cursors, by offset. */
     private final Map<Long, List<Cursor>> waiting = new LinkedHashMap<>();
 
+    /** The oldest epoch of the cursors that wait at each offset, longest wait first. */
     private final Map<Long, Integer> wanted = new LinkedHashMap<>();
 
     PartitionCache(TopicPartition partition, SharedFetcher fetcher) {
@@ -96,13 +97,14 @@ final class PartitionCache {
             dropIf(any -> true);
             reads.endAll();
             reads.forgetNewest();
+            // A cached chunk may just be old. One that was fetched for this cursor shows that the topic is another.
             if (given != null) {
                 fetcher.refreshMetadata();
                 reads.serve(wanted);
                 throw new KafkaException("topic '" + partition.topic() + "' was made anew");
             }
         } else if (chunk != null && chunk.continues(cursor.offset, cursor.epoch)) {
-            Read read = unread.remove(chunk);
+            Read read = takeUnread(chunk);
             if (read != null) {
                 reads.begun(read, chunk, fetcher.memory.mayReadAhead());
             }
@@ -138,21 +140,13 @@ final class PartitionCache {
             if (!reads.isCurrent(consumer, read)) {
                 return;
             }
-            long oldest = cursors.stream()
-                    .mapToLong(cursor -> cursor.offset)
-                    .filter(offset -> offset >= 0)
-                    .min()
-                    .orElse(0);
-            for (Chunk old : List.copyOf(chunks.headMap(oldest).values())) {
-                if (old.next <= oldest) {
-                    drop(old);
-                }
-            }
+            dropPassed();
             List.copyOf(chunks.subMap(chunk.from, chunk.next).values()).stream()
                     .filter(old -> old.from == chunk.from || old.next <= chunk.next)
                     .forEach(this::drop);
             chunks.put(chunk.from, chunk);
             fetcher.memory.add(chunk, this);
+            fetcher.memory.countUnread(chunk.bytes());
             unread.put(chunk, reads.fetched(consumer, read, chunk, fetcher.memory.mayReadAhead()));
             for (long offset : waiting.keySet().stream()
                     .filter(offset -> offset >= chunk.from && offset < chunk.next)
@@ -162,6 +156,23 @@ final class PartitionCache {
             reads.serve(wanted);
         }
         fetcher.memory.trim();
+    }
+
+    /** Drops the chunks that every cursor has passed. One that is paused behind all the chunks does not count. */
+    private void dropPassed() {
+        long first = chunks.isEmpty() ? 0 : chunks.firstKey();
+        long oldest = Long.MAX_VALUE;
+        for (Cursor cursor : cursors) {
+            long offset = cursor.offset;
+            if (offset >= (cursor.paused ? first : 0)) {
+                oldest = Math.min(oldest, offset);
+            }
+        }
+        for (Chunk old : List.copyOf(chunks.headMap(oldest).values())) {
+            if (old.next <= oldest) {
+                drop(old);
+            }
+        }
     }
 
     /** @param pause how long to wait before Kafka is asked the same again */
@@ -201,7 +212,15 @@ final class PartitionCache {
 
     synchronized void drop(Chunk chunk) {
         chunks.remove(chunk.from, chunk);
-        unread.remove(chunk);
+        takeUnread(chunk);
         fetcher.memory.remove(chunk);
+    }
+
+    private @Nullable Read takeUnread(Chunk chunk) {
+        Read read = unread.remove(chunk);
+        if (read != null) {
+            fetcher.memory.countUnread(-chunk.bytes());
+        }
+        return read;
     }
 }

@@ -89,20 +89,20 @@ final class PartitionReads {
         }
     }
 
+    /** Returns false if every active consumer is needed elsewhere in the partition. */
     private boolean serve(long offset, int epoch, Set<Long> wanted) {
-        int chosen = -1;
-        for (int i = 0; i <= ACTIVE; i++) {
-            int consumer = i == ACTIVE ? IDLE : (firstChoice + i) % ACTIVE;
+        for (int consumer = 0; consumer <= IDLE; consumer++) {
             Read read = reads[consumer];
             if (read != null && read.serves(offset, epoch)) {
                 read.unreadBytes = 0;
                 setPaused(consumer, read, System.nanoTime() - read.blockedUntil < 0);
                 return true;
             }
-            if (consumer != IDLE
-                    && (chosen < 0
-                            ? mayReplace(read, offset, wanted)
-                            : isBetter(read, reads[chosen], offset, wanted))) {
+        }
+        int chosen = -1;
+        for (int i = 0; i < ACTIVE; i++) {
+            int consumer = (firstChoice + i) % ACTIVE;
+            if (mayReplace(reads[consumer], offset, wanted) && (chosen < 0 || isLessUsed(consumer, chosen))) {
                 chosen = consumer;
             }
         }
@@ -112,14 +112,17 @@ final class PartitionReads {
         return chosen >= 0;
     }
 
+    /** A read is kept while a cursor waits for it, and the one at the head is never given up for an older place. */
     private boolean mayReplace(@Nullable Read read, long offset, Set<Long> wanted) {
         return read == null
                 || read.offset == offset
                 || (!wanted.contains(read.offset) && (read.offset < newest || offset >= newest));
     }
 
-    private boolean isBetter(@Nullable Read read, @Nullable Read best, long offset, Set<Long> wanted) {
-        return best != null && mayReplace(read, offset, wanted) && (read == null || read.usedAt - best.usedAt < 0);
+    private boolean isLessUsed(int consumer, int other) {
+        Read read = reads[consumer];
+        Read rival = reads[other];
+        return rival != null && (read == null || read.usedAt - rival.usedAt < 0);
     }
 
     /** Moves the read past its chunk, and returns the read that goes on from there. */
@@ -153,10 +156,9 @@ final class PartitionReads {
     void begun(Read read, Chunk chunk, boolean mayReadAhead) {
         read.unreadBytes = Math.max(0, read.unreadBytes - chunk.bytes());
         read.usedAt = System.nanoTime();
-        for (int consumer = 0;
-                mayReadAhead && read.paused && read.unreadBytes <= READ_AHEAD / 2 && consumer < ACTIVE;
-                consumer++) {
-            if (isCurrent(consumer, read) && read.usedAt - read.blockedUntil >= 0) {
+        boolean mayGoOn = mayReadAhead && read.unreadBytes <= READ_AHEAD / 2 && read.usedAt - read.blockedUntil >= 0;
+        for (int consumer = 0; consumer < ACTIVE; consumer++) {
+            if (mayGoOn && isCurrent(consumer, read)) {
                 setPaused(consumer, read, false);
             }
         }

@@ -45,11 +45,13 @@ public final class SharedFetcher implements AutoCloseable {
                 // It also spaces the requests for new topics' metadata.
                 own.put("retry.backoff.ms", ACTIVE_WAIT_MILLIS);
             }
+            // A response is memory in transit, like a call's. So unacked messages cannot keep a consumer from reading
+            // for the subscriptions that have room.
             consumers.add(new SharedConsumer(
                     index,
                     () -> new BudgetedSource(
                             own,
-                            new FetchMemory(budget, budget.open(MemoryBudget.Use.MESSAGES), bytes -> bytes),
+                            new FetchMemory(budget, budget.open(MemoryBudget.Use.CALLS), bytes -> bytes),
                             () -> {},
                             () -> {}),
                     fetchedRecords));

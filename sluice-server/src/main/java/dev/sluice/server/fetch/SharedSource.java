@@ -40,7 +40,7 @@ final class SharedSource implements LogSource {
     private volatile Runnable wake = () -> {};
     private long waitingSince;
 
-    /** Memory was waited for and is not used yet. It is kept while its records are fetched again, or they might never both be there. */
+    /** Memory was granted and is not used yet. It is kept while its records are fetched again, so that they fit when they come. */
     private boolean isGranted;
 
     SharedSource(SharedFetcher fetcher, SubscriberMemory memory, Reservation polled, Runnable onClose) {
@@ -176,7 +176,7 @@ final class SharedSource implements LogSource {
         throw new UnsupportedOperationException("a shared source only follows partitions");
     }
 
-    /** A chunk that was handed over is not counted once the cache has dropped it, so it is not kept. */
+    /** Frees its memory and ends its waits. A chunk that it was handed is let go too, since the cache may no longer count it. */
     @Override
     public void idle() {
         isGranted = false;

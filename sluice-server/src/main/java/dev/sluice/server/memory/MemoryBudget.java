@@ -2,6 +2,7 @@ package dev.sluice.server.memory;
 
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -26,9 +27,9 @@ public final class MemoryBudget {
     public enum Use {
         /** The fixed cost of running subscribers, open streams and waiting pulls. */
         STANDING(0, 2),
-        /** Messages that are being fetched, that wait, or that are leased. */
+        /** Messages that are cached, that wait, or that are leased. */
         MESSAGES(1, 4),
-        /** Requests and responses on their way. */
+        /** Requests and responses on their way, Kafka's answers to shared fetches among them. */
         CALLS(2, 5);
 
         private final int level;
@@ -44,6 +45,10 @@ public final class MemoryBudget {
     private final LongSupplier nanoTime;
     private final long[] used = new long[USES.length];
     private final Set<Reservation> waiting = new LinkedHashSet<>();
+
+    /** For each use, the least free room that any of its waiting reservations needs. It saves looking at them all. */
+    private final long[] leastAwaited = new long[USES.length];
+
     private volatile boolean anyWaiting;
     private volatile long refusedAt;
 
@@ -73,38 +78,58 @@ public final class MemoryBudget {
     }
 
     private boolean fits(Reservation reservation, long bytes) {
-        long growth = reservation.counted(bytes) - reservation.counted(reservation.bytes);
+        long growth = reservation.growthTo(bytes);
         long ofOwner = bytes + (reservation.owner == null ? 0 : reservation.owner.bytes);
-        long spare = Math.min(ofOwner, heap / 32);
-        for (int i = reservation.use.level; growth > 0 && i < USES.length; i++) {
-            if (used[i] + growth + spare > heap / 8 * USES[i].eighthsOfHeap) {
-                return false;
-            }
+        return growth <= 0 || growth + spareFor(ofOwner) <= room(reservation.use);
+    }
+
+    private long spareFor(long bytes) {
+        return Math.min(bytes, heap / 32);
+    }
+
+    private long room(Use use) {
+        long room = Long.MAX_VALUE;
+        for (int i = use.level; i < USES.length; i++) {
+            room = Math.min(room, heap / 8 * USES[i].eighthsOfHeap - used[i]);
         }
-        return true;
+        return room;
+    }
+
+    /** It leaves the owner's memory out, which may shrink at any time. */
+    private void noteAwaited(Reservation reservation) {
+        long growth = reservation.growthTo(reservation.wanted);
+        long needed = growth <= 0 ? Long.MIN_VALUE : growth + spareFor(reservation.wanted);
+        leastAwaited[reservation.use.level] = Math.min(leastAwaited[reservation.use.level], needed);
     }
 
     private void count(Reservation reservation, long bytes) {
         for (int i = reservation.use.level; i < USES.length; i++) {
-            used[i] += reservation.counted(bytes) - reservation.counted(reservation.bytes);
+            used[i] += reservation.growthTo(bytes);
         }
         reservation.bytes = bytes;
+        if (reservation.wanted > 0) {
+            noteAwaited(reservation);
+        }
     }
 
     /** Returns the callbacks of those that got their memory, to be run without the lock. */
     private List<Runnable> serveWaiting() {
-        if (waiting.isEmpty()) {
+        if (waiting.isEmpty() || Arrays.stream(USES).allMatch(use -> room(use) < leastAwaited[use.level])) {
             return List.of();
         }
+        Arrays.fill(leastAwaited, Long.MAX_VALUE);
         List<Runnable> granted = new ArrayList<>();
         for (Iterator<Reservation> queue = waiting.iterator(); queue.hasNext(); ) {
             Reservation next = queue.next();
             if (fits(next, next.wanted)) {
-                count(next, Math.max(next.bytes, next.wanted));
+                long size = Math.max(next.bytes, next.wanted);
                 next.grantedAt = nanoTime.getAsLong();
+                count(next, size);
                 next.wanted = 0;
                 granted.add(next.onGrant);
                 queue.remove();
+            } else {
+                noteAwaited(next);
             }
         }
         anyWaiting = !waiting.isEmpty();
@@ -173,6 +198,8 @@ public final class MemoryBudget {
                 wanted = attainable(size);
                 onGrant = callback;
                 waiting.add(this);
+                anyWaiting = true;
+                noteAwaited(this);
                 granted = serveWaiting();
             }
             granted.forEach(Runnable::run);
@@ -215,6 +242,10 @@ public final class MemoryBudget {
                 stopWaiting();
             }
             resize(0);
+        }
+
+        private long growthTo(long size) {
+            return counted(size) - counted(bytes);
         }
 
         /** One call counts as no more than messages always leave free, so that they cannot keep the largest call out. */

@@ -37,6 +37,7 @@ public final class ActiveSubscriber {
     private final ExpiryLog expiryLog;
     private final Runnable onEnd;
     private final CompletableFuture<ActiveSubscriber> assigned = new CompletableFuture<>();
+    private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
     private final AtomicInteger clients = new AtomicInteger();
     private final long startedAt = System.nanoTime();
     private final Instant countsSince;
@@ -168,6 +169,10 @@ public final class ActiveSubscriber {
         return closed ? Optional.empty() : sink.flatMap(Sink::trouble).or(() -> state().fault());
     }
 
+    boolean hasSink() {
+        return sink.isPresent();
+    }
+
     boolean hasSinkStopped() {
         return sink.filter(Sink::hasStopped).isPresent();
     }
@@ -227,16 +232,22 @@ public final class ActiveSubscriber {
         return closed;
     }
 
-    /** Stops the sink and then the subscriber. Completes once the last commit is answered. */
-    CompletableFuture<?> close() {
+    /** Begins to stop the sink and then the subscriber. */
+    void close() {
         closed = true;
-        return sink.map(Sink::close)
+        var unused = sink.map(Sink::close)
                 .orElseGet(() -> CompletableFuture.completedFuture(null))
                 .thenCompose(stopped -> ((StateSource) subscriber).closeAsync())
                 .whenComplete((done, failure) -> {
                     onEnd.run();
-                    expiryLog.report();
+                    ended.complete(true);
                     assigned.complete(this);
+                    expiryLog.report();
                 });
+    }
+
+    /** Completes once it has closed and its last commit is answered. It never fails. */
+    CompletableFuture<?> ended() {
+        return ended;
     }
 }

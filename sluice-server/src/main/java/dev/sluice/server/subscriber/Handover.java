@@ -67,10 +67,7 @@ public final class Handover implements Ownership.Listener {
     private void stopAll(Predicate<String> names, Consumer<SubscriberSlot> stop) {
         List<SubscriberSlot> stopping =
                 registry.slots().stream().filter(slot -> names.test(slot.key())).toList();
-        stopping.stream()
-                .map(slot -> CompletableFuture.runAsync(Tasks.guarded(() -> stop.accept(slot)), registry.blocking))
-                .toList()
-                .forEach(CompletableFuture::join);
+        stopping.forEach(slot -> Tasks.guarded(() -> stop.accept(slot)).run());
         stopping.forEach(SubscriberSlot::awaitStopped);
     }
 }

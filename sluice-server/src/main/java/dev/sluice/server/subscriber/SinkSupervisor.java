@@ -20,7 +20,7 @@ import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The one place that decides which subscriptions active with no client asking, and keeps them running. Thread-safe. */
+/** Keeps the push and export subscriptions running, which have no client to start them. Thread-safe. */
 final class SinkSupervisor {
     private static final Logger LOG = LoggerFactory.getLogger(SinkSupervisor.class);
     private static final Backoff RESTARTS = new Backoff(Duration.ofMillis(500), Duration.ofSeconds(10));
@@ -56,9 +56,7 @@ final class SinkSupervisor {
                         || failedStarts.containsKey(subscription.name()))
                 .filter(this::isDue)
                 .toList();
-        chosen.forEach(subscription -> {
-            var unused = ownership.open(subscription);
-        });
+
         chosen.forEach(subscription -> {
             log(subscription);
             start(subscription.resource());

@@ -40,6 +40,7 @@ public final class SubscriberRegistry {
 
     private final SubscriberFactory factory;
     private final Ownership ownership;
+    private final Starter starter = new Starter();
     private final WaitingClients clients = new WaitingClients();
     private final Map<String, SubscriberSlot> slots = new ConcurrentHashMap<>();
 
@@ -132,13 +133,22 @@ public final class SubscriberRegistry {
         running(name).ifPresent(active -> active.subscriber().commitSync());
     }
 
-    /** Applies the subscription's entry in the catalogue, with a restart of its subscriber if that takes one. Blocks. */
+    /** Applies the subscription's entry in the catalogue, with a restart of its subscriber if that takes one. Once it returns, a push or export that was replaced sends no more. */
     public void follow(ResourceName name) {
-        Optional.ofNullable(slots.get(name.toString())).ifPresent(slot -> slot.stopIf(this::isOutdated));
+        beginToFollow(name)
+                .filter(ActiveSubscriber::hasSink)
+                .ifPresent(replaced -> replaced.ended().join());
+    }
+
+    /** Returns the subscriber that it has begun to stop, if any. */
+    Optional<ActiveSubscriber> beginToFollow(ResourceName name) {
+        Optional<ActiveSubscriber> replaced =
+                Optional.ofNullable(slots.get(name.toString())).flatMap(slot -> slot.stopIf(this::isOutdated));
         running(name)
                 .ifPresent(active ->
                         catalog.find(Kind.SUBSCRIPTION, name.toString()).ifPresent(active::follow));
         sinks.start(name);
+        return replaced;
     }
 
     /** Stops a subscriber that has failed, so that the next caller starts another. */
@@ -206,23 +216,31 @@ public final class SubscriberRegistry {
     }
 
     private SubscriberSlot slot(ResourceName name) {
-        return slots.computeIfAbsent(name.toString(), key -> new SubscriberSlot(name, key, this::start, blocking));
+        return slots.computeIfAbsent(name.toString(), key -> new SubscriberSlot(name, key, starter, blocking));
     }
 
-    private ActiveSubscriber start(ResourceName name) {
-        if (stopping) {
-            throw ApiException.stopping();
+    private final class Starter implements SubscriberSlot.Starter {
+        @Override
+        public CompletableFuture<?> load(ResourceName name) {
+            return stopping ? CompletableFuture.failedFuture(ApiException.stopping()) : ownership.open(attached(name));
         }
-        ownership.claim(name);
-        Runnable release = budget.admit();
-        try {
-            if (budget.sharesEqually()) {
-                allRunning().forEach(active -> active.limitMemory(budget.share(false)));
+
+        @Override
+        public ActiveSubscriber start(ResourceName name) {
+            if (stopping) {
+                throw ApiException.stopping();
             }
-            return new ActiveSubscriber(factory, attached(name), budget.share(false), release);
-        } catch (RuntimeException | Error e) {
-            release.run();
-            throw e;
+            ownership.claim(name);
+            Runnable release = budget.admit();
+            try {
+                if (budget.sharesEqually()) {
+                    allRunning().forEach(active -> active.limitMemory(budget.share(false)));
+                }
+                return new ActiveSubscriber(factory, attached(name), budget.share(false), release);
+            } catch (RuntimeException | Error e) {
+                release.run();
+                throw e;
+            }
         }
     }
 

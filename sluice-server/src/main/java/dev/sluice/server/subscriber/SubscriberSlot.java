@@ -2,15 +2,19 @@ package dev.sluice.server.subscriber;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.sluice.server.api.ApiException;
+import dev.sluice.server.api.Futures;
 import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.kafka.Failures;
+import dev.sluice.server.kafka.KafkaSettings;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -22,19 +26,31 @@ import org.jspecify.annotations.Nullable;
  * follow. Starting and stopping hold the lock and may block, so clients only ever wait on a future.
  */
 final class SubscriberSlot {
+    private static final Duration LOCK_WAIT = Duration.ofMillis(50);
+
     private final ResourceName name;
     private final String key;
-    private final Function<ResourceName, ActiveSubscriber> starter;
+    private final Starter starter;
     private final Executor blocking;
     private final ReentrantLock lock = new ReentrantLock();
     private final AtomicReference<@Nullable CompletableFuture<ActiveSubscriber>> starting = new AtomicReference<>();
     private volatile @Nullable ActiveSubscriber active;
-    private boolean retired;
+    private volatile boolean retired;
+
+    /** Set during {@link #whileStopped}, which may hold the lock for long. */
+    private volatile boolean keptStopped;
 
     /** Completes once the last subscriber that was stopped has committed. No other may start before that. */
     private volatile CompletableFuture<?> stopped = CompletableFuture.completedFuture(null);
 
-    SubscriberSlot(ResourceName name, String key, Function<ResourceName, ActiveSubscriber> starter, Executor blocking) {
+    interface Starter {
+        /** Completes once a start would not have to wait for the subscription's commits. Never blocks. */
+        CompletableFuture<?> load(ResourceName name);
+
+        ActiveSubscriber start(ResourceName name);
+    }
+
+    SubscriberSlot(ResourceName name, String key, Starter starter, Executor blocking) {
         this.name = name;
         this.key = key;
         this.starter = starter;
@@ -66,7 +82,18 @@ final class SubscriberSlot {
         if (earlier != null) {
             return earlier;
         }
-        startSoon(mine);
+        // All subscriptions share the threads that start them, so one whose shard is slow must not wait on those.
+        Futures.whenDone(
+                stopped.thenCompose(last -> starter.load(name))
+                        .orTimeout(KafkaSettings.PATIENCE.toSeconds(), TimeUnit.SECONDS),
+                Runnable::run,
+                loaded -> startSoon(mine),
+                failure -> failStart(
+                        mine,
+                        Failures.unwrap(failure) instanceof TimeoutException
+                                ? ApiException.unavailable(
+                                        "Kafka has not yet let this server read the subscription's acks.")
+                                : Failures.unwrap(failure)));
         return mine;
     }
 
@@ -76,20 +103,27 @@ final class SubscriberSlot {
         try {
             stopIf(any -> true);
             awaitStopped();
+            keptStopped = true;
             return work.get();
         } finally {
+            keptStopped = false;
             lock.unlock();
         }
     }
 
     /** Begins to stop the subscriber, and returns it. */
     Optional<ActiveSubscriber> stopIf(Predicate<ActiveSubscriber> condition) {
-        lock.lock();
+        while (!Uninterruptibles.tryLockUninterruptibly(lock, LOCK_WAIT)) {
+            if (keptStopped) {
+                return Optional.empty();
+            }
+        }
         try {
             Optional<ActiveSubscriber> chosen = running().filter(condition);
             if (chosen.isPresent()) {
+                stopped = chosen.get().ended();
                 active = null;
-                stopped = chosen.get().close();
+                chosen.get().close();
             }
             return chosen;
         } finally {
@@ -104,27 +138,26 @@ final class SubscriberSlot {
 
     /** Stops for good. A caller that still holds this slot is told to try again, and then finds its successor. */
     Optional<ActiveSubscriber> retire() {
-        lock.lock();
-        try {
-            retired = true;
-            return stopIf(any -> true);
-        } finally {
-            lock.unlock();
-        }
+        retired = true;
+        return stopIf(any -> true);
     }
 
     private void startSoon(CompletableFuture<ActiveSubscriber> result) {
         try {
             blocking.execute(() -> start(result));
         } catch (RejectedExecutionException e) {
-            starting.set(null);
-            result.completeExceptionally(e);
+            failStart(result, e);
         }
+    }
+
+    private void failStart(CompletableFuture<ActiveSubscriber> result, Throwable failure) {
+        starting.set(null);
+        result.completeExceptionally(failure);
     }
 
     private void start(CompletableFuture<ActiveSubscriber> result) {
         // A seek may hold the lock for long, and other subscriptions need this thread meanwhile.
-        if (!Uninterruptibles.tryLockUninterruptibly(lock, Duration.ofMillis(50))) {
+        if (!Uninterruptibles.tryLockUninterruptibly(lock, LOCK_WAIT)) {
             startSoon(result);
             return;
         }
@@ -133,13 +166,12 @@ final class SubscriberSlot {
                 throw ApiException.unavailable("The subscription is being stopped. Try again.");
             }
             awaitStopped();
-            ActiveSubscriber started = running().orElseGet(() -> starter.apply(name));
+            ActiveSubscriber started = running().orElseGet(() -> starter.start(name));
             active = started;
             starting.set(null);
             result.complete(started);
         } catch (RuntimeException | Error e) {
-            starting.set(null);
-            result.completeExceptionally(e);
+            failStart(result, e);
         } finally {
             lock.unlock();
         }

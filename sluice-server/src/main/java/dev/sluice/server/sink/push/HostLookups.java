@@ -7,18 +7,31 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 
 /** Looks up endpoints' hosts. Those who ask for one host at the same time share a look-up, and a thread. Thread-safe. */
 final class HostLookups implements AutoCloseable {
+    /** A few look-ups that hang must not hold up other hosts', and thousands must not each take a thread. */
+    private static final int MOST_THREADS = 32;
+
     private final Map<String, CompletableFuture<List<InetAddress>>> underWay = new ConcurrentHashMap<>();
 
-    /** A look-up that hangs must not hold up another host's. */
-    private final ExecutorService threads = Executors.newCachedThreadPool(new ThreadFactoryBuilder()
-            .setNameFormat("sluice-push-look-up-%d")
-            .setDaemon(true)
-            .build());
+    private final ThreadPoolExecutor threads = new ThreadPoolExecutor(
+            MOST_THREADS,
+            MOST_THREADS,
+            30,
+            TimeUnit.SECONDS,
+            new LinkedBlockingQueue<>(),
+            new ThreadFactoryBuilder()
+                    .setNameFormat("sluice-push-look-up-%d")
+                    .setDaemon(true)
+                    .build());
+
+    HostLookups() {
+        threads.allowCoreThreadTimeOut(true);
+    }
 
     /** Fails with a {@link PushFailure} if the host is not known. */
     CompletableFuture<List<InetAddress>> lookUp(String host) {
