@@ -16,7 +16,7 @@ import dev.sluice.server.cluster.SharedSettings;
 import dev.sluice.server.fetch.SharedFetcher;
 import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaHealth;
-import dev.sluice.server.kafka.LogWriter;
+import dev.sluice.server.kafka.KafkaTopicWriter;
 import dev.sluice.server.kafka.SubscriptionGroups;
 import dev.sluice.server.monitor.Monitor;
 import dev.sluice.server.schema.Schemas;
@@ -26,13 +26,13 @@ import dev.sluice.server.sink.file.FileProvider;
 import dev.sluice.server.sink.push.PushProvider;
 import dev.sluice.server.sink.push.TokenIssuer;
 import dev.sluice.server.sink.table.TableProvider;
-import dev.sluice.server.subscriber.Handover;
 import dev.sluice.server.subscriber.SubscriberFactory;
+import dev.sluice.server.subscriber.SubscriberHandover;
 import dev.sluice.server.subscriber.SubscriberRegistry;
 import dev.sluice.server.topic.KafkaTopicNames;
 import dev.sluice.server.topic.Publishing;
 import dev.sluice.server.topic.TopicDirectory;
-import dev.sluice.server.transport.HttpFront;
+import dev.sluice.server.transport.HttpListener;
 import dev.sluice.server.transport.PubsubApi;
 import dev.sluice.spi.KafkaAdmin;
 import java.net.InetAddress;
@@ -47,41 +47,41 @@ import org.jspecify.annotations.Nullable;
 /** Puts the layers together, starts them from the bottom and stops them from the top. */
 final class Assembly implements AutoCloseable {
     private final Options options;
-    private final Workers workers = new Workers();
+    private final ThreadPools pools = new ThreadPools();
     private final KafkaAdmin admin;
     private final KafkaHealth health;
     private final Catalog catalog;
     private final Servers servers;
 
-    private final LogWriter writer;
+    private final KafkaTopicWriter writer;
     private final TokenIssuer issuer;
     private final PushProvider push;
     private final SubscriberFactory subscribers;
-    private final SubscriberRegistry feeds;
-    private final Handover handover;
+    private final SubscriberRegistry registry;
+    private final SubscriberHandover handover;
     private final Parts parts;
     private final Upkeep upkeep;
     private final Monitor monitor;
     private final PubsubApi api;
-    private @Nullable HttpFront front;
+    private @Nullable HttpListener listener;
     private boolean closed;
 
     Assembly(Options options) {
         this.options = options;
         try {
             admin = options.kafka().newAdmin();
-            writer = new LogWriter(options.kafka());
+            writer = new KafkaTopicWriter(options.kafka());
         } catch (KafkaException e) {
             throw unusable(options, e);
         }
         health = new KafkaHealth(admin);
         catalog = new Catalog(admin, options.kafka());
-        SharedSettings shared = Agreement.on(options);
+        SharedSettings shared = SharedSettingsFactory.from(options);
         servers = new Servers(catalog, admin, options.kafka(), shared);
         KafkaTopicNames names = new KafkaTopicNames(options.project());
         TopicDirectory topics = new TopicDirectory(catalog, admin, names);
         Schemas schemas = new Schemas(catalog);
-        Publishing publishing = new Publishing(topics, schemas, writer, workers.lookUps());
+        Publishing publishing = new Publishing(topics, schemas, writer, pools.lookUps());
         issuer = new TokenIssuer(catalog, options.push().issuer(), options.clock());
         push = new PushProvider(issuer, options.push().concurrency());
         TopicSchemas topicSchemas = new TopicSchemas(catalog, schemas);
@@ -91,34 +91,34 @@ final class Assembly implements AutoCloseable {
                 new FileProvider(options.exportRoot(), topicSchemas, options.memory(), options.clock())));
         subscribers = new SubscriberFactory(
                 options.kafka(), catalog, topics, publishing, sinks, servers, options.memory(), options.clock());
-        feeds = new SubscriberRegistry(catalog, subscribers, servers, workers.subscribers(), options.messageMemory());
-        handover = new Handover(feeds);
+        registry = new SubscriberRegistry(catalog, subscribers, servers, pools.subscribers(), options.messageMemory());
+        handover = new SubscriberHandover(registry);
 
-        KafkaTopics logs = new KafkaTopics(catalog, admin, writer, topics);
-        TopicAllocator allocator = new TopicAllocator(catalog, admin, logs, names, options.partitions());
+        KafkaTopics kafkaTopics = new KafkaTopics(catalog, admin, writer, topics);
+        TopicAllocator allocator = new TopicAllocator(catalog, admin, kafkaTopics, names, options.partitions());
         parts = new Parts(
                 catalog,
                 options.kafka(),
                 admin,
                 topics,
                 schemas,
-                logs,
+                kafkaTopics,
                 allocator,
                 subscribers,
-                feeds,
+                registry,
                 servers,
                 options.clock());
-        catalog.watch(logs::forgetTopics);
+        catalog.watch(kafkaTopics::forgetTopics);
         upkeep = new Upkeep(parts);
-        monitor = new Monitor(parts, health, options.project(), workers.healthScans(), workers.letterCounts());
+        monitor = new Monitor(parts, health, options.project(), pools.healthScans(), pools.letterCounts());
         api = new PubsubApi(
                 parts,
                 publishing,
                 health,
                 servers,
-                new PeerCalls(catalog, shared, new WriterJobs(parts), workers.peers(), workers.catchUps()),
+                new PeerCalls(catalog, shared, new WriterJobs(parts), pools.peers(), pools.catchUps()),
                 monitor,
-                workers.calls());
+                pools.calls());
     }
 
     /** Returns the port. */
@@ -126,13 +126,13 @@ final class Assembly implements AutoCloseable {
         try {
             SubscriptionGroups.wakeCoordinator(admin);
             CompletableFuture<Void> opening =
-                    CompletableFuture.runAsync(servers::prepare, workers.calls().changes());
-            front = Front.of(options, parts, servers, api, issuer, workers);
+                    CompletableFuture.runAsync(servers::prepare, pools.calls().changes());
+            listener = HttpWiring.of(options, parts, servers, api, issuer, pools);
             Failures.await(opening);
-            int port = front.start();
+            int port = listener.start();
             HostAndPort address = advertised(port);
             issuer.servedAt((options.tls().isPresent() ? "https://" : "http://") + address);
-            workers.every(Servers.COMMITS_INTERVAL, servers::tendCommits);
+            pools.every(Servers.COMMITS_INTERVAL, servers::tendCommits);
             servers.join(
                     new ListenAddress(
                             new InetSocketAddress(options.address().getAddress(), port),
@@ -140,13 +140,13 @@ final class Assembly implements AutoCloseable {
                             options.tls().map(tls -> tls.certificateChain().get(0))),
                     handover);
 
-            workers.every(Duration.ofSeconds(1), this::watchKafka);
-            workers.every(Duration.ofSeconds(1), () -> ifKafkaIsUp(servers::tend));
-            workers.every(Duration.ofMinutes(1), () -> ifKafkaIsUp(servers::sweepCommits));
-            workers.every(Duration.ofSeconds(1), () -> ifKafkaIsUp(upkeep::often));
-            workers.every(Duration.ofMinutes(1), () -> ifKafkaIsUp(upkeep::seldom));
-            workers.every(SharedFetcher.TIDY_INTERVAL, subscribers.fetcher()::tidy);
-            workers.every(Monitor.INTERVAL, monitor::keepFresh);
+            pools.every(Duration.ofSeconds(1), this::watchKafka);
+            pools.every(Duration.ofSeconds(1), () -> ifKafkaIsUp(servers::tend));
+            pools.every(Duration.ofMinutes(1), () -> ifKafkaIsUp(servers::sweepCommits));
+            pools.every(Duration.ofSeconds(1), () -> ifKafkaIsUp(upkeep::often));
+            pools.every(Duration.ofMinutes(1), () -> ifKafkaIsUp(upkeep::seldom));
+            pools.every(SharedFetcher.TIDY_INTERVAL, subscribers.fetcher()::tidy);
+            pools.every(Monitor.INTERVAL, monitor::keepFresh);
             return port;
         } catch (RuntimeException e) {
             close();
@@ -158,8 +158,8 @@ final class Assembly implements AutoCloseable {
         return upkeep;
     }
 
-    Workers workers() {
-        return workers;
+    ThreadPools pools() {
+        return pools;
     }
 
     Parts parts() {
@@ -189,7 +189,7 @@ final class Assembly implements AutoCloseable {
                 servers;
                 monitor;
                 subscribers;
-                workers;
+                pools;
                 writer;
                 push) {
             boolean kafkaIsUp = health.isUp();
@@ -200,9 +200,9 @@ final class Assembly implements AutoCloseable {
                 servers.leave();
             }
             handover.sendClientsAway();
-            workers.finishCalls();
-            if (front != null) {
-                front.close();
+            pools.finishCalls();
+            if (listener != null) {
+                listener.close();
             }
             if (kafkaIsUp) {
                 // A lone server stays the catalogue's writer until its calls have finished.
@@ -231,7 +231,7 @@ final class Assembly implements AutoCloseable {
     private void watchKafka() {
         health.probe();
         if (!health.isUp()) {
-            feeds.clients().abortAll(KafkaHealth.outage());
+            registry.clients().abortAll(KafkaHealth.outage());
         }
     }
 

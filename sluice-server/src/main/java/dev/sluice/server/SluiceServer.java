@@ -14,7 +14,7 @@ import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.server.memory.MemoryBudget;
 import dev.sluice.server.sink.push.PushOptions;
 import dev.sluice.server.sink.table.Datasets;
-import dev.sluice.server.transport.HttpFront;
+import dev.sluice.server.transport.HttpListener;
 import dev.sluice.server.transport.Tls;
 import dev.sluice.spi.SettingException;
 import java.net.InetAddress;
@@ -55,7 +55,7 @@ public final class SluiceServer implements AutoCloseable {
 
     /** Optional. Does the part of a first start that needs no Kafka, for a caller that is still waiting for its broker. */
     public static void preload() {
-        HttpFront.preload();
+        HttpListener.preload();
     }
 
     /** {@code HOST:PORT}, as {@code PUBSUB_EMULATOR_HOST} takes it. */
@@ -200,7 +200,7 @@ public final class SluiceServer implements AutoCloseable {
         /** As {@link #topic}. If a field that cannot change differs, the server does not start, and says which. */
         public Builder subscription(Subscription subscription) {
             try {
-                Declared.check(subscription);
+                DeclaredResources.check(subscription);
             } catch (ApiException e) {
                 throw refusal("subscription", e);
             }
@@ -316,7 +316,7 @@ public final class SluiceServer implements AutoCloseable {
                     declared::get));
             int bound = assembly.start();
             try {
-                new Declared(topics, subscriptions).makeIn(assembly.parts());
+                new DeclaredResources(topics, subscriptions).makeIn(assembly.parts());
             } catch (RuntimeException e) {
                 assembly.close();
                 throw e;

@@ -22,9 +22,9 @@ import com.google.pubsub.v1.Topic;
 import com.google.pubsub.v1.UpdateSubscriptionRequest;
 import com.google.pubsub.v1.UpdateTopicRequest;
 import dev.sluice.server.access.AccessOptions;
+import dev.sluice.server.access.AccessRules;
 import dev.sluice.server.access.Policies;
 import dev.sluice.server.access.Rights;
-import dev.sluice.server.access.Rules;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.admin.SubscriptionAdmin;
 import dev.sluice.server.api.ApiException;
@@ -111,7 +111,7 @@ class AttachTest {
                 AccessOptions.NONE.withToken("root", Secured.token("root")).withGrant("root", "admin", "*");
         Parts parts = secured.server.assembly().parts();
         Rights rights = new Rights(access, new Policies(parts.catalog(), parts.admin()), parts.catalog());
-        UnaryOperator<UpdateSubscriptionRequest> check = request -> new Rules(rights, parts.catalog())
+        UnaryOperator<UpdateSubscriptionRequest> check = request -> new AccessRules(rights, parts.catalog())
                 .of(SubscriberGrpc.getUpdateSubscriptionMethod())
                 .admit(access.holderOf(Secured.token("root")).orElseThrow(), request);
         UpdateSubscriptionRequest checked = check.apply(UpdateSubscriptionRequest.newBuilder()
@@ -214,12 +214,14 @@ class AttachTest {
         List<String> internal;
         try (Admin kafka = Admin.create(Map.of("bootstrap.servers", secured.kafka.bootstrapServers()))) {
             internal = kafka.listTopics().names().get().stream()
-                    .filter(log -> log.contains("sluice"))
+                    .filter(kafkaTopic -> kafkaTopic.contains("sluice"))
                     .toList();
         }
-        assertThat(internal).contains("_sluice-catalog").anyMatch(log -> log.startsWith("_sluice-topic-"));
-        for (String log : List.of(internal.get(0), "_sluice-catalog", "_sluice-spills", "__consumer_offsets")) {
-            String topic = "projects/local/topics/" + log;
+        assertThat(internal)
+                .contains("_sluice-catalog")
+                .anyMatch(kafkaTopic -> kafkaTopic.startsWith("_sluice-topic-"));
+        for (String kafkaTopic : List.of(internal.get(0), "_sluice-catalog", "_sluice-spills", "__consumer_offsets")) {
+            String topic = "projects/local/topics/" + kafkaTopic;
             UnaryOperator<Subscription.Builder> dead =
                     s -> s.setDeadLetterPolicy(DeadLetterPolicy.newBuilder().setDeadLetterTopic(topic));
             List<Runnable> calls = List.of(

@@ -36,8 +36,8 @@ import org.junit.jupiter.api.extension.ExtendWith;
 class BridgeTest {
     private final Pubsub pubsub;
     private final EmbeddedKafka kafka;
-    private final String log = unique("bridge");
-    private final String topic = "projects/local/topics/" + log;
+    private final String kafkaTopic = unique("bridge");
+    private final String topic = "projects/local/topics/" + kafkaTopic;
 
     BridgeTest(Pubsub pubsub, EmbeddedKafka kafka) {
         this.pubsub = pubsub;
@@ -58,9 +58,9 @@ class BridgeTest {
                 kafka,
                 List.of(
                         new ProducerRecord<>(
-                                log, 0, 1000L, bytes("key"), bytes("old"), List.of(Messages.header("h", "v"))),
-                        new ProducerRecord<>(log, binary, (byte[]) null),
-                        new ProducerRecord<>(log, 0, 2000L, (byte[]) null, bytes("odd"), odd)));
+                                kafkaTopic, 0, 1000L, bytes("key"), bytes("old"), List.of(Messages.header("h", "v"))),
+                        new ProducerRecord<>(kafkaTopic, binary, (byte[]) null),
+                        new ProducerRecord<>(kafkaTopic, 0, 2000L, (byte[]) null, bytes("odd"), odd)));
 
         List<PubsubMessage> messages = pubsub.pull(subscription, 3).stream()
                 .map(ReceivedMessage::getMessage)
@@ -93,10 +93,10 @@ class BridgeTest {
         pubsub.publish(
                 topic, message("from pubsub").setOrderingKey("customer-1").putAttributes("kind", "order"));
         RecordMetadata stock = StockKafka.produce(
-                        kafka, List.of(new ProducerRecord<>(log, bytes("customer-1"), bytes("x"))))
+                        kafka, List.of(new ProducerRecord<>(kafkaTopic, bytes("customer-1"), bytes("x"))))
                 .get(0);
         ConsumerRecord<String, String> record =
-                StockKafka.consume(kafka, log, 2).get(0);
+                StockKafka.consume(kafka, kafkaTopic, 2).get(0);
         assertThat(record.value()).isEqualTo("from pubsub");
         assertThat(record.key()).isEqualTo("customer-1");
         assertThat(record.headers()).containsExactly(Messages.header("kind", "order"));
@@ -131,9 +131,9 @@ class BridgeTest {
                 .map(Topic::getName)
                 .contains(topic)
                 .noneMatch(name -> name.contains("/_"));
-        assertRefused(ALREADY_EXISTS, log, () -> pubsub.topic(topic));
+        assertRefused(ALREADY_EXISTS, kafkaTopic, () -> pubsub.topic(topic));
         assertRefused(FAILED_PRECONDITION, "did not create", () -> pubsub.deleteTopic(topic));
-        assertRefused(NOT_FOUND, log, () -> pubsub.publish("projects/other/topics/" + log, "x"));
+        assertRefused(NOT_FOUND, kafkaTopic, () -> pubsub.publish("projects/other/topics/" + kafkaTopic, "x"));
 
         String subscription = pubsub.subscription(topic);
         assertThat(pubsub.get(subscription).getMessageRetentionDuration()).isEqualTo(Durations.fromHours(2));
@@ -145,11 +145,11 @@ class BridgeTest {
         pubsub.publish(topic, Collections.nCopies(5, message("y".repeat(1900)).build()));
         assertThat(texts(pubsub.pull(subscription, 5))).allMatch(text -> text.startsWith("y"));
         pubsub.delete(subscription);
-        assertThat(StockKafka.retention(kafka, log)).hasHours(2);
+        assertThat(StockKafka.retention(kafka, kafkaTopic)).hasHours(2);
     }
 
     private void create(int partitions, Map<String, String> config) {
-        kafka.createTopic(log, partitions, config);
+        kafka.createTopic(kafkaTopic, partitions, config);
     }
 
     private static byte[] bytes(String text) {

@@ -66,7 +66,7 @@ class ContainmentTest {
 
         Status status = server.assembly()
                 .parts()
-                .feeds()
+                .registry()
                 .status(ResourceName.subscription("name", subscription))
                 .orElseThrow();
         assertThat(status.problem()).get().asString().contains("have all failed");

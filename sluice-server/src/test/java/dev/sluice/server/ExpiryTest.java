@@ -141,7 +141,7 @@ class ExpiryTest {
         String undeclared = pubsub.subscription(topic);
         Subscription.Builder declared = Subscription.newBuilder().setTopic(topic);
         String fresh = Pubsub.newName("subscriptions");
-        new Declared(
+        new DeclaredResources(
                         List.of(),
                         List.of(
                                 declared.setName(madeEarlier).build(),

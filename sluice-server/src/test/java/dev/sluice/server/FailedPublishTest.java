@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.server.kafka.KafkaSettings;
-import dev.sluice.server.kafka.LogWriter;
+import dev.sluice.server.kafka.KafkaTopicWriter;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -24,8 +24,8 @@ class FailedPublishTest {
     private static final int TIMEOUT_MILLIS = 2000;
     private static FaultyKafka broker;
 
-    private final String log = Pubsub.unique("log");
-    private final LogWriter writer = new LogWriter(new KafkaSettings(Map.of(
+    private final String kafkaTopic = Pubsub.unique("log");
+    private final KafkaTopicWriter writer = new KafkaTopicWriter(new KafkaSettings(Map.of(
             "bootstrap.servers",
             broker.kafka.bootstrapServers(),
             "request.timeout.ms",
@@ -50,21 +50,21 @@ class FailedPublishTest {
 
     @Test
     void aTimeoutNeverLeavesTheEndOfAPublishWithoutItsBeginning() throws InterruptedException {
-        broker.kafka.createTopic(log, 1);
-        store(log, "other", "first");
+        broker.kafka.createTopic(kafkaTopic, 1);
+        store(kafkaTopic, "other", "first");
         broker.drop("");
-        var unused = append(log, "other", "sent");
+        var unused = append(kafkaTopic, "other", "sent");
         broker.awaitDrop("");
         // The publish begins in this record's batch, which is older than the batch in which it ends.
-        CompletableFuture<?> older = append(log, "other", "unsent");
+        CompletableFuture<?> older = append(kafkaTopic, "other", "unsent");
         Thread.sleep(TIMEOUT_MILLIS / 2);
         String[] texts =
                 IntStream.range(0, 100).mapToObj(i -> padded("" + i, 2000)).toArray(String[]::new);
-        CompletableFuture<?> publish = append(log, "key", texts);
+        CompletableFuture<?> publish = append(kafkaTopic, "key", texts);
         assertThat(succeeds(older)).isFalse();
         broker.pass("");
         if (!succeeds(publish)) {
-            store(log, "key", texts);
+            store(kafkaTopic, "key", texts);
         }
 
         assertThat(stored("key"))
@@ -73,13 +73,13 @@ class FailedPublishTest {
 
     @Test
     void aPublishNeverPassesAnEarlierOneThatTimesOut() throws InterruptedException {
-        broker.kafka.createTopic(log, 1);
-        store(log, "key", "first");
+        broker.kafka.createTopic(kafkaTopic, 1);
+        store(kafkaTopic, "key", "first");
         broker.drop("stuck");
-        CompletableFuture<?> earlier = append(log, "key", "stuck");
+        CompletableFuture<?> earlier = append(kafkaTopic, "key", "stuck");
         broker.awaitDrop("stuck");
         Thread.sleep(TIMEOUT_MILLIS / 2);
-        CompletableFuture<?> later = append(log, "key", "later");
+        CompletableFuture<?> later = append(kafkaTopic, "key", "later");
         assertThat(succeeds(earlier)).isFalse();
         assertThat(succeeds(later)).isFalse();
 
@@ -90,11 +90,11 @@ class FailedPublishTest {
 
     @Test
     void nothingOfAKeyIsStoredBehindARecordThatKafkaRefuses() {
-        broker.kafka.createTopic(log, 1, Map.of("max.message.bytes", "150000"));
-        store(log, "key", "first");
+        broker.kafka.createTopic(kafkaTopic, 1, Map.of("max.message.bytes", "150000"));
+        store(kafkaTopic, "key", "first");
         broker.drop("large");
-        CompletableFuture<?> refused = append(log, "key", padded("large", 200_000), padded("second", 1000));
-        CompletableFuture<?> later = append(log, "key", "third");
+        CompletableFuture<?> refused = append(kafkaTopic, "key", padded("large", 200_000), padded("second", 1000));
+        CompletableFuture<?> later = append(kafkaTopic, "key", "third");
         broker.pass("large");
 
         assertThat(succeeds(refused)).isFalse();
@@ -105,10 +105,10 @@ class FailedPublishTest {
     /** A broker takes any sequence number from a producer that has yet to write to the partition. */
     @Test
     void thatHoldsForTheFirstRecordOfAPartitionToo() {
-        broker.kafka.createTopic(log, 1, Map.of("max.message.bytes", "150000"));
+        broker.kafka.createTopic(kafkaTopic, 1, Map.of("max.message.bytes", "150000"));
         broker.drop("large");
-        CompletableFuture<?> refused = append(log, "key", padded("large", 200_000), padded("second", 1000));
-        CompletableFuture<?> later = append(log, "key", "third");
+        CompletableFuture<?> refused = append(kafkaTopic, "key", padded("large", 200_000), padded("second", 1000));
+        CompletableFuture<?> later = append(kafkaTopic, "key", "third");
         broker.pass("large");
 
         assertThat(succeeds(refused)).isFalse();
@@ -119,15 +119,15 @@ class FailedPublishTest {
     @Test
     void aStuckPartitionLeavesTheMemoryToOtherTopics() {
         String other = Pubsub.unique("log");
-        broker.kafka.createTopic(log, 1);
+        broker.kafka.createTopic(kafkaTopic, 1);
         broker.kafka.createTopic(other, 1);
-        store(log, "key", "first");
+        store(kafkaTopic, "key", "first");
         broker.drop("stuck");
-        assertThat(succeeds(append(log, "key", "stuck"))).isFalse();
+        assertThat(succeeds(append(kafkaTopic, "key", "stuck"))).isFalse();
 
         String large = padded("stuck", 1 << 20);
         List<CompletableFuture<?>> flood = IntStream.range(0, 50)
-                .<CompletableFuture<?>>mapToObj(i -> append(log, "key-" + i, large))
+                .<CompletableFuture<?>>mapToObj(i -> append(kafkaTopic, "key-" + i, large))
                 .toList();
         assertThat(flood).filteredOn(CompletableFuture::isDone).hasSizeGreaterThan(45);
         store(other, "key", padded("fine", 2 << 20));
@@ -135,8 +135,8 @@ class FailedPublishTest {
     }
 
     private CompletableFuture<?> append(String topic, String key, String... texts) {
-        List<LogWriter.Payload> payloads = Stream.of(texts)
-                .map(text -> new LogWriter.Payload(text.getBytes(UTF_8), List.of()))
+        List<KafkaTopicWriter.Payload> payloads = Stream.of(texts)
+                .map(text -> new KafkaTopicWriter.Payload(text.getBytes(UTF_8), List.of()))
                 .toList();
         return writer.append(
                 topic,
@@ -154,9 +154,12 @@ class FailedPublishTest {
     private Stream<String> stored(String key) {
         long last = Awaiting.patiently()
                 .ignoreExceptions()
-                .until(() -> (LogWriter.Written) append(log, "end", "end").join(), written -> true)
+                .until(
+                        () -> (KafkaTopicWriter.Written)
+                                append(kafkaTopic, "end", "end").join(),
+                        written -> true)
                 .offsets()[0];
-        return StockKafka.consume(broker.kafka, log, (int) last + 1).stream()
+        return StockKafka.consume(broker.kafka, kafkaTopic, (int) last + 1).stream()
                 .filter(record -> key.equals(record.key()))
                 .map(record -> record.value().strip())
                 .distinct();

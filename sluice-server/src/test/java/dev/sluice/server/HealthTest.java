@@ -72,7 +72,7 @@ class HealthTest {
     }
 
     private static void stopSubscriber(String name) {
-        server.assembly().parts().feeds().whileStopped(ResourceName.subscription("name", name), () -> true);
+        server.assembly().parts().registry().whileStopped(ResourceName.subscription("name", name), () -> true);
     }
 
     /** Returns the doctor's findings. */
@@ -334,7 +334,7 @@ class HealthTest {
     private static CompletableFuture<Void> holdScans(SluiceServer own) {
         CompletableFuture<Void> held = new CompletableFuture<>();
         CompletableFuture<Void> released = new CompletableFuture<>();
-        own.assembly().workers().healthScans().execute(() -> {
+        own.assembly().pools().healthScans().execute(() -> {
             held.complete(null);
             released.join();
         });

@@ -11,8 +11,8 @@ import com.google.pubsub.v1.PubsubMessage;
 import com.google.pubsub.v1.Topic;
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.KafkaTopicEntry;
 import dev.sluice.server.catalog.Kind;
-import dev.sluice.server.catalog.LogEntry;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Set;
@@ -132,7 +132,7 @@ class ManagedKafkaTest {
             // This leaves the catalogue as it was when Kafka had just made the log.
             catalog.change(
                     change -> change.remove(catalog.find(Kind.TOPIC, topic).orElseThrow())
-                            .put(LogEntry.intended(Pubsub.idOf(topic), Duration.ofDays(7))));
+                            .put(KafkaTopicEntry.intended(Pubsub.idOf(topic), Duration.ofDays(7))));
             pubsub.deleteTopic(pubsub.topic(topic));
             assertThat(StockKafka.topics(kafka)).doesNotContain(Pubsub.idOf(topic));
         }

@@ -105,8 +105,8 @@ class OverviewAcrossServersTest {
             Operator monitor, SluiceServer silent, String far, String near) {
         CompletableFuture<Void> released = new CompletableFuture<>();
         try {
-            for (int i = 0; i < Workers.THREADS; i++) {
-                silent.assembly().workers().calls().reads().execute(released::join);
+            for (int i = 0; i < ThreadPools.THREADS; i++) {
+                silent.assembly().pools().calls().reads().execute(released::join);
             }
             Overview overview = monitor.overview("");
             assertThat(overview.getWarning()).contains("does not answer");

@@ -95,9 +95,9 @@ class PeekAndMoveTest {
 
     @Test
     void pagesShowEachUnackedMessageOnceWithAllItsAttributes(EmbeddedKafka kafka) {
-        String log = Pubsub.unique("peeked");
-        kafka.createTopic(log, 3);
-        String foreign = "projects/local/topics/" + log;
+        String kafkaTopic = Pubsub.unique("peeked");
+        kafka.createTopic(kafkaTopic, 3);
+        String foreign = "projects/local/topics/" + kafkaTopic;
         String name = pubsub.subscription(foreign, settings -> settings.setFilter("NOT attributes:dropped"));
         List<String> unacked = new ArrayList<>();
         for (int i = 0; i < 40; i++) {

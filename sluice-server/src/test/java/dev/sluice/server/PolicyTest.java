@@ -17,9 +17,9 @@ import com.google.pubsub.v1.ReceivedMessage;
 import com.google.pubsub.v1.SubscriberGrpc;
 import com.google.type.Expr;
 import dev.sluice.server.access.AccessOptions;
+import dev.sluice.server.access.AccessRules;
 import dev.sluice.server.access.Policies;
 import dev.sluice.server.access.Rights;
-import dev.sluice.server.access.Rules;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.catalog.Catalog;
@@ -184,7 +184,8 @@ class PolicyTest {
         Parts parts = secured.server.assembly().parts();
         try (Catalog behind = new Catalog(parts.admin(), parts.kafka())) {
             Rights rights = new Rights(access, new Policies(parts.catalog(), parts.admin()), behind);
-            Rules.Rule<AcknowledgeRequest> rule = new Rules(rights, behind).of(SubscriberGrpc.getAcknowledgeMethod());
+            AccessRules.Rule<AcknowledgeRequest> rule =
+                    new AccessRules(rights, behind).of(SubscriberGrpc.getAcknowledgeMethod());
             AcknowledgeRequest ack = AcknowledgeRequest.newBuilder()
                     .setSubscription(subscription)
                     .build();

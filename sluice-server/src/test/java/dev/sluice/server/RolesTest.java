@@ -10,10 +10,10 @@ import com.google.pubsub.v1.SchemaServiceGrpc;
 import com.google.pubsub.v1.SubscriberGrpc;
 import com.google.pubsub.v1.Topic;
 import dev.sluice.server.access.AccessOptions;
+import dev.sluice.server.access.AccessRules;
 import dev.sluice.server.access.Policies;
 import dev.sluice.server.access.Principal;
 import dev.sluice.server.access.Rights;
-import dev.sluice.server.access.Rules;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.proto.OperationsGrpc;
 import io.grpc.CallOptions;
@@ -125,9 +125,9 @@ class RolesTest {
         Parts parts = secured.server.assembly().parts();
         AccessOptions access =
                 AccessOptions.NONE.withToken("root", Secured.token("root")).withGrant("root", "admin", "*");
-        Rules rules = new Rules(
+        AccessRules rules = new AccessRules(
                 new Rights(access, new Policies(parts.catalog(), parts.admin()), parts.catalog()), parts.catalog());
-        Rules.Rule<Topic> rule = rules.of(PublisherGrpc.getCreateTopicMethod().toBuilder()
+        AccessRules.Rule<Topic> rule = rules.of(PublisherGrpc.getCreateTopicMethod().toBuilder()
                 .setFullMethodName("google.pubsub.v1.Publisher/Unlisted")
                 .build());
         Principal root = access.holderOf(Secured.token("root")).orElseThrow();

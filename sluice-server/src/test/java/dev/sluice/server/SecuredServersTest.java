@@ -104,7 +104,7 @@ class SecuredServersTest {
         InstantSource asking = () -> {
             if (StackWalker.getInstance()
                     .walk(frames ->
-                            frames.anyMatch(frame -> frame.getClassName().equals(Declared.class.getName())))) {
+                            frames.anyMatch(frame -> frame.getClassName().equals(DeclaredResources.class.getName())))) {
                 List.of("/readyz", "/v1/" + BILLING, "/livez").forEach(path -> statuses.add(status(http, port, path)));
             }
             return Instant.now();

@@ -22,8 +22,8 @@ import dev.sluice.server.admin.KafkaTopicRequests;
 import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Catalog;
+import dev.sluice.server.catalog.KafkaTopicEntry;
 import dev.sluice.server.catalog.Kind;
-import dev.sluice.server.catalog.LogEntry;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.cluster.OneNamePerShard;
 import dev.sluice.server.proto.GroupGeneration;
@@ -249,7 +249,7 @@ class SeveralServersTest {
                         .toList();
                 first.publish(topic, "before");
                 endpoint.await(4);
-                assertThat(fourth.server().assembly().parts().feeds().active())
+                assertThat(fourth.server().assembly().parts().registry().active())
                         .anyMatch(active -> active.name().equals(subscriptions.get(3)))
                         .noneMatch(active -> subscriptions.subList(0, 3).contains(active.name()));
             }
@@ -281,7 +281,7 @@ class SeveralServersTest {
             first.publish(topic, "acked after it");
             List<ReceivedMessage> received = through.take(1);
             assertThat(texts(received)).containsExactly("acked after it");
-            assertThat(newcomer.server().assembly().parts().feeds().active())
+            assertThat(newcomer.server().assembly().parts().registry().active())
                     .anyMatch(active -> active.name().equals(moved));
             first.ack(moved, received);
 
@@ -398,8 +398,8 @@ class SeveralServersTest {
                 .assembly()
                 .parts()
                 .catalog()
-                .change(change ->
-                        change.put(LogEntry.intended(idOf(ours), week)).put(LogEntry.intended(idOf(theirs), week)));
+                .change(change -> change.put(KafkaTopicEntry.intended(idOf(ours), week))
+                        .put(KafkaTopicEntry.intended(idOf(theirs), week)));
         StockKafka.admin(
                 kafka,
                 admin -> admin.createTopics(List.of(
@@ -423,7 +423,7 @@ class SeveralServersTest {
         kafka.createTopic(idOf(name), 1);
         Parts frozen = nodes.get(0).server().assembly().parts();
         var id = frozen.admin().id(idOf(name)).orElseThrow();
-        frozen.catalog().change(change -> change.put(new LogEntry(idOf(name), id, Duration.ofDays(7)).doomed()));
+        frozen.catalog().change(change -> change.put(new KafkaTopicEntry(idOf(name), id, Duration.ofDays(7)).doomed()));
 
         String subscription = first.subscription(first.topic(name));
         first.publish(name, "kept");

@@ -62,7 +62,7 @@ class SlowCallsTest {
         broker.awaitDrop("held back");
         Future<?> deletion = calls.deleteTopic(
                 DeleteTopicRequest.newBuilder().setTopic(doomed).build());
-        Awaiting.until(() -> threadsIn("LogWriter", "forget") > 0);
+        Awaiting.until(() -> threadsIn("KafkaTopicWriter", "forget") > 0);
 
         String other = pubsub.topic();
         String subscription = pubsub.subscription(other);
@@ -84,7 +84,7 @@ class SlowCallsTest {
         pubsub.publish(topic, "waiting");
         String quiet = pubsub.topic();
         List<String> sought = Stream.generate(() -> pubsub.subscription(quiet))
-                .limit(Workers.THREADS)
+                .limit(ThreadPools.THREADS)
                 .toList();
         SubscriberGrpc.SubscriberFutureStub calls = SubscriberGrpc.newFutureStub(pubsub.channel);
         List<ListenableFuture<?>> slow = new ArrayList<>();
@@ -93,9 +93,9 @@ class SlowCallsTest {
         Object gate = new Object();
         synchronized (gate) {
             for (String name : sought) {
-                server.assembly().workers().calls().changes().execute(() -> seekBehind(gate, name));
+                server.assembly().pools().calls().changes().execute(() -> seekBehind(gate, name));
             }
-            Awaiting.until(() -> threadsIn("SlowCallsTest", "pass") == Workers.THREADS);
+            Awaiting.until(() -> threadsIn("SlowCallsTest", "pass") == ThreadPools.THREADS);
             sought.forEach(name -> slow.add(calls.pull(PullRequest.newBuilder()
                     .setSubscription(name)
                     .setMaxMessages(1)
@@ -118,7 +118,7 @@ class SlowCallsTest {
     }
 
     private static void seekBehind(Object gate, String name) {
-        server.assembly().parts().feeds().whileStopped(ResourceName.subscription("name", name), () -> pass(gate));
+        server.assembly().parts().registry().whileStopped(ResourceName.subscription("name", name), () -> pass(gate));
     }
 
     private static boolean pass(Object gate) {

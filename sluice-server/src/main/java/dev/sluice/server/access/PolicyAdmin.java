@@ -66,7 +66,8 @@ public final class PolicyAdmin {
                         .contains("bindings");
         return catalog.exclusively(() -> {
             // The right may have gone while this call waited, and with this one the caller could take it back for good.
-            who.ifPresent(caller -> rights.require(caller, Needs.onAnyKind("SET_IAM_POLICY", name.toString())));
+            who.ifPresent(
+                    caller -> rights.require(caller, RequiredPermissions.onAnyKind("SET_IAM_POLICY", name.toString())));
             PolicyEntry before = current(name).orElseThrow(() -> ApiException.notFound(name));
             if (!asked.getEtag().isEmpty()
                     && !asked.getEtag().equals(before.policy().getEtag())) {

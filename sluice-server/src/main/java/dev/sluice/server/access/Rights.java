@@ -56,8 +56,8 @@ public final class Rights {
                 .toList();
     }
 
-    void require(Principal who, List<Need> needs) {
-        for (Need need : needs) {
+    void require(Principal who, List<RequiredPermission> needs) {
+        for (RequiredPermission need : needs) {
             if (!allows(who, need.permission(), need.resource())) {
                 throw new ApiException(
                         Code.PERMISSION_DENIED,

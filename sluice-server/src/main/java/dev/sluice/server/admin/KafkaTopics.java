@@ -4,13 +4,13 @@ import com.google.common.collect.Comparators;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Change;
 import dev.sluice.server.catalog.Entry;
+import dev.sluice.server.catalog.KafkaTopicEntry;
 import dev.sluice.server.catalog.Kind;
-import dev.sluice.server.catalog.LogEntry;
 import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.catalog.TopicEntry;
-import dev.sluice.server.kafka.LogLimits;
-import dev.sluice.server.kafka.LogWriter;
+import dev.sluice.server.kafka.KafkaTopicLimits;
+import dev.sluice.server.kafka.KafkaTopicWriter;
 import dev.sluice.server.proto.KeepLog;
 import dev.sluice.server.proto.WriteRequest;
 import dev.sluice.server.topic.TopicDirectory;
@@ -35,10 +35,10 @@ public final class KafkaTopics {
 
     private final Catalog catalog;
     private final KafkaAdmin admin;
-    private final LogWriter writer;
+    private final KafkaTopicWriter writer;
     private final TopicDirectory topics;
 
-    public KafkaTopics(Catalog catalog, KafkaAdmin admin, LogWriter writer, TopicDirectory topics) {
+    public KafkaTopics(Catalog catalog, KafkaAdmin admin, KafkaTopicWriter writer, TopicDirectory topics) {
         this.catalog = catalog;
         this.admin = admin;
         this.writer = writer;
@@ -49,20 +49,20 @@ public final class KafkaTopics {
     public void forgetTopics(List<Entry> removed) {
         for (Entry entry : removed) {
             if (entry instanceof TopicEntry topic) {
-                writer.forget(topic.source().log());
+                writer.forget(topic.source().kafkaTopic());
             }
         }
     }
 
     /** Call it outside the catalogue's lock before deleting a topic, so that no stuck publish is waited for inside. */
     void prepareDeletion(Source source) {
-        writer.forgetWhenIdle(source.log());
+        writer.forgetWhenIdle(source.kafkaTopic());
     }
 
     /** Makes the Kafka topic keep its records at least this long. Call it inside the change that promises that. */
     void keep(String name, Duration retention) {
-        Supplier<Optional<LogEntry>> tooShort = () ->
-                catalog.find(Kind.LOG, name).filter(entry -> entry.retention().compareTo(retention) < 0);
+        Supplier<Optional<KafkaTopicEntry>> tooShort = () -> catalog.find(Kind.KAFKA_TOPIC, name)
+                .filter(entry -> entry.retention().compareTo(retention) < 0);
         if (tooShort.get().isPresent()) {
             catalog.atWriter(
                     WriteRequest.newBuilder()
@@ -73,14 +73,14 @@ public final class KafkaTopics {
 
     /** Deletes the Kafka topic if nothing needs it, and otherwise cuts its retention to the longest that is still promised. */
     void release(String name) {
-        if (catalog.find(Kind.LOG, name).isPresent()) {
+        if (catalog.find(Kind.KAFKA_TOPIC, name).isPresent()) {
             catalog.atWriter(WriteRequest.newBuilder().setReleaseLog(name), () -> releaseAsWriter(name));
         }
     }
 
     /** As {@link #release}, after one promise has ended. It stops looking at the first that needs all of the retention. */
     void releaseUnlessNeeded(String name) {
-        catalog.find(Kind.LOG, name)
+        catalog.find(Kind.KAFKA_TOPIC, name)
                 .filter(entry -> promises(name).noneMatch(entry.retention()::equals))
                 .ifPresent(entry -> release(name));
     }
@@ -88,26 +88,27 @@ public final class KafkaTopics {
     /** Adds to the change that deletes a topic the first step of deleting its Kafka topic, if nothing else needs that. */
     void doomIfUnread(String name, Change change) {
         if (readersOf(name).findAny().isEmpty()
-                && catalog.onLog(Kind.SNAPSHOT, name).findAny().isEmpty()) {
-            catalog.find(Kind.LOG, name).ifPresent(entry -> change.put(entry.doomed()));
+                && catalog.onKafkaTopic(Kind.SNAPSHOT, name).findAny().isEmpty()) {
+            catalog.find(Kind.KAFKA_TOPIC, name).ifPresent(entry -> change.put(entry.doomed()));
         }
     }
 
     /** Settles a creation that was cut short. The Kafka topic is Sluice's only if it has the mark: somebody else may have been quicker. */
     void finishCreating(String name) {
-        catalog.find(Kind.LOG, name).filter(LogEntry::isIntended).ifPresent(intended -> {
-            Optional<Uuid> made = LogLimits.settings(admin, name)
+        catalog.find(Kind.KAFKA_TOPIC, name).filter(KafkaTopicEntry::isIntended).ifPresent(intended -> {
+            Optional<Uuid> made = KafkaTopicLimits.settings(admin, name)
                     .filter(config -> KafkaTopicSettings.isMarked(config, intended.retention()))
                     .flatMap(same -> admin.id(name));
             catalog.change(change -> made.ifPresentOrElse(
-                    id -> change.put(new LogEntry(name, id, intended.retention())), () -> change.remove(intended)));
+                    id -> change.put(new KafkaTopicEntry(name, id, intended.retention())),
+                    () -> change.remove(intended)));
         });
     }
 
     /** For the catalogue's writer. */
-    void delete(LogEntry entry) {
+    void delete(KafkaTopicEntry entry) {
         // This server may freeze just before it deletes the topic, so a server that takes over must never use it again.
-        if (!catalog.find(Kind.LOG, entry.name()).equals(Optional.of(entry.doomed()))) {
+        if (!catalog.find(Kind.KAFKA_TOPIC, entry.name()).equals(Optional.of(entry.doomed()))) {
             catalog.commit(new Change().put(entry.doomed()));
         }
         catalog.awaitShownEverywhere();
@@ -135,12 +136,13 @@ public final class KafkaTopics {
 
     /** The Pub/Sub topics whose messages are in this Kafka topic. */
     Stream<TopicEntry> topicsOn(String name) {
-        return catalog.onLog(Kind.TOPIC, name).filter(topic -> topic.source().owned());
+        return catalog.onKafkaTopic(Kind.TOPIC, name)
+                .filter(topic -> topic.source().owned());
     }
 
     private void releaseAsWriter(String name) {
         finishCreating(name);
-        catalog.find(Kind.LOG, name).ifPresent(entry -> {
+        catalog.find(Kind.KAFKA_TOPIC, name).ifPresent(entry -> {
             seal(name);
             Optional<Duration> needed = promises(name).max(Comparator.naturalOrder());
             if (needed.isEmpty()) {
@@ -151,9 +153,9 @@ public final class KafkaTopics {
         });
     }
 
-    private void setRetention(LogEntry entry, Duration retention) {
+    private void setRetention(KafkaTopicEntry entry, Duration retention) {
         // The entry never claims more than Kafka keeps, whichever of the two writes fails.
-        Change noted = new Change().put(new LogEntry(entry.name(), entry.id(), retention));
+        Change noted = new Change().put(new KafkaTopicEntry(entry.name(), entry.id(), retention));
         boolean shorter = retention.compareTo(entry.retention()) < 0;
         if (shorter) {
             catalog.commit(noted);
@@ -172,12 +174,12 @@ public final class KafkaTopics {
                         Stream.concat(
                                 topicsOn(name).map(TopicEntry::retention),
                                 readersOf(name).map(SubscriptionEntry::retention)),
-                        catalog.onLog(Kind.SNAPSHOT, name).map(snapshot -> LEAST_RETENTION))
+                        catalog.onKafkaTopic(Kind.SNAPSHOT, name).map(snapshot -> LEAST_RETENTION))
                 .map(promised -> Comparators.max(promised, LEAST_RETENTION));
     }
 
     private Stream<SubscriptionEntry> readersOf(String name) {
-        return catalog.onLog(Kind.SUBSCRIPTION, name)
+        return catalog.onKafkaTopic(Kind.SUBSCRIPTION, name)
                 .filter(subscription -> !subscription.settings().getDetached());
     }
 }

@@ -22,10 +22,10 @@ public record Parts(
         KafkaAdmin admin,
         TopicDirectory topics,
         Schemas schemas,
-        KafkaTopics logs,
+        KafkaTopics kafkaTopics,
         TopicAllocator allocator,
         SubscriberFactory subscribers,
-        SubscriberRegistry feeds,
+        SubscriberRegistry registry,
         Ownership ownership,
         Clock clock,
         LongAdder expired) {
@@ -35,10 +35,10 @@ public record Parts(
             KafkaAdmin admin,
             TopicDirectory topics,
             Schemas schemas,
-            KafkaTopics logs,
+            KafkaTopics kafkaTopics,
             TopicAllocator allocator,
             SubscriberFactory subscribers,
-            SubscriberRegistry feeds,
+            SubscriberRegistry registry,
             Ownership ownership,
             Clock clock) {
         this(
@@ -47,10 +47,10 @@ public record Parts(
                 admin,
                 topics,
                 schemas,
-                logs,
+                kafkaTopics,
                 allocator,
                 subscribers,
-                feeds,
+                registry,
                 ownership,
                 clock,
                 new LongAdder());

@@ -53,8 +53,8 @@ public final class Seeks {
         if (apply) {
             return seek(request, name, this::effect);
         }
-        SubscriptionEntry subscription = parts.feeds().attached(name);
-        parts.feeds().commit(name);
+        SubscriptionEntry subscription = parts.registry().attached(name);
+        parts.registry().commit(name);
         return effect(subscription, target(request, subscription));
     }
 
@@ -69,9 +69,9 @@ public final class Seeks {
             // A seek that is refused must not disturb the subscriber.
             toSnapshot(ResourceName.snapshot("snapshot", request.getSnapshot()), name);
         }
-        return parts.feeds().whileStopped(name, () -> {
+        return parts.registry().whileStopped(name, () -> {
             Fence fence = parts.ownership().fence(name);
-            SubscriptionEntry subscription = parts.feeds().attached(name);
+            SubscriptionEntry subscription = parts.registry().attached(name);
             Target target = target(request, subscription);
             SeekEffect effect = count.apply(subscription, target);
             move(subscription, target, fence);
@@ -99,7 +99,7 @@ public final class Seeks {
     }
 
     private Target toSnapshot(ResourceName snapshotName, ResourceName name) {
-        SubscriptionEntry subscription = parts.feeds().attached(name);
+        SubscriptionEntry subscription = parts.registry().attached(name);
         SnapshotEntry snapshot = catalog.require(Kind.SNAPSHOT, snapshotName);
         if (!snapshot.source().equals(subscription.source())) {
             throw ApiException.precondition("The snapshot is of another topic than the subscription: "
@@ -137,6 +137,6 @@ public final class Seeks {
             change.put(latest.withPosition(moved).usedAt(now)).fencedBy(fence);
         });
         // So that Kafka's tools show the new lag. Only a member may commit it: nothing fences a commit from outside.
-        parts.feeds().startSoon(subscription.resource());
+        parts.registry().startSoon(subscription.resource());
     }
 }

@@ -59,13 +59,13 @@ public final class SnapshotAdmin {
         Fields.only(request, Set.of("name", "subscription", "labels"));
         Fields.labels(request.getLabelsMap());
 
-        SubscriptionEntry subscription = parts.feeds().attached(subscriptionName);
+        SubscriptionEntry subscription = parts.registry().attached(subscriptionName);
         if (subscription.topicDeleted()) {
             throw topicDeleted();
         }
         // A server that has lost the subscription knows only old commits.
         Fence fence = parts.ownership().fence(subscriptionName);
-        parts.feeds().commit(subscriptionName);
+        parts.registry().commit(subscriptionName);
         dev.sluice.Snapshot unacked =
                 withoutExpired(subscription, parts.subscribers().committed(subscription));
         Snapshot settings = Snapshot.newBuilder()
@@ -125,7 +125,7 @@ public final class SnapshotAdmin {
         return catalog.exclusively(() -> {
             SnapshotEntry snapshot = catalog.require(Kind.SNAPSHOT, name);
             catalog.commit(new Change().remove(snapshot));
-            parts.logs().releaseUnlessNeeded(snapshot.source().log());
+            parts.kafkaTopics().releaseUnlessNeeded(snapshot.source().kafkaTopic());
             return Empty.getDefaultInstance();
         });
     }

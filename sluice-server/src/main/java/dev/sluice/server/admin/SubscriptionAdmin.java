@@ -49,7 +49,7 @@ public final class SubscriptionAdmin {
     private final TopicDirectory topics;
     private final KafkaTopics kafkaTopics;
     private final SubscriberFactory subscribers;
-    private final SubscriberRegistry feeds;
+    private final SubscriberRegistry registry;
     private final Ownership ownership;
     private final Clock clock;
     private final CreateBatcher creates;
@@ -58,9 +58,9 @@ public final class SubscriptionAdmin {
         this.catalog = parts.catalog();
         this.admin = parts.admin();
         this.topics = parts.topics();
-        this.kafkaTopics = parts.logs();
+        this.kafkaTopics = parts.kafkaTopics();
         this.subscribers = parts.subscribers();
-        this.feeds = parts.feeds();
+        this.registry = parts.registry();
         this.ownership = parts.ownership();
         this.clock = parts.clock();
         this.creates = new CreateBatcher(catalog, MOST_SUBSCRIPTIONS);
@@ -85,7 +85,7 @@ public final class SubscriptionAdmin {
         SubscriptionEntry created = atEnd(settings, topic.source());
         creates.store(created, () -> {
             Listing.checkVacant(catalog, Kind.SUBSCRIPTION, name, MOST_SUBSCRIPTIONS);
-            feeds.requireRoomForOneMore();
+            registry.requireRoomForOneMore();
             if (catalog.count(Kind.SUBSCRIPTION) >= MOST_SUBSCRIPTIONS) {
                 Listing.checkRoom(
                         catalog.subscriptionsOf(topicName).count(), MOST_SUBSCRIPTIONS, "topic", name.collection());
@@ -93,11 +93,11 @@ public final class SubscriptionAdmin {
             if (!topics.require(topicName).source().equals(topic.source())) {
                 throw ApiException.unavailable("The topic was replaced meanwhile. Try again.");
             }
-            kafkaTopics.keep(created.source().log(), created.retention());
+            kafkaTopics.keep(created.source().kafkaTopic(), created.retention());
         });
         // The first pull then finds the commits ready, and Kafka's tools show the lag even if none comes.
         var unused = ownership.open(created);
-        feeds.follow(name);
+        registry.follow(name);
         return view(created);
     }
 
@@ -159,7 +159,7 @@ public final class SubscriptionAdmin {
     }
 
     private SubscriptionEntry atEnd(Subscription settings, Source source) {
-        dev.sluice.Snapshot end = KafkaTopicRequests.end(admin, source.log());
+        dev.sluice.Snapshot end = KafkaTopicRequests.end(admin, source.kafkaTopic());
         Instant now = clock.instant();
         return new SubscriptionEntry(
                 settings,
@@ -181,29 +181,29 @@ public final class SubscriptionAdmin {
                             .equals(Optional.of(topic)))
                     .ifPresent(topics::require);
             SubscriptionEntry after = before.withSettings(settings).usedAt(clock.instant());
-            kafkaTopics.keep(after.source().log(), after.retention());
+            kafkaTopics.keep(after.source().kafkaTopic(), after.retention());
             catalog.commit(new Change().put(after));
-            kafkaTopics.releaseUnlessNeeded(after.source().log());
+            kafkaTopics.releaseUnlessNeeded(after.source().kafkaTopic());
             return after;
         });
-        feeds.follow(name);
+        registry.follow(name);
         return updated;
     }
 
     private void dropBacklog(ResourceName name, BiConsumer<Change, SubscriptionEntry> write) {
-        SubscriptionEntry dropped = feeds.whileStopped(
+        SubscriptionEntry dropped = registry.whileStopped(
                 name,
                 () -> catalog.exclusively(() -> {
                     SubscriptionEntry subscription = catalog.require(Kind.SUBSCRIPTION, name);
                     catalog.change(change -> write.accept(change, subscription));
-                    kafkaTopics.releaseUnlessNeeded(subscription.source().log());
+                    kafkaTopics.releaseUnlessNeeded(subscription.source().kafkaTopic());
                     return subscription;
                 }));
         ownership.drop(dropped);
     }
 
     private Subscription view(SubscriptionEntry subscription) {
-        Subscription.Builder view = feeds.view(subscription);
+        Subscription.Builder view = registry.view(subscription);
         catalog.topicOf(subscription)
                 .map(TopicEntry::settings)
                 .filter(Topic::hasMessageRetentionDuration)

@@ -40,15 +40,15 @@ public final class TopicAdmin {
     private final TopicDirectory topics;
     private final KafkaTopics kafkaTopics;
     private final TopicAllocator allocator;
-    private final SubscriberRegistry feeds;
+    private final SubscriberRegistry registry;
     private final Schemas schemas;
 
     public TopicAdmin(Parts parts) {
         this.catalog = parts.catalog();
         this.topics = parts.topics();
-        this.kafkaTopics = parts.logs();
+        this.kafkaTopics = parts.kafkaTopics();
         this.allocator = parts.allocator();
-        this.feeds = parts.feeds();
+        this.registry = parts.registry();
         this.schemas = parts.schemas();
     }
 
@@ -92,9 +92,9 @@ public final class TopicAdmin {
             TopicEntry changed = new TopicEntry(
                     TopicRules.complete(merged.build(), topic.limits().retention()), topic.source());
             schemas.checkSettings(changed.settings(), topic.entry().settings());
-            kafkaTopics.keep(topic.source().log(), changed.retention());
+            kafkaTopics.keep(topic.source().kafkaTopic(), changed.retention());
             catalog.commit(new Change().put(changed));
-            kafkaTopics.releaseUnlessNeeded(topic.source().log());
+            kafkaTopics.releaseUnlessNeeded(topic.source().kafkaTopic());
             return changed.settings();
         });
     }
@@ -113,7 +113,7 @@ public final class TopicAdmin {
     /** For the catalogue's writer. */
     void remove(ResourceName name) {
         TopicEntry topic = topics.require(name).entry();
-        String kafkaTopic = topic.source().log();
+        String kafkaTopic = topic.source().kafkaTopic();
         if (!topic.source().owned()) {
             throw ApiException.precondition("Sluice did not create the Kafka topic " + kafkaTopic
                     + ", so it will not delete it. Use Kafka's own tools.");
@@ -162,12 +162,12 @@ public final class TopicAdmin {
 
     /** Subscribers move messages to a dead-letter topic only while it exists. */
     private void updateDeadLetterSources(ResourceName topic) {
-        feeds.active().stream()
+        registry.active().stream()
                 .filter(active -> active.settings()
                         .getDeadLetterPolicy()
                         .getDeadLetterTopic()
                         .equals(topic.toString()))
-                .forEach(active -> feeds.follow(active.resource()));
+                .forEach(active -> registry.follow(active.resource()));
     }
 
     private void orphan(ResourceName topic, Change change) {

@@ -5,8 +5,8 @@ import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Change;
+import dev.sluice.server.catalog.KafkaTopicEntry;
 import dev.sluice.server.catalog.Kind;
-import dev.sluice.server.catalog.LogEntry;
 import dev.sluice.server.catalog.Source;
 import dev.sluice.server.topic.KafkaTopicNames;
 import dev.sluice.spi.KafkaAdmin;
@@ -67,18 +67,18 @@ public final class TopicAllocator {
     private Source allocateEscaped(ResourceName topic, Duration retention, Change change) {
         String name = names.escaped(topic);
         kafkaTopics.finishCreating(name);
-        if (catalog.find(Kind.LOG, name).isEmpty()) {
+        if (catalog.find(Kind.KAFKA_TOPIC, name).isEmpty()) {
             // Nobody else uses such a name, so a topic that is there is the leftover of a creation that was cut short.
-            admin.id(name).ifPresent(id -> kafkaTopics.delete(new LogEntry(name, id, Duration.ZERO)));
+            admin.id(name).ifPresent(id -> kafkaTopics.delete(new KafkaTopicEntry(name, id, Duration.ZERO)));
         }
         return reuseOrCreate(name, retention, change);
     }
 
     private Source reuseOrCreate(String name, Duration retention, Change change) {
         long incarnation = ThreadLocalRandom.current().nextLong();
-        catalog.find(Kind.LOG, name).filter(LogEntry::isDoomed).ifPresent(kafkaTopics::delete);
-        Optional<LogEntry> left = catalog.find(Kind.LOG, name);
-        if (left.isPresent() && left.map(LogEntry::id).equals(admin.id(name))) {
+        catalog.find(Kind.KAFKA_TOPIC, name).filter(KafkaTopicEntry::isDoomed).ifPresent(kafkaTopics::delete);
+        Optional<KafkaTopicEntry> left = catalog.find(Kind.KAFKA_TOPIC, name);
+        if (left.isPresent() && left.map(KafkaTopicEntry::id).equals(admin.id(name))) {
             kafkaTopics.seal(name);
             Source source = new Source(name, true, incarnation, KafkaTopicRequests.endOffsets(admin, name));
             kafkaTopics.keep(name, retention);
@@ -88,13 +88,13 @@ public final class TopicAllocator {
         return new Source(name, true, incarnation, Map.of());
     }
 
-    private LogEntry create(String name, Duration retention) {
+    private KafkaTopicEntry create(String name, Duration retention) {
         // Without this note, a crash right after Kafka has made the topic would leave one that passes for somebody
         // else's.
-        LogEntry intended = LogEntry.intended(name, retention);
+        KafkaTopicEntry intended = KafkaTopicEntry.intended(name, retention);
         catalog.commit(new Change().put(intended));
         try {
-            return new LogEntry(
+            return new KafkaTopicEntry(
                     name,
                     KafkaTopicRequests.create(admin, KafkaTopicSettings.spec(name, partitions, retention)),
                     retention);

@@ -39,7 +39,7 @@ public final class Upkeep {
         this.catalog = parts.catalog();
         this.subscriptions = new SubscriptionAdmin(parts);
         this.snapshots = new SnapshotAdmin(parts);
-        this.subscribers = new SubscriberUpkeep(parts.feeds());
+        this.subscribers = new SubscriberUpkeep(parts.registry());
         this.startedAt = parts.clock().instant();
     }
 
@@ -65,12 +65,14 @@ public final class Upkeep {
                 parts.subscribers().loadSoon(subscription);
             }
         });
-        Set<String> live =
-                catalog.all(Kind.TOPIC).map(topic -> topic.source().log()).collect(Collectors.toSet());
-        catalog.all(Kind.LOG)
-                .filter(log -> !live.contains(log.name()) && isMine(log))
-                .forEach(log ->
-                        attempt("releasing " + log.name(), () -> parts.logs().release(log.name())));
+        Set<String> live = catalog.all(Kind.TOPIC)
+                .map(topic -> topic.source().kafkaTopic())
+                .collect(Collectors.toSet());
+        catalog.all(Kind.KAFKA_TOPIC)
+                .filter(kafkaTopic -> !live.contains(kafkaTopic.name()) && isMine(kafkaTopic))
+                .forEach(kafkaTopic -> attempt(
+                        "releasing " + kafkaTopic.name(),
+                        () -> parts.kafkaTopics().release(kafkaTopic.name())));
     }
 
     /** The work is divided as subscriptions are. Each step checks again as the writer, so doing one twice does no harm. */
@@ -94,12 +96,12 @@ public final class Upkeep {
         return policy.hasTtl()
                 && startedAt.isBefore(settled)
                 && subscription.lastUsed().plus(Fields.toJava(policy.getTtl())).isBefore(settled)
-                && parts.feeds().status(subscription.resource()).isEmpty();
+                && parts.registry().status(subscription.resource()).isEmpty();
     }
 
     private void noteUse() {
         Instant now = parts.clock().instant();
-        Supplier<Stream<SubscriptionEntry>> stale = () -> parts.feeds().active().stream()
+        Supplier<Stream<SubscriptionEntry>> stale = () -> parts.registry().active().stream()
                 .filter(active -> active.lastUsed().plus(USE_PRECISION).isBefore(now))
                 .flatMap(active -> catalog.find(Kind.SUBSCRIPTION, active.name()).stream())
                 .filter(subscription ->

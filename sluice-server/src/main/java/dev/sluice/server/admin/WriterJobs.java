@@ -13,7 +13,7 @@ public final class WriterJobs implements Consumer<WriteRequest> {
 
     public WriterJobs(Parts parts) {
         this.topics = new TopicAdmin(parts);
-        this.kafkaTopics = parts.logs();
+        this.kafkaTopics = parts.kafkaTopics();
     }
 
     @Override

@@ -184,9 +184,9 @@ public final class Catalog implements AutoCloseable {
     }
 
     /** The topics, subscriptions or snapshots whose messages are in this log. */
-    public <T extends Entry> Stream<T> onLog(Kind<T> kind, String log) {
+    public <T extends Entry> Stream<T> onKafkaTopic(Kind<T> kind, String kafkaTopic) {
         changes.noteRead(kind, "");
-        return entries.onLog(kind, log);
+        return entries.onKafkaTopic(kind, kafkaTopic);
     }
 
     /** How long a subscription's messages are kept: the longer of its own retention and its topic's. */

@@ -26,7 +26,7 @@ final class Entries {
     private static final int STRIPES = 1 << 13;
 
     /** Goes before a log's name in the index, which also holds the names of topics. */
-    private static final String LOG = "log ";
+    private static final String KAFKA_TOPIC = "log ";
 
     private final Map<String, ConcurrentNavigableMap<String, Row>> byTag = new HashMap<>();
 
@@ -90,8 +90,8 @@ final class Entries {
         return startingWith(index, indexKey(kind, topic)).values().stream().map(kind.type()::cast);
     }
 
-    <T extends Entry> Stream<T> onLog(Kind<T> kind, String log) {
-        return ofTopic(kind, LOG + log);
+    <T extends Entry> Stream<T> onKafkaTopic(Kind<T> kind, String kafkaTopic) {
+        return ofTopic(kind, KAFKA_TOPIC + kafkaTopic);
     }
 
     /** @param prefix a kind's, or that of a project's collection */
@@ -173,14 +173,15 @@ final class Entries {
         if (entry instanceof SubscriptionEntry subscription) {
             return Stream.of(
                     subscription.settings().getTopic(),
-                    LOG + subscription.source().log());
+                    KAFKA_TOPIC + subscription.source().kafkaTopic());
         }
         if (entry instanceof SnapshotEntry snapshot) {
             return Stream.of(
-                    snapshot.settings().getTopic(), LOG + snapshot.source().log());
+                    snapshot.settings().getTopic(),
+                    KAFKA_TOPIC + snapshot.source().kafkaTopic());
         }
         return entry instanceof TopicEntry topic
-                ? Stream.of(LOG + topic.source().log())
+                ? Stream.of(KAFKA_TOPIC + topic.source().kafkaTopic())
                 : Stream.empty();
     }
 

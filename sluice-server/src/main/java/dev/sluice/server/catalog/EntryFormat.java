@@ -52,9 +52,11 @@ final class EntryFormat {
         ByteBuffer body = ByteBuffer.wrap(value, 1, value.length - 1);
         return switch (tag) {
             case "log" -> {
-                Stored.Log log = Stored.Log.parseFrom(body);
-                yield new LogEntry(
-                        log.getName(), Uuid.fromString(log.getId()), Duration.ofMillis(log.getRetentionMillis()));
+                Stored.Log kafkaTopic = Stored.Log.parseFrom(body);
+                yield new KafkaTopicEntry(
+                        kafkaTopic.getName(),
+                        Uuid.fromString(kafkaTopic.getId()),
+                        Duration.ofMillis(kafkaTopic.getRetentionMillis()));
             }
             case "topic" -> {
                 Stored.Topic topic = Stored.Topic.parseFrom(body);
@@ -90,11 +92,11 @@ final class EntryFormat {
         if (entry instanceof SubscriptionEntry subscription) {
             return stored(subscription);
         }
-        if (entry instanceof LogEntry log) {
+        if (entry instanceof KafkaTopicEntry kafkaTopic) {
             return Stored.Log.newBuilder()
-                    .setName(log.name())
-                    .setId(log.id().toString())
-                    .setRetentionMillis(log.retention().toMillis())
+                    .setName(kafkaTopic.name())
+                    .setId(kafkaTopic.id().toString())
+                    .setRetentionMillis(kafkaTopic.retention().toMillis())
                     .build();
         }
         if (entry instanceof TopicEntry topic) {
@@ -145,8 +147,8 @@ final class EntryFormat {
                 stored.getSettings(),
                 stored.getIncarnation(),
                 source,
-                offsets(source.log(), stored.getCreatedAtMap()),
-                offsets(source.log(), stored.getEndsMap()),
+                offsets(source.kafkaTopic(), stored.getCreatedAtMap()),
+                offsets(source.kafkaTopic(), stored.getEndsMap()),
                 new StoredPosition(
                         position.getEpoch(),
                         unacked(position.getUnacked()),
@@ -182,7 +184,7 @@ final class EntryFormat {
 
     private static Stored.Source stored(Source source) {
         return Stored.Source.newBuilder()
-                .setLog(source.log())
+                .setLog(source.kafkaTopic())
                 .setOwned(source.owned())
                 .setIncarnation(source.incarnation())
                 .putAllStarts(byNumber(source.starts()))
@@ -193,10 +195,10 @@ final class EntryFormat {
         return Snapshot.fromBytes(bytes.toByteArray());
     }
 
-    private static Map<TopicPartition, Long> offsets(String log, Map<Integer, Long> byNumber) {
+    private static Map<TopicPartition, Long> offsets(String kafkaTopic, Map<Integer, Long> byNumber) {
         return byNumber.entrySet().stream()
                 .collect(Collectors.toUnmodifiableMap(
-                        offset -> new TopicPartition(log, offset.getKey()), Map.Entry::getValue));
+                        offset -> new TopicPartition(kafkaTopic, offset.getKey()), Map.Entry::getValue));
     }
 
     private static Map<Integer, Long> byNumber(Map<TopicPartition, Long> offsets) {

@@ -30,7 +30,7 @@ final class FirstFormat {
 
     Entry read(String tag) throws InvalidProtocolBufferException {
         return switch (tag) {
-            case "log" -> new LogEntry(text(), Uuid.fromString(text()), Duration.ofMillis(in.readLong()));
+            case "log" -> new KafkaTopicEntry(text(), Uuid.fromString(text()), Duration.ofMillis(in.readLong()));
             case "topic" -> new TopicEntry(Topic.parseFrom(bytes()), source());
             case "subscription" -> subscription();
             case "snapshot" ->
@@ -52,15 +52,15 @@ final class FirstFormat {
                 settings,
                 incarnation,
                 source,
-                offsets(source.log()),
-                offsets(source.log()),
+                offsets(source.kafkaTopic()),
+                offsets(source.kafkaTopic()),
                 new StoredPosition(in.readLong(), Snapshot.fromBytes(bytes()), time(), time()),
                 time());
     }
 
     private Source source() {
-        String log = text();
-        return new Source(log, in.readBoolean(), in.readLong(), offsets(log));
+        String kafkaTopic = text();
+        return new Source(kafkaTopic, in.readBoolean(), in.readLong(), offsets(kafkaTopic));
     }
 
     private byte[] bytes() {
@@ -77,10 +77,10 @@ final class FirstFormat {
         return Instant.ofEpochMilli(in.readLong());
     }
 
-    private Map<TopicPartition, Long> offsets(String log) {
+    private Map<TopicPartition, Long> offsets(String kafkaTopic) {
         Map<TopicPartition, Long> offsets = new HashMap<>();
         for (long left = in.readLong(); left > 0; left--) {
-            offsets.put(new TopicPartition(log, (int) in.readLong()), in.readLong());
+            offsets.put(new TopicPartition(kafkaTopic, (int) in.readLong()), in.readLong());
         }
         return Map.copyOf(offsets);
     }

@@ -5,7 +5,7 @@ import java.util.List;
 
 /** A kind of entry. An entry's key in Kafka is {@code TAG:NAME}, and its value opens with a byte that names the format. */
 public record Kind<T extends Entry>(String tag, Class<T> type) {
-    public static final Kind<LogEntry> LOG = new Kind<>("log", LogEntry.class);
+    public static final Kind<KafkaTopicEntry> KAFKA_TOPIC = new Kind<>("log", KafkaTopicEntry.class);
     public static final Kind<TopicEntry> TOPIC = new Kind<>("topic", TopicEntry.class);
     public static final Kind<SubscriptionEntry> SUBSCRIPTION = new Kind<>("subscription", SubscriptionEntry.class);
     public static final Kind<SnapshotEntry> SNAPSHOT = new Kind<>("snapshot", SnapshotEntry.class);
@@ -16,7 +16,7 @@ public record Kind<T extends Entry>(String tag, Class<T> type) {
     public static final Kind<ClusterEntry> CLUSTER = new Kind<>("cluster", ClusterEntry.class);
 
     static final List<Kind<?>> ALL =
-            List.of(LOG, TOPIC, SUBSCRIPTION, SNAPSHOT, SCHEMA, SIGNING_KEY, SERVER, POLICY, CLUSTER);
+            List.of(KAFKA_TOPIC, TOPIC, SUBSCRIPTION, SNAPSHOT, SCHEMA, SIGNING_KEY, SERVER, POLICY, CLUSTER);
 
     static Kind<?> of(Entry entry) {
         return ALL.stream()

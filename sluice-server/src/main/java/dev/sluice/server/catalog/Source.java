@@ -11,9 +11,9 @@ import org.apache.kafka.common.TopicPartition;
  * @param incarnation tells this topic from others of the same name
  * @param starts the offsets of its first messages, where those are not zero
  */
-public record Source(String log, boolean owned, long incarnation, Map<TopicPartition, Long> starts) {
+public record Source(String kafkaTopic, boolean owned, long incarnation, Map<TopicPartition, Long> starts) {
     /** A Kafka topic that was there without Sluice. */
-    public static Source foreign(String log) {
-        return new Source(log, false, 0, Map.of());
+    public static Source foreign(String kafkaTopic) {
+        return new Source(kafkaTopic, false, 0, Map.of());
     }
 }

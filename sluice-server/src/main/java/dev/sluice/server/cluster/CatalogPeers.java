@@ -34,7 +34,7 @@ final class CatalogPeers implements OtherServers {
 
     @Override
     public OptionalLong writerTerm() {
-        Optional<Term> term = membership
+        Optional<ShardTerm> term = membership
                 .get()
                 .flatMap(member -> member.term(Servers.WRITERS_SHARD).filter(member::isConfirmed));
         return term.isPresent() ? OptionalLong.of(term.get().number()) : OptionalLong.empty();
@@ -42,12 +42,12 @@ final class CatalogPeers implements OtherServers {
 
     @Override
     public boolean isAlone() {
-        return roster().others().isEmpty();
+        return view().others().isEmpty();
     }
 
     @Override
     public WriteResponse forward(WriteRequest request) {
-        Optional<Link> writer = roster().holderElsewhere(Servers.WRITERS_SHARD);
+        Optional<PeerConnection> writer = view().holderElsewhere(Servers.WRITERS_SHARD);
         if (writer.isEmpty()) {
             return refusal("Kafka has not yet said which server writes the catalogue.");
         }
@@ -56,12 +56,12 @@ final class CatalogPeers implements OtherServers {
         } catch (StatusRuntimeException e) {
             String silent =
                     "The server that writes the catalogue, at " + writer.get().address() + ", does not answer.";
-            if (Link.neverArrived(e)) {
+            if (PeerConnection.neverArrived(e)) {
                 return refusal(silent);
             }
             Status status = e.getStatus();
-            throw Link.isAnswer(status) && status.getCode() != Status.Code.DEADLINE_EXCEEDED
-                    ? Link.explain(status, Objects.requireNonNullElseGet(e.getTrailers(), Metadata::new))
+            throw PeerConnection.isAnswer(status) && status.getCode() != Status.Code.DEADLINE_EXCEEDED
+                    ? PeerConnection.explain(status, Objects.requireNonNullElseGet(e.getTrailers(), Metadata::new))
                     : ApiException.unavailable(silent + " Try again.");
         }
     }
@@ -70,7 +70,7 @@ final class CatalogPeers implements OtherServers {
     @Override
     public void announce(long offset) {
         var request = CatchUpRequest.newBuilder().setOffset(offset).build();
-        CompletableFuture<?>[] answers = roster().staying()
+        CompletableFuture<?>[] answers = view().staying()
                 .map(peer -> peer.link()
                         .ask(PeersGrpc.getCatchUpMethod(), request, KafkaSettings.PATIENCE)
                         .exceptionallyCompose(failure -> new CompletableFuture<>()))
@@ -79,8 +79,8 @@ final class CatalogPeers implements OtherServers {
                 .completeOnTimeout(null, Catalog.FRESH.toMillis(), TimeUnit.MILLISECONDS));
     }
 
-    private Roster roster() {
-        return membership.get().map(Membership::roster).orElse(Roster.EMPTY);
+    private GroupView view() {
+        return membership.get().map(Membership::view).orElse(GroupView.EMPTY);
     }
 
     private static WriteResponse refusal(String reason) {

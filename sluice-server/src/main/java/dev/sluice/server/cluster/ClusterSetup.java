@@ -119,7 +119,7 @@ final class ClusterSetup {
 
     /** A live server refuses this call, while a proxy with nothing behind it only takes the connection. */
     private static boolean answers(ServerEntry old) {
-        try (Link link = new Link(old.name(), old.fingerprint(), "")) {
+        try (PeerConnection link = new PeerConnection(old.name(), old.fingerprint(), "")) {
             Status status = link.ask(
                             PeersGrpc.getCatchUpMethod(), CatchUpRequest.getDefaultInstance(), OLD_SERVER_TIMEOUT)
                     .handle((done, failure) -> failure == null ? Status.OK : Status.fromThrowable(failure))

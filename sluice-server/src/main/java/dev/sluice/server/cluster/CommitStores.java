@@ -43,7 +43,7 @@ final class CommitStores implements AutoCloseable {
     private final Supplier<Membership> membership;
     private final GroupLookups lookups;
     private final GroupMirror mirror;
-    private final Map<Term, Shard> shards = new ConcurrentHashMap<>();
+    private final Map<ShardTerm, Shard> shards = new ConcurrentHashMap<>();
     private final ExecutorService threads = Executors.newCachedThreadPool(new ThreadFactoryBuilder()
             .setNameFormat("sluice-shard-%d")
             .setDaemon(true)
@@ -94,7 +94,7 @@ final class CommitStores implements AutoCloseable {
     }
 
     /** Fences and reads shards before they are needed: those that have subscriptions at once, and the others in turn. */
-    void load(List<Term> terms) {
+    void load(List<ShardTerm> terms) {
         Set<Integer> inUse = catalog.all(Kind.SUBSCRIPTION)
                 .map(subscription -> membership.get().shardOf(subscription.name()))
                 .collect(Collectors.toSet());
@@ -104,12 +104,12 @@ final class CommitStores implements AutoCloseable {
                 .toList();
         // After a failure, the rest load when they are first needed.
         CompletableFuture<Void> last = CompletableFuture.allOf(first.toArray(CompletableFuture<?>[]::new));
-        for (Term term : terms) {
+        for (ShardTerm term : terms) {
             last = last.thenCompose(loaded -> shard(term).store.load());
         }
     }
 
-    CompletableFuture<CommitStore> open(Term term, SubscriptionEntry subscription) {
+    CompletableFuture<CommitStore> open(ShardTerm term, SubscriptionEntry subscription) {
         Shard shard = shard(term);
         String group = subscription.group();
         Opened mine = new Opened(subscription, new CompletableFuture<>());
@@ -141,7 +141,7 @@ final class CommitStores implements AutoCloseable {
     }
 
     /** Stores what has been committed, and refuses more. Blocks for a few seconds at most. */
-    void drain(List<Term> terms) {
+    void drain(List<ShardTerm> terms) {
         CompletableFuture<?>[] drained =
                 terms.stream().map(term -> shard(term).store.drain()).toArray(CompletableFuture<?>[]::new);
         CompletableFuture.allOf(drained)
@@ -151,7 +151,7 @@ final class CommitStores implements AutoCloseable {
 
     void tend() {
         shards.forEach((term, shard) -> {
-            boolean ended = term.is(Term.Phase.ENDED);
+            boolean ended = term.is(ShardTerm.Phase.ENDED);
             shard.store.tend();
             mirror.note(shard, shard.store.takeChanged());
             if (ended) {
@@ -173,7 +173,7 @@ final class CommitStores implements AutoCloseable {
         }
         try {
             Map<Shard, Set<String>> known = new HashMap<>();
-            for (Term term : membership.get().terms()) {
+            for (ShardTerm term : membership.get().terms()) {
                 Shard shard = shard(term);
                 Failures.await(shard.store.load());
                 known.put(shard, Sets.union(shard.store.groups(), Set.copyOf(shard.opened.keySet())));
@@ -208,7 +208,7 @@ final class CommitStores implements AutoCloseable {
         threads.shutdownNow();
     }
 
-    private Shard shard(Term term) {
+    private Shard shard(ShardTerm term) {
         return shards.computeIfAbsent(
                 term, absent -> new Shard(new ShardStore(kafka, membership.get(), term, threads)));
     }
@@ -216,7 +216,7 @@ final class CommitStores implements AutoCloseable {
     private void openIfOwned(SubscriptionEntry subscription) {
         Membership member = membership.get();
         member.term(member.shardOf(subscription.name()))
-                .filter(term -> term.is(Term.Phase.ACTIVE))
+                .filter(term -> term.is(ShardTerm.Phase.ACTIVE))
                 .ifPresent(term -> {
                     var unused = open(term, subscription);
                 });

@@ -32,10 +32,10 @@ final class Membership {
     private final ServerAddress address;
     private final int shards;
     private final Listener listener;
-    private final Map<Integer, Term> terms = new ConcurrentHashMap<>();
-    private final Set<Term> moving = new HashSet<>();
+    private final Map<Integer, ShardTerm> terms = new ConcurrentHashMap<>();
+    private final Set<ShardTerm> moving = new HashSet<>();
     private final Requests confirmations = new Requests();
-    private volatile Roster roster = Roster.EMPTY;
+    private volatile GroupView view = GroupView.EMPTY;
     private volatile long confirmedUntil = System.nanoTime();
     private volatile boolean rebalancing = true;
     private volatile boolean leaving;
@@ -45,13 +45,13 @@ final class Membership {
 
     /** Hears of changes in the order in which they happen. It must not block. */
     interface Listener {
-        void gained(List<Term> terms);
+        void gained(List<ShardTerm> terms);
 
         /** These are planned for another server, which gets them once they are {@linkplain #release released}. */
-        void toGiveUp(List<Term> terms);
+        void toGiveUp(List<ShardTerm> terms);
 
         /** These have ended, and another server may have their shards already. */
-        void lost(List<Term> terms);
+        void lost(List<ShardTerm> terms);
     }
 
     Membership(ClusterSecret secret, ServerAddress address, int shards, Listener listener) {
@@ -66,18 +66,18 @@ final class Membership {
     }
 
     int shardOf(String name) {
-        return Roster.shardOf(name, shards);
+        return GroupView.shardOf(name, shards);
     }
 
-    Roster roster() {
-        return roster;
+    GroupView view() {
+        return view;
     }
 
-    Optional<Term> term(int shard) {
+    Optional<ShardTerm> term(int shard) {
         return Optional.ofNullable(terms.get(shard));
     }
 
-    List<Term> terms() {
+    List<ShardTerm> terms() {
         return List.copyOf(terms.values());
     }
 
@@ -86,26 +86,26 @@ final class Membership {
     }
 
     boolean isServing() {
-        return !leaving && roster.isIn(Phase.SERVING);
+        return !leaving && view.isIn(Phase.SERVING);
     }
 
     /** The {@link System#nanoTime} before which Kafka gives the shard to no other server. */
-    long ownedUntil(Term term) {
+    long ownedUntil(ShardTerm term) {
         // In this order, because a later term's confirmation must not count for one that has ended.
         long until = confirmedUntil;
-        return term.is(Term.Phase.ENDED) ? System.nanoTime() - 1 : until;
+        return term.is(ShardTerm.Phase.ENDED) ? System.nanoTime() - 1 : until;
     }
 
-    boolean isConfirmed(Term term) {
+    boolean isConfirmed(ShardTerm term) {
         return ownedUntil(term) - System.nanoTime() > 0;
     }
 
     /** Completes once Kafka has confirmed the term in answer to a request that was sent after this call. */
-    CompletableFuture<Void> confirm(Term term) {
+    CompletableFuture<Void> confirm(ShardTerm term) {
         return confirmations.add().thenRun(() -> requireLasting(term));
     }
 
-    synchronized GroupGeneration generationOf(Term term) {
+    synchronized GroupGeneration generationOf(ShardTerm term) {
         requireLasting(term);
         return generation;
     }
@@ -117,9 +117,9 @@ final class Membership {
     }
 
     /** Ends the terms, and lets the group give their shards to others. */
-    synchronized void release(List<Term> released) {
-        for (Term term : released) {
-            term.advanceTo(Term.Phase.ENDED);
+    synchronized void release(List<ShardTerm> released) {
+        for (ShardTerm term : released) {
+            term.advanceTo(ShardTerm.Phase.ENDED);
             terms.remove(term.shard(), term);
             moving.remove(term);
         }
@@ -148,7 +148,7 @@ final class Membership {
     /** Whether the group has yet to hear of something that has changed here. */
     synchronized boolean needsRebalance() {
         // A server that replaces its predecessor after a crash is first given that one's assignment.
-        return roster.self()
+        return view.self()
                 .map(self -> (leaving ? self.getPhase() != Phase.LEAVING : admitted && self.getPhase() == Phase.JOINING)
                         || !terms.keySet().containsAll(self.getShardsList()))
                 .orElse(true);
@@ -161,7 +161,7 @@ final class Membership {
         return GroupServer.newBuilder()
                 .setAddress(address)
                 .setMemberId(generation.getMemberId())
-                .setRank(roster.self().map(GroupServer::getRank).orElse(0L))
+                .setRank(view.self().map(GroupServer::getRank).orElse(0L))
                 .setPhase(leaving ? Phase.LEAVING : staying)
                 .addAllShards(new TreeSet<>(terms.keySet()))
                 .build();
@@ -176,15 +176,15 @@ final class Membership {
                 .setGeneration(member.generationId())
                 .setMemberId(member.memberId())
                 .build();
-        Roster before = roster;
-        Roster after = link(assigned, before);
+        GroupView before = view;
+        GroupView after = link(assigned, before);
         GroupServer self = after.self().orElse(GroupServer.getDefaultInstance());
         admitted |= self.getPhase() == Phase.SERVING;
         lose(terms().stream()
                 .filter(term -> !self.getShardsList().contains(term.shard()))
                 .toList());
         follow(self);
-        roster = after;
+        view = after;
         rebalancing = false;
         logChanges(before, after);
     }
@@ -200,21 +200,21 @@ final class Membership {
         generation = GroupGeneration.getDefaultInstance();
         admitted = false;
         rebalancing = true;
-        roster = Roster.of(Optional.empty(), roster.others());
+        view = GroupView.of(Optional.empty(), view.others());
     }
 
     void closeLinks() {
-        roster.others().forEach(peer -> peer.link().close());
+        view.others().forEach(peer -> peer.link().close());
     }
 
     private void follow(GroupServer self) {
-        List<Term> gained = new ArrayList<>();
-        List<Term> toGiveUp = new ArrayList<>();
+        List<ShardTerm> gained = new ArrayList<>();
+        List<ShardTerm> toGiveUp = new ArrayList<>();
         for (int shard : self.getShardsList()) {
-            Term term = terms.get(shard);
+            ShardTerm term = terms.get(shard);
             boolean planned = self.getPlannedList().contains(shard);
             if (term == null && planned && !leaving) {
-                term = new Term(shard, ++termsSoFar);
+                term = new ShardTerm(shard, ++termsSoFar);
                 terms.put(shard, term);
                 gained.add(term);
             } else if (term != null && !planned && moving.add(term)) {
@@ -229,7 +229,7 @@ final class Membership {
         }
     }
 
-    private void lose(List<Term> lost) {
+    private void lose(List<ShardTerm> lost) {
         if (!lost.isEmpty()) {
             release(lost);
             listener.lost(lost);
@@ -237,35 +237,37 @@ final class Membership {
     }
 
     /** Keeps the links to servers that are still there, and closes the rest. */
-    private Roster link(GroupRoster assigned, Roster before) {
-        Map<String, Link> unused = new HashMap<>();
+    private GroupView link(GroupRoster assigned, GroupView before) {
+        Map<String, PeerConnection> unused = new HashMap<>();
         before.others().forEach(peer -> unused.put(peer.server().getAddress().getId(), peer.link()));
         Optional<GroupServer> self = Optional.empty();
-        List<Roster.Peer> others = new ArrayList<>();
+        List<GroupView.Peer> others = new ArrayList<>();
         for (GroupServer server : assigned.getServersList()) {
             ServerAddress at = server.getAddress();
             if (at.getId().equals(address.getId())) {
                 self = Optional.of(server);
             } else if (isGenuine(server)) {
-                others.add(new Roster.Peer(
+                others.add(new GroupView.Peer(
                         server,
                         Objects.requireNonNullElseGet(
                                 unused.remove(at.getId()),
-                                () -> new Link(at.getHostAndPort(), at.getFingerprint(), secret.tokenFor(at)))));
+                                () -> new PeerConnection(
+                                        at.getHostAndPort(), at.getFingerprint(), secret.tokenFor(at)))));
             }
         }
-        unused.values().forEach(Link::close);
-        return Roster.of(self, others);
+        unused.values().forEach(PeerConnection::close);
+        return GroupView.of(self, others);
     }
 
-    private void logChanges(Roster before, Roster after) {
+    private void logChanges(GroupView before, GroupView after) {
         if (after.isIn(Phase.REPLACED) && !before.isIn(Phase.REPLACED)) {
             LOG.warn(
                     "Another server has joined as {}, so this one takes no calls. Give each its own address with --advertise",
                     address.getHostAndPort());
         }
         if (before.isIn(Phase.SERVING)) {
-            List<Link> present = after.others().stream().map(Roster.Peer::link).toList();
+            List<PeerConnection> present =
+                    after.others().stream().map(GroupView.Peer::link).toList();
             before.serving().stream()
                     .filter(link -> !present.contains(link))
                     .forEach(link ->
@@ -277,12 +279,12 @@ final class Membership {
             LOG.info(
                     "Serving as {}, with {}",
                     address.getHostAndPort(),
-                    after.serving().stream().map(Link::address).toList());
+                    after.serving().stream().map(PeerConnection::address).toList());
         }
     }
 
-    private static void requireLasting(Term term) {
-        if (term.is(Term.Phase.ENDED)) {
+    private static void requireLasting(ShardTerm term) {
+        if (term.is(ShardTerm.Phase.ENDED)) {
             throw Servers.moving();
         }
     }

@@ -59,7 +59,7 @@ public final class Servers implements Ownership, AutoCloseable {
     private String lastTrouble = "";
 
     /** What exists from the moment when the server knows its address. */
-    private record Joined(Membership membership, Handovers handovers, SettingsCheck check, String token) {}
+    private record Joined(Membership membership, ShardHandovers handovers, SettingsCheck check, String token) {}
 
     public Servers(Catalog catalog, KafkaAdmin admin, KafkaSettings kafka, SharedSettings settings) {
         this.catalog = catalog;
@@ -84,7 +84,7 @@ public final class Servers implements Ownership, AutoCloseable {
         ClusterEntry shared = Objects.requireNonNull(cluster);
         ClusterSecret secret = new ClusterSecret(shared.secret());
         ServerAddress address = secret.sign(listening.advertised().toString(), listening.fingerprint());
-        Handovers handovers = new Handovers(catalog, this::requireMembership, commits, subscribers);
+        ShardHandovers handovers = new ShardHandovers(catalog, this::requireMembership, commits, subscribers);
         Membership membership = new Membership(secret, address, shared.shards(), handovers);
         SettingsCheck check = new SettingsCheck(membership, settings);
         joined = new Joined(membership, handovers, check, secret.tokenFor(address));
@@ -113,15 +113,16 @@ public final class Servers implements Ownership, AutoCloseable {
         return membership()
                 .filter(Membership::isServing)
                 .filter(membership -> {
-                    List<Term> terms = membership.terms();
+                    List<ShardTerm> terms = membership.terms();
                     Set<Integer> planned = Set.copyOf(membership
-                            .roster()
+                            .view()
                             .self()
                             .map(self -> self.getPlannedList())
                             .orElse(List.of()));
                     return terms.size() == planned.size()
                             && terms.stream()
-                                    .allMatch(term -> term.is(Term.Phase.ACTIVE) && planned.contains(term.shard()));
+                                    .allMatch(
+                                            term -> term.is(ShardTerm.Phase.ACTIVE) && planned.contains(term.shard()));
                 })
                 .isPresent();
     }
@@ -165,14 +166,14 @@ public final class Servers implements Ownership, AutoCloseable {
     }
 
     /** The other servers that may own something. */
-    public List<Link> others() {
-        return roster().serving();
+    public List<PeerConnection> others() {
+        return view().serving();
     }
 
     @Override
     public int serverCount() {
-        Roster roster = roster();
-        return roster.serving().size() + (roster.isIn(Phase.SERVING) ? 1 : 0);
+        GroupView view = view();
+        return view.serving().size() + (view.isIn(Phase.SERVING) ? 1 : 0);
     }
 
     /** Refuses calls while this server is not in the group, or has long been unable to read the catalogue. */
@@ -183,22 +184,24 @@ public final class Servers implements Ownership, AutoCloseable {
         }
     }
 
-    public Optional<Link> ownerElsewhere(String name) {
-        return membership().flatMap(membership -> membership.roster().holderElsewhere(membership.shardOf(name)));
+    public Optional<PeerConnection> ownerElsewhere(String name) {
+        return membership().flatMap(membership -> membership.view().holderElsewhere(membership.shardOf(name)));
     }
 
     @Override
     public boolean owns(String name) {
-        return termOf(name).filter(term -> term.is(Term.Phase.ACTIVE)).isPresent();
+        return termOf(name).filter(term -> term.is(ShardTerm.Phase.ACTIVE)).isPresent();
     }
 
     @Override
     public void claim(ResourceName subscription) {
         requireServing();
-        Term term = termOf(subscription.toString()).orElseThrow(Servers::moving);
+        ShardTerm term = termOf(subscription.toString()).orElseThrow(Servers::moving);
         BooleanSupplier ready =
-                () -> term.is(Term.Phase.ACTIVE) && requireMembership().isConfirmed(term);
-        within(CLAIM_TIMEOUT, () -> ready.getAsBoolean() || term.is(Term.Phase.CLOSING) || term.is(Term.Phase.ENDED));
+                () -> term.is(ShardTerm.Phase.ACTIVE) && requireMembership().isConfirmed(term);
+        within(
+                CLAIM_TIMEOUT,
+                () -> ready.getAsBoolean() || term.is(ShardTerm.Phase.CLOSING) || term.is(ShardTerm.Phase.ENDED));
         if (!ready.getAsBoolean()) {
             throw moving();
         }
@@ -218,7 +221,7 @@ public final class Servers implements Ownership, AutoCloseable {
 
     @Override
     public Fence fence(ResourceName subscription) {
-        Term term = termOf(subscription.toString()).orElseThrow(Servers::moving);
+        ShardTerm term = termOf(subscription.toString()).orElseThrow(Servers::moving);
         return () -> requireMembership().generationOf(term);
     }
 
@@ -230,8 +233,8 @@ public final class Servers implements Ownership, AutoCloseable {
         }
         member = null;
         Membership membership = requireMembership();
-        List<Term> terms = membership.terms();
-        terms.forEach(term -> term.advanceTo(Term.Phase.CLOSING));
+        List<ShardTerm> terms = membership.terms();
+        terms.forEach(term -> term.advanceTo(ShardTerm.Phase.CLOSING));
         commits.drain(terms);
         membership.leave();
         if (!terms.isEmpty() && !others().isEmpty()) {
@@ -267,11 +270,11 @@ public final class Servers implements Ownership, AutoCloseable {
         return membership().orElseThrow(Servers::notServing);
     }
 
-    private Roster roster() {
-        return membership().map(Membership::roster).orElse(Roster.EMPTY);
+    private GroupView view() {
+        return membership().map(Membership::view).orElse(GroupView.EMPTY);
     }
 
-    private Optional<Term> termOf(String name) {
+    private Optional<ShardTerm> termOf(String name) {
         return membership().flatMap(membership -> membership.term(membership.shardOf(name)));
     }
 

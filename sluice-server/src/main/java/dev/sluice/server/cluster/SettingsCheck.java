@@ -35,15 +35,15 @@ final class SettingsCheck {
 
     /** Throws if the settings differ. If none of the earlier servers answers, it returns what went wrong, and may be run again. */
     synchronized Optional<String> run() {
-        Roster roster = membership.roster();
-        if (!roster.isIn(GroupServer.Phase.JOINING)
-                || roster.self().orElseThrow().getMemberId().equals(admittedAs)) {
+        GroupView view = membership.view();
+        if (!view.isIn(GroupServer.Phase.JOINING)
+                || view.self().orElseThrow().getMemberId().equals(admittedAs)) {
             return Optional.empty();
         }
-        GroupServer self = roster.self().orElseThrow();
-        List<Link> earlier = roster.staying()
+        GroupServer self = view.self().orElseThrow();
+        List<PeerConnection> earlier = view.staying()
                 .filter(peer -> peer.server().getRank() < self.getRank())
-                .map(Roster.Peer::link)
+                .map(GroupView.Peer::link)
                 .filter(link -> !link.address().equals(self.getAddress().getHostAndPort()))
                 .toList();
         List<String> silent = earlier.isEmpty() ? List.of() : compareWith(earlier);
@@ -61,11 +61,11 @@ final class SettingsCheck {
     }
 
     /** Returns those that did not answer, each with the reason. */
-    private List<String> compareWith(List<Link> servers) {
+    private List<String> compareWith(List<PeerConnection> servers) {
         return settings.show(shown -> {
             var request =
                     CompareSettingsRequest.newBuilder().putAllSettings(shown).build();
-            Map<Link, CompletableFuture<Status>> answers = new LinkedHashMap<>();
+            Map<PeerConnection, CompletableFuture<Status>> answers = new LinkedHashMap<>();
             servers.forEach(link -> answers.put(
                     link,
                     link.ask(PeersGrpc.getCompareSettingsMethod(), request, TIMEOUT)

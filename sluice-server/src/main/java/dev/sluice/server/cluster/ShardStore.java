@@ -38,7 +38,7 @@ final class ShardStore {
 
     private final KafkaSettings kafka;
     private final Membership membership;
-    private final Term term;
+    private final ShardTerm term;
     private final Executor executor;
     private final AtomicReference<@Nullable ShardLog> log = new AtomicReference<>();
 
@@ -48,7 +48,7 @@ final class ShardStore {
     private boolean working;
     private volatile boolean failing;
 
-    ShardStore(KafkaSettings kafka, Membership membership, Term term, Executor executor) {
+    ShardStore(KafkaSettings kafka, Membership membership, ShardTerm term, Executor executor) {
         this.kafka = kafka;
         this.membership = membership;
         this.term = term;
@@ -143,7 +143,7 @@ final class ShardStore {
     private void update(Consumer<ShardState> change) {
         List<Runnable> answers;
         synchronized (state) {
-            if (term.is(Term.Phase.ENDED)) {
+            if (term.is(ShardTerm.Phase.ENDED)) {
                 state.fence();
             }
             change.accept(state);
@@ -197,7 +197,7 @@ final class ShardStore {
     }
 
     private void noteFailure(Throwable failure) {
-        if (!failing && !term.is(Term.Phase.ENDED)) {
+        if (!failing && !term.is(ShardTerm.Phase.ENDED)) {
             LOG.warn(
                     "Cannot store the commits of shard {}, and will try again: {}",
                     term.shard(),

@@ -29,14 +29,14 @@ final class PartitionCache {
 
     private final SharedFetcher fetcher;
     private final PartitionReads reads;
-    private final Set<Cursor> cursors = new HashSet<>();
+    private final Set<PartitionCursor> cursors = new HashSet<>();
     private final NavigableMap<Long, Chunk> chunks = new TreeMap<>();
 
     /** The reads of the chunks that no cursor has begun. */
     private final Map<Chunk, Read> unread = new HashMap<>();
 
     /** The waiting cursors, by offset. */
-    private final Map<Long, List<Cursor>> waiting = new LinkedHashMap<>();
+    private final Map<Long, List<PartitionCursor>> waiting = new LinkedHashMap<>();
 
     /** The oldest epoch of the cursors that wait at each offset, longest wait first. */
     private final Map<Long, Integer> wanted = new LinkedHashMap<>();
@@ -50,14 +50,14 @@ final class PartitionCache {
                 consumer -> fetcher.changed(this, consumer));
     }
 
-    synchronized Cursor addCursor(Runnable wake) {
-        Cursor cursor = new Cursor(this, wake);
+    synchronized PartitionCursor addCursor(Runnable wake) {
+        PartitionCursor cursor = new PartitionCursor(this, wake);
         cursors.add(cursor);
         return cursor;
     }
 
     /** Returns whether no cursor is left, after which the cache must not be used. */
-    synchronized boolean removeCursor(Cursor cursor) {
+    synchronized boolean removeCursor(PartitionCursor cursor) {
         stopWaiting(cursor);
         cursors.remove(cursor);
         if (cursors.isEmpty()) {
@@ -68,8 +68,8 @@ final class PartitionCache {
     }
 
     /** Call it before the cursor moves other than by reading. */
-    synchronized void stopWaiting(Cursor cursor) {
-        List<Cursor> same = cursor.waiting ? waiting.get(cursor.offset) : null;
+    synchronized void stopWaiting(PartitionCursor cursor) {
+        List<PartitionCursor> same = cursor.waiting ? waiting.get(cursor.offset) : null;
         if (same != null && same.remove(cursor) && same.isEmpty()) {
             waiting.remove(cursor.offset);
             wanted.remove(cursor.offset);
@@ -81,7 +81,7 @@ final class PartitionCache {
     }
 
     /** Returns the chunk at the cursor, or throws what Kafka said of that place, or else has the cursor woken when there is news. */
-    synchronized @Nullable Chunk chunkAt(Cursor cursor) {
+    synchronized @Nullable Chunk chunkAt(PartitionCursor cursor) {
         KafkaException failure = cursor.failure;
         Chunk given = cursor.chunk;
         cursor.failure = null;
@@ -114,11 +114,11 @@ final class PartitionCache {
         return null;
     }
 
-    private static boolean isOfOtherTopic(Chunk chunk, Cursor cursor) {
+    private static boolean isOfOtherTopic(Chunk chunk, PartitionCursor cursor) {
         return !chunk.topicId.equals(cursor.topicId) && !chunk.topicId.equals(Uuid.ZERO_UUID);
     }
 
-    private void await(Cursor cursor) {
+    private void await(PartitionCursor cursor) {
         cursor.waiting = true;
         waiting.computeIfAbsent(cursor.offset, offset -> new ArrayList<>()).add(cursor);
         Integer before = wanted.get(cursor.offset);
@@ -162,7 +162,7 @@ final class PartitionCache {
     private void dropPassed() {
         long first = chunks.isEmpty() ? 0 : chunks.firstKey();
         long oldest = Long.MAX_VALUE;
-        for (Cursor cursor : cursors) {
+        for (PartitionCursor cursor : cursors) {
             long offset = cursor.offset;
             if (offset >= (cursor.paused ? first : 0)) {
                 oldest = Math.min(oldest, offset);
@@ -192,7 +192,7 @@ final class PartitionCache {
         reads.serve(wanted);
     }
 
-    private List<Cursor> endWaits(long offset) {
+    private List<PartitionCursor> endWaits(long offset) {
         wanted.remove(offset);
         return Objects.requireNonNullElse(waiting.remove(offset), List.of());
     }

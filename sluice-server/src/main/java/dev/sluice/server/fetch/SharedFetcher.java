@@ -73,8 +73,8 @@ public final class SharedFetcher implements AutoCloseable {
         memory.trim();
     }
 
-    Cursor open(TopicPartition partition, Runnable wake) {
-        List<Cursor> added = new ArrayList<>(1);
+    PartitionCursor open(TopicPartition partition, Runnable wake) {
+        List<PartitionCursor> added = new ArrayList<>(1);
         caches.compute(partition, (id, known) -> {
             PartitionCache cache = known == null ? new PartitionCache(id, this) : known;
             added.add(cache.addCursor(wake));
@@ -83,7 +83,7 @@ public final class SharedFetcher implements AutoCloseable {
         return added.get(0);
     }
 
-    void close(Cursor cursor) {
+    void close(PartitionCursor cursor) {
         caches.computeIfPresent(cursor.cache.partition, (id, cache) -> cache.removeCursor(cursor) ? null : cache);
     }
 

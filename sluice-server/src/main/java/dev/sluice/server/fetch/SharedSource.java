@@ -34,7 +34,7 @@ final class SharedSource implements LogSource {
     private final Reservation polled;
 
     /** In the order of their turns. */
-    private final Map<TopicPartition, Cursor> cursors = new LinkedHashMap<>();
+    private final Map<TopicPartition, PartitionCursor> cursors = new LinkedHashMap<>();
 
     private final Runnable onClose;
     private volatile Runnable wake = () -> {};
@@ -64,7 +64,7 @@ final class SharedSource implements LogSource {
         partitions.forEach(partition -> cursors.computeIfAbsent(partition, added -> fetcher.open(added, wake)));
     }
 
-    private Cursor cursor(TopicPartition partition) {
+    private PartitionCursor cursor(TopicPartition partition) {
         return Objects.requireNonNull(cursors.get(partition));
     }
 
@@ -75,7 +75,7 @@ final class SharedSource implements LogSource {
 
     @Override
     public void seek(TopicPartition partition, OffsetAndMetadata position) {
-        Cursor cursor = cursor(partition);
+        PartitionCursor cursor = cursor(partition);
         cursor.cache.stopWaiting(cursor);
         cursor.offset = position.offset();
         cursor.epoch = position.leaderEpoch().orElse(-1);
@@ -83,7 +83,7 @@ final class SharedSource implements LogSource {
 
     @Override
     public void pause(TopicPartition partition) {
-        Cursor cursor = cursor(partition);
+        PartitionCursor cursor = cursor(partition);
         cursor.cache.stopWaiting(cursor);
         cursor.paused = true;
     }
@@ -101,7 +101,7 @@ final class SharedSource implements LogSource {
         }
         Map<TopicPartition, List<ConsumerRecord<byte[], byte[]>>> records = new HashMap<>();
         long bytes = 0;
-        for (Cursor cursor : List.copyOf(cursors.values())) {
+        for (PartitionCursor cursor : List.copyOf(cursors.values())) {
             while (!cursor.paused && !cursor.waiting && bytes < memory.pollBytes() && !polled.isWaiting()) {
                 Chunk chunk = cursor.cache.chunkAt(cursor);
                 long taken = chunk == null ? -1 : take(cursor, chunk, bytes, records);
@@ -122,7 +122,10 @@ final class SharedSource implements LogSource {
 
     /** Moves the cursor past what fits in this poll, and returns its heap, or -1 if nothing does. */
     private long take(
-            Cursor cursor, Chunk chunk, long held, Map<TopicPartition, List<ConsumerRecord<byte[], byte[]>>> into) {
+            PartitionCursor cursor,
+            Chunk chunk,
+            long held,
+            Map<TopicPartition, List<ConsumerRecord<byte[], byte[]>>> into) {
         int first = chunk.indexOf(cursor.offset);
         int size = chunk.records.size();
         int end = Math.min(

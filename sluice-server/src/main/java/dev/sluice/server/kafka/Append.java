@@ -6,29 +6,29 @@ import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.jspecify.annotations.Nullable;
 
-/** The records of one call to {@link LogWriter}, on their way to one partition. */
+/** The records of one call to {@link KafkaTopicWriter}, on their way to one partition. */
 final class Append {
-    final CompletableFuture<LogWriter.Written> result = new CompletableFuture<>();
-    final String log;
+    final CompletableFuture<KafkaTopicWriter.Written> result = new CompletableFuture<>();
+    final String kafkaTopic;
     final long bytes;
 
     private final byte @Nullable [] key;
     private final KeyChains.@Nullable Chain chain;
     private final long deadline;
     private final long[] offsets;
-    private List<LogWriter.Payload> payloads;
+    private List<KafkaTopicWriter.Payload> payloads;
     private int taken;
     private int confirmed;
 
     /** @param chain null if the records need not keep their order */
     Append(
-            String log,
+            String kafkaTopic,
             byte @Nullable [] key,
             KeyChains.@Nullable Chain chain,
-            List<LogWriter.Payload> payloads,
+            List<KafkaTopicWriter.Payload> payloads,
             long bytes,
             long deadline) {
-        this.log = log;
+        this.kafkaTopic = kafkaTopic;
         this.key = key;
         this.chain = chain;
         this.payloads = payloads;
@@ -62,19 +62,19 @@ final class Append {
     }
 
     ProducerRecord<byte[], byte[]> takeRecord(Integer partition) {
-        LogWriter.Payload payload = payloads.get(taken++);
+        KafkaTopicWriter.Payload payload = payloads.get(taken++);
         if (unsent() == 0) {
             // The producer keeps its own copy, and this object until Kafka answers.
             payloads = List.of();
         }
-        return new ProducerRecord<>(log, partition, key, payload.value(), payload.headers());
+        return new ProducerRecord<>(kafkaTopic, partition, key, payload.value(), payload.headers());
     }
 
     /** The records of one partition are confirmed in order and on one thread. */
     void confirm(int partition, long offset) {
         offsets[confirmed++] = offset;
         if (confirmed == offsets.length) {
-            result.complete(new LogWriter.Written(partition, offsets));
+            result.complete(new KafkaTopicWriter.Written(partition, offsets));
         }
     }
 

@@ -82,11 +82,11 @@ public final class Failures {
     }
 
     /** Kafka's refusal names neither the operation nor the topic, which an operator needs to add the ACL. */
-    public static <T> T naming(String operation, String log, Supplier<T> call) {
+    public static <T> T naming(String operation, String kafkaTopic, Supplier<T> call) {
         try {
             return call.get();
         } catch (AuthorizationException e) {
-            throw new AuthorizationException("Not authorized to " + operation + " topic " + log);
+            throw new AuthorizationException("Not authorized to " + operation + " topic " + kafkaTopic);
         }
     }
 

@@ -8,7 +8,7 @@ import java.util.concurrent.ConcurrentHashMap;
 final class KeyChains {
     private final Map<Key, Chain> chains = new ConcurrentHashMap<>();
 
-    private record Key(String log, ByteBuffer bytes) {}
+    private record Key(String kafkaTopic, ByteBuffer bytes) {}
 
     /** Appends of one key, each of which began before an earlier one had ended. */
     static final class Chain {
@@ -30,9 +30,9 @@ final class KeyChains {
     }
 
     /** Each call must be followed by one of {@link #leave}. A broken chain lasts until all of its appends are answered. */
-    Chain join(String log, byte[] key) {
+    Chain join(String kafkaTopic, byte[] key) {
         Chain[] joined = new Chain[1];
-        chains.compute(new Key(log, ByteBuffer.wrap(key)), (same, last) -> {
+        chains.compute(new Key(kafkaTopic, ByteBuffer.wrap(key)), (same, last) -> {
             if (last != null && last.broken) {
                 // It is not counted, or steady retries could keep the key broken for ever.
                 joined[0] = new Chain(same);

@@ -51,12 +51,12 @@ public final class Messages {
         return Long.toString((offset + 1) * PARTITIONS_PER_OFFSET + partition);
     }
 
-    public static LogWriter.Payload toPayload(PubsubMessage message) {
+    public static KafkaTopicWriter.Payload toPayload(PubsubMessage message) {
         List<Header> headers = new ArrayList<>(message.getAttributesCount());
         if (message.getAttributesCount() > 0) {
             message.getAttributesMap().forEach((key, value) -> headers.add(header(key, value)));
         }
-        return new LogWriter.Payload(message.getData().toByteArray(), headers);
+        return new KafkaTopicWriter.Payload(message.getData().toByteArray(), headers);
     }
 
     public static Header header(String key, String value) {

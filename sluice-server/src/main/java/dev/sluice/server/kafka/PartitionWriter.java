@@ -33,7 +33,7 @@ final class PartitionWriter {
     /** A partition that has timed out may queue only this much, which leaves the server's memory to the others. */
     private static final long STALLED_BYTES = 1 << 20;
 
-    private final String log;
+    private final String kafkaTopic;
     private final Integer partition;
     private final Producers producers;
     private final Executor soon;
@@ -50,7 +50,7 @@ final class PartitionWriter {
     private boolean discarded;
 
     PartitionWriter(TopicPartition id, Producers producers, Executor soon) {
-        this.log = id.topic();
+        this.kafkaTopic = id.topic();
         this.partition = id.partition();
         this.producers = producers;
         this.soon = soon;
@@ -132,7 +132,7 @@ final class PartitionWriter {
             return false;
         }
         try {
-            if (handle.partitions(log) == 0) {
+            if (handle.partitions(kafkaTopic) == 0) {
                 return false;
             }
         } catch (RuntimeException e) {
@@ -165,8 +165,8 @@ final class PartitionWriter {
     }
 
     private ApiException timedOut() {
-        return ApiException.unavailable(
-                "Kafka does not confirm writes to partition " + partition + " of " + log + " in time. Try again.");
+        return ApiException.unavailable("Kafka does not confirm writes to partition " + partition + " of " + kafkaTopic
+                + " in time. Try again.");
     }
 
     /** The records of one append that went to the producer together. */

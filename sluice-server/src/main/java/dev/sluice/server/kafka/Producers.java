@@ -43,7 +43,7 @@ final class Producers {
     /** One producer. */
     static final class Handle {
         final Producer<byte[], byte[]> producer;
-        private final Set<String> knownLogs = ConcurrentHashMap.newKeySet();
+        private final Set<String> knownTopics = ConcurrentHashMap.newKeySet();
         private final CountDownLatch ended = new CountDownLatch(1);
 
         private Handle(Producer<byte[], byte[]> producer) {
@@ -51,10 +51,10 @@ final class Producers {
         }
 
         /** How many partitions the log has, or 0 until the producer has its metadata. */
-        int partitions(String log) {
-            knownLogs.add(log);
+        int partitions(String kafkaTopic) {
+            knownTopics.add(kafkaTopic);
             try {
-                return producer.partitionsFor(log).size();
+                return producer.partitionsFor(kafkaTopic).size();
             } catch (TimeoutException noMetadataYet) {
                 return 0;
             }
@@ -85,11 +85,11 @@ final class Producers {
     }
 
     /** How many partitions the log has, or 0 if that is not known yet. */
-    int partitions(String log) {
+    int partitions(String kafkaTopic) {
         lock.readLock().lock();
         try {
             Handle handle = current;
-            return handle == null ? 0 : handle.partitions(log);
+            return handle == null ? 0 : handle.partitions(kafkaTopic);
         } finally {
             lock.readLock().unlock();
         }
@@ -133,8 +133,8 @@ final class Producers {
     }
 
     /** Returns once no producer knows the log. What they have not stored by the end of the grace fails. */
-    void forget(String log, Duration grace) {
-        end(handle -> handle.knownLogs.contains(log), grace);
+    void forget(String kafkaTopic, Duration grace) {
+        end(handle -> handle.knownTopics.contains(kafkaTopic), grace);
     }
 
     void close(Duration grace) {

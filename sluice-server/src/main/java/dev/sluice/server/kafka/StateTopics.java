@@ -37,7 +37,7 @@ public final class StateTopics {
     public static void ensure(KafkaAdmin admin, StateTopic topic) {
         String name = topic.name();
         try {
-            if (LogLimits.find(admin, name).isEmpty()) {
+            if (KafkaTopicLimits.find(admin, name).isEmpty()) {
                 Failures.naming("Create", name, () -> admin.create(topic.spec()));
                 admin.awaitLeaders(name, KafkaSettings.PATIENCE);
             }
@@ -46,7 +46,9 @@ public final class StateTopics {
         }
         // The broker that is asked may hear of a new topic a moment after the server that made it.
         KafkaAdmin.awaitTrue(
-                name, KafkaSettings.PATIENCE, () -> LogLimits.find(admin, name).isPresent());
+                name,
+                KafkaSettings.PATIENCE,
+                () -> KafkaTopicLimits.find(admin, name).isPresent());
         topic.check(admin.settings(name));
         // This form of the call throws if the brokers give no topic ids.
         admin.describe(List.of(name));

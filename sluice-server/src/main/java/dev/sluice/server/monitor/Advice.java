@@ -8,7 +8,7 @@ final class Advice {
     private Advice() {}
 
     /** Empty where the library's own advice fits. */
-    static Optional<String> of(Diagnosis.Kind finding, Target target) {
+    static Optional<String> of(Diagnosis.Kind finding, TargetSubscription target) {
         boolean hasDeadLetters = target.entry()
                 .filter(entry -> entry.settings().hasDeadLetterPolicy())
                 .isPresent();

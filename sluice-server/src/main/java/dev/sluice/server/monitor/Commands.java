@@ -29,13 +29,13 @@ import org.apache.kafka.common.errors.AuthorizationException;
 /** Seeks, pauses and resumes. The calls block. */
 public final class Commands {
     private final Parts parts;
-    private final Targets targets;
-    private final Observer observer;
+    private final SubscriptionLookup lookup;
+    private final SubscriptionObserver observer;
     private final Seeks seeks;
 
-    Commands(Parts parts, Targets targets, Observer observer) {
+    Commands(Parts parts, SubscriptionLookup lookup, SubscriptionObserver observer) {
         this.parts = parts;
-        this.targets = targets;
+        this.lookup = lookup;
         this.observer = observer;
         seeks = new Seeks(parts);
     }
@@ -51,7 +51,7 @@ public final class Commands {
     private MoveResponse move(MoveRequest request, boolean apply) {
         Instant now = parts.clock().instant();
         Optional<Instant> time = time(request, now);
-        Target target = targets.named(request.getSubscription());
+        TargetSubscription target = lookup.named(request.getSubscription());
         SeekEffect effect = target.entry().isPresent()
                 ? seeks.count(seekRequest(request, time), apply)
                 : moveLibrary(target, position(request, time), apply);
@@ -107,7 +107,7 @@ public final class Commands {
                 .orElse(request.getEdge() == MoveRequest.Edge.END ? Position.end() : Position.beginning());
     }
 
-    private SeekEffect moveLibrary(Target target, Position position, boolean apply) {
+    private SeekEffect moveLibrary(TargetSubscription target, Position position, boolean apply) {
         observer.require(target);
         SluiceAdmin admin = observer.admin();
         return refusing(() ->
@@ -125,7 +125,7 @@ public final class Commands {
     }
 
     private String pausable(SubscriptionRequest request) {
-        Target target = targets.named(request.getSubscription());
+        TargetSubscription target = lookup.named(request.getSubscription());
         if (target.entry().isPresent()) {
             throw precondition("Only a library subscription can be paused and resumed.");
         }

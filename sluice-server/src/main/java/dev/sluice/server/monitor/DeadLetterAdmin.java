@@ -39,13 +39,13 @@ public final class DeadLetterAdmin {
             .thenComparing(Letter::getId);
 
     private final Parts parts;
-    private final Targets targets;
-    private final Observer observer;
+    private final SubscriptionLookup lookup;
+    private final SubscriptionObserver observer;
     private final DeadLetterCounts counts;
 
-    DeadLetterAdmin(Parts parts, Targets targets, Observer observer, DeadLetterCounts counts) {
+    DeadLetterAdmin(Parts parts, SubscriptionLookup lookup, SubscriptionObserver observer, DeadLetterCounts counts) {
         this.parts = parts;
-        this.targets = targets;
+        this.lookup = lookup;
         this.observer = observer;
         this.counts = counts;
     }
@@ -53,7 +53,7 @@ public final class DeadLetterAdmin {
     public ListDeadLettersResponse list(ListRequest request) {
         int limit = Previews.limit(request);
         Optional<Letter> last = PageTokens.read(request.getPageToken(), DeadLetterAdmin::lastLetter);
-        Target target = targets.named(request.getSubscription());
+        TargetSubscription target = lookup.named(request.getSubscription());
         Optional<DeadLetterQueue> queue =
                 target.entry().map(entry -> queue(attached(entry))).or(() -> libraryQueue(target));
         ListDeadLettersResponse.Builder response = ListDeadLettersResponse.newBuilder();
@@ -118,12 +118,13 @@ public final class DeadLetterAdmin {
         String group = seen.target().group();
         Optional<SubscriptionEntry> entry = seen.target().entry();
         try {
-            Optional<String> log = entry.isEmpty()
+            Optional<String> kafkaTopic = entry.isEmpty()
                     ? seen.libraryDeadLetterTopic()
                     : SubscriptionRules.deadLetterTopic(entry.get().settings())
                             .flatMap(parts.topics()::find)
-                            .map(topic -> topic.source().log());
-            return log.map(found -> counts.waiting(
+                            .map(topic -> topic.source().kafkaTopic());
+            return kafkaTopic
+                    .map(found -> counts.waiting(
                             group,
                             found,
                             () -> entry.map(this::queue)
@@ -146,7 +147,7 @@ public final class DeadLetterAdmin {
         Predicate<DeadLetter> chosen = letter -> request.getAll() || ids.contains(letter.id());
         Function<DeadLetterQueue, DeadLetterQueue.Outcome> redrive =
                 queue -> request.getAgain() ? queue.redriveAgain(chosen) : queue.redrive(chosen);
-        Target target = targets.named(request.getSubscription());
+        TargetSubscription target = lookup.named(request.getSubscription());
         try {
             DeadLetterQueue.Outcome outcome = target.entry()
                     .map(entry -> redriveHosted(entry, redrive))
@@ -165,8 +166,8 @@ public final class DeadLetterAdmin {
     private DeadLetterQueue.Outcome redriveHosted(
             SubscriptionEntry before, Function<DeadLetterQueue, DeadLetterQueue.Outcome> redrive) {
         // A redrive that is refused must not disturb the subscriber.
-        deadLetterLog(attached(before));
-        return parts.feeds().whileStopped(before.resource(), () -> {
+        deadLetterKafkaTopic(attached(before));
+        return parts.registry().whileStopped(before.resource(), () -> {
             SubscriptionEntry subscription = attached(before);
             parts.subscribers().sinks().requirePositionInKafka(subscription);
             return redrive.apply(queue(subscription));
@@ -174,7 +175,7 @@ public final class DeadLetterAdmin {
     }
 
     public Empty deadLetter(DeadLetterRequest request) {
-        Target target = targets.named(request.getSubscription());
+        TargetSubscription target = lookup.named(request.getSubscription());
         target.entry()
                 .ifPresentOrElse(entry -> deadLetter(attached(entry), request), () -> deadLetter(target, request));
         counts.forget(target.group());
@@ -182,23 +183,23 @@ public final class DeadLetterAdmin {
     }
 
     private void deadLetter(SubscriptionEntry subscription, DeadLetterRequest request) {
-        deadLetterLog(subscription);
+        deadLetterKafkaTopic(subscription);
         try {
-            parts.feeds()
+            parts.registry()
                     .subscriber(subscription.resource())
                     .deadLetter(
-                            new TopicPartition(subscription.source().log(), request.getPartition()),
+                            new TopicPartition(subscription.source().kafkaTopic(), request.getPartition()),
                             request.getOffset());
         } catch (IllegalArgumentException | IllegalStateException e) {
             throw precondition(e.getMessage() + ".");
         }
     }
 
-    private void deadLetter(Target library, DeadLetterRequest request) {
+    private void deadLetter(TargetSubscription library, DeadLetterRequest request) {
         Observation seen = observer.require(library);
         if (seen.description()
                 .flatMap(Description::deadLetterTopic)
-                .filter(Targets::isHidden)
+                .filter(SubscriptionLookup::isHidden)
                 .isPresent()) {
             throw precondition("The server does not write to a dead-letter topic whose name opens with an underscore.");
         }
@@ -212,22 +213,22 @@ public final class DeadLetterAdmin {
     }
 
     private SubscriptionEntry attached(SubscriptionEntry subscription) {
-        return parts.feeds().attached(subscription.resource());
+        return parts.registry().attached(subscription.resource());
     }
 
     private DeadLetterQueue queue(SubscriptionEntry subscription) {
-        return parts.subscribers().fromOutside(subscription).deadLetters(deadLetterLog(subscription));
+        return parts.subscribers().fromOutside(subscription).deadLetters(deadLetterKafkaTopic(subscription));
     }
 
     /** Empty until the topic exists, since the library may create it only for the first letter. */
-    private Optional<DeadLetterQueue> libraryQueue(Target library) {
+    private Optional<DeadLetterQueue> libraryQueue(TargetSubscription library) {
         String topic = observer.require(library)
                 .libraryDeadLetterTopic()
                 .orElseThrow(() -> precondition("The subscription has no dead-letter topic."));
         return parts.admin().describe(topic).map(exists -> observer.admin().deadLetters(library.group(), topic));
     }
 
-    private String deadLetterLog(SubscriptionEntry subscription) {
+    private String deadLetterKafkaTopic(SubscriptionEntry subscription) {
         ResourceName topic = SubscriptionRules.deadLetterTopic(subscription.settings())
                 .orElseThrow(() ->
                         precondition("The subscription has no dead-letter topic. Set its dead_letter_policy first."));
@@ -235,6 +236,6 @@ public final class DeadLetterAdmin {
                 .find(topic)
                 .orElseThrow(() -> precondition("The dead-letter topic, " + topic + ", has been deleted."))
                 .source()
-                .log();
+                .kafkaTopic();
     }
 }

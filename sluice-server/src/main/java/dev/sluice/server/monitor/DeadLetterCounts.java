@@ -63,8 +63,8 @@ final class DeadLetterCounts {
     }
 
     /** Returns the latest count, having waited a moment for a new one if that is due. */
-    OptionalLong waiting(String group, String log, Supplier<DeadLetterQueue> queue) {
-        Optional<TopicDescription> topic = admin.describe(log);
+    OptionalLong waiting(String group, String kafkaTopic, Supplier<DeadLetterQueue> queue) {
+        Optional<TopicDescription> topic = admin.describe(kafkaTopic);
         if (topic.isEmpty()) {
             // The library creates it for the first letter.
             return OptionalLong.of(0);

@@ -165,9 +165,9 @@ final class Findings {
     private String withoutHiddenTopic(String text) {
         return seen.target()
                 .entry()
-                .map(entry -> entry.source().log())
-                .filter(Targets::isHidden)
-                .map(log -> text.replace(log + "-", "partition "))
+                .map(entry -> entry.source().kafkaTopic())
+                .filter(SubscriptionLookup::isHidden)
+                .map(kafkaTopic -> text.replace(kafkaTopic + "-", "partition "))
                 .orElse(text);
     }
 

@@ -46,20 +46,20 @@ final class HealthCache {
 
     /** What the overview and the meters need of an assessment, without its partitions and findings. */
     record Row(
-            Target target,
+            TargetSubscription target,
             Instant at,
             Summary summary,
             List<Status.StuckKey> stuckKeys,
             Optional<Status.Outage> outage) {
-        static Row unknown(Target target, String reason) {
+        static Row unknown(TargetSubscription target, String reason) {
             return new Row(
                     target, Instant.EPOCH, Assessment.unknown(target.summary(), reason), List.of(), Optional.empty());
         }
     }
 
     private final Parts parts;
-    private final Targets targets;
-    private final Observer observer;
+    private final SubscriptionLookup lookup;
+    private final SubscriptionObserver observer;
     private final KafkaHealth kafka;
     private final Executor scans;
     private final Map<String, Row> rows = new ConcurrentHashMap<>();
@@ -69,16 +69,17 @@ final class HealthCache {
     private volatile Duration scanTook = Duration.ZERO;
     private CompletableFuture<Void> scan = CompletableFuture.completedFuture(null);
 
-    HealthCache(Parts parts, Targets targets, Observer observer, KafkaHealth kafka, Executor scans) {
+    HealthCache(
+            Parts parts, SubscriptionLookup lookup, SubscriptionObserver observer, KafkaHealth kafka, Executor scans) {
         this.parts = parts;
-        this.targets = targets;
+        this.lookup = lookup;
         this.observer = observer;
         this.kafka = kafka;
         this.scans = scans;
     }
 
     /** Looks now, and keeps the result, so that the overview and the meters agree with whatever the caller is told. Blocks. */
-    Assessment assess(Target target) {
+    Assessment assess(TargetSubscription target) {
         return keep(observer.observe(target));
     }
 
@@ -91,10 +92,10 @@ final class HealthCache {
                     .completeOnTimeout(null, wait.toNanos(), TimeUnit.NANOSECONDS)
                     .join();
         }
-        Stream<Target> libraries = rows.values().stream()
+        Stream<TargetSubscription> libraries = rows.values().stream()
                 .map(Row::target)
                 .filter(target -> target.entry().isEmpty() && parts.ownership().owns(target.name()));
-        return Stream.concat(targets.hosted(parts.ownership()::owns), libraries)
+        return Stream.concat(lookup.hosted(parts.ownership()::owns), libraries)
                 .map(this::row)
                 .toList();
     }
@@ -119,7 +120,7 @@ final class HealthCache {
         return row.at().plus(STALE).isAfter(parts.clock().instant());
     }
 
-    private Row row(Target target) {
+    private Row row(TargetSubscription target) {
         Row row = rows.get(target.name());
         if (row == null || !row.target().group().equals(target.group())) {
             return Row.unknown(target, "It has not been looked at yet.");
@@ -147,11 +148,12 @@ final class HealthCache {
         Instant at = parts.clock().instant();
         try {
             // Subscriptions of one topic share the questions about it.
-            List<Target> hosted = targets.hosted(parts.ownership()::owns)
+            List<TargetSubscription> hosted = lookup.hosted(parts.ownership()::owns)
                     .sorted(Comparator.comparing(
-                            target -> target.entry().orElseThrow().source().log()))
+                            target -> target.entry().orElseThrow().source().kafkaTopic()))
                     .toList();
-            Set<String> present = hosted.stream().map(Target::name).collect(Collectors.toCollection(HashSet::new));
+            Set<String> present =
+                    hosted.stream().map(TargetSubscription::name).collect(Collectors.toCollection(HashSet::new));
             Lists.partition(hosted, BATCH).forEach(batch -> scanHosted(batch, at));
             boolean listed = scanLibraries(present);
             rows.values()
@@ -164,7 +166,7 @@ final class HealthCache {
         }
     }
 
-    private void scanHosted(List<Target> batch, Instant at) {
+    private void scanHosted(List<TargetSubscription> batch, Instant at) {
         try {
             kafka.requireUp();
             observer.observe(batch).forEach(this::keep);
@@ -184,8 +186,8 @@ final class HealthCache {
     private boolean scanLibraries(Set<String> present) {
         try {
             kafka.requireUp();
-            for (List<Target> batch :
-                    Lists.partition(targets.groups(parts.ownership()::owns).toList(), BATCH)) {
+            for (List<TargetSubscription> batch :
+                    Lists.partition(lookup.groups(parts.ownership()::owns).toList(), BATCH)) {
                 observer.observe(batch)
                         .forEach(seen -> present.add(keep(seen).summary().getName()));
             }

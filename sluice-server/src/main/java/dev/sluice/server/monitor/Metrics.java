@@ -76,7 +76,7 @@ final class Metrics {
         final SluiceMeters meters;
         volatile Status status;
 
-        Series(Target target, Status first, Scope scope) {
+        Series(TargetSubscription target, Status first, Scope scope) {
             this.scope = scope;
             status = first;
             String id = (target.entry().isPresent() ? "" : LIBRARY_PREFIX) + target.id();
@@ -139,10 +139,10 @@ final class Metrics {
 
     /** A backlog that is not known keeps its last value, or has no meter, because a zero would scale its consumers down. */
     private void update(HealthCache.Row row) {
-        Target target = row.target();
+        TargetSubscription target = row.target();
         Optional<Series> known = Optional.ofNullable(series.get(target.name()));
         Optional<Status> live = target.entry()
-                .flatMap(entry -> parts.feeds().status(entry.resource()))
+                .flatMap(entry -> parts.registry().status(entry.resource()))
                 .filter(status -> !status.partitions().isEmpty());
         boolean measured = row.summary().hasBacklog();
         Status latest = withHealth(

@@ -15,14 +15,14 @@ public final class Monitor implements AutoCloseable {
     public static final Duration INTERVAL = HealthCache.INTERVAL;
 
     public final Overviews overviews;
-    public final Inspection inspection;
+    public final StatusReporter inspection;
     public final Peeks peeks;
     public final DeadLetterAdmin letters;
     public final Commands commands;
 
     private final Parts parts;
     private final String homeProject;
-    private final Observer observer;
+    private final SubscriptionObserver observer;
     private final HealthCache health;
     private final Supplier<Metrics> metrics;
 
@@ -30,14 +30,14 @@ public final class Monitor implements AutoCloseable {
     public Monitor(Parts parts, KafkaHealth kafka, String homeProject, Executor scans, Executor counts) {
         this.parts = parts;
         this.homeProject = homeProject;
-        Targets targets = new Targets(parts, homeProject);
-        observer = new Observer(parts);
-        health = new HealthCache(parts, targets, observer, kafka, scans);
-        overviews = new Overviews(targets, health, parts.clock());
-        letters = new DeadLetterAdmin(parts, targets, observer, new DeadLetterCounts(parts, counts));
-        inspection = new Inspection(parts, targets, health, letters);
-        peeks = new Peeks(parts, targets, observer);
-        commands = new Commands(parts, targets, observer);
+        SubscriptionLookup lookup = new SubscriptionLookup(parts, homeProject);
+        observer = new SubscriptionObserver(parts);
+        health = new HealthCache(parts, lookup, observer, kafka, scans);
+        overviews = new Overviews(lookup, health, parts.clock());
+        letters = new DeadLetterAdmin(parts, lookup, observer, new DeadLetterCounts(parts, counts));
+        inspection = new StatusReporter(parts, lookup, health, letters);
+        peeks = new Peeks(parts, lookup, observer);
+        commands = new Commands(parts, lookup, observer);
         metrics = Suppliers.memoize(() -> new Metrics(parts, health, kafka));
     }
 

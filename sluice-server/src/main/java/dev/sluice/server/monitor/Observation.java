@@ -24,7 +24,7 @@ import java.util.Optional;
  * @param sourceGone whether its Kafka topic has been deleted from outside
  */
 record Observation(
-        Target target,
+        TargetSubscription target,
         Instant at,
         Optional<Description> description,
         Optional<String> failure,
@@ -110,6 +110,6 @@ record Observation(
 
     /** The Kafka topic that a library subscription writes its dead letters to. */
     Optional<String> libraryDeadLetterTopic() {
-        return description.flatMap(Description::deadLetterTopic).filter(topic -> !Targets.isHidden(topic));
+        return description.flatMap(Description::deadLetterTopic).filter(topic -> !SubscriptionLookup.isHidden(topic));
     }
 }

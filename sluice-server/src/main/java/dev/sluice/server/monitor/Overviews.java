@@ -28,12 +28,12 @@ public final class Overviews {
     private static final Comparator<Summary> WORST_FIRST =
             Comparator.comparingInt(Summary::getHealthValue).thenComparing(Summary::getName);
 
-    private final Targets targets;
+    private final SubscriptionLookup lookup;
     private final HealthCache health;
     private final Clock clock;
 
-    Overviews(Targets targets, HealthCache health, Clock clock) {
-        this.targets = targets;
+    Overviews(SubscriptionLookup lookup, HealthCache health, Clock clock) {
+        this.lookup = lookup;
         this.health = health;
         this.clock = clock;
     }
@@ -51,7 +51,7 @@ public final class Overviews {
 
     /** Stands in for the page of a server that has not answered, which owns the subscriptions with these names. */
     public Overview unanswered(OverviewRequest request, Predicate<String> visible, Predicate<String> owned) {
-        Stream<Summary> unknown = targets.hosted(owned)
+        Stream<Summary> unknown = lookup.hosted(owned)
                 .map(target -> Assessment.unknown(target.summary(), "The server that has it does not answer."));
         return page(request, unknown, visible)
                 .setWarning("A server does not answer, so library subscriptions may be missing.")

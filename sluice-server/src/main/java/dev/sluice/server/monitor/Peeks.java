@@ -10,31 +10,31 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 /** Shows unacked messages by reading the log beside the subscription's last commit, so its subscriber is not touched. The calls block. */
 public final class Peeks {
     private final Parts parts;
-    private final Targets targets;
-    private final Observer observer;
+    private final SubscriptionLookup lookup;
+    private final SubscriptionObserver observer;
 
-    Peeks(Parts parts, Targets targets, Observer observer) {
+    Peeks(Parts parts, SubscriptionLookup lookup, SubscriptionObserver observer) {
         this.parts = parts;
-        this.targets = targets;
+        this.lookup = lookup;
         this.observer = observer;
     }
 
     public PeekResponse peek(ListRequest request) {
         PeekPage page = new PeekPage(Previews.limit(request), request.getPageToken());
-        Target target = targets.named(request.getSubscription());
+        TargetSubscription target = lookup.named(request.getSubscription());
         if (target.entry().isEmpty()) {
             observer.require(target);
             Commands.refusing(() -> read(target, page, record -> true));
         } else {
             SubscriptionEntry entry =
-                    parts.feeds().attached(target.entry().get().resource());
-            parts.feeds().commit(entry.resource());
+                    parts.registry().attached(target.entry().get().resource());
+            parts.registry().commit(entry.resource());
             read(target, page, parts.subscribers().admission(entry));
         }
         return page.response();
     }
 
-    private PeekPage read(Target target, PeekPage page, Predicate<ConsumerRecord<byte[], byte[]>> wanted) {
+    private PeekPage read(TargetSubscription target, PeekPage page, Predicate<ConsumerRecord<byte[], byte[]>> wanted) {
         observer.readUnacked(target, page.from(), record -> wanted.test(record) ? page.add(record) : page.skip(record));
         return page;
     }

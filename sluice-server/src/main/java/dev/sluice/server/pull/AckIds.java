@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * those and the subscription's incarnation. So a damaged id, or another subscription's, is refused and acks nothing. Ids are
  * short because exactly-once errors list them in a header.
  */
-record AckIds(int incarnation, String log) {
+record AckIds(int incarnation, String kafkaTopic) {
     /** It also makes ids open with a letter, which no command line takes for an option. */
     private static final byte VERSION = 1;
 
@@ -31,7 +31,7 @@ record AckIds(int incarnation, String log) {
     record Parsed(long epoch, Receipt receipt) {}
 
     static AckIds of(SubscriptionEntry subscription) {
-        return new AckIds(subscription.incarnation(), subscription.source().log());
+        return new AckIds(subscription.incarnation(), subscription.source().kafkaTopic());
     }
 
     ByteString encode(long epoch, Receipt receipt) {
@@ -65,7 +65,7 @@ record AckIds(int incarnation, String log) {
                     || in.hasRemaining()) {
                 return null;
             }
-            return new Parsed(epoch, new Receipt(new TopicPartition(log, (int) partition), offset, lane, token));
+            return new Parsed(epoch, new Receipt(new TopicPartition(kafkaTopic, (int) partition), offset, lane, token));
         } catch (IllegalArgumentException | BufferUnderflowException malformed) {
             return null;
         }

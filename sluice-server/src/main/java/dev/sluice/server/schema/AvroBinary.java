@@ -14,19 +14,19 @@ import org.jspecify.annotations.Nullable;
 final class AvroBinary {
     private static final int LONGEST_INT = 5;
 
-    private final Cursor in;
-    private final Budget budget;
+    private final ByteCursor in;
+    private final WorkBudget budget;
     /** When this is false the data is only checked, and nothing is built. */
     private final boolean keep;
 
-    private AvroBinary(byte[] data, Budget budget, boolean keep) {
-        this.in = new Cursor(data);
+    private AvroBinary(byte[] data, WorkBudget budget, boolean keep) {
+        this.in = new ByteCursor(data);
         this.budget = budget;
         this.keep = keep;
     }
 
     /** Gives the {@linkplain AvroSchema.Branch datum}, if it is to be kept. */
-    static @Nullable Object read(byte[] data, Schema schema, Budget budget, boolean keep) {
+    static @Nullable Object read(byte[] data, Schema schema, WorkBudget budget, boolean keep) {
         AvroBinary reader = new AvroBinary(data, budget, keep);
         Object datum = reader.value(schema, 0);
         if (reader.in.remaining() > 0) {

@@ -6,7 +6,7 @@ import org.apache.avro.Schema;
 
 /** Whether two revisions can read each other's values, with their meanings kept. */
 final class AvroCompatibility {
-    private final Budget budget = Budget.forSteps();
+    private final WorkBudget budget = WorkBudget.forSteps();
     private final AvroResolution resolution = new AvroResolution(budget);
     private final TypePairs<Schema> pairs = new TypePairs<>(budget);
     private final Optional<String> conflict;

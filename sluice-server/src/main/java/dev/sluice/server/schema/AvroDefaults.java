@@ -16,14 +16,14 @@ import org.jspecify.annotations.Nullable;
 
 /** Checks and reads the defaults of Avro fields. One default can call on others, so a short one can stand for a huge value. */
 final class AvroDefaults {
-    private final Budget budget;
+    private final WorkBudget budget;
 
-    AvroDefaults(Budget budget) {
+    AvroDefaults(WorkBudget budget) {
         this.budget = budget;
     }
 
     static void check(List<Schema.Field> fields) {
-        AvroDefaults defaults = new AvroDefaults(Budget.forSteps());
+        AvroDefaults defaults = new AvroDefaults(WorkBudget.forSteps());
         for (Schema.Field field : fields) {
             try {
                 checkArgument(
@@ -96,7 +96,8 @@ final class AvroDefaults {
     }
 
     private @Nullable Object datum(JsonNode value, Schema schema) {
-        budget.spend(1 + (value.isTextual() ? Budget.weightOf(value.textValue().length()) : 0));
+        budget.spend(
+                1 + (value.isTextual() ? WorkBudget.weightOf(value.textValue().length()) : 0));
         return switch (schema.getType()) {
             case NULL -> null;
             case BOOLEAN -> value.booleanValue();
@@ -104,7 +105,7 @@ final class AvroDefaults {
             case STRING, ENUM -> value.textValue();
             case BYTES -> value.textValue().getBytes(ISO_8859_1);
             case FIXED -> {
-                budget.spend(Budget.weightOf(schema.getFixedSize()));
+                budget.spend(WorkBudget.weightOf(schema.getFixedSize()));
                 yield Arrays.copyOf(value.textValue().getBytes(ISO_8859_1), schema.getFixedSize());
             }
             case ARRAY -> {
@@ -117,7 +118,7 @@ final class AvroDefaults {
             case MAP -> {
                 Map<String, @Nullable Object> entries = new LinkedHashMap<>();
                 for (Map.Entry<String, JsonNode> entry : value.properties()) {
-                    budget.spend(1 + Budget.weightOf(entry.getKey().length()));
+                    budget.spend(1 + WorkBudget.weightOf(entry.getKey().length()));
                     entries.put(entry.getKey(), datum(entry.getValue(), schema.getValueType()));
                 }
                 yield entries;

@@ -22,18 +22,18 @@ final class AvroJson {
     private static final int MOST_LISTED = 20;
 
     private final JsonParser json;
-    private final Budget budget;
+    private final WorkBudget budget;
     /** When this is false the data is only checked, and nothing is built. */
     private final boolean keep;
 
-    private AvroJson(JsonParser json, Budget budget, boolean keep) {
+    private AvroJson(JsonParser json, WorkBudget budget, boolean keep) {
         this.json = json;
         this.budget = budget;
         this.keep = keep;
     }
 
     /** Gives the {@linkplain AvroSchema.Branch datum}, if it is to be kept. */
-    static @Nullable Object read(byte[] data, Schema schema, Budget budget, boolean keep) {
+    static @Nullable Object read(byte[] data, Schema schema, WorkBudget budget, boolean keep) {
         return JsonText.read(data, json -> new AvroJson(json, budget, keep).value(schema));
     }
 

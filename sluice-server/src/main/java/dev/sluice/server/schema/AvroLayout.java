@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * same bytes.
  */
 final class AvroLayout {
-    private final Budget budget = Budget.forSteps();
+    private final WorkBudget budget = WorkBudget.forSteps();
     private final AvroResolution resolution = new AvroResolution(budget);
     private final TypePairs<Schema> pairs = new TypePairs<>(budget);
     /** Whether the shorter revision's bytes are laid out as the start of the other's. */

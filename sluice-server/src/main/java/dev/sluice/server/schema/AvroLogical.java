@@ -86,10 +86,10 @@ final class AvroLogical {
         if (logical instanceof LogicalTypes.Decimal type) {
             return decimal(value, type.getScale(), Math.min(type.getPrecision(), MOST_DIGITS));
         } else if (logical instanceof LogicalTypes.BigDecimal) {
-            Cursor in = new Cursor(value);
+            ByteCursor in = new ByteCursor(value);
             return decimal(in.bytes(in.zigzag()), in.zigzag(), MOST_DIGITS);
         } else if (logical instanceof LogicalTypes.Duration) {
-            Cursor in = new Cursor(value);
+            ByteCursor in = new ByteCursor(value);
             return "P" + in.fixed(Integer.BYTES) + "M" + in.fixed(Integer.BYTES) + "DT"
                     + BigDecimal.valueOf(in.fixed(Integer.BYTES), 3) + "S";
         } else if (logical instanceof LogicalTypes.Uuid) {

@@ -11,9 +11,9 @@ import org.jspecify.annotations.Nullable;
  * code for this can take exponential time, and ignores logical types.
  */
 final class AvroResolution {
-    private final Budget budget;
+    private final WorkBudget budget;
 
-    AvroResolution(Budget budget) {
+    AvroResolution(WorkBudget budget) {
         this.budget = budget;
     }
 
@@ -37,7 +37,8 @@ final class AvroResolution {
      * @throws Mismatch if there is no default either
      */
     Schema.@Nullable Field sourceOf(Schema.Field field, Schema writer) {
-        budget.spend(1 + field.aliases().size() + Budget.weightOf(field.name().length()));
+        budget.spend(
+                1 + field.aliases().size() + WorkBudget.weightOf(field.name().length()));
         Schema.Field found = writer.getField(field.name());
         for (String alias : field.aliases()) {
             Schema.Field aliased = writer.getField(alias);
@@ -54,7 +55,7 @@ final class AvroResolution {
 
     /** The place of a writer's symbol in the reader's enum. */
     int ordinalOf(String symbol, Schema reader) {
-        budget.spend(1 + Budget.weightOf(symbol.length()));
+        budget.spend(1 + WorkBudget.weightOf(symbol.length()));
         String known = reader.hasEnumSymbol(symbol) ? symbol : reader.getEnumDefault();
         if (known == null) {
             throw new Mismatch("has the symbol " + Mismatch.quote(symbol) + " in one revision only, and no default");
@@ -98,7 +99,7 @@ final class AvroResolution {
     }
 
     boolean namesMatch(Schema writer, Schema reader) {
-        budget.spend(Budget.weightOf(writer.getName().length()));
+        budget.spend(WorkBudget.weightOf(writer.getName().length()));
         if (writer.getName().equals(reader.getName())) {
             return true;
         }

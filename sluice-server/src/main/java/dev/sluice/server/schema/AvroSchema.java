@@ -46,7 +46,7 @@ public final class AvroSchema extends MessageSchema {
 
     @Override
     public boolean check(byte[] data, Encoding encoding) {
-        read(data, encoding, Budget.forChecking(data), false);
+        read(data, encoding, WorkBudget.forChecking(data), false);
         return true;
     }
 
@@ -56,7 +56,7 @@ public final class AvroSchema extends MessageSchema {
     }
 
     Fields record(byte[] data, Encoding encoding) {
-        Budget budget = Budget.forDecoding(data);
+        WorkBudget budget = WorkBudget.forDecoding(data);
         Object datum = read(data, encoding, budget, true);
         if (plain(datum, schema, budget) instanceof RecordValue record) {
             return new Fields(datum instanceof Branch branch ? branch.type() : schema, new LinkedHashMap<>(record));
@@ -72,7 +72,7 @@ public final class AvroSchema extends MessageSchema {
             return data;
         }
         return AvroWriter.write(
-                read(data, encoding, Budget.forDecoding(data), true), schema, reader, Budget.forDecoding(data));
+                read(data, encoding, WorkBudget.forDecoding(data), true), schema, reader, WorkBudget.forDecoding(data));
     }
 
     @Override
@@ -103,20 +103,20 @@ public final class AvroSchema extends MessageSchema {
         return encoding == Encoding.JSON && !hasLogicalTypes;
     }
 
-    private @Nullable Object read(byte[] data, Encoding encoding, Budget budget, boolean keep) {
+    private @Nullable Object read(byte[] data, Encoding encoding, WorkBudget budget, boolean keep) {
         return encoding == Encoding.BINARY
                 ? AvroBinary.read(data, schema, budget, keep)
                 : AvroJson.read(data, schema, budget, keep);
     }
 
     private @Nullable Object decode(byte[] data, Encoding encoding) {
-        Budget budget = Budget.forDecoding(data);
+        WorkBudget budget = WorkBudget.forDecoding(data);
         return plain(read(data, encoding, budget, true), schema, budget);
     }
 
     /** Turns a datum into the values that {@link #fields} gives. It reuses the datum's arrays, lists and maps. */
     @SuppressWarnings("unchecked") // The readers build these lists and maps.
-    private static @Nullable Object plain(@Nullable Object datum, Schema type, Budget budget) {
+    private static @Nullable Object plain(@Nullable Object datum, Schema type, WorkBudget budget) {
         if (datum == null) {
             return null;
         }
@@ -130,20 +130,20 @@ public final class AvroSchema extends MessageSchema {
             case BYTES, FIXED -> {
                 Object value = AvroLogical.convert(type, (byte[]) datum);
                 // Written out, a decimal of one byte can have as many digits as its scale.
-                budget.spend(value instanceof BigDecimal decimal ? Budget.weightOf(Math.abs(decimal.scale())) : 0);
+                budget.spend(value instanceof BigDecimal decimal ? WorkBudget.weightOf(Math.abs(decimal.scale())) : 0);
                 return value;
             }
             case RECORD -> {
                 @Nullable Object[] values = (Object[]) datum;
                 for (Schema.Field field : type.getFields()) {
-                    budget.spend(Budget.weightOf(field.name().length()));
+                    budget.spend(WorkBudget.weightOf(field.name().length()));
                     values[field.pos()] = plain(values[field.pos()], field.schema(), budget);
                 }
                 return new RecordValue(Lists.transform(type.getFields(), Schema.Field::name), values);
             }
             case ENUM -> {
                 String symbol = (String) datum;
-                budget.spend(Budget.weightOf(symbol.length()));
+                budget.spend(WorkBudget.weightOf(symbol.length()));
                 return new EnumValue(symbol, type.getEnumOrdinal(symbol));
             }
             case ARRAY ->

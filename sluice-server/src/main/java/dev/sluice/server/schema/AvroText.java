@@ -53,7 +53,7 @@ final class AvroText {
     private final Map<String, Named> byName = new HashMap<>();
     private final IdentityHashMap<JsonNode, Named> byNode = new IdentityHashMap<>();
     private final List<Schema.Field> allFields = new ArrayList<>();
-    private final Budget names = Budget.forNames();
+    private final WorkBudget names = WorkBudget.forNames();
     private final Schema root;
     private boolean hasLogicalTypes;
 

@@ -20,14 +20,14 @@ final class AvroWriter {
     private final AvroResolution resolution;
     private final AvroDefaults defaults;
 
-    private AvroWriter(Encoder out, Budget budget) {
+    private AvroWriter(Encoder out, WorkBudget budget) {
         this.out = out;
         this.resolution = new AvroResolution(budget);
         this.defaults = new AvroDefaults(budget);
     }
 
     /** Throws {@link Mismatch} if the reader's schema cannot hold the datum as it was written. */
-    static byte[] write(@Nullable Object datum, Schema writer, Schema reader, Budget budget) {
+    static byte[] write(@Nullable Object datum, Schema writer, Schema reader, WorkBudget budget) {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try {
             new AvroWriter(EncoderFactory.get().directBinaryEncoder(bytes, null), budget).value(datum, writer, reader);

@@ -14,12 +14,12 @@ import org.jspecify.annotations.Nullable;
 final class ProtoBinary {
     private static final int TYPE_BITS = 3;
 
-    private final Cursor in;
+    private final ByteCursor in;
     private final FieldSets sets = new FieldSets();
     private boolean allNamed = true;
 
     private ProtoBinary(byte[] data) {
-        in = new Cursor(data);
+        in = new ByteCursor(data);
     }
 
     /**

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Whether two Protobuf revisions give the same meaning to every message that both can read. */
 final class ProtoCompatibility {
-    private final Budget budget = Budget.forSteps();
+    private final WorkBudget budget = WorkBudget.forSteps();
     private final TypePairs<ProtoType> pairs = new TypePairs<>(budget);
     /** Many fields may share one large enum, which is compared once. */
     private final Set<List<EnumDescriptor>> comparedEnums = new HashSet<>();
@@ -82,7 +82,7 @@ final class ProtoCompatibility {
         if (field.getType() == FieldDescriptor.Type.ENUM
                 && comparedEnums.add(List.of(field.getEnumType(), twin.getEnumType()))) {
             for (EnumValueDescriptor value : field.getEnumType().getValues()) {
-                budget.spend(1 + Budget.weightOf(value.getName().length()));
+                budget.spend(1 + WorkBudget.weightOf(value.getName().length()));
                 Integer number = other.numberOf(twin.getEnumType(), value.getName());
                 EnumValueDescriptor rival = twin.getEnumType().findValueByNumber(value.getNumber());
                 // With aliases a number has several names, and one that both revisions know is enough.

@@ -30,7 +30,7 @@ final class ProtoSchema extends MessageSchema {
 
     @Override
     Map<String, @Nullable Object> fields(byte[] data, Encoding encoding) {
-        ProtoValues values = new ProtoValues(type, Budget.forDecoding(data));
+        ProtoValues values = new ProtoValues(type, WorkBudget.forDecoding(data));
         read(data, encoding, values);
         return new LinkedHashMap<>(values.finish());
     }

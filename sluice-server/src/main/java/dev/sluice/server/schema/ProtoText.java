@@ -266,11 +266,11 @@ final class ProtoText {
                 file.getEnumTypeList(),
                 file.getPackage().length(),
                 file.hasPackage() ? 1 + CharMatcher.is('.').countIn(file.getPackage()) : 0,
-                Budget.forNames());
+                WorkBudget.forNames());
     }
 
     private static void checkNames(
-            List<DescriptorProto> messages, List<EnumDescriptorProto> enums, long scope, int depth, Budget names) {
+            List<DescriptorProto> messages, List<EnumDescriptorProto> enums, long scope, int depth, WorkBudget names) {
         checkDepth(depth);
         for (EnumDescriptorProto values : enums) {
             names.spend((scope + values.getName().length()) * (1 + values.getValueCount()));

@@ -64,7 +64,7 @@ final class ProtoType {
         if (field.getType() == FieldDescriptor.Type.ENUM) {
             text += field.getEnumType().getValue(0).getName().length();
         }
-        return 1 + Budget.weightOf(text);
+        return 1 + WorkBudget.weightOf(text);
     }
 
     Descriptor descriptor() {

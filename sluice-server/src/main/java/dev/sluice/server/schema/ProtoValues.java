@@ -15,12 +15,12 @@ import org.jspecify.annotations.Nullable;
 /** The values of one Protobuf message as it is decoded. Fields are merged as Protobuf merges them. */
 final class ProtoValues {
     private final ProtoType type;
-    private final Budget budget;
+    private final WorkBudget budget;
     private final @Nullable Object[] values;
     /** For each oneof, the index of the field that was set last. */
     private int @Nullable [] chosen;
 
-    ProtoValues(ProtoType type, Budget budget) {
+    ProtoValues(ProtoType type, WorkBudget budget) {
         budget.spend(type.weight());
         this.type = type;
         this.budget = budget;
@@ -61,7 +61,7 @@ final class ProtoValues {
     void put(FieldDescriptor field, Object value) {
         int index = field.getIndex();
         if (value instanceof EnumValue named) {
-            budget.spend(Budget.weightOf(named.name().length()));
+            budget.spend(WorkBudget.weightOf(named.name().length()));
         }
         if (field.isRepeated()) {
             budget.spend(1);

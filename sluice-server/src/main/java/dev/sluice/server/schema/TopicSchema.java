@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.pubsub.v1.Encoding;
 import com.google.pubsub.v1.SchemaSettings;
 import dev.sluice.server.api.ApiException;
-import dev.sluice.server.kafka.LogWriter;
+import dev.sluice.server.kafka.KafkaTopicWriter;
 import dev.sluice.server.kafka.Messages;
 import java.util.ArrayList;
 import java.util.List;
@@ -109,7 +109,7 @@ public final class TopicSchema {
      * @param index the message's place in its request
      * @return how many bytes were added
      */
-    public int admit(LogWriter.Payload message, int index) {
+    public int admit(KafkaTopicWriter.Payload message, int index) {
         byte[] data = Objects.requireNonNullElse(message.value(), NO_DATA);
         List<Header> headers = message.headers();
         Stamp given = headers.isEmpty() ? Stamp.NONE : Stamp.of(headers);

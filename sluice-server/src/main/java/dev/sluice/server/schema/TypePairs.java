@@ -12,7 +12,7 @@ final class TypePairs<T> {
     /** What remembering a pair counts for, in steps. */
     private static final int PAIR_STEPS = 4;
 
-    private final Budget budget;
+    private final WorkBudget budget;
     private final Deque<Pair<T>> waiting = new ArrayDeque<>();
     private final IdentityHashMap<T, Set<T>> seen = new IdentityHashMap<>();
 
@@ -24,7 +24,7 @@ final class TypePairs<T> {
 
     private record Pair<T>(T one, T other, String field) {}
 
-    TypePairs(Budget budget) {
+    TypePairs(WorkBudget budget) {
         this.budget = budget;
     }
 

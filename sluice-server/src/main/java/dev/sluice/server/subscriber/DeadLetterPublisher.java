@@ -4,7 +4,7 @@ import com.google.common.base.Ascii;
 import dev.sluice.DeadLetter;
 import dev.sluice.DeadLetterSink;
 import dev.sluice.server.api.ResourceName;
-import dev.sluice.server.kafka.LogWriter;
+import dev.sluice.server.kafka.KafkaTopicWriter;
 import dev.sluice.server.kafka.Messages;
 import dev.sluice.server.topic.Publishing;
 import dev.sluice.spi.LetterContent;
@@ -47,7 +47,7 @@ record DeadLetterPublisher(
         }
         return new LetterParts(new LetterContent(record.key(), record.value(), headers), origin)
                 .write(
-                        (key, value, all) -> publishing.forward(topic, key, new LogWriter.Payload(value, all)),
+                        (key, value, all) -> publishing.forward(topic, key, new KafkaTopicWriter.Payload(value, all)),
                         Runnable::run);
     }
 }

@@ -102,7 +102,10 @@ public final class SubscriberFactory implements AutoCloseable {
 
     /** What a subscription at this position of the log would have unacked. */
     public Snapshot locate(Source source, Position position) {
-        return Sluice.withoutGroup().runIn(runtime, null).topics(source.log()).snapshotAt(position);
+        return Sluice.withoutGroup()
+                .runIn(runtime, null)
+                .topics(source.kafkaTopic())
+                .snapshotAt(position);
     }
 
     /** What the subscription has unacked, as of its last commit. */
@@ -179,7 +182,7 @@ public final class SubscriberFactory implements AutoCloseable {
     /** For looking at the subscription through a {@link GroupReader}. */
     public GroupReader.Hosted hosted(SubscriptionEntry subscription, boolean running) {
         return new GroupReader.Hosted(
-                subscription.source().log(),
+                subscription.source().kafkaTopic(),
                 subscription.position().unacked(),
                 subscription.position().epoch(),
                 ordering(subscription),
@@ -209,7 +212,7 @@ public final class SubscriberFactory implements AutoCloseable {
     private Subscription<byte[], byte[]> reader(SubscriptionEntry subscription) {
         return Sluice.subscription(subscription.group())
                 .runIn(runtime, commits(subscription))
-                .topics(subscription.source().log())
+                .topics(subscription.source().kafkaTopic())
                 .readWithin(readBudget())
                 .ordering(ordering(subscription))
                 .resumeFrom(

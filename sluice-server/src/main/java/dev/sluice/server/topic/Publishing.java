@@ -12,8 +12,8 @@ import dev.sluice.server.api.Lines;
 import dev.sluice.server.api.PublishRules;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Source;
-import dev.sluice.server.kafka.LogLimits;
-import dev.sluice.server.kafka.LogWriter;
+import dev.sluice.server.kafka.KafkaTopicLimits;
+import dev.sluice.server.kafka.KafkaTopicWriter;
 import dev.sluice.server.kafka.Messages;
 import dev.sluice.server.schema.Schemas;
 import dev.sluice.server.schema.TopicSchema;
@@ -36,11 +36,11 @@ public final class Publishing {
 
     private final TopicDirectory topics;
     private final Schemas schemas;
-    private final LogWriter writer;
+    private final KafkaTopicWriter writer;
     private final Executor blocking;
     private final Lines<CompletableFuture<TopicDirectory.Found>> lookingUp = new Lines<>();
 
-    public Publishing(TopicDirectory topics, Schemas schemas, LogWriter writer, Executor blocking) {
+    public Publishing(TopicDirectory topics, Schemas schemas, KafkaTopicWriter writer, Executor blocking) {
         this.topics = topics;
         this.schemas = schemas;
         this.writer = writer;
@@ -54,10 +54,10 @@ public final class Publishing {
                 .filter(schema -> schema.isSlowToAdmit(request.getSerializedSize()))
                 .isPresent();
         return withTopic(name, slow, topic -> {
-                    List<LogWriter.Payload> payloads = new ArrayList<>(request.getMessagesCount());
+                    List<KafkaTopicWriter.Payload> payloads = new ArrayList<>(request.getMessagesCount());
                     TopicSchema schema = schemas.of(topic.entry().settings()).orElse(null);
                     for (PubsubMessage message : request.getMessagesList()) {
-                        LogWriter.Payload payload = Messages.toPayload(message);
+                        KafkaTopicWriter.Payload payload = Messages.toPayload(message);
                         int added = schema == null ? 0 : schema.admit(payload, payloads.size());
                         checkFits(message.getSerializedSize() + added, payloads.size(), topic.limits());
                         payloads.add(payload);
@@ -67,7 +67,7 @@ public final class Publishing {
                             name,
                             topic.source(),
                             writer.append(
-                                    topic.source().log(),
+                                    topic.source().kafkaTopic(),
                                     key.isEmpty() ? null : key.toByteArray(),
                                     payloads,
                                     request.getSerializedSize()));
@@ -76,7 +76,7 @@ public final class Publishing {
     }
 
     /** Publishes a record that came from another Kafka topic, as it is. To keep a key's order, wait for each before the next. */
-    public CompletableFuture<?> forward(ResourceName name, byte @Nullable [] key, LogWriter.Payload payload) {
+    public CompletableFuture<?> forward(ResourceName name, byte @Nullable [] key, KafkaTopicWriter.Payload payload) {
         long bytes = payload.value() == null ? 0 : payload.value().length;
         return withTopic(
                 name,
@@ -84,7 +84,7 @@ public final class Publishing {
                 topic -> unlessDeleted(
                         name,
                         topic.source(),
-                        writer.appendUnordered(topic.source().log(), key, payload, bytes)));
+                        writer.appendUnordered(topic.source().kafkaTopic(), key, payload, bytes)));
     }
 
     /**
@@ -124,8 +124,8 @@ public final class Publishing {
         });
     }
 
-    private CompletableFuture<LogWriter.Written> unlessDeleted(
-            ResourceName name, Source source, CompletableFuture<LogWriter.Written> append) {
+    private CompletableFuture<KafkaTopicWriter.Written> unlessDeleted(
+            ResourceName name, Source source, CompletableFuture<KafkaTopicWriter.Written> append) {
         if (!source.owned()) {
             return append;
         }
@@ -139,7 +139,7 @@ public final class Publishing {
     }
 
     /** Kafka would refuse only the large record, and keep those around it. */
-    private static void checkFits(int bytes, int index, LogLimits limits) {
+    private static void checkFits(int bytes, int index, KafkaTopicLimits limits) {
         int most = limits.maxRecordBytes() - RECORD_FRAMING_BYTES;
         if (bytes > most) {
             throw invalid(
@@ -148,7 +148,7 @@ public final class Publishing {
         }
     }
 
-    private static PublishResponse response(LogWriter.Written written) {
+    private static PublishResponse response(KafkaTopicWriter.Written written) {
         PublishResponse.Builder response = PublishResponse.newBuilder();
         for (long offset : written.offsets()) {
             response.addMessageIds(Messages.id(written.partition(), offset));

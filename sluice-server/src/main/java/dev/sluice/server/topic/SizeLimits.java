@@ -56,7 +56,7 @@ final class SizeLimits {
 
     private CompletableFuture<Void> read(Source source) {
         return readFromKafka
-                .apply(source.log())
+                .apply(source.kafkaTopic())
                 .exceptionally(failure -> of(source))
                 .thenAccept(bytes -> store(source, bytes));
     }

@@ -11,7 +11,7 @@ import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.TopicEntry;
 import dev.sluice.server.kafka.KafkaSettings;
-import dev.sluice.server.kafka.LogLimits;
+import dev.sluice.server.kafka.KafkaTopicLimits;
 import dev.sluice.spi.KafkaAdmin;
 import java.time.Duration;
 import java.util.NavigableMap;
@@ -23,18 +23,19 @@ import java.util.function.Supplier;
 
 /** Finds topics: those in the catalogue and, in the home project, the cluster's other Kafka topics. Thread-safe. */
 public final class TopicDirectory {
-    private static final LogLimits OWN_LIMITS = new LogLimits(Fields.LONGEST_RETENTION, KafkaSettings.MAX_RECORD_BYTES);
+    private static final KafkaTopicLimits OWN_LIMITS =
+            new KafkaTopicLimits(Fields.LONGEST_RETENTION, KafkaSettings.MAX_RECORD_BYTES);
 
     private final Catalog catalog;
     private final KafkaAdmin admin;
     private final KafkaTopicNames names;
-    private final Cache<String, LogLimits> foreignTopics =
+    private final Cache<String, KafkaTopicLimits> foreignTopics =
             CacheBuilder.newBuilder().expireAfterWrite(Duration.ofSeconds(10)).build();
 
     private final SizeLimits sizeLimits;
 
     /** A topic that exists, and what its Kafka topic allows. */
-    public record Found(TopicEntry entry, LogLimits limits) {
+    public record Found(TopicEntry entry, KafkaTopicLimits limits) {
         public Source source() {
             return entry.source();
         }
@@ -57,7 +58,7 @@ public final class TopicDirectory {
     /** May ask Kafka. */
     public Optional<Found> find(ResourceName name) {
         return find(name, kafkaTopic -> {
-            Optional<LogLimits> limits = LogLimits.find(admin, kafkaTopic);
+            Optional<KafkaTopicLimits> limits = KafkaTopicLimits.find(admin, kafkaTopic);
             limits.ifPresentOrElse(
                     found -> foreignTopics.put(kafkaTopic, found), () -> foreignTopics.invalidate(kafkaTopic));
             return limits;
@@ -82,14 +83,15 @@ public final class TopicDirectory {
         return new Found(found.entry(), ownLimits(sizeLimits.await(found.source())));
     }
 
-    private static LogLimits ownLimits(int maxRecordBytes) {
-        return new LogLimits(OWN_LIMITS.retention(), maxRecordBytes);
+    private static KafkaTopicLimits ownLimits(int maxRecordBytes) {
+        return new KafkaTopicLimits(OWN_LIMITS.retention(), maxRecordBytes);
     }
 
     /** What a subscription's or a snapshot's Kafka topic can keep at most. Zero if it is gone. */
     public Duration kept(Source source) {
-        Optional<LogLimits> limits = source.owned() ? Optional.of(OWN_LIMITS) : LogLimits.find(admin, source.log());
-        return limits.map(LogLimits::retention).orElse(Duration.ZERO);
+        Optional<KafkaTopicLimits> limits =
+                source.owned() ? Optional.of(OWN_LIMITS) : KafkaTopicLimits.find(admin, source.kafkaTopic());
+        return limits.map(KafkaTopicLimits::retention).orElse(Duration.ZERO);
     }
 
     /** A project's topics by name. */
@@ -124,14 +126,14 @@ public final class TopicDirectory {
         foreignTopics.invalidate(kafkaTopic);
     }
 
-    private Optional<Found> find(ResourceName name, Function<String, Optional<LogLimits>> limitsOf) {
+    private Optional<Found> find(ResourceName name, Function<String, Optional<KafkaTopicLimits>> limitsOf) {
         Optional<TopicEntry> stored = catalog.find(Kind.TOPIC, name.toString());
         if (stored.isPresent() && stored.get().source().owned()) {
             return Optional.of(
                     new Found(stored.get(), ownLimits(sizeLimits.of(stored.get().source()))));
         }
         return names.plain(name)
-                .filter(kafkaTopic -> catalog.find(Kind.LOG, kafkaTopic).isEmpty())
+                .filter(kafkaTopic -> catalog.find(Kind.KAFKA_TOPIC, kafkaTopic).isEmpty())
                 .flatMap(kafkaTopic -> limitsOf.apply(kafkaTopic)
                         .map(limits -> new Found(stored.orElseGet(() -> bare(name, kafkaTopic)), limits)));
     }

@@ -48,7 +48,7 @@ final class CallMeter {
                     open(context, request);
                     counted = through(collectors.apply(context, request), context, request);
                 } catch (ApiException refusal) {
-                    return Door.refuse(context, request, refusal);
+                    return Authenticator.refuse(context, request, refusal);
                 }
                 context.updateRequest(counted);
                 return service.serve(context, counted);

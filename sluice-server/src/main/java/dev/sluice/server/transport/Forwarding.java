@@ -6,7 +6,7 @@ import com.google.pubsub.v1.StreamingPullRequest;
 import com.google.pubsub.v1.Subscription;
 import com.linecorp.armeria.server.ServiceRequestContext;
 import dev.sluice.server.api.ApiException;
-import dev.sluice.server.cluster.Link;
+import dev.sluice.server.cluster.PeerConnection;
 import dev.sluice.server.cluster.Servers;
 import dev.sluice.server.pull.PullStream;
 import dev.sluice.server.pull.StreamTarget;
@@ -23,7 +23,7 @@ final class Forwarding {
     private static final String AUTHORIZATION = "authorization";
 
     private final Servers servers;
-    private final Set<Relay> relays = ConcurrentHashMap.newKeySet();
+    private final Set<ForwardedStream> relays = ConcurrentHashMap.newKeySet();
     private volatile boolean stopping;
 
     Forwarding(Servers servers) {
@@ -35,7 +35,7 @@ final class Forwarding {
         return new Rpc<>(rpc.method(), (request, caller) -> {
             if (!servers.isAlone()) {
                 ServiceRequestContext context = ServiceRequestContext.current();
-                Optional<Link> owner = owner(subscriptionIn(request), context);
+                Optional<PeerConnection> owner = owner(subscriptionIn(request), context);
                 if (owner.isPresent()) {
                     return owner.get().forward(rpc.method(), request, headers(context), caller.timeLeft());
                 }
@@ -50,7 +50,8 @@ final class Forwarding {
             if (stopping) {
                 throw ApiException.stopping();
             }
-            Relay relay = new Relay(outlet, context.eventLoop().withoutContext(), relays);
+            ForwardedStream relay =
+                    new ForwardedStream(outlet, context.eventLoop().withoutContext(), relays);
             relay.start(owner, headers(context), first);
             return relay;
         });
@@ -59,11 +60,12 @@ final class Forwarding {
     /** Ends the streams that pass through, each once the messages on their way have arrived. */
     void stop() {
         stopping = true;
-        relays.forEach(Relay::stop);
+        relays.forEach(ForwardedStream::stop);
     }
 
-    private Optional<Link> owner(String subscription, ServiceRequestContext context) {
-        Optional<Link> owner = subscription.isEmpty() ? Optional.empty() : servers.ownerElsewhere(subscription);
+    private Optional<PeerConnection> owner(String subscription, ServiceRequestContext context) {
+        Optional<PeerConnection> owner =
+                subscription.isEmpty() ? Optional.empty() : servers.ownerElsewhere(subscription);
         if (owner.isPresent() && isForwarded(context)) {
             throw Servers.moving();
         }

@@ -40,14 +40,14 @@ final class GrpcEndpoint {
 
     private GrpcEndpoint() {}
 
-    static GrpcService of(Gate api) {
+    static GrpcService of(Authorizer authorizer) {
         Map<String, ServerServiceDefinition.Builder> services = new HashMap<>();
         Consumer<ServerMethodDefinition<?, ?>> add = method -> services.computeIfAbsent(
                         Objects.requireNonNull(method.getMethodDescriptor().getServiceName()),
                         ServerServiceDefinition::builder)
                 .addMethod(method);
-        api.rpcs().forEach(rpc -> add.accept(unary(rpc)));
-        add.accept(withinBudget(SubscriberGrpc.getStreamingPullMethod(), api::streamingPull));
+        authorizer.rpcs().forEach(rpc -> add.accept(unary(rpc)));
+        add.accept(withinBudget(SubscriberGrpc.getStreamingPullMethod(), authorizer::streamingPull));
 
         GrpcServiceBuilder builder = GrpcService.builder()
                 .supportedSerializationFormats(GrpcSerializationFormats.PROTO)
@@ -129,7 +129,7 @@ final class GrpcEndpoint {
         public void onMessage(Q request) {
             rpc.serve(request, context, this::respond, reason -> {
                 if (!closed) {
-                    fail(call, HeaderRoom.fit(reason, context));
+                    fail(call, ErrorDetailsLimit.fit(reason, context));
                 }
             });
         }

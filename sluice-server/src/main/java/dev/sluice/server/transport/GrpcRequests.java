@@ -105,7 +105,8 @@ final class GrpcRequests implements UnaryOperator<HttpData> {
                 bytes = Compression.GZIP.inflate(bytes, MAX_BYTES, memory).orElseThrow(GrpcRequests::tooLarge);
                 cost += CallMemory.costOf(bytes.size());
             }
-            cost += memory.expectValues(ValueCount.of(bytes.newCodedInput(), prototype.getDescriptorForType()));
+            cost += memory.expectValues(
+                    RequestValueCounter.of(bytes.newCodedInput(), prototype.getDescriptorForType()));
             if (isStream) {
                 memory.parsed(cost);
             }

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** A StreamingPull whose right is checked before each message, in either direction. It runs on the call's event loop. */
 final class GuardedStream extends ServerCall.Listener<StreamingPullRequest> {
     private final ServerCall<StreamingPullRequest, StreamingPullResponse> call;
-    private final Watches watches;
+    private final OpenCalls openCalls;
     private final Consumer<StreamingPullRequest> rule;
     private final Executor loop = ServiceRequestContext.current().eventLoop();
     private final ServerCall.Listener<StreamingPullRequest> stream;
@@ -29,10 +29,10 @@ final class GuardedStream extends ServerCall.Listener<StreamingPullRequest> {
             ServerCall<StreamingPullRequest, StreamingPullResponse> call,
             Function<ServerCall<StreamingPullRequest, StreamingPullResponse>, ServerCall.Listener<StreamingPullRequest>>
                     open,
-            Watches watches,
+            OpenCalls openCalls,
             Consumer<StreamingPullRequest> rule) {
         this.call = call;
-        this.watches = watches;
+        this.openCalls = openCalls;
         this.rule = rule;
         this.stream = open.apply(new Outgoing());
     }
@@ -44,7 +44,7 @@ final class GuardedStream extends ServerCall.Listener<StreamingPullRequest> {
                     .setSubscription(request.getSubscription())
                     .build();
             check = () -> rule.accept(opening);
-            unwatch = watches.add(check, refusal -> loop.execute(() -> end(refusal)));
+            unwatch = openCalls.add(check, refusal -> loop.execute(() -> end(refusal)));
         }
         if (isAllowed()) {
             stream.onMessage(request);

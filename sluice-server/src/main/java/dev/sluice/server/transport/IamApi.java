@@ -35,7 +35,7 @@ public record IamApi(PolicyAdmin policies, CallPools pools) {
             server.whyUnready().ifPresent(reason -> {
                 throw reason;
             });
-            Optional<Principal> who = Door.principalOf(ServiceRequestContext.current());
+            Optional<Principal> who = Authenticator.principalOf(ServiceRequestContext.current());
             return Futures.supply(() -> call.apply(request, who), pool);
         });
     }

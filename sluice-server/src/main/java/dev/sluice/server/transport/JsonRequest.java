@@ -53,7 +53,7 @@ final class JsonRequest {
                     JsonReadFeature.ALLOW_UNESCAPED_CONTROL_CHARS)
             .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
             .streamReadConstraints(StreamReadConstraints.builder()
-                    .maxNestingDepth(ValueCount.MAX_DEPTH)
+                    .maxNestingDepth(RequestValueCounter.MAX_DEPTH)
                     .maxStringLength(MAX_STRING_CHARS)
                     .maxNumberLength(MAX_NUMBER_CHARS)
                     .maxNameLength(4 << 10)
@@ -243,8 +243,8 @@ final class JsonRequest {
     private void count(int more) {
         int reservations = (values + more) / VALUES_PER_RESERVATION - values / VALUES_PER_RESERVATION;
         values += more;
-        if (values > ValueCount.MAX_VALUES) {
-            throw ValueCount.tooMany();
+        if (values > RequestValueCounter.MAX_VALUES) {
+            throw RequestValueCounter.tooMany();
         }
         if (reservations > 0) {
             reserveValues.accept(reservations * VALUES_PER_RESERVATION);

@@ -4,7 +4,7 @@ import com.google.api.HttpBody;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Empty;
 import com.google.protobuf.Message;
-import dev.sluice.server.access.Rules;
+import dev.sluice.server.access.AccessRules;
 import dev.sluice.server.api.CallPools;
 import dev.sluice.server.api.Futures;
 import dev.sluice.server.monitor.Monitor;
@@ -22,7 +22,7 @@ final class OperationsApi {
                     ProtoUtils.marshaller(Empty.getDefaultInstance()),
                     ProtoUtils.marshaller(HttpBody.getDefaultInstance()))
             .setType(MethodDescriptor.MethodType.UNARY)
-            .setFullMethodName(Rules.GET_METRICS)
+            .setFullMethodName(AccessRules.GET_METRICS)
             .build();
 
     /** Each is about the subscription that its request names, and is for that subscription's owner to serve. */

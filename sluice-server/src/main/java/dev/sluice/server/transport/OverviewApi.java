@@ -4,7 +4,7 @@ import com.linecorp.armeria.server.ServiceRequestContext;
 import dev.sluice.server.access.Principal;
 import dev.sluice.server.access.Rights;
 import dev.sluice.server.api.Futures;
-import dev.sluice.server.cluster.Link;
+import dev.sluice.server.cluster.PeerConnection;
 import dev.sluice.server.cluster.Servers;
 import dev.sluice.server.monitor.Monitor;
 import dev.sluice.server.monitor.Overviews;
@@ -45,7 +45,7 @@ final class OverviewApi {
     }
 
     private CallerInfo caller(CallerRequest request, Rights rights) {
-        Optional<Principal> who = Door.principalOf(ServiceRequestContext.current());
+        Optional<Principal> who = Authenticator.principalOf(ServiceRequestContext.current());
         return monitor.callerInfo()
                 .setPrincipal(who.map(Principal::name).orElse(""))
                 .addAllPermissions(rights.held(who, request.getResource()))
@@ -55,7 +55,7 @@ final class OverviewApi {
     private CompletableFuture<Overview> overview(OverviewRequest request, Rights rights) {
         readiness.require();
         ServiceRequestContext context = ServiceRequestContext.current();
-        Optional<Principal> who = Door.principalOf(context);
+        Optional<Principal> who = Authenticator.principalOf(context);
         Predicate<String> visible = name -> rights.mayGetSubscription(who, name);
         Overviews overviews = monitor.overviews;
         CompletableFuture<Overview> own = Futures.supply(() -> overviews.own(request, visible), pool);
@@ -64,7 +64,7 @@ final class OverviewApi {
         }
         Servers servers = readiness.servers();
         List<CompletableFuture<Overview>> pages = new ArrayList<>(List.of(own));
-        for (Link other : servers.others()) {
+        for (PeerConnection other : servers.others()) {
             Predicate<String> owned = name -> servers.ownerElsewhere(name).equals(Optional.of(other));
             pages.add(other.forward(
                             OperationsGrpc.getGetOverviewMethod(),

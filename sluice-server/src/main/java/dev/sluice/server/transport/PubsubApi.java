@@ -42,7 +42,7 @@ public final class PubsubApi {
     final OperationsApi operations;
     final Readiness readiness;
     final CatalogReads catalogReads;
-    private final SubscriberRegistry feeds;
+    private final SubscriberRegistry registry;
     private final Acks acks;
     private final Servers servers;
     private final Forwarding forwarding;
@@ -58,15 +58,15 @@ public final class PubsubApi {
         this.servers = servers;
         this.catalogReads = new CatalogReads(parts.catalog());
         this.forwarding = new Forwarding(servers);
-        this.feeds = parts.feeds();
-        this.acks = new Acks(parts.catalog(), feeds, kafka);
-        this.readiness = new Readiness(kafka, servers, feeds);
+        this.registry = parts.registry();
+        this.acks = new Acks(parts.catalog(), registry, kafka);
+        this.readiness = new Readiness(kafka, servers, registry);
 
         needingKafka(
                 PublisherGrpc.getPublishMethod(),
                 (request, caller) -> publishing.publish(TraceContext.stamp(
                         request, ServiceRequestContext.current().request().headers()::get)));
-        needingKafka(SubscriberGrpc.getPullMethod(), (request, caller) -> WaitingPull.start(feeds, request, caller));
+        needingKafka(SubscriberGrpc.getPullMethod(), (request, caller) -> WaitingPull.start(registry, request, caller));
         settling(SubscriberGrpc.getAcknowledgeMethod(), acks::acknowledge);
         settling(SubscriberGrpc.getModifyAckDeadlineMethod(), acks::modifyAckDeadline);
 
@@ -134,7 +134,7 @@ public final class PubsubApi {
         readiness.require();
         return forwarding
                 .relay(first, context, outlet)
-                .orElseGet(() -> PullStream.start(feeds, acks, first, Rpc.callerOf(context), outlet));
+                .orElseGet(() -> PullStream.start(registry, acks, first, Rpc.callerOf(context), outlet));
     }
 
     /** An ack is worth taking during an outage, and is stored when Kafka is back, unless another server may have taken over. */

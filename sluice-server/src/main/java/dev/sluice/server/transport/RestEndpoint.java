@@ -32,9 +32,9 @@ final class RestEndpoint implements HttpService {
 
     private final List<RestRoute> routes;
 
-    RestEndpoint(Gate api) {
-        routes = api.rpcs().stream()
-                .filter(rpc -> !Gate.isForPeers(rpc))
+    RestEndpoint(Authorizer authorizer) {
+        routes = authorizer.rpcs().stream()
+                .filter(rpc -> !Authorizer.isForPeers(rpc))
                 .flatMap(RestRoute::of)
                 .sorted(Comparator.comparing(route -> !route.hasVerb()))
                 .toList();
@@ -48,12 +48,12 @@ final class RestEndpoint implements HttpService {
     @Override
     public HttpResponse serve(ServiceRequestContext context, HttpRequest request) {
         CompletableFuture<HttpResponse> response = new CompletableFuture<>();
-        Consumer<ApiException> onError = reason -> response.complete(Json.error(context, reason));
+        Consumer<ApiException> onError = reason -> response.complete(RestJson.error(context, reason));
         Futures.whenDone(
                 request.aggregate(),
                 context.eventLoop(),
                 whole -> dispatch(
-                        context, whole, message -> response.complete(Json.response(context, message)), onError),
+                        context, whole, message -> response.complete(RestJson.response(context, message)), onError),
                 failure -> onError.accept(explain(failure)));
         return HttpResponse.of(response);
     }
@@ -70,8 +70,8 @@ final class RestEndpoint implements HttpService {
             if (route.method().equals(method) && path.matches()) {
                 Message.Builder request = route.newRequest();
                 readBody(http, route.body(), request, context);
-                Json.merge("The query", query(context), request);
-                Json.merge("The path", Map.of(route.field(), path.group(1)), request);
+                RestJson.merge("The query", query(context), request);
+                RestJson.merge("The path", Map.of(route.field(), path.group(1)), request);
                 call(route.rpc(), request.build(), context, onResponse, onError);
                 return;
             }

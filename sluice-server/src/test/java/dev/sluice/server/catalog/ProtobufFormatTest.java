@@ -54,7 +54,7 @@ class ProtobufFormatTest {
                         com.google.pubsub.v1.Snapshot.newBuilder().setName("n").build(), source, unacked));
         assertStoredAs(
                 "0a016f" + field("12", "41".repeat(21) + "51") + "18e807",
-                new LogEntry("o", new Uuid(0, 1), Duration.ofSeconds(1)));
+                new KafkaTopicEntry("o", new Uuid(0, 1), Duration.ofSeconds(1)));
         assertStoredAs(
                 field("0a", "0a0161" + "220172") + "1004",
                 new SchemaEntry(

@@ -86,7 +86,7 @@ class StoredFormatTest {
     void aLog() {
         assertThat(Kind.decode(
                         "log:orders", bytes("01" + LOG + "00000016" + "41".repeat(21) + "51" + "00000000000003e8")))
-                .isEqualTo(new LogEntry("orders", new Uuid(0, 1), Duration.ofSeconds(1)));
+                .isEqualTo(new KafkaTopicEntry("orders", new Uuid(0, 1), Duration.ofSeconds(1)));
     }
 
     @Test

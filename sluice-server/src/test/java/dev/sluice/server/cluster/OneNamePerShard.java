@@ -16,7 +16,7 @@ public final class OneNamePerShard {
         Map<Integer, String> names = new TreeMap<>();
         while (names.size() < SHARDS) {
             String name = "projects/local/subscriptions/s" + UUID.randomUUID();
-            names.put(Roster.shardOf(name, SHARDS), name);
+            names.put(GroupView.shardOf(name, SHARDS), name);
         }
         return List.copyOf(names.values());
     }

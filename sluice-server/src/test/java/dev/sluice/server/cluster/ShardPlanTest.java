@@ -88,7 +88,7 @@ class ShardPlanTest {
     @Test
     void aNamesShardNeverChanges() {
         assertThat(Stream.of("orders", "billing", "é")
-                        .map(id -> Roster.shardOf("projects/p/subscriptions/" + id, SHARDS)))
+                        .map(id -> GroupView.shardOf("projects/p/subscriptions/" + id, SHARDS)))
                 .containsExactly(8, 10, 4);
     }
 

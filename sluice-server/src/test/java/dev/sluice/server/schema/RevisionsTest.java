@@ -13,7 +13,7 @@ import com.google.pubsub.v1.Encoding;
 import com.google.pubsub.v1.Schema;
 import com.google.pubsub.v1.SchemaSettings;
 import dev.sluice.server.catalog.SchemaEntry;
-import dev.sluice.server.kafka.LogWriter;
+import dev.sluice.server.kafka.KafkaTopicWriter;
 import dev.sluice.server.kafka.Messages;
 import io.grpc.Status.Code;
 import java.math.BigDecimal;
@@ -211,7 +211,7 @@ class RevisionsTest {
     private static ConsumerRecord<byte[], byte[]> publish(TopicSchema topic, String data, String... attributes) {
         List<Header> headers =
                 new ArrayList<>(List.of(stored(data, attributes).headers().toArray()));
-        topic.admit(new LogWriter.Payload(data.getBytes(ISO_8859_1), headers), 0);
+        topic.admit(new KafkaTopicWriter.Payload(data.getBytes(ISO_8859_1), headers), 0);
         ConsumerRecord<byte[], byte[]> record = stored(data);
         headers.forEach(record.headers()::add);
         return record;

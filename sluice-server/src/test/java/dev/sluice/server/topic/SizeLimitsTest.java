@@ -14,7 +14,7 @@ class SizeLimitsTest {
 
     private CompletableFuture<Integer> answer = CompletableFuture.completedFuture(1000);
     private long now;
-    private final SizeLimits limits = new SizeLimits(log -> answer, () -> now);
+    private final SizeLimits limits = new SizeLimits(kafkaTopic -> answer, () -> now);
 
     @Test
     void aKnownLimitServesWhileKafkaIsSilentAndAfterItFails() {

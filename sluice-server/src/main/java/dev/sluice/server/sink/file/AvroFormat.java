@@ -6,10 +6,10 @@ import com.google.pubsub.v1.Subscription;
 import dev.sluice.server.kafka.Messages;
 import dev.sluice.server.schema.AvroSchema;
 import dev.sluice.server.schema.TopicSchema;
+import dev.sluice.server.sink.export.ConversionLimiter;
 import dev.sluice.server.sink.export.DestinationException;
 import dev.sluice.server.sink.export.Metadata;
 import dev.sluice.server.sink.export.Rejection;
-import dev.sluice.server.sink.export.Workspace;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -89,7 +89,7 @@ final class AvroFormat implements Format {
             return this;
         }
         Supplier<TopicSchema> topic = own.get().topic();
-        if (!(Workspace.decoding(() -> topic.get().revisionOf(record)) instanceof AvroSchema revision)
+        if (!(ConversionLimiter.decoding(() -> topic.get().revisionOf(record)) instanceof AvroSchema revision)
                 || own.get().coverage().covers(revision.avro())) {
             return this;
         }
@@ -152,8 +152,8 @@ final class AvroFormat implements Format {
     /** A record's encoding is that of its fields, one after another. */
     @Override
     public byte[] encode(ConsumerRecord<byte[], byte[]> record) {
-        byte[] body = own.map(
-                        found -> Workspace.decoding(() -> found.topic().get().avroBinary(record, found.schema())))
+        byte[] body = own.map(found ->
+                        ConversionLimiter.decoding(() -> found.topic().get().avroBinary(record, found.schema())))
                 .orElseGet(() -> Messages.data(record));
         scratch.reset();
         try {

@@ -8,10 +8,10 @@ import com.google.pubsub.v1.Subscription;
 import dev.sluice.Delivery;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.memory.MemoryBudget;
+import dev.sluice.server.sink.export.ConversionLimiter;
 import dev.sluice.server.sink.export.DestinationException;
 import dev.sluice.server.sink.export.Exporter;
 import dev.sluice.server.sink.export.Rejection;
-import dev.sluice.server.sink.export.Workspace;
 import dev.sluice.spi.SubscriberState;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -40,7 +40,7 @@ final class FileExporter extends Exporter {
     private static final long WORTH_FREEING_BYTES = 1 << 20;
 
     private final CloudStorageConfig config;
-    private final Bucket bucket;
+    private final BucketFolder bucket;
     private final FileNames names;
     private final Supplier<Format> formats;
     private final Clock clock;
@@ -62,7 +62,7 @@ final class FileExporter extends Exporter {
     FileExporter(
             Subscription settings,
             dev.sluice.Subscription<byte[], byte[]> described,
-            Bucket bucket,
+            BucketFolder bucket,
             Supplier<Format> formats,
             MemoryBudget budget,
             Clock clock) {
@@ -203,7 +203,7 @@ final class FileExporter extends Exporter {
             throws InterruptedException {
         ConsumerRecord<byte[], byte[]> record = message.record();
         return config.hasAvroConfig()
-                ? Workspace.convert(record, budget, () -> work.apply(record))
+                ? ConversionLimiter.convert(record, budget, () -> work.apply(record))
                 : work.apply(record);
     }
 

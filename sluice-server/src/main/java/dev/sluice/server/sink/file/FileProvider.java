@@ -97,7 +97,7 @@ public record FileProvider(Optional<Path> root, TopicSchemas schemas, MemoryBudg
     @Override
     public Sink start(SubscriptionEntry subscription, dev.sluice.Subscription<byte[], byte[]> described) {
         Subscription settings = subscription.settings();
-        Bucket bucket = new Bucket(
+        BucketFolder bucket = new BucketFolder(
                 root.orElseThrow(() -> new DestinationException(DestinationException.Kind.NOT_FOUND, NO_ROOT)),
                 settings.getCloudStorageConfig().getBucket(),
                 settings.getName());

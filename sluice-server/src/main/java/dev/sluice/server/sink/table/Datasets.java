@@ -58,14 +58,14 @@ public record Datasets(Map<String, String> urls, Optional<Path> folder) {
                 + "=JDBC_URL";
     }
 
-    Session connect(TableName name) {
+    DatabaseSession connect(TableName name) {
         String url = url(name)
                 .orElseThrow(() -> new DestinationException(DestinationException.Kind.NOT_FOUND, unmapped(name)));
         try {
             Optional<Path> file = sqliteFile(url);
             return file.isPresent() ? SqliteSession.open(file.get()) : PostgresSession.open(url);
         } catch (SQLException e) {
-            throw Session.trouble(name, e);
+            throw DatabaseSession.trouble(name, e);
         }
     }
 

@@ -31,7 +31,7 @@ final class DeadLetterGuard {
 
     private record Request(Place place, CompletableFuture<Boolean> marked) {}
 
-    private final Ledger ledger;
+    private final ExportLedger ledger;
     private final Queue<Request> requests = new ConcurrentLinkedQueue<>();
     private final Queue<Place> confirmations = new ConcurrentLinkedQueue<>();
     /** The messages whose letters Kafka has confirmed, and whose marks are still stored. */
@@ -42,7 +42,7 @@ final class DeadLetterGuard {
     private long everConfirmed;
     private volatile boolean closed;
 
-    DeadLetterGuard(Ledger ledger) {
+    DeadLetterGuard(ExportLedger ledger) {
         this.ledger = ledger;
         ByteBuffer stored = ByteBuffer.wrap(ledger.foundMarks());
         while (stored.hasRemaining()) {
@@ -67,7 +67,7 @@ final class DeadLetterGuard {
     }
 
     /** Marks the messages whose letters wait, in a transaction of its own, and lets those letters go. */
-    void markWaiting(Session session) throws SQLException {
+    void markWaiting(DatabaseSession session) throws SQLException {
         List<Request> waiting = List.copyOf(requests);
         waiting.forEach(request -> marks.putIfAbsent(request.place(), false));
         ledger.begin(session);
@@ -104,7 +104,7 @@ final class DeadLetterGuard {
      * @param settled what {@link #areSettled} said before the transaction's position was read
      * @return what to run after the commit
      */
-    Runnable store(Session session, List<Receipt> acked, boolean settled) throws SQLException {
+    Runnable store(DatabaseSession session, List<Receipt> acked, boolean settled) throws SQLException {
         if (marks.isEmpty()) {
             return () -> {};
         }

@@ -3,8 +3,8 @@ package dev.sluice.server.sink.table;
 import dev.sluice.Delivery;
 import dev.sluice.Receipt;
 import dev.sluice.server.memory.MemoryBudget;
+import dev.sluice.server.sink.export.ConversionLimiter;
 import dev.sluice.server.sink.export.Rejection;
-import dev.sluice.server.sink.export.Workspace;
 import dev.sluice.server.sink.table.Table.Row;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -25,7 +25,7 @@ final class Insertion {
     /** Large rows that take more are sent before the next conversion, which might otherwise wait for their memory. */
     private static final long MOST_HELD = 4 << 20;
 
-    private final Session session;
+    private final DatabaseSession session;
     private final Table table;
     private final MemoryBudget budget;
     private final Predicate<ConsumerRecord<byte[], byte[]>> needsNoRow;
@@ -35,7 +35,7 @@ final class Insertion {
     private boolean anyRejected;
 
     Insertion(
-            Session session,
+            DatabaseSession session,
             Table table,
             MemoryBudget budget,
             Predicate<ConsumerRecord<byte[], byte[]>> needsNoRow,
@@ -48,14 +48,15 @@ final class Insertion {
     }
 
     /** Returns the messages that are now rows, or need none. */
-    List<Receipt> write(Layout layout, List<Delivery<byte[], byte[]>> messages)
+    List<Receipt> write(ColumnLayout layout, List<Delivery<byte[], byte[]>> messages)
             throws SQLException, InterruptedException {
         try (MemoryBudget.Reservation held = budget.open(MemoryBudget.Use.CALLS)) {
             return write(layout, messages, held);
         }
     }
 
-    private List<Receipt> write(Layout layout, List<Delivery<byte[], byte[]>> messages, MemoryBudget.Reservation held)
+    private List<Receipt> write(
+            ColumnLayout layout, List<Delivery<byte[], byte[]>> messages, MemoryBudget.Reservation held)
             throws SQLException, InterruptedException {
         List<Row> rows = new ArrayList<>(messages.size());
         List<Delivery<byte[], byte[]>> passedOver = new ArrayList<>();
@@ -65,10 +66,10 @@ final class Insertion {
                 if (needsNoRow.test(message.record())) {
                     passedOver.add(message);
                 } else if (!anyRejected || !message.isStale()) {
-                    Row row = Workspace.convert(message.record(), budget, () -> layout.row(message));
+                    Row row = ConversionLimiter.convert(message.record(), budget, () -> layout.row(message));
                     rows.add(row);
                     room -= layout.keepsSize() ? 0 : surplus(row);
-                    if (Workspace.isLarge(message.record())) {
+                    if (ConversionLimiter.isLarge(message.record())) {
                         held.resize(held.bytes() + ROW_COPIES * row.size());
                     }
                 }
@@ -121,7 +122,7 @@ final class Insertion {
             session.execute("ROLLBACK TO SAVEPOINT batch");
             session.execute("RELEASE SAVEPOINT batch");
             if (rows.size() == 1) {
-                reject(rows.get(0).message(), Session.reason(e));
+                reject(rows.get(0).message(), DatabaseSession.reason(e));
             } else {
                 insert(rows.subList(0, rows.size() / 2));
                 insert(rows.subList(rows.size() / 2, rows.size()));

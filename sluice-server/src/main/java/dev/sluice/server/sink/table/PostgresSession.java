@@ -21,7 +21,7 @@ import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
 
 /** PostgreSQL. */
-final class PostgresSession extends Session {
+final class PostgresSession extends DatabaseSession {
     /** The classes of SQLSTATE that no row causes. A trigger may reject a row with a code of its own. */
     private static final Set<String> OTHER_FAULTS = Set.of(
             "08", "0A", "25", "26", "28", "3B", "3D", "3F", "40", "42", "53", "55", "57", "58", "F0", "HV", "XX");
@@ -90,7 +90,7 @@ final class PostgresSession extends Session {
     }
 
     /** The URL may override these settings. */
-    static Session open(String url) throws SQLException {
+    static DatabaseSession open(String url) throws SQLException {
         Properties settings = new Properties();
         settings.putAll(Map.of(
                 "ApplicationName", "sluice",

@@ -10,7 +10,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
 /** A message's fields by its topic's schema. */
-record SchemaFields(TopicSchema topic) implements Layout.Source {
+record SchemaFields(TopicSchema topic) implements ColumnLayout.Source {
     /**
      * An Avro integer whose unit Kafka Connect has named. It is a time for a column of times, and a number for any other.
      *

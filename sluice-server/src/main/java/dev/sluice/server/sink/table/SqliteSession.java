@@ -14,7 +14,7 @@ import org.sqlite.SQLiteConfig;
 import org.sqlite.SQLiteOpenMode;
 
 /** The embedded database. Its write-ahead log lets other programs read while Sluice writes. */
-final class SqliteSession extends Session {
+final class SqliteSession extends DatabaseSession {
     /** SQLITE_ERROR (from an expression on the row), TOOBIG, CONSTRAINT and MISMATCH. */
     private static final Set<Integer> ROW_FAULTS = Set.of(1, 18, 19, 20);
 
@@ -23,7 +23,7 @@ final class SqliteSession extends Session {
     }
 
     /** The file is never made here: whoever makes the table makes it. */
-    static Session open(Path file) throws SQLException {
+    static DatabaseSession open(Path file) throws SQLException {
         if (!Files.exists(file)) {
             throw new DestinationException(
                     DestinationException.Kind.NOT_FOUND,

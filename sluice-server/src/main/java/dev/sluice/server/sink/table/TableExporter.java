@@ -34,10 +34,10 @@ final class TableExporter extends Exporter {
     private final Subscription settings;
     private final TableName name;
     private final Datasets datasets;
-    private final Supplier<Optional<Layout.Source>> source;
-    private final Ledger ledger;
+    private final Supplier<Optional<ColumnLayout.Source>> source;
+    private final ExportLedger ledger;
     private final DeadLetterGuard letters;
-    private @Nullable Session session;
+    private @Nullable DatabaseSession session;
     private Snapshot stored;
     private Duration wait = Duration.ZERO;
 
@@ -45,8 +45,8 @@ final class TableExporter extends Exporter {
             Subscription settings,
             dev.sluice.Subscription<byte[], byte[]> described,
             Datasets datasets,
-            Supplier<Optional<Layout.Source>> source,
-            Ledger ledger,
+            Supplier<Optional<ColumnLayout.Source>> source,
+            ExportLedger ledger,
             Snapshot start,
             MemoryBudget budget) {
         super(settings, described, budget);
@@ -64,10 +64,10 @@ final class TableExporter extends Exporter {
             SubscriptionEntry subscription,
             dev.sluice.Subscription<byte[], byte[]> described,
             Datasets datasets,
-            Supplier<Optional<Layout.Source>> source,
+            Supplier<Optional<ColumnLayout.Source>> source,
             MemoryBudget budget) {
         long epoch = subscription.position().epoch();
-        Ledger ledger = Ledger.claim(datasets, subscription);
+        ExportLedger ledger = ExportLedger.claim(datasets, subscription);
         ledger.found().ifPresent(found -> described.resumeFrom(found, epoch));
         Snapshot start =
                 ledger.foundAhead() ? described.snapshotAt(ledger.found().orElseThrow()) : described.snapshot();
@@ -85,7 +85,7 @@ final class TableExporter extends Exporter {
         try {
             export(batch);
         } catch (SQLException e) {
-            throw giveUp(batch, Session.trouble(name, e));
+            throw giveUp(batch, DatabaseSession.trouble(name, e));
         } catch (DestinationException e) {
             throw giveUp(batch, e);
         }
@@ -110,12 +110,12 @@ final class TableExporter extends Exporter {
         if (letters.hasWaiting()) {
             letters.markWaiting(connected());
         }
-        Session open = begin();
+        DatabaseSession open = begin();
         Table table = open.describe(name.table())
                 .orElseThrow(() -> new DestinationException(
                         DestinationException.Kind.NOT_FOUND,
                         "dataset " + name.dataset() + " has no table " + name.table()));
-        Layout layout = new Layout(settings, table, source.get());
+        ColumnLayout layout = new ColumnLayout(settings, table, source.get());
         List<Receipt> written = new Insertion(
                         open, table, budget, record -> needsNoRow(layout, record), this::isClosing)
                 .write(layout, batch);
@@ -135,7 +135,7 @@ final class TableExporter extends Exporter {
         }
     }
 
-    private boolean needsNoRow(Layout layout, ConsumerRecord<byte[], byte[]> record) {
+    private boolean needsNoRow(ColumnLayout layout, ConsumerRecord<byte[], byte[]> record) {
         if (!layout.hasRowFor(record)) {
             noteTombstone();
             return true;
@@ -147,14 +147,14 @@ final class TableExporter extends Exporter {
         return letters.areSettled(() -> subscriberState().deadLettered());
     }
 
-    private Session connected() {
-        Session open = session == null ? datasets.connect(name) : session;
+    private DatabaseSession connected() {
+        DatabaseSession open = session == null ? datasets.connect(name) : session;
         session = open;
         return open;
     }
 
-    private Session begin() throws SQLException {
-        Session open = connected();
+    private DatabaseSession begin() throws SQLException {
+        DatabaseSession open = connected();
         ledger.begin(open);
         return open;
     }
@@ -183,7 +183,7 @@ final class TableExporter extends Exporter {
             boolean lettersSettled = areLettersSettled();
             subscriber().commitAsync().get(LAST_COMMIT.toNanos(), TimeUnit.NANOSECONDS);
             Snapshot unacked = snapshotAfter(List.of());
-            Session open = begin();
+            DatabaseSession open = begin();
             var unused = letters.store(open, List.of(), lettersSettled);
             ledger.commit(open, unacked, false);
         } catch (ExecutionException | TimeoutException | SQLException e) {

@@ -66,7 +66,7 @@ public record TableProvider(Datasets datasets, TopicSchemas schemas, MemoryBudge
     public void requirePositionInKafka(SubscriptionEntry subscription) {
         String why;
         try {
-            if (!Ledger.claim(datasets, subscription).foundAhead()) {
+            if (!ExportLedger.claim(datasets, subscription).foundAhead()) {
                 return;
             }
             why = "it did not stop in order";
@@ -77,7 +77,7 @@ public record TableProvider(Datasets datasets, TopicSchemas schemas, MemoryBudge
                 "The export's position is in its database (" + why + "). Try again once the export is running.");
     }
 
-    private Optional<Layout.Source> source(SubscriptionEntry subscription) {
+    private Optional<ColumnLayout.Source> source(SubscriptionEntry subscription) {
         BigQueryConfig config = subscription.settings().getBigqueryConfig();
         if (config.getUseTopicSchema()) {
             return Optional.of(new SchemaFields(schemas.of(subscription)));

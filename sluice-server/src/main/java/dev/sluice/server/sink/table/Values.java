@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.Utf8;
+import dev.sluice.server.sink.export.ConversionLimiter;
 import dev.sluice.server.sink.export.Rejection;
-import dev.sluice.server.sink.export.Workspace;
 import dev.sluice.server.sink.table.Table.Column;
 import dev.sluice.server.sink.table.Table.ColumnType;
 import dev.sluice.server.sink.table.Table.Kind;
@@ -189,7 +189,7 @@ final class Values {
     }
 
     private Text newText() {
-        limit = limit > 0 ? limit : Workspace.outputLimit(record);
+        limit = limit > 0 ? limit : ConversionLimiter.outputLimit(record);
         return new Text();
     }
 
