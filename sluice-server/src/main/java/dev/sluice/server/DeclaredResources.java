@@ -7,7 +7,6 @@ import com.google.pubsub.v1.Topic;
 import com.google.pubsub.v1.UpdateSubscriptionRequest;
 import com.google.pubsub.v1.UpdateTopicRequest;
 import dev.sluice.SluiceException;
-import dev.sluice.server.admin.Parts;
 import dev.sluice.server.admin.SubscriptionAdmin;
 import dev.sluice.server.admin.TopicAdmin;
 import dev.sluice.server.api.ApiException;
@@ -38,10 +37,10 @@ record DeclaredResources(List<Topic> topics, List<Subscription> subscriptions) {
                 DESTINATIONS, SubscriptionRules.complete(subscription, none, Fields.LONGEST_RETENTION), none);
     }
 
-    void makeIn(Parts parts) {
-        topics.forEach(topic -> persist(topic.getName(), () -> make(new TopicAdmin(parts), topic)));
-        subscriptions.forEach(subscription ->
-                persist(subscription.getName(), () -> make(new SubscriptionAdmin(parts), subscription)));
+    void make(TopicAdmin topicAdmin, SubscriptionAdmin subscriptionAdmin) {
+        topics.forEach(topic -> persist(topic.getName(), () -> make(topicAdmin, topic)));
+        subscriptions.forEach(
+                subscription -> persist(subscription.getName(), () -> make(subscriptionAdmin, subscription)));
     }
 
     private static void make(TopicAdmin admin, Topic topic) {

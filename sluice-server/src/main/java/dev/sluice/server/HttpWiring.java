@@ -5,16 +5,19 @@ import dev.sluice.server.access.AccessRules;
 import dev.sluice.server.access.Policies;
 import dev.sluice.server.access.PolicyAdmin;
 import dev.sluice.server.access.Rights;
-import dev.sluice.server.admin.Parts;
+import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.cluster.Servers;
 import dev.sluice.server.sink.push.IssuerPages;
 import dev.sluice.server.sink.push.TokenIssuer;
+import dev.sluice.server.topic.TopicDirectory;
 import dev.sluice.server.transport.Authenticator;
 import dev.sluice.server.transport.Authorizer;
 import dev.sluice.server.transport.BrowserGuard;
+import dev.sluice.server.transport.CatalogReads;
 import dev.sluice.server.transport.HttpListener;
 import dev.sluice.server.transport.IamApi;
 import dev.sluice.server.transport.PubsubApi;
+import dev.sluice.spi.KafkaAdmin;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -26,15 +29,23 @@ final class HttpWiring {
     private HttpWiring() {}
 
     static HttpListener of(
-            Options options, Parts parts, Servers servers, PubsubApi api, TokenIssuer issuer, ThreadPools pools) {
+            Options options,
+            Catalog catalog,
+            KafkaAdmin admin,
+            TopicDirectory topics,
+            Servers servers,
+            PubsubApi api,
+            TokenIssuer issuer,
+            ThreadPools pools) {
         boolean enforced = options.access().enforced();
-        Policies policies = new Policies(parts.catalog(), parts.admin());
-        Rights rights = new Rights(options.access(), policies, parts.catalog());
+        Policies policies = new Policies(catalog, admin);
+        Rights rights = new Rights(options.access(), policies, catalog);
         Authorizer authorizer = new Authorizer(
                 api,
-                new IamApi(new PolicyAdmin(parts.catalog(), parts.topics(), policies, rights), pools.calls()),
+                new IamApi(new PolicyAdmin(catalog, topics, policies, rights), pools.calls()),
+                new CatalogReads(catalog),
                 rights,
-                enforced ? Optional.of(new AccessRules(rights, parts.catalog())) : Optional.empty());
+                enforced ? Optional.of(new AccessRules(rights, catalog)) : Optional.empty());
         HttpListener listener = new HttpListener(
                 options.address(),
                 options.tls(),

@@ -44,9 +44,9 @@ final class SettingsDiff {
 
     /** The mask of the update that is needed, if one is. */
     static Optional<FieldMask> fields(String resource, Message declared, Message found) {
-        SettingsDiff outdated = new SettingsDiff(resource);
-        outdated.compare("", declared, found);
-        return Optional.of(outdated.mask.build()).filter(mask -> mask.getPathsCount() > 0);
+        SettingsDiff diff = new SettingsDiff(resource);
+        diff.compare("", declared, found);
+        return Optional.of(diff.mask.build()).filter(mask -> mask.getPathsCount() > 0);
     }
 
     private void compare(String prefix, Message declared, Message found) {

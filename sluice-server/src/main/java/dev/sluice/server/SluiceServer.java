@@ -316,7 +316,7 @@ public final class SluiceServer implements AutoCloseable {
                     declared::get));
             int bound = assembly.start();
             try {
-                new DeclaredResources(topics, subscriptions).makeIn(assembly.parts());
+                assembly.make(new DeclaredResources(topics, subscriptions));
             } catch (RuntimeException e) {
                 assembly.close();
                 throw e;

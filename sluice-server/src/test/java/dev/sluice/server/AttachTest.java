@@ -25,7 +25,6 @@ import dev.sluice.server.access.AccessOptions;
 import dev.sluice.server.access.AccessRules;
 import dev.sluice.server.access.Policies;
 import dev.sluice.server.access.Rights;
-import dev.sluice.server.admin.Parts;
 import dev.sluice.server.admin.SubscriptionAdmin;
 import dev.sluice.server.api.ApiException;
 import io.grpc.Status.Code;
@@ -109,9 +108,9 @@ class AttachTest {
                 first, s -> s.setDeadLetterPolicy(DeadLetterPolicy.newBuilder().setDeadLetterTopic(root.topic())));
         AccessOptions access =
                 AccessOptions.NONE.withToken("root", Secured.token("root")).withGrant("root", "admin", "*");
-        Parts parts = secured.server.assembly().parts();
-        Rights rights = new Rights(access, new Policies(parts.catalog(), parts.admin()), parts.catalog());
-        UnaryOperator<UpdateSubscriptionRequest> check = request -> new AccessRules(rights, parts.catalog())
+        Assembly assembly = secured.server.assembly();
+        Rights rights = new Rights(access, new Policies(assembly.catalog(), assembly.admin()), assembly.catalog());
+        UnaryOperator<UpdateSubscriptionRequest> check = request -> new AccessRules(rights, assembly.catalog())
                 .of(SubscriberGrpc.getUpdateSubscriptionMethod())
                 .admit(access.holderOf(Secured.token("root")).orElseThrow(), request);
         UpdateSubscriptionRequest checked = check.apply(UpdateSubscriptionRequest.newBuilder()
@@ -125,7 +124,7 @@ class AttachTest {
                 name,
                 s -> s.setDeadLetterPolicy(DeadLetterPolicy.newBuilder().setDeadLetterTopic(second)),
                 "dead_letter_policy.dead_letter_topic");
-        SubscriptionAdmin admin = new SubscriptionAdmin(parts);
+        SubscriptionAdmin admin = assembly.subscriptionAdmin();
         assertThatThrownBy(() -> admin.update(checked))
                 .isInstanceOfSatisfying(
                         ApiException.class, e -> assertThat(e.code()).isEqualTo(Code.ABORTED));

@@ -207,7 +207,7 @@ class CommitStoreTest {
         try (Pubsub pubsub = new Pubsub(server.endpoint())) {
             pubsub.subscription(TOPIC, s -> s.setName(name));
         }
-        return server.assembly().parts().catalog().find(Kind.SUBSCRIPTION, name).orElseThrow();
+        return server.assembly().catalog().find(Kind.SUBSCRIPTION, name).orElseThrow();
     }
 
     private static CommitStore open(SluiceServer server, SubscriptionEntry subscription) {

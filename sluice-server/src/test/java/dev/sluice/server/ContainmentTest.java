@@ -65,7 +65,6 @@ class ContainmentTest {
         pubsub.pull(subscription, 120);
 
         Status status = server.assembly()
-                .parts()
                 .registry()
                 .status(ResourceName.subscription("name", subscription))
                 .orElseThrow();

@@ -134,7 +134,6 @@ class DeclaredResourcesTest {
     }
 
     private void declare(Topic declared, Subscription subscription) {
-        new DeclaredResources(List.of(declared), List.of(subscription))
-                .makeIn(secured.server.assembly().parts());
+        secured.server.assembly().make(new DeclaredResources(List.of(declared), List.of(subscription)));
     }
 }

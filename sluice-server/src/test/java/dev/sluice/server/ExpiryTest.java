@@ -123,7 +123,7 @@ class ExpiryTest {
     void aSubscriptionThatIsSparedAtTheLastMomentDoesNotCountAsExpired() throws InterruptedException {
         String subscription = pubsub.subscription(topic);
         Thread upkeep = new Thread(() -> passTo(Duration.ofDays(40)));
-        server.assembly().parts().catalog().exclusively(() -> {
+        server.assembly().catalog().exclusively(() -> {
             upkeep.start();
             Awaiting.until(() -> Arrays.stream(upkeep.getStackTrace())
                     .anyMatch(frame -> frame.getMethodName().equals("deleteIf")));
@@ -141,7 +141,8 @@ class ExpiryTest {
         String undeclared = pubsub.subscription(topic);
         Subscription.Builder declared = Subscription.newBuilder().setTopic(topic);
         String fresh = Pubsub.newName("subscriptions");
-        new DeclaredResources(
+        server.assembly()
+                .make(new DeclaredResources(
                         List.of(),
                         List.of(
                                 declared.setName(madeEarlier).build(),
@@ -149,8 +150,7 @@ class ExpiryTest {
                                 declared.setName(Pubsub.newName("subscriptions"))
                                         .setExpirationPolicy(
                                                 ExpirationPolicy.newBuilder().setTtl(Durations.fromDays(8)))
-                                        .build()))
-                .makeIn(server.assembly().parts());
+                                        .build())));
         assertThat(remaining()).hasSize(4).contains(undeclared);
         passTo(Duration.ofDays(40));
         assertThat(remaining()).containsExactlyInAnyOrder(madeEarlier, fresh);

@@ -46,11 +46,11 @@ class FailoverTest {
                     topic, s -> s.setName(OneNamePerShard.names().get(0)).setEnableExactlyOnceDelivery(true));
             pubsub.publish(topic, "acked");
             pubsub.ack(subscription, pubsub.pull(subscription, 1));
-            Catalog catalog = writer.assembly().parts().catalog();
+            Catalog catalog = writer.assembly().catalog();
             assertThat(catalog.isWriter()).isTrue();
 
             broker.drop("cut-off");
-            Awaiting.until(other.assembly().parts().catalog()::isWriter);
+            Awaiting.until(other.assembly().catalog()::isWriter);
             assertThat(catalog.isFresh()).as("it may answer from its policies").isFalse();
             String madeMeanwhile = pubsub.topic();
             assertRefused(Code.UNAVAILABLE, "Kafka", () -> cutOff.publish(topic, "refused"));
@@ -126,7 +126,7 @@ class FailoverTest {
                         .start();
                 Pubsub pubsub = new Pubsub(writer.endpoint())) {
             pubsub.topic();
-            Catalog catalog = behind.assembly().parts().catalog();
+            Catalog catalog = behind.assembly().catalog();
             broker.drop("cut-off");
             String topic = pubsub.topic();
             assertThat(catalog.find(Kind.TOPIC, topic)).isEmpty();
@@ -146,7 +146,7 @@ class FailoverTest {
             try (SluiceServer hidden = SharedServer.on(kafka)
                     .advertise("127.0.0.1:" + refusing.getLocalPort())
                     .start()) {
-                Catalog catalog = hidden.assembly().parts().catalog();
+                Catalog catalog = hidden.assembly().catalog();
                 for (int round = 0; round < 3; round++) {
                     String topic = pubsub.topic();
                     assertThat(!catalog.isFresh()
@@ -195,7 +195,7 @@ class FailoverTest {
                         .hasMessageContainingAll("0.1.0", address, "Stop all");
             }
             try (SluiceServer server = SharedServer.on(kafka).start()) {
-                assertThat(server.assembly().parts().catalog().all(Kind.SERVER)).isEmpty();
+                assertThat(server.assembly().catalog().all(Kind.SERVER)).isEmpty();
             }
         }
     }

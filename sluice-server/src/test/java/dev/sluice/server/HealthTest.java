@@ -72,7 +72,7 @@ class HealthTest {
     }
 
     private static void stopSubscriber(String name) {
-        server.assembly().parts().registry().whileStopped(ResourceName.subscription("name", name), () -> true);
+        server.assembly().registry().whileStopped(ResourceName.subscription("name", name), () -> true);
     }
 
     /** Returns the doctor's findings. */
@@ -249,7 +249,7 @@ class HealthTest {
                 Pubsub client = new Pubsub(own.endpoint())) {
             Operator scraper = new Operator(own.endpoint());
             String topic = client.topic();
-            Catalog catalog = own.assembly().parts().catalog();
+            Catalog catalog = own.assembly().catalog();
             SubscriptionEntry first =
                     catalog.find(Kind.SUBSCRIPTION, client.subscription(topic)).orElseThrow();
             catalog.change(change -> IntStream.range(0, 1_000)
@@ -321,7 +321,7 @@ class HealthTest {
             String name = client.subscription(client.topic());
             caller.status(name);
             now.updateAndGet(time -> time.plusSeconds(61));
-            own.assembly().monitor().keepFresh();
+            own.assembly().healthCache().keepFresh();
 
             CompletableFuture<Void> released = holdScans(own);
             Optional<Summary> row = caller.row(name);

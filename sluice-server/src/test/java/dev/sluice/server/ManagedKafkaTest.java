@@ -128,7 +128,7 @@ class ManagedKafkaTest {
                 SluiceServer server = SharedServer.on(kafka).start();
                 Pubsub pubsub = new Pubsub(server.endpoint())) {
             String topic = pubsub.topic();
-            Catalog catalog = server.assembly().parts().catalog();
+            Catalog catalog = server.assembly().catalog();
             // This leaves the catalogue as it was when Kafka had just made the log.
             catalog.change(
                     change -> change.remove(catalog.find(Kind.TOPIC, topic).orElseThrow())

@@ -20,7 +20,6 @@ import dev.sluice.server.access.AccessOptions;
 import dev.sluice.server.access.AccessRules;
 import dev.sluice.server.access.Policies;
 import dev.sluice.server.access.Rights;
-import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.PolicyEntry;
@@ -152,7 +151,7 @@ class PolicyTest {
         // Kafka refuses every question about this name, as it does about a topic whose ACL is missing.
         PolicyEntry unanswered =
                 new PolicyEntry("projects/local/topics/not~in~kafka", Policy.getDefaultInstance(), "id");
-        secured.server.assembly().parts().catalog().change(change -> change.put(unanswered));
+        secured.server.assembly().catalog().change(change -> change.put(unanswered));
         String topic = newName("topics");
         List<NewTopic> log = List.of(new NewTopic(Pubsub.idOf(topic), 1, (short) 1));
         try (Admin kafka = Admin.create(Map.of("bootstrap.servers", secured.kafka.bootstrapServers()))) {
@@ -181,9 +180,9 @@ class PolicyTest {
                 .withToken("ann", Secured.token("ann"))
                 .withToken("bob", Secured.token("bob"))
                 .withGrant("bob", "subscriber", subscription);
-        Parts parts = secured.server.assembly().parts();
-        try (Catalog behind = new Catalog(parts.admin(), parts.kafka())) {
-            Rights rights = new Rights(access, new Policies(parts.catalog(), parts.admin()), behind);
+        Assembly assembly = secured.server.assembly();
+        try (Catalog behind = new Catalog(assembly.admin(), assembly.options().kafka())) {
+            Rights rights = new Rights(access, new Policies(assembly.catalog(), assembly.admin()), behind);
             AccessRules.Rule<AcknowledgeRequest> rule =
                     new AccessRules(rights, behind).of(SubscriberGrpc.getAcknowledgeMethod());
             AcknowledgeRequest ack = AcknowledgeRequest.newBuilder()

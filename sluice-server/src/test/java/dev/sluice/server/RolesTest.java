@@ -14,7 +14,6 @@ import dev.sluice.server.access.AccessRules;
 import dev.sluice.server.access.Policies;
 import dev.sluice.server.access.Principal;
 import dev.sluice.server.access.Rights;
-import dev.sluice.server.admin.Parts;
 import dev.sluice.server.proto.OperationsGrpc;
 import io.grpc.CallOptions;
 import io.grpc.MethodDescriptor;
@@ -122,11 +121,12 @@ class RolesTest {
 
     @Test
     void aCallThatHasNoRuleIsRefusedToEverybody(Secured secured) {
-        Parts parts = secured.server.assembly().parts();
+        Assembly assembly = secured.server.assembly();
         AccessOptions access =
                 AccessOptions.NONE.withToken("root", Secured.token("root")).withGrant("root", "admin", "*");
         AccessRules rules = new AccessRules(
-                new Rights(access, new Policies(parts.catalog(), parts.admin()), parts.catalog()), parts.catalog());
+                new Rights(access, new Policies(assembly.catalog(), assembly.admin()), assembly.catalog()),
+                assembly.catalog());
         AccessRules.Rule<Topic> rule = rules.of(PublisherGrpc.getCreateTopicMethod().toBuilder()
                 .setFullMethodName("google.pubsub.v1.Publisher/Unlisted")
                 .build());

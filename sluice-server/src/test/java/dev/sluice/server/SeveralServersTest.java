@@ -19,7 +19,6 @@ import com.google.pubsub.v1.PullRequest;
 import com.google.pubsub.v1.ReceivedMessage;
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.server.admin.KafkaTopicRequests;
-import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.KafkaTopicEntry;
@@ -249,7 +248,7 @@ class SeveralServersTest {
                         .toList();
                 first.publish(topic, "before");
                 endpoint.await(4);
-                assertThat(fourth.server().assembly().parts().registry().active())
+                assertThat(fourth.server().assembly().registry().active())
                         .anyMatch(active -> active.name().equals(subscriptions.get(3)))
                         .noneMatch(active -> subscriptions.subList(0, 3).contains(active.name()));
             }
@@ -281,7 +280,7 @@ class SeveralServersTest {
             first.publish(topic, "acked after it");
             List<ReceivedMessage> received = through.take(1);
             assertThat(texts(received)).containsExactly("acked after it");
-            assertThat(newcomer.server().assembly().parts().registry().active())
+            assertThat(newcomer.server().assembly().registry().active())
                     .anyMatch(active -> active.name().equals(moved));
             first.ack(moved, received);
 
@@ -305,7 +304,7 @@ class SeveralServersTest {
         String subscription = first.subscription(topic);
         List<Supplier<String>> edits = new ArrayList<>();
         for (int i = 0; i < 12; i++) {
-            Catalog catalog = nodes.get(i % 3).server().assembly().parts().catalog();
+            Catalog catalog = nodes.get(i % 3).server().assembly().catalog();
             String label = "label" + i;
             edits.add(() -> {
                 catalog.change(change -> {
@@ -342,8 +341,8 @@ class SeveralServersTest {
         for (Node node : nodes) {
             awaitThreeSettled();
             String subscription = first.subscription(topic, s -> s.setName(node.ownName()));
-            Parts parts = node.server().assembly().parts();
-            GroupGeneration current = parts.ownership()
+            Assembly assembly = node.server().assembly();
+            GroupGeneration current = assembly.servers()
                     .fence(ResourceName.subscription("name", subscription))
                     .generation();
             // This is a server that froze after it had looked at its fence, and learns of its loss when it tries again.
@@ -352,12 +351,12 @@ class SeveralServersTest {
                             .build())
                     .iterator();
             SubscriptionEntry entry =
-                    parts.catalog().find(Kind.SUBSCRIPTION, subscription).orElseThrow();
-            assertThatThrownBy(() -> parts.catalog()
+                    assembly.catalog().find(Kind.SUBSCRIPTION, subscription).orElseThrow();
+            assertThatThrownBy(() -> assembly.catalog()
                             .change(change -> change.remove(entry).fencedBy(once::next)))
                     .isInstanceOf(NoSuchElementException.class);
             first.seek(subscription, Timestamp.getDefaultInstance());
-            assertThat(parts.catalog()
+            assertThat(assembly.catalog()
                             .find(Kind.SUBSCRIPTION, subscription)
                             .orElseThrow()
                             .position()
@@ -396,7 +395,6 @@ class SeveralServersTest {
         nodes.get(0)
                 .server()
                 .assembly()
-                .parts()
                 .catalog()
                 .change(change -> change.put(KafkaTopicEntry.intended(idOf(ours), week))
                         .put(KafkaTopicEntry.intended(idOf(theirs), week)));
@@ -421,7 +419,7 @@ class SeveralServersTest {
     void aLogThatAFrozenServerIsAboutToDeleteIsNotUsedAgain() {
         String name = Pubsub.newName("topics");
         kafka.createTopic(idOf(name), 1);
-        Parts frozen = nodes.get(0).server().assembly().parts();
+        Assembly frozen = nodes.get(0).server().assembly();
         var id = frozen.admin().id(idOf(name)).orElseThrow();
         frozen.catalog().change(change -> change.put(new KafkaTopicEntry(idOf(name), id, Duration.ofDays(7)).doomed()));
 

@@ -118,7 +118,7 @@ class SlowCallsTest {
     }
 
     private static void seekBehind(Object gate, String name) {
-        server.assembly().parts().registry().whileStopped(ResourceName.subscription("name", name), () -> pass(gate));
+        server.assembly().registry().whileStopped(ResourceName.subscription("name", name), () -> pass(gate));
     }
 
     private static boolean pass(Object gate) {

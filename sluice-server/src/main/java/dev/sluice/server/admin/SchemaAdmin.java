@@ -61,10 +61,10 @@ public final class SchemaAdmin {
         }
     }
 
-    public SchemaAdmin(Parts parts) {
-        this.catalog = parts.catalog();
-        this.schemas = parts.schemas();
-        this.clock = parts.clock();
+    public SchemaAdmin(Catalog catalog, Schemas schemas, Clock clock) {
+        this.catalog = catalog;
+        this.schemas = schemas;
+        this.clock = clock;
     }
 
     public Schema create(CreateSchemaRequest request) {

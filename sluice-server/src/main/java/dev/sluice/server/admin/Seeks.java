@@ -19,20 +19,39 @@ import dev.sluice.server.catalog.SnapshotEntry;
 import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.StoredPosition;
 import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.subscriber.Ownership;
+import dev.sluice.server.subscriber.SubscriberFactory;
+import dev.sluice.server.subscriber.SubscriberRegistry;
+import dev.sluice.spi.KafkaAdmin;
+import java.time.Clock;
 import java.time.Instant;
 import java.util.function.BiFunction;
 import org.apache.kafka.clients.admin.OffsetSpec;
 
 /** Seek. Storing a position of the next epoch is the whole change, so it happens entirely or not at all. */
 public final class Seeks {
-    private final Parts parts;
     private final Catalog catalog;
+    private final KafkaAdmin admin;
+    private final SubscriberFactory factory;
+    private final SubscriberRegistry registry;
+    private final Ownership ownership;
+    private final Clock clock;
 
     private record Target(Snapshot unacked, Instant heldUntil) {}
 
-    public Seeks(Parts parts) {
-        this.parts = parts;
-        this.catalog = parts.catalog();
+    public Seeks(
+            Catalog catalog,
+            KafkaAdmin admin,
+            SubscriberFactory factory,
+            SubscriberRegistry registry,
+            Ownership ownership,
+            Clock clock) {
+        this.catalog = catalog;
+        this.admin = admin;
+        this.factory = factory;
+        this.registry = registry;
+        this.ownership = ownership;
+        this.clock = clock;
     }
 
     public SeekResponse seek(SeekRequest request) {
@@ -53,8 +72,8 @@ public final class Seeks {
         if (apply) {
             return seek(request, name, this::effect);
         }
-        SubscriptionEntry subscription = parts.registry().attached(name);
-        parts.registry().commit(name);
+        SubscriptionEntry subscription = registry.attached(name);
+        registry.commit(name);
         return effect(subscription, target(request, subscription));
     }
 
@@ -69,9 +88,9 @@ public final class Seeks {
             // A seek that is refused must not disturb the subscriber.
             toSnapshot(ResourceName.snapshot("snapshot", request.getSnapshot()), name);
         }
-        return parts.registry().whileStopped(name, () -> {
-            Fence fence = parts.ownership().fence(name);
-            SubscriptionEntry subscription = parts.registry().attached(name);
+        return registry.whileStopped(name, () -> {
+            Fence fence = ownership.fence(name);
+            SubscriptionEntry subscription = registry.attached(name);
             Target target = target(request, subscription);
             SeekEffect effect = count.apply(subscription, target);
             move(subscription, target, fence);
@@ -86,9 +105,9 @@ public final class Seeks {
     }
 
     private SeekEffect effect(SubscriptionEntry subscription, Target target) {
-        Snapshot before = parts.subscribers().committed(subscription);
+        Snapshot before = factory.committed(subscription);
         return SeekEffect.between(
-                before, target.unacked(), parts.admin().offsets(before.offsets().keySet(), OffsetSpec.earliest()));
+                before, target.unacked(), admin.offsets(before.offsets().keySet(), OffsetSpec.earliest()));
     }
 
     private boolean topicRetains(SubscriptionEntry subscription) {
@@ -99,7 +118,7 @@ public final class Seeks {
     }
 
     private Target toSnapshot(ResourceName snapshotName, ResourceName name) {
-        SubscriptionEntry subscription = parts.registry().attached(name);
+        SubscriptionEntry subscription = registry.attached(name);
         SnapshotEntry snapshot = catalog.require(Kind.SNAPSHOT, snapshotName);
         if (!snapshot.source().equals(subscription.source())) {
             throw ApiException.precondition("The snapshot is of another topic than the subscription: "
@@ -110,23 +129,22 @@ public final class Seeks {
 
     private Target toTime(Instant time, SubscriptionEntry subscription) {
         Source source = subscription.source();
-        Instant retained =
-                source.owned() ? parts.clock().instant().minus(catalog.retention(subscription)) : Instant.EPOCH;
-        Snapshot atTime = parts.subscribers().locate(source, Position.time(Comparators.max(time, retained)));
+        Instant retained = source.owned() ? clock.instant().minus(catalog.retention(subscription)) : Instant.EPOCH;
+        Snapshot atTime = factory.locate(source, Position.time(Comparators.max(time, retained)));
         Snapshot unacked;
         if (topicRetains(subscription)) {
             unacked = atTime.ackedBefore(source.starts());
         } else if (subscription.settings().getRetainAckedMessages()) {
             unacked = atTime.ackedBefore(subscription.createdAt());
         } else {
-            unacked = parts.subscribers().committed(subscription).ackedBefore(atTime.offsets());
+            unacked = factory.committed(subscription).ackedBefore(atTime.offsets());
         }
         return new Target(unacked, Instant.EPOCH);
     }
 
     /** The target may rest on the commits, and a server that has lost the subscription knows only old ones. */
     private void move(SubscriptionEntry subscription, Target target, Fence fence) {
-        Instant now = parts.clock().instant();
+        Instant now = clock.instant();
         catalog.change(change -> {
             SubscriptionEntry latest = catalog.require(Kind.SUBSCRIPTION, subscription.resource());
             if (!latest.sameEpoch(subscription)) {
@@ -137,6 +155,6 @@ public final class Seeks {
             change.put(latest.withPosition(moved).usedAt(now)).fencedBy(fence);
         });
         // So that Kafka's tools show the new lag. Only a member may commit it: nothing fences a commit from outside.
-        parts.registry().startSoon(subscription.resource());
+        registry.startSoon(subscription.resource());
     }
 }

@@ -24,7 +24,13 @@ import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SnapshotEntry;
 import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.server.subscriber.Ownership;
+import dev.sluice.server.subscriber.SubscriberFactory;
+import dev.sluice.server.subscriber.SubscriberRegistry;
+import dev.sluice.server.topic.TopicDirectory;
 import dev.sluice.spi.RangeReader;
+import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
@@ -43,12 +49,32 @@ public final class SnapshotAdmin {
     private static final Duration SHORTEST_LIFE = Duration.ofHours(1);
     private static final Set<String> FIXED = Set.of("name", "topic", "expire_time");
 
-    private final Parts parts;
     private final Catalog catalog;
+    private final KafkaSettings kafka;
+    private final TopicDirectory topics;
+    private final KafkaTopics kafkaTopics;
+    private final SubscriberFactory factory;
+    private final SubscriberRegistry registry;
+    private final Ownership ownership;
+    private final Clock clock;
 
-    public SnapshotAdmin(Parts parts) {
-        this.parts = parts;
-        this.catalog = parts.catalog();
+    public SnapshotAdmin(
+            Catalog catalog,
+            KafkaSettings kafka,
+            TopicDirectory topics,
+            KafkaTopics kafkaTopics,
+            SubscriberFactory factory,
+            SubscriberRegistry registry,
+            Ownership ownership,
+            Clock clock) {
+        this.catalog = catalog;
+        this.kafka = kafka;
+        this.topics = topics;
+        this.kafkaTopics = kafkaTopics;
+        this.factory = factory;
+        this.registry = registry;
+        this.ownership = ownership;
+        this.clock = clock;
     }
 
     public Snapshot create(CreateSnapshotRequest request) {
@@ -59,15 +85,14 @@ public final class SnapshotAdmin {
         Fields.only(request, Set.of("name", "subscription", "labels"));
         Fields.labels(request.getLabelsMap());
 
-        SubscriptionEntry subscription = parts.registry().attached(subscriptionName);
+        SubscriptionEntry subscription = registry.attached(subscriptionName);
         if (subscription.topicDeleted()) {
             throw topicDeleted();
         }
         // A server that has lost the subscription knows only old commits.
-        Fence fence = parts.ownership().fence(subscriptionName);
-        parts.registry().commit(subscriptionName);
-        dev.sluice.Snapshot unacked =
-                withoutExpired(subscription, parts.subscribers().committed(subscription));
+        Fence fence = ownership.fence(subscriptionName);
+        registry.commit(subscriptionName);
+        dev.sluice.Snapshot unacked = withoutExpired(subscription, factory.committed(subscription));
         Snapshot settings = Snapshot.newBuilder()
                 .setName(name.toString())
                 .setTopic(subscription.settings().getTopic())
@@ -81,7 +106,7 @@ public final class SnapshotAdmin {
             if (catalog.count(Kind.SNAPSHOT) >= MOST_SNAPSHOTS) {
                 Listing.checkRoom(catalog.snapshotsOf(topic).count(), MOST_SNAPSHOTS, "topic", name.collection());
             }
-            if (!parts.topics().require(topic).source().equals(subscription.source())) {
+            if (!topics.require(topic).source().equals(subscription.source())) {
                 throw topicDeleted();
             }
             change.put(new SnapshotEntry(settings, subscription.source(), unacked))
@@ -125,9 +150,13 @@ public final class SnapshotAdmin {
         return catalog.exclusively(() -> {
             SnapshotEntry snapshot = catalog.require(Kind.SNAPSHOT, name);
             catalog.commit(new Change().remove(snapshot));
-            parts.kafkaTopics().releaseUnlessNeeded(snapshot.source().kafkaTopic());
+            kafkaTopics.releaseUnlessNeeded(snapshot.source().kafkaTopic());
             return Empty.getDefaultInstance();
         });
+    }
+
+    boolean isExpired(SnapshotEntry snapshot) {
+        return snapshot.expiresAt().isBefore(clock.instant());
     }
 
     /** Deletes it, unless it is gone or another has taken its name. */
@@ -142,21 +171,20 @@ public final class SnapshotAdmin {
     }
 
     private dev.sluice.Snapshot withoutExpired(SubscriptionEntry subscription, dev.sluice.Snapshot unacked) {
-        Instant now = parts.clock().instant();
+        Instant now = clock.instant();
         if (!subscription.source().owned()
                 || now.isBefore(subscription.position().heldUntil())) {
             return unacked;
         }
         Position oldest = Position.time(now.minus(catalog.retention(subscription)));
-        return unacked.ackedBefore(
-                parts.subscribers().locate(subscription.source(), oldest).offsets());
+        return unacked.ackedBefore(factory.locate(subscription.source(), oldest).offsets());
     }
 
     /** A snapshot lives until its oldest message is a week old, or is due to leave a Kafka topic that is not Sluice's. */
     private Instant expiry(Source source, dev.sluice.Snapshot unacked) {
-        Instant now = parts.clock().instant();
+        Instant now = clock.instant();
         Instant oldest = oldestTimestamp(unacked.offsets()).orElse(now);
-        Duration kept = source.owned() ? LONGEST_LIFE : parts.topics().kept(source);
+        Duration kept = source.owned() ? LONGEST_LIFE : topics.kept(source);
         Instant expiry = Comparators.min(Comparators.min(oldest, now).plus(kept), now.plus(LONGEST_LIFE));
         if (expiry.isBefore(now.plus(SHORTEST_LIFE))) {
             throw ApiException.precondition("The snapshot would expire in less than an hour, at " + expiry
@@ -167,7 +195,7 @@ public final class SnapshotAdmin {
 
     /** The earliest timestamp among the first records at or after these offsets. Empty if there are none. */
     private Optional<Instant> oldestTimestamp(Map<TopicPartition, Long> offsets) {
-        try (RangeReader reader = parts.kafka().newReader()) {
+        try (RangeReader reader = kafka.newReader()) {
             return offsets.entrySet().stream()
                     .flatMap(from -> reader.first(from.getKey(), from.getValue(), Long.MAX_VALUE).stream())
                     .map(record -> Instant.ofEpochMilli(record.timestamp()))

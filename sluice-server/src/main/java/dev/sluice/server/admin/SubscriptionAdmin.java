@@ -25,8 +25,8 @@ import dev.sluice.server.catalog.Source;
 import dev.sluice.server.catalog.StoredPosition;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.catalog.TopicEntry;
+import dev.sluice.server.sink.SinkProviders;
 import dev.sluice.server.subscriber.Ownership;
-import dev.sluice.server.subscriber.SubscriberFactory;
 import dev.sluice.server.subscriber.SubscriberRegistry;
 import dev.sluice.server.topic.TopicDirectory;
 import dev.sluice.spi.KafkaAdmin;
@@ -48,21 +48,30 @@ public final class SubscriptionAdmin {
     private final KafkaAdmin admin;
     private final TopicDirectory topics;
     private final KafkaTopics kafkaTopics;
-    private final SubscriberFactory subscribers;
+    private final SinkProviders sinks;
     private final SubscriberRegistry registry;
     private final Ownership ownership;
     private final Clock clock;
+
     private final CreateBatcher creates;
 
-    public SubscriptionAdmin(Parts parts) {
-        this.catalog = parts.catalog();
-        this.admin = parts.admin();
-        this.topics = parts.topics();
-        this.kafkaTopics = parts.kafkaTopics();
-        this.subscribers = parts.subscribers();
-        this.registry = parts.registry();
-        this.ownership = parts.ownership();
-        this.clock = parts.clock();
+    public SubscriptionAdmin(
+            Catalog catalog,
+            KafkaAdmin admin,
+            TopicDirectory topics,
+            KafkaTopics kafkaTopics,
+            SinkProviders sinks,
+            SubscriberRegistry registry,
+            Ownership ownership,
+            Clock clock) {
+        this.catalog = catalog;
+        this.admin = admin;
+        this.topics = topics;
+        this.kafkaTopics = kafkaTopics;
+        this.sinks = sinks;
+        this.registry = registry;
+        this.ownership = ownership;
+        this.clock = clock;
         this.creates = new CreateBatcher(catalog, MOST_SUBSCRIPTIONS);
     }
 
@@ -155,7 +164,7 @@ public final class SubscriptionAdmin {
     }
 
     private Subscription complete(Subscription requested, Subscription before, Duration kept) {
-        return subscribers.sinks().complete(SubscriptionRules.complete(requested, before, kept), before);
+        return sinks.complete(SubscriptionRules.complete(requested, before, kept), before);
     }
 
     private SubscriptionEntry atEnd(Subscription settings, Source source) {

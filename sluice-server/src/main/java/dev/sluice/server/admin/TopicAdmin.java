@@ -43,13 +43,19 @@ public final class TopicAdmin {
     private final SubscriberRegistry registry;
     private final Schemas schemas;
 
-    public TopicAdmin(Parts parts) {
-        this.catalog = parts.catalog();
-        this.topics = parts.topics();
-        this.kafkaTopics = parts.kafkaTopics();
-        this.allocator = parts.allocator();
-        this.registry = parts.registry();
-        this.schemas = parts.schemas();
+    public TopicAdmin(
+            Catalog catalog,
+            TopicDirectory topics,
+            KafkaTopics kafkaTopics,
+            TopicAllocator allocator,
+            SubscriberRegistry registry,
+            Schemas schemas) {
+        this.catalog = catalog;
+        this.topics = topics;
+        this.kafkaTopics = kafkaTopics;
+        this.allocator = allocator;
+        this.registry = registry;
+        this.schemas = schemas;
     }
 
     public Topic create(Topic request) {

@@ -11,9 +11,9 @@ public final class WriterJobs implements Consumer<WriteRequest> {
     private final TopicAdmin topics;
     private final KafkaTopics kafkaTopics;
 
-    public WriterJobs(Parts parts) {
-        this.topics = new TopicAdmin(parts);
-        this.kafkaTopics = parts.kafkaTopics();
+    public WriterJobs(TopicAdmin topics, KafkaTopics kafkaTopics) {
+        this.topics = topics;
+        this.kafkaTopics = kafkaTopics;
     }
 
     @Override

@@ -12,12 +12,12 @@ import dev.sluice.Position;
 import dev.sluice.SeekEffect;
 import dev.sluice.SluiceAdmin;
 import dev.sluice.SluiceException;
-import dev.sluice.server.admin.Parts;
 import dev.sluice.server.admin.Seeks;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.proto.MoveRequest;
 import dev.sluice.server.proto.MoveResponse;
 import dev.sluice.server.proto.SubscriptionRequest;
+import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -28,16 +28,16 @@ import org.apache.kafka.common.errors.AuthorizationException;
 
 /** Seeks, pauses and resumes. The calls block. */
 public final class Commands {
-    private final Parts parts;
     private final SubscriptionLookup lookup;
     private final SubscriptionObserver observer;
     private final Seeks seeks;
+    private final Clock clock;
 
-    Commands(Parts parts, SubscriptionLookup lookup, SubscriptionObserver observer) {
-        this.parts = parts;
+    public Commands(SubscriptionLookup lookup, SubscriptionObserver observer, Seeks seeks, Clock clock) {
         this.lookup = lookup;
         this.observer = observer;
-        seeks = new Seeks(parts);
+        this.seeks = seeks;
+        this.clock = clock;
     }
 
     public MoveResponse previewSeek(MoveRequest request) {
@@ -49,7 +49,7 @@ public final class Commands {
     }
 
     private MoveResponse move(MoveRequest request, boolean apply) {
-        Instant now = parts.clock().instant();
+        Instant now = clock.instant();
         Optional<Instant> time = time(request, now);
         TargetSubscription target = lookup.named(request.getSubscription());
         SeekEffect effect = target.entry().isPresent()

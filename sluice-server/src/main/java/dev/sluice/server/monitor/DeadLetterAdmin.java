@@ -8,7 +8,6 @@ import com.google.protobuf.util.Timestamps;
 import dev.sluice.DeadLetter;
 import dev.sluice.DeadLetterQueue;
 import dev.sluice.Description;
-import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.api.SubscriptionRules;
 import dev.sluice.server.catalog.SubscriptionEntry;
@@ -18,6 +17,10 @@ import dev.sluice.server.proto.ListDeadLettersResponse.Letter;
 import dev.sluice.server.proto.ListRequest;
 import dev.sluice.server.proto.RedriveRequest;
 import dev.sluice.server.proto.RedriveResponse;
+import dev.sluice.server.subscriber.SubscriberFactory;
+import dev.sluice.server.subscriber.SubscriberRegistry;
+import dev.sluice.server.topic.TopicDirectory;
+import dev.sluice.spi.KafkaAdmin;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -38,16 +41,29 @@ public final class DeadLetterAdmin {
             .thenComparingLong(letter -> letter.getPreview().getOffset())
             .thenComparing(Letter::getId);
 
-    private final Parts parts;
     private final SubscriptionLookup lookup;
     private final SubscriptionObserver observer;
     private final DeadLetterCounts counts;
+    private final KafkaAdmin admin;
+    private final TopicDirectory topics;
+    private final SubscriberFactory factory;
+    private final SubscriberRegistry registry;
 
-    DeadLetterAdmin(Parts parts, SubscriptionLookup lookup, SubscriptionObserver observer, DeadLetterCounts counts) {
-        this.parts = parts;
+    public DeadLetterAdmin(
+            SubscriptionLookup lookup,
+            SubscriptionObserver observer,
+            DeadLetterCounts counts,
+            KafkaAdmin admin,
+            TopicDirectory topics,
+            SubscriberFactory factory,
+            SubscriberRegistry registry) {
         this.lookup = lookup;
         this.observer = observer;
         this.counts = counts;
+        this.admin = admin;
+        this.topics = topics;
+        this.factory = factory;
+        this.registry = registry;
     }
 
     public ListDeadLettersResponse list(ListRequest request) {
@@ -121,7 +137,7 @@ public final class DeadLetterAdmin {
             Optional<String> kafkaTopic = entry.isEmpty()
                     ? seen.libraryDeadLetterTopic()
                     : SubscriptionRules.deadLetterTopic(entry.get().settings())
-                            .flatMap(parts.topics()::find)
+                            .flatMap(topics::find)
                             .map(topic -> topic.source().kafkaTopic());
             return kafkaTopic
                     .map(found -> counts.waiting(
@@ -167,9 +183,9 @@ public final class DeadLetterAdmin {
             SubscriptionEntry before, Function<DeadLetterQueue, DeadLetterQueue.Outcome> redrive) {
         // A redrive that is refused must not disturb the subscriber.
         deadLetterKafkaTopic(attached(before));
-        return parts.registry().whileStopped(before.resource(), () -> {
+        return registry.whileStopped(before.resource(), () -> {
             SubscriptionEntry subscription = attached(before);
-            parts.subscribers().sinks().requirePositionInKafka(subscription);
+            factory.sinks().requirePositionInKafka(subscription);
             return redrive.apply(queue(subscription));
         });
     }
@@ -185,8 +201,7 @@ public final class DeadLetterAdmin {
     private void deadLetter(SubscriptionEntry subscription, DeadLetterRequest request) {
         deadLetterKafkaTopic(subscription);
         try {
-            parts.registry()
-                    .subscriber(subscription.resource())
+            registry.subscriber(subscription.resource())
                     .deadLetter(
                             new TopicPartition(subscription.source().kafkaTopic(), request.getPartition()),
                             request.getOffset());
@@ -213,11 +228,11 @@ public final class DeadLetterAdmin {
     }
 
     private SubscriptionEntry attached(SubscriptionEntry subscription) {
-        return parts.registry().attached(subscription.resource());
+        return registry.attached(subscription.resource());
     }
 
     private DeadLetterQueue queue(SubscriptionEntry subscription) {
-        return parts.subscribers().fromOutside(subscription).deadLetters(deadLetterKafkaTopic(subscription));
+        return factory.fromOutside(subscription).deadLetters(deadLetterKafkaTopic(subscription));
     }
 
     /** Empty until the topic exists, since the library may create it only for the first letter. */
@@ -225,15 +240,14 @@ public final class DeadLetterAdmin {
         String topic = observer.require(library)
                 .libraryDeadLetterTopic()
                 .orElseThrow(() -> precondition("The subscription has no dead-letter topic."));
-        return parts.admin().describe(topic).map(exists -> observer.admin().deadLetters(library.group(), topic));
+        return admin.describe(topic).map(exists -> observer.admin().deadLetters(library.group(), topic));
     }
 
     private String deadLetterKafkaTopic(SubscriptionEntry subscription) {
         ResourceName topic = SubscriptionRules.deadLetterTopic(subscription.settings())
                 .orElseThrow(() ->
                         precondition("The subscription has no dead-letter topic. Set its dead_letter_policy first."));
-        return parts.topics()
-                .find(topic)
+        return topics.find(topic)
                 .orElseThrow(() -> precondition("The dead-letter topic, " + topic + ", has been deleted."))
                 .source()
                 .kafkaTopic();

@@ -5,9 +5,9 @@ import com.google.common.cache.CacheBuilder;
 import dev.sluice.DeadLetter;
 import dev.sluice.DeadLetterQueue;
 import dev.sluice.SluiceException;
-import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Tasks;
+import dev.sluice.server.kafka.KafkaSettings;
 import dev.sluice.spi.KafkaAdmin;
 import dev.sluice.spi.StateTopic;
 import java.time.Duration;
@@ -31,7 +31,7 @@ import org.slf4j.LoggerFactory;
  * Counts each subscription's waiting dead letters. That reads their whole topic, so it is done again only when that topic or the record
  * of redrives has changed, and for at most a tenth of the time. Thread-safe.
  */
-final class DeadLetterCounts {
+public final class DeadLetterCounts {
     private static final Logger LOG = LoggerFactory.getLogger(DeadLetterCounts.class);
     private static final Duration WAIT = Duration.ofSeconds(1);
     private static final int REST_PER_COUNT = 9;
@@ -49,17 +49,17 @@ final class DeadLetterCounts {
     }
 
     private final KafkaAdmin admin;
-    private final String redriveTopic;
     private final Executor counting;
+    private final String redriveTopic;
 
     /** By group. */
     private final Cache<String, Counter> counters =
             CacheBuilder.newBuilder().expireAfterAccess(LONGEST_KEPT).build();
 
-    DeadLetterCounts(Parts parts, Executor counting) {
+    public DeadLetterCounts(KafkaAdmin admin, KafkaSettings kafka, Executor counting) {
+        this.admin = admin;
         this.counting = counting;
-        admin = parts.admin();
-        redriveTopic = StateTopic.redrives(parts.kafka().operator()).name();
+        this.redriveTopic = StateTopic.redrives(kafka.operator()).name();
     }
 
     /** Returns the latest count, having waited a moment for a new one if that is due. */

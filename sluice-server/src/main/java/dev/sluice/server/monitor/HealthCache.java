@@ -4,12 +4,13 @@ import com.google.common.collect.Comparators;
 import com.google.common.collect.Lists;
 import dev.sluice.SluiceException;
 import dev.sluice.Status;
-import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Tasks;
 import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.proto.Summary;
+import dev.sluice.server.subscriber.Ownership;
+import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
@@ -32,9 +33,9 @@ import org.slf4j.LoggerFactory;
  * The latest assessment of each subscription that this server owns. A scan renews them all, in batches. Scans run only while somebody
  * reads the overview or the meters, and rest between them for longer when they take longer. Thread-safe.
  */
-final class HealthCache {
+public final class HealthCache {
     /** How often {@link #keepFresh} is to be called. */
-    static final Duration INTERVAL = Duration.ofSeconds(20);
+    public static final Duration INTERVAL = Duration.ofSeconds(20);
 
     private static final Logger LOG = LoggerFactory.getLogger(HealthCache.class);
     private static final Duration STALE = Duration.ofMinutes(1);
@@ -57,10 +58,11 @@ final class HealthCache {
         }
     }
 
-    private final Parts parts;
     private final SubscriptionLookup lookup;
     private final SubscriptionObserver observer;
+    private final Ownership ownership;
     private final KafkaHealth kafka;
+    private final Clock clock;
     private final Executor scans;
     private final Map<String, Row> rows = new ConcurrentHashMap<>();
     private volatile String warning = NOT_LISTED;
@@ -69,12 +71,18 @@ final class HealthCache {
     private volatile Duration scanTook = Duration.ZERO;
     private CompletableFuture<Void> scan = CompletableFuture.completedFuture(null);
 
-    HealthCache(
-            Parts parts, SubscriptionLookup lookup, SubscriptionObserver observer, KafkaHealth kafka, Executor scans) {
-        this.parts = parts;
+    public HealthCache(
+            SubscriptionLookup lookup,
+            SubscriptionObserver observer,
+            Ownership ownership,
+            KafkaHealth kafka,
+            Clock clock,
+            Executor scans) {
         this.lookup = lookup;
         this.observer = observer;
+        this.ownership = ownership;
         this.kafka = kafka;
+        this.clock = clock;
         this.scans = scans;
     }
 
@@ -94,8 +102,8 @@ final class HealthCache {
         }
         Stream<TargetSubscription> libraries = rows.values().stream()
                 .map(Row::target)
-                .filter(target -> target.entry().isEmpty() && parts.ownership().owns(target.name()));
-        return Stream.concat(lookup.hosted(parts.ownership()::owns), libraries)
+                .filter(target -> target.entry().isEmpty() && ownership.owns(target.name()));
+        return Stream.concat(lookup.hosted(ownership::owns), libraries)
                 .map(this::row)
                 .toList();
     }
@@ -105,8 +113,8 @@ final class HealthCache {
         return warning;
     }
 
-    /** Scans between the calls of a reader that comes seldom, such as a scraper. */
-    void keepFresh() {
+    /** Scans between the calls of a reader that comes seldom, such as a scraper. Never blocks. */
+    public void keepFresh() {
         if (System.nanoTime() - askedAt < WATCHED.toNanos()) {
             var unused = scanIfDue();
         } else {
@@ -117,7 +125,7 @@ final class HealthCache {
     }
 
     private boolean isRecent(Row row) {
-        return row.at().plus(STALE).isAfter(parts.clock().instant());
+        return row.at().plus(STALE).isAfter(clock.instant());
     }
 
     private Row row(TargetSubscription target) {
@@ -145,10 +153,10 @@ final class HealthCache {
 
     private void scan() {
         long began = System.nanoTime();
-        Instant at = parts.clock().instant();
+        Instant at = clock.instant();
         try {
             // Subscriptions of one topic share the questions about it.
-            List<TargetSubscription> hosted = lookup.hosted(parts.ownership()::owns)
+            List<TargetSubscription> hosted = lookup.hosted(ownership::owns)
                     .sorted(Comparator.comparing(
                             target -> target.entry().orElseThrow().source().kafkaTopic()))
                     .toList();
@@ -187,7 +195,7 @@ final class HealthCache {
         try {
             kafka.requireUp();
             for (List<TargetSubscription> batch :
-                    Lists.partition(lookup.groups(parts.ownership()::owns).toList(), BATCH)) {
+                    Lists.partition(lookup.groups(ownership::owns).toList(), BATCH)) {
                 observer.observe(batch)
                         .forEach(seen -> present.add(keep(seen).summary().getName()));
             }
@@ -211,9 +219,7 @@ final class HealthCache {
         rows.merge(
                 row.target().name(),
                 row,
-                (known, latest) -> known.at().isAfter(latest.at())
-                                && !known.at().isAfter(parts.clock().instant())
-                        ? known
-                        : latest);
+                (known, latest) ->
+                        known.at().isAfter(latest.at()) && !known.at().isAfter(clock.instant()) ? known : latest);
     }
 }

@@ -2,12 +2,14 @@ package dev.sluice.server.monitor;
 
 import dev.sluice.SluiceMeters;
 import dev.sluice.Status;
-import dev.sluice.server.admin.Parts;
+import dev.sluice.server.admin.SubscriptionExpiry;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.fetch.SharedFetcher;
 import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.proto.Health;
 import dev.sluice.server.proto.Summary;
+import dev.sluice.server.subscriber.Ownership;
+import dev.sluice.server.subscriber.SubscriberRegistry;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Meter;
@@ -25,11 +27,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.Collectors;
 
 /** The server's meters in Prometheus's format. Nothing is measured or kept until somebody scrapes. */
-final class Metrics {
+public final class Metrics {
     private static final Duration WAIT = Duration.ofSeconds(3);
     private static final Status.Counts NO_COUNTS = new Status.Counts(0, 0, 0, 0, 0, 0, 0, 0);
     private static final Status.Latency NO_LATENCY = new Status.Latency(Duration.ZERO, Collections.emptySortedMap());
@@ -51,8 +52,8 @@ final class Metrics {
             "sluice.outage",
             "sluice.outage.start");
 
-    private final Parts parts;
     private final HealthCache health;
+    private final SubscriberRegistry subscribers;
     private final PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
     private final Map<String, Series> series = new HashMap<>();
 
@@ -93,21 +94,26 @@ final class Metrics {
         }
     }
 
-    Metrics(Parts parts, HealthCache health, KafkaHealth kafka) {
-        this.parts = parts;
+    public Metrics(
+            HealthCache health,
+            SubscriberRegistry subscribers,
+            KafkaHealth kafka,
+            Ownership ownership,
+            SubscriptionExpiry expiry,
+            SharedFetcher fetcher) {
         this.health = health;
+        this.subscribers = subscribers;
         registry.config().meterFilter(MeterFilter.deny(id -> !scopeOf(id).includes(id.getName())));
         Gauge.builder("sluice.kafka.up", () -> kafka.isUp() ? 1 : 0)
                 .description("1 while Kafka answers")
                 .register(registry);
-        Gauge.builder("sluice.servers", () -> parts.ownership().serverCount())
+        Gauge.builder("sluice.servers", ownership::serverCount)
                 .description("The servers that make up the service")
                 .register(registry);
-        FunctionCounter.builder("sluice.subscriptions.expired", parts.expired(), LongAdder::sum)
+        FunctionCounter.builder("sluice.subscriptions.expired", expiry, SubscriptionExpiry::expiredCount)
                 .description("Subscriptions that this server deleted for want of use, with their unacked messages")
                 .register(registry);
-        FunctionCounter.builder(
-                        "sluice.kafka.records.fetched", parts.subscribers().fetcher(), SharedFetcher::fetchedRecords)
+        FunctionCounter.builder("sluice.kafka.records.fetched", fetcher, SharedFetcher::fetchedRecords)
                 .description("Records that this server has read from Kafka, for one subscription or for many at once")
                 .register(registry);
         List.of(new JvmMemoryMetrics(), new JvmThreadMetrics(), new UptimeMetrics())
@@ -123,7 +129,8 @@ final class Metrics {
         return limited.getOrDefault(tags, Scope.ALL);
     }
 
-    synchronized String scrape() {
+    /** Blocks. */
+    public synchronized String scrape() {
         List<HealthCache.Row> rows = health.rows(WAIT);
         Set<String> names = rows.stream().map(row -> row.target().name()).collect(Collectors.toSet());
         series.entrySet().removeIf(entry -> {
@@ -142,7 +149,7 @@ final class Metrics {
         TargetSubscription target = row.target();
         Optional<Series> known = Optional.ofNullable(series.get(target.name()));
         Optional<Status> live = target.entry()
-                .flatMap(entry -> parts.registry().status(entry.resource()))
+                .flatMap(entry -> subscribers.status(entry.resource()))
                 .filter(status -> !status.partitions().isEmpty());
         boolean measured = row.summary().hasBacklog();
         Status latest = withHealth(

@@ -2,6 +2,7 @@ package dev.sluice.server.monitor;
 
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.proto.CallerInfo;
 import dev.sluice.server.proto.Health;
 import dev.sluice.server.proto.Overview;
 import dev.sluice.server.proto.OverviewRequest;
@@ -32,10 +33,17 @@ public final class Overviews {
     private final HealthCache health;
     private final Clock clock;
 
-    Overviews(SubscriptionLookup lookup, HealthCache health, Clock clock) {
+    public Overviews(SubscriptionLookup lookup, HealthCache health, Clock clock) {
         this.lookup = lookup;
         this.health = health;
         this.clock = clock;
+    }
+
+    /** What every caller is told about the server. Never blocks. */
+    public CallerInfo.Builder callerInfo() {
+        return CallerInfo.newBuilder()
+                .setHomeProject(lookup.homeProject())
+                .setServerTime(Fields.toProto(clock.instant()));
     }
 
     /**

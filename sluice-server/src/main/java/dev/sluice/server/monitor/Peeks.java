@@ -1,22 +1,29 @@
 package dev.sluice.server.monitor;
 
-import dev.sluice.server.admin.Parts;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.proto.ListRequest;
 import dev.sluice.server.proto.PeekResponse;
+import dev.sluice.server.subscriber.SubscriberFactory;
+import dev.sluice.server.subscriber.SubscriberRegistry;
 import java.util.function.Predicate;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /** Shows unacked messages by reading the log beside the subscription's last commit, so its subscriber is not touched. The calls block. */
 public final class Peeks {
-    private final Parts parts;
     private final SubscriptionLookup lookup;
     private final SubscriptionObserver observer;
+    private final SubscriberFactory factory;
+    private final SubscriberRegistry registry;
 
-    Peeks(Parts parts, SubscriptionLookup lookup, SubscriptionObserver observer) {
-        this.parts = parts;
+    public Peeks(
+            SubscriptionLookup lookup,
+            SubscriptionObserver observer,
+            SubscriberFactory factory,
+            SubscriberRegistry registry) {
         this.lookup = lookup;
         this.observer = observer;
+        this.factory = factory;
+        this.registry = registry;
     }
 
     public PeekResponse peek(ListRequest request) {
@@ -26,10 +33,9 @@ public final class Peeks {
             observer.require(target);
             Commands.refusing(() -> read(target, page, record -> true));
         } else {
-            SubscriptionEntry entry =
-                    parts.registry().attached(target.entry().get().resource());
-            parts.registry().commit(entry.resource());
-            read(target, page, parts.subscribers().admission(entry));
+            SubscriptionEntry entry = registry.attached(target.entry().get().resource());
+            registry.commit(entry.resource());
+            read(target, page, factory.admission(entry));
         }
         return page.response();
     }

@@ -3,7 +3,6 @@ package dev.sluice.server.monitor;
 import dev.sluice.Description;
 import dev.sluice.SluiceException;
 import dev.sluice.Status;
-import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.proto.DiagnoseResponse;
@@ -20,16 +19,17 @@ import org.slf4j.LoggerFactory;
 public final class StatusReporter {
     private static final Logger LOG = LoggerFactory.getLogger(StatusReporter.class);
 
-    private final Parts parts;
     private final SubscriptionLookup lookup;
     private final HealthCache health;
     private final DeadLetterAdmin letters;
+    private final SubscriberRegistry registry;
 
-    StatusReporter(Parts parts, SubscriptionLookup lookup, HealthCache health, DeadLetterAdmin letters) {
-        this.parts = parts;
+    public StatusReporter(
+            SubscriptionLookup lookup, HealthCache health, DeadLetterAdmin letters, SubscriberRegistry registry) {
         this.lookup = lookup;
         this.health = health;
         this.letters = letters;
+        this.registry = registry;
     }
 
     public SubscriptionStatus status(SubscriptionRequest request) {
@@ -93,7 +93,7 @@ public final class StatusReporter {
     public DiagnoseResponse diagnose(SubscriptionRequest request) {
         TargetSubscription target = lookup.named(request.getSubscription());
         try {
-            target.entry().ifPresent(entry -> parts.registry().commit(entry.resource()));
+            target.entry().ifPresent(entry -> registry.commit(entry.resource()));
         } catch (SluiceException | IllegalStateException e) {
             // A subscriber that cannot commit needs the doctor most, and its status says why.
             LOG.debug("{} is diagnosed from an earlier commit", target.name(), e);

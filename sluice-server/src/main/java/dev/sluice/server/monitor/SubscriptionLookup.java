@@ -1,23 +1,30 @@
 package dev.sluice.server.monitor;
 
-import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.ResourceName;
+import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.spi.KafkaAdmin;
 import io.grpc.Status.Code;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Finds the subscriptions of the server, and the library subscriptions in its cluster. */
-final class SubscriptionLookup {
-    private final Parts parts;
+public final class SubscriptionLookup {
+    private final Catalog catalog;
+    private final KafkaAdmin admin;
     private final GroupNames names;
 
-    SubscriptionLookup(Parts parts, String homeProject) {
-        this.parts = parts;
-        names = new GroupNames(homeProject);
+    public SubscriptionLookup(Catalog catalog, KafkaAdmin admin, String homeProject) {
+        this.catalog = catalog;
+        this.admin = admin;
+        this.names = new GroupNames(homeProject);
+    }
+
+    String homeProject() {
+        return names.homeProject();
     }
 
     /** Only a look at Kafka tells whether a library subscription exists. */
@@ -29,7 +36,7 @@ final class SubscriptionLookup {
                     .orElseThrow(() -> notFound(name));
         }
         return TargetSubscription.of(
-                parts.catalog().require(Kind.SUBSCRIPTION, ResourceName.subscription("subscription", name)));
+                catalog.require(Kind.SUBSCRIPTION, ResourceName.subscription("subscription", name)));
     }
 
     static ApiException notFound(String name) {
@@ -38,15 +45,14 @@ final class SubscriptionLookup {
 
     /** Never blocks. */
     Stream<TargetSubscription> hosted(Predicate<String> byName) {
-        return parts.catalog()
-                .all(Kind.SUBSCRIPTION)
+        return catalog.all(Kind.SUBSCRIPTION)
                 .filter(entry -> byName.test(entry.name()))
                 .map(TargetSubscription::of);
     }
 
     /** The consumer groups that are not a server's, whether or not they are the library's. It asks Kafka. */
     Stream<TargetSubscription> groups(Predicate<String> byName) {
-        return parts.admin().groups().stream()
+        return admin.groups().stream()
                 .filter(group -> !group.isEmpty() && !SubscriptionEntry.isGroup(group))
                 .map(this::library)
                 .filter(target -> byName.test(target.name()));

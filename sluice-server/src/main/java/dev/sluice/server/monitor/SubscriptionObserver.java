@@ -3,11 +3,14 @@ package dev.sluice.server.monitor;
 import com.google.common.base.Suppliers;
 import dev.sluice.Sluice;
 import dev.sluice.SluiceAdmin;
-import dev.sluice.server.admin.Parts;
 import dev.sluice.server.api.ApiException;
+import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.SubscriptionEntry;
+import dev.sluice.server.subscriber.SubscriberFactory;
 import dev.sluice.server.subscriber.SubscriberRegistry;
 import dev.sluice.spi.GroupReader;
+import dev.sluice.spi.KafkaAdmin;
+import java.time.Clock;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -22,13 +25,22 @@ import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /** Looks at subscriptions, in Kafka and in this server. Thread-safe, and its calls block. */
-final class SubscriptionObserver implements AutoCloseable {
-    private final Parts parts;
+public final class SubscriptionObserver implements AutoCloseable {
+    private final Catalog catalog;
+    private final KafkaAdmin kafka;
+    private final SubscriberFactory factory;
+    private final SubscriberRegistry registry;
+    private final Clock clock;
     private @Nullable SluiceAdmin admin;
     private boolean closed;
 
-    SubscriptionObserver(Parts parts) {
-        this.parts = parts;
+    public SubscriptionObserver(
+            Catalog catalog, KafkaAdmin kafka, SubscriberFactory factory, SubscriberRegistry registry, Clock clock) {
+        this.catalog = catalog;
+        this.kafka = kafka;
+        this.factory = factory;
+        this.registry = registry;
+        this.clock = clock;
     }
 
     /** Connects on first use, so that a server that nobody watches pays nothing. */
@@ -36,7 +48,7 @@ final class SubscriptionObserver implements AutoCloseable {
         if (closed) {
             throw ApiException.stopping();
         }
-        admin = admin != null ? admin : Sluice.admin(parts.subscribers().clientSettings());
+        admin = admin != null ? admin : Sluice.admin(factory.clientSettings());
         return admin;
     }
 
@@ -58,12 +70,12 @@ final class SubscriptionObserver implements AutoCloseable {
 
     /** Leaves out the groups that are no library subscriptions. */
     List<Observation> observe(List<TargetSubscription> targets) {
-        Instant at = parts.clock().instant();
+        Instant at = clock.instant();
         Map<String, SubscriberRegistry.Live> live = new HashMap<>();
         for (TargetSubscription target : targets) {
-            target.entry().ifPresent(parts.subscribers()::loadSoon);
+            target.entry().ifPresent(factory::loadSoon);
             target.entry()
-                    .flatMap(entry -> parts.registry().live(entry.resource()))
+                    .flatMap(entry -> registry.live(entry.resource()))
                     .ifPresent(found -> live.put(target.name(), found));
         }
         GroupReader.Descriptions all = ((GroupReader) admin())
@@ -72,8 +84,8 @@ final class SubscriptionObserver implements AutoCloseable {
                                 .filter(target -> !target.isDetached())
                                 .map(target -> group(target, live.containsKey(target.name())))
                                 .toList(),
-                        parts.subscribers().readBudget());
-        Supplier<Set<String>> topics = Suppliers.memoize(parts.admin()::topics);
+                        factory.readBudget());
+        Supplier<Set<String>> topics = Suppliers.memoize(kafka::topics);
         List<Observation> seen = new ArrayList<>();
         for (TargetSubscription target : targets) {
             Optional<SubscriptionEntry> entry = target.entry();
@@ -85,8 +97,8 @@ final class SubscriptionObserver implements AutoCloseable {
                     Optional.ofNullable(all.found().get(target.group())),
                     failure,
                     Optional.ofNullable(live.get(target.name())),
-                    entry.flatMap(parts.registry()::trouble),
-                    entry.filter(found -> found.source().owned()).map(parts.catalog()::retention),
+                    entry.flatMap(registry::trouble),
+                    entry.filter(found -> found.source().owned()).map(catalog::retention),
                     failure.isPresent()
                             && entry.filter(found -> !topics.get()
                                             .contains(found.source().kafkaTopic()))
@@ -107,13 +119,11 @@ final class SubscriptionObserver implements AutoCloseable {
             TargetSubscription target,
             Map<TopicPartition, Long> from,
             Predicate<ConsumerRecord<byte[], byte[]>> action) {
-        ((GroupReader) admin())
-                .readUnacked(group(target, false), from, parts.subscribers().readBudget(), action);
+        ((GroupReader) admin()).readUnacked(group(target, false), from, factory.readBudget(), action);
     }
 
     private GroupReader.Group group(TargetSubscription target, boolean running) {
-        return new GroupReader.Group(
-                target.group(), target.entry().map(entry -> parts.subscribers().hosted(entry, running)));
+        return new GroupReader.Group(target.group(), target.entry().map(entry -> factory.hosted(entry, running)));
     }
 
     @Override

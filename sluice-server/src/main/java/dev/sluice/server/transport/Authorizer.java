@@ -22,14 +22,17 @@ public final class Authorizer {
 
     private final PubsubApi api;
     private final IamApi iam;
+    private final CatalogReads catalogReads;
     private final Rights rights;
     private final Optional<AccessRules> rules;
     private final OpenCalls openCalls = new OpenCalls();
 
-    public Authorizer(PubsubApi api, IamApi iam, Rights rights, Optional<AccessRules> rules) {
+    public Authorizer(
+            PubsubApi api, IamApi iam, CatalogReads catalogReads, Rights rights, Optional<AccessRules> rules) {
         this.rights = rights;
         this.api = api;
         this.iam = iam;
+        this.catalogReads = catalogReads;
         this.rules = rules;
     }
 
@@ -41,7 +44,7 @@ public final class Authorizer {
     List<Rpc<?, ?>> rpcs() {
         return Stream.of(api.rpcs(), iam.rpcs(api.readiness), api.operations.overview.rpcs(rights))
                 .flatMap(List::stream)
-                .<Rpc<?, ?>>map(rpc -> isForPeers(rpc) ? rpc : api.catalogReads.before(guard(rpc)))
+                .<Rpc<?, ?>>map(rpc -> isForPeers(rpc) ? rpc : catalogReads.before(guard(rpc)))
                 .toList();
     }
 
@@ -60,11 +63,15 @@ public final class Authorizer {
     ServerCall.Listener<StreamingPullRequest> streamingPull(
             ServerCall<StreamingPullRequest, StreamingPullResponse> call) {
         if (rules.isEmpty()) {
-            return api.streamingPull(call);
+            return new StreamCall(api, catalogReads, call);
         }
         AccessRules.Rule<StreamingPullRequest> rule = rules.get().of(SubscriberGrpc.getStreamingPullMethod());
         Principal who = principal();
-        return new GuardedStream(call, api::streamingPull, openCalls, first -> rule.admit(who, first));
+        return new GuardedStream(
+                call,
+                guarded -> new StreamCall(api, catalogReads, guarded),
+                openCalls,
+                first -> rule.admit(who, first));
     }
 
     <Q extends Message, R extends Message> Rpc<Q, R> guard(Rpc<Q, R> rpc) {

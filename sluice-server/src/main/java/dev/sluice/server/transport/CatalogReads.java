@@ -23,7 +23,7 @@ import java.util.function.Supplier;
  * Reads the catalogue to its end before a call that could otherwise miss a change that another server has confirmed. The
  * catalogue's writer, and so a lone server, never needs to. Thread-safe, and never blocks.
  */
-final class CatalogReads {
+public final class CatalogReads {
     private static final Set<String> ADMIN_SERVICES = Set.of(
             PublisherGrpc.SERVICE_NAME,
             SubscriberGrpc.SERVICE_NAME,
@@ -37,7 +37,7 @@ final class CatalogReads {
 
     private final Catalog catalog;
 
-    CatalogReads(Catalog catalog) {
+    public CatalogReads(Catalog catalog) {
         this.catalog = catalog;
     }
 

@@ -7,7 +7,11 @@ import com.google.protobuf.Message;
 import dev.sluice.server.access.AccessRules;
 import dev.sluice.server.api.CallPools;
 import dev.sluice.server.api.Futures;
-import dev.sluice.server.monitor.Monitor;
+import dev.sluice.server.monitor.Commands;
+import dev.sluice.server.monitor.DeadLetterAdmin;
+import dev.sluice.server.monitor.Overviews;
+import dev.sluice.server.monitor.Peeks;
+import dev.sluice.server.monitor.StatusReporter;
 import dev.sluice.server.proto.OperationsGrpc;
 import io.grpc.MethodDescriptor;
 import io.grpc.protobuf.ProtoUtils;
@@ -15,9 +19,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** Which code serves each of Sluice's own calls. */
-final class OperationsApi {
+public final class OperationsApi {
     private static final MethodDescriptor<Empty, HttpBody> METRICS = MethodDescriptor.newBuilder(
                     ProtoUtils.marshaller(Empty.getDefaultInstance()),
                     ProtoUtils.marshaller(HttpBody.getDefaultInstance()))
@@ -35,21 +40,30 @@ final class OperationsApi {
 
     private final Readiness readiness;
 
-    OperationsApi(Monitor monitor, Readiness readiness, CallPools pools) {
+    /** @param scrape returns the meters in Prometheus's text format, and blocks */
+    public OperationsApi(
+            Overviews overviews,
+            StatusReporter reporter,
+            Peeks peeks,
+            DeadLetterAdmin letters,
+            Commands commands,
+            Supplier<String> scrape,
+            Readiness readiness,
+            CallPools pools) {
         this.readiness = readiness;
-        overview = new OverviewApi(monitor, readiness, pools.reads());
-        add(pools.inspections(), OperationsGrpc.getGetStatusMethod(), monitor.inspection::status);
-        add(pools.inspections(), OperationsGrpc.getDiagnoseMethod(), monitor.inspection::diagnose);
-        add(pools.inspections(), OperationsGrpc.getPeekMethod(), monitor.peeks::peek);
+        overview = new OverviewApi(overviews, readiness, pools.reads());
+        add(pools.inspections(), OperationsGrpc.getGetStatusMethod(), reporter::status);
+        add(pools.inspections(), OperationsGrpc.getDiagnoseMethod(), reporter::diagnose);
+        add(pools.inspections(), OperationsGrpc.getPeekMethod(), peeks::peek);
 
-        add(pools.inspections(), OperationsGrpc.getListDeadLettersMethod(), monitor.letters::list);
-        add(pools.changes(), OperationsGrpc.getRedriveMethod(), monitor.letters::redrive);
-        add(pools.changes(), OperationsGrpc.getDeadLetterMethod(), monitor.letters::deadLetter);
+        add(pools.inspections(), OperationsGrpc.getListDeadLettersMethod(), letters::list);
+        add(pools.changes(), OperationsGrpc.getRedriveMethod(), letters::redrive);
+        add(pools.changes(), OperationsGrpc.getDeadLetterMethod(), letters::deadLetter);
 
-        add(pools.inspections(), OperationsGrpc.getPreviewSeekMethod(), monitor.commands::previewSeek);
-        add(pools.changes(), OperationsGrpc.getMoveMethod(), monitor.commands::move);
-        add(pools.changes(), OperationsGrpc.getPauseMethod(), monitor.commands::pause);
-        add(pools.changes(), OperationsGrpc.getResumeMethod(), monitor.commands::resume);
+        add(pools.inspections(), OperationsGrpc.getPreviewSeekMethod(), commands::previewSeek);
+        add(pools.changes(), OperationsGrpc.getMoveMethod(), commands::move);
+        add(pools.changes(), OperationsGrpc.getPauseMethod(), commands::pause);
+        add(pools.changes(), OperationsGrpc.getResumeMethod(), commands::resume);
 
         // An outage is when meters are wanted most, so this one does not need Kafka.
         metrics = rpc(
@@ -57,7 +71,7 @@ final class OperationsApi {
                 METRICS,
                 request -> HttpBody.newBuilder()
                         .setContentType("text/plain; version=0.0.4; charset=utf-8")
-                        .setData(ByteString.copyFromUtf8(monitor.metrics()))
+                        .setData(ByteString.copyFromUtf8(scrape.get()))
                         .build());
     }
 

@@ -6,7 +6,6 @@ import dev.sluice.server.access.Rights;
 import dev.sluice.server.api.Futures;
 import dev.sluice.server.cluster.PeerConnection;
 import dev.sluice.server.cluster.Servers;
-import dev.sluice.server.monitor.Monitor;
 import dev.sluice.server.monitor.Overviews;
 import dev.sluice.server.proto.CallerInfo;
 import dev.sluice.server.proto.CallerRequest;
@@ -26,12 +25,12 @@ final class OverviewApi {
     /** The overview must come within the few seconds after which the console reports a server that hangs. */
     private static final Duration PEER_TIMEOUT = Duration.ofMillis(2_500);
 
-    private final Monitor monitor;
+    private final Overviews overviews;
     private final Readiness readiness;
     private final Executor pool;
 
-    OverviewApi(Monitor monitor, Readiness readiness, Executor pool) {
-        this.monitor = monitor;
+    OverviewApi(Overviews overviews, Readiness readiness, Executor pool) {
+        this.overviews = overviews;
         this.readiness = readiness;
         this.pool = pool;
     }
@@ -46,7 +45,8 @@ final class OverviewApi {
 
     private CallerInfo caller(CallerRequest request, Rights rights) {
         Optional<Principal> who = Authenticator.principalOf(ServiceRequestContext.current());
-        return monitor.callerInfo()
+        return overviews
+                .callerInfo()
                 .setPrincipal(who.map(Principal::name).orElse(""))
                 .addAllPermissions(rights.held(who, request.getResource()))
                 .build();
@@ -57,7 +57,6 @@ final class OverviewApi {
         ServiceRequestContext context = ServiceRequestContext.current();
         Optional<Principal> who = Authenticator.principalOf(context);
         Predicate<String> visible = name -> rights.mayGetSubscription(who, name);
-        Overviews overviews = monitor.overviews;
         CompletableFuture<Overview> own = Futures.supply(() -> overviews.own(request, visible), pool);
         if (Forwarding.isForwarded(context)) {
             return own;

@@ -35,15 +35,12 @@ final class StreamCall extends ServerCall.Listener<StreamingPullRequest> impleme
 
     private record Response(long number, int bytes, Runnable ifNeverSent) {}
 
-    StreamCall(PubsubApi api, ServerCall<StreamingPullRequest, StreamingPullResponse> call) {
+    StreamCall(PubsubApi api, CatalogReads catalogReads, ServerCall<StreamingPullRequest, StreamingPullResponse> call) {
         this.api = api;
         this.call = call;
         call.sendHeaders(new Metadata());
         Futures.whenDone(
-                api.catalogReads.beforeStream(),
-                loop,
-                read -> call.request(1),
-                failure -> fail(Failures.explain(failure)));
+                catalogReads.beforeStream(), loop, read -> call.request(1), failure -> fail(Failures.explain(failure)));
     }
 
     @Override
