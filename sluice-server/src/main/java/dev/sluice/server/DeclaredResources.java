@@ -22,7 +22,10 @@ import dev.sluice.server.sink.table.TableProvider;
 import io.grpc.Status.Code;
 import java.util.List;
 
-/** The topics and subscriptions that a server makes when it starts. Other servers may be making them at the same time. */
+/**
+ * The topics and subscriptions that a server creates or updates when it starts. Other servers may be doing the same at
+ * that moment, so a resource that exists already is not an error.
+ */
 record DeclaredResources(List<Topic> topics, List<Subscription> subscriptions) {
     private static final int ATTEMPTS = 5;
     private static final List<SinkRules> DESTINATIONS =

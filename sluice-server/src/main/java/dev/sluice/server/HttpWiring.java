@@ -22,7 +22,7 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Puts together what stands between the port and the API. */
+/** Builds the HTTP listener, and puts authentication and authorization between it and the API. */
 final class HttpWiring {
     private static final Duration RECHECK = Duration.ofMillis(500);
 

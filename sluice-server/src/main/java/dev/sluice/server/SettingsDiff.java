@@ -14,8 +14,8 @@ import java.util.Set;
 import org.slf4j.LoggerFactory;
 
 /**
- * Finds the settings in which a resource is behind its declaration. What that leaves out stays as it is, at any depth:
- * putting a longer retention back to the default would lose messages.
+ * Finds the settings in which a resource differs from its declaration. A setting that the declaration leaves out keeps
+ * its value, at any depth, because resetting a longer retention to the default would lose messages.
  */
 final class SettingsDiff {
     private static final Set<String> FIXED = Set.of("topic", "enable_message_ordering", "filter");

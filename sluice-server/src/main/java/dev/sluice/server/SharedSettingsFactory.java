@@ -9,7 +9,10 @@ import java.nio.file.Path;
 import java.util.Optional;
 import java.util.TreeSet;
 
-/** Says which options must agree among servers: those whose effect would depend on which server a call or a subscription meets. */
+/**
+ * Picks the options that all servers must agree on. If these differed, the outcome of a call or a delivery would depend
+ * on which server handled it.
+ */
 final class SharedSettingsFactory {
     private static final String SPILL_TOPIC = "sluice.spill.topic";
     private static final String EMBEDDED = "the folder of embedded datasets";

@@ -16,7 +16,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.slf4j.LoggerFactory;
 
-/** The server's threads for work that blocks. Idle ones end. */
+/**
+ * The server's threads for work that blocks. Each kind of work has its own pool, so that a slow kind cannot hold up the
+ * others. Idle threads end.
+ */
 final class ThreadPools implements AutoCloseable {
     static final int THREADS = 16;
     private static final int QUEUED_CALLS = 2000;

@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 
-/** What each call needs. One that is not listed here is refused to everybody. */
+/** Says which permissions each call requires. A call that is not listed here is refused to everybody. */
 public final class AccessRules {
     /** The name that {@code /metrics} goes by, as a call. */
     public static final String GET_METRICS = "sluice.v1.Server/GetMetrics";

@@ -64,7 +64,7 @@ public final class Policies {
                         || !(goneLogIds.contains(entry.foreignLogId()) || isOwnTopic(resource)));
     }
 
-    /** Of a topic that Sluice did not create, whose log has the topic's own id for a name. */
+    /** Of a topic that Sluice did not create, whose Kafka topic has the topic's own id for a name. */
     Optional<String> logId(ResourceName topic) {
         return admin.id(topic.id()).map(Uuid::toString);
     }

@@ -25,7 +25,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 
-/** The IAM calls. They block. The principal is empty on a server that has no tokens. */
+/** Serves the IAM calls, which block. The principal is empty on a server that has no tokens. */
 public final class PolicyAdmin {
     private static final int MOST_MEMBERS = 1500;
     private static final Set<Integer> VERSIONS = Set.of(0, 1, 3);

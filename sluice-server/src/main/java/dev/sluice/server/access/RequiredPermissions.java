@@ -29,7 +29,7 @@ import dev.sluice.server.proto.MoveRequest;
 import java.util.ArrayList;
 import java.util.List;
 
-/** What the calls need that touch more than one resource. */
+/** Lists the permissions for the calls that touch more than one resource. */
 final class RequiredPermissions {
     private RequiredPermissions() {}
 

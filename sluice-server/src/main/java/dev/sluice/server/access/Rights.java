@@ -13,7 +13,9 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 
-/** Whether a principal has a permission, by the operator's grants or by a policy. Thread-safe, and never blocks. */
+/**
+ * Says whether a principal has a permission, by the operator's grants or by a policy. Thread-safe, and never blocks.
+ */
 public final class Rights {
     private final ImmutableListMultimap<String, Grant> grantsByResource;
     private final Policies policies;

@@ -16,8 +16,9 @@ import dev.sluice.server.catalog.TopicEntry;
 import java.util.List;
 
 /**
- * The rules for updates. Changing any part of a field needs the right to all that the field then names: a new endpoint
- * alone would be sent the tokens of the identity that is there already.
+ * Says which permissions an update requires. Changing any part of a field requires permission for everything that the
+ * field then names. Otherwise a caller could change only a push endpoint, and be sent the tokens of the identity that
+ * is already there.
  *
  * <p>The update is aborted if the rest of such a field changes meanwhile, so that what is stored is what was checked.
  */

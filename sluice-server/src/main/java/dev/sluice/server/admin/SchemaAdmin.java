@@ -44,7 +44,7 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
 
-/** The calls on schemas and their revisions. */
+/** Serves the calls on schemas and their revisions. */
 public final class SchemaAdmin {
     private static final int MOST_SCHEMAS = 10_000;
     private static final int MOST_REVISIONS = 20;

@@ -28,7 +28,10 @@ import java.time.Instant;
 import java.util.function.BiFunction;
 import org.apache.kafka.clients.admin.OffsetSpec;
 
-/** Seek. Storing a position of the next epoch is the whole change, so it happens entirely or not at all. */
+/**
+ * Serves seeks. A seek is one write to the catalogue, of a position with the next epoch, so it happens entirely or not
+ * at all.
+ */
 public final class Seeks {
     private final Catalog catalog;
     private final KafkaAdmin admin;

@@ -41,7 +41,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The calls on snapshots. */
+/** Serves the calls on snapshots. */
 public final class SnapshotAdmin {
     private static final Logger LOG = LoggerFactory.getLogger(SnapshotAdmin.class);
     private static final int MOST_SNAPSHOTS = 5000;

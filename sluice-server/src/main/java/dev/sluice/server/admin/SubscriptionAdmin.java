@@ -40,7 +40,7 @@ import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 
-/** The calls that create, read, change and delete subscriptions. */
+/** Serves the calls that create, read, change and delete subscriptions. */
 public final class SubscriptionAdmin {
     private static final int MOST_SUBSCRIPTIONS = 10_000;
 

@@ -15,7 +15,10 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Records when each subscription was last used, and deletes one that has been unused for longer than its expiration policy allows. */
+/**
+ * Records when each subscription was last used, and deletes one that has been unused for longer than its expiration
+ * policy allows.
+ */
 public final class SubscriptionExpiry {
     private static final Logger LOG = LoggerFactory.getLogger(SubscriptionExpiry.class);
 

@@ -32,7 +32,7 @@ import dev.sluice.server.schema.Schemas;
 import dev.sluice.server.subscriber.SubscriberRegistry;
 import dev.sluice.server.topic.TopicDirectory;
 
-/** The calls on topics, but for Publish. */
+/** Serves the calls on topics, except Publish. */
 public final class TopicAdmin {
     private static final int MOST_TOPICS = 10_000;
 

@@ -20,7 +20,10 @@ import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.TopicExistsException;
 
-/** Finds a new topic its Kafka topic: a fresh one, or the one that a deleted topic of that name has left. For the catalogue's writer. */
+/**
+ * Chooses the Kafka topic for a new topic. It creates one, or reuses the one that a deleted topic of that name left
+ * behind. Only the catalogue's writer calls it.
+ */
 public final class TopicAllocator {
     private final Catalog catalog;
     private final KafkaAdmin admin;

@@ -12,7 +12,7 @@ import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What happens with time: expiry, and the end of work that a crash cut short. For one thread. */
+/** Runs the periodic jobs: it expires subscriptions and snapshots, and finishes work that a crash cut short. */
 public final class Upkeep {
     private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
 

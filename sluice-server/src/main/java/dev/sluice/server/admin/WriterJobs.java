@@ -6,7 +6,10 @@ import dev.sluice.server.proto.WriteRequest;
 import java.time.Duration;
 import java.util.function.Consumer;
 
-/** Does, as the catalogue's writer, the jobs that other servers send because they change Kafka's topics. Blocks. */
+/**
+ * Runs the jobs that other servers send to the catalogue's writer, because only the writer may change Kafka's topics.
+ * It blocks.
+ */
 public final class WriterJobs implements Consumer<WriteRequest> {
     private final TopicAdmin topics;
     private final KafkaTopics kafkaTopics;

@@ -62,7 +62,7 @@ public final class SubscriptionRules {
      * Checks the settings and fills in the defaults.
      *
      * @param before the settings that these replace, or the default instance
-     * @param kept the longest that the topic's log can keep a record
+     * @param kept the longest that the topic's Kafka topic can keep a record
      */
     public static Subscription complete(Subscription requested, Subscription before, Duration kept) {
         Fields.only(requested, ACTED_ON);

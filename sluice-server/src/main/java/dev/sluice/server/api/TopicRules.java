@@ -17,7 +17,7 @@ public final class TopicRules {
     /**
      * Checks the settings, and returns them as they are stored.
      *
-     * @param kept the longest that the topic's log can keep a record
+     * @param kept the longest that the topic's Kafka topic can keep a record
      */
     public static Topic complete(Topic topic, Duration kept) {
         Fields.only(topic, ACTED_ON);

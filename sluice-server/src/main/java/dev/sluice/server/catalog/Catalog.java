@@ -183,7 +183,7 @@ public final class Catalog implements AutoCloseable {
         return entries.ofTopic(Kind.SNAPSHOT, topic.toString());
     }
 
-    /** The topics, subscriptions or snapshots whose messages are in this log. */
+    /** The topics, subscriptions or snapshots whose messages are in this Kafka topic. */
     public <T extends Entry> Stream<T> onKafkaTopic(Kind<T> kind, String kafkaTopic) {
         changes.noteRead(kind, "");
         return entries.onKafkaTopic(kind, kafkaTopic);

@@ -25,12 +25,12 @@ import org.jspecify.annotations.Nullable;
 final class Entries {
     private static final int STRIPES = 1 << 13;
 
-    /** Goes before a log's name in the index, which also holds the names of topics. */
+    /** Goes before a Kafka topic's name in the index, which also holds the names of topics. */
     private static final String KAFKA_TOPIC = "log ";
 
     private final Map<String, ConcurrentNavigableMap<String, Row>> byTag = new HashMap<>();
 
-    /** By the entry's kind, a topic or log that it refers to, and its name. */
+    /** By the entry's kind, a topic or Kafka topic that it refers to, and its name. */
     private final ConcurrentNavigableMap<String, Entry> index = new ConcurrentSkipListMap<>();
 
     /** The offset after the latest write, by the hash of a key or of a kind's prefix. Keys that share a stripe only cause a retry. */

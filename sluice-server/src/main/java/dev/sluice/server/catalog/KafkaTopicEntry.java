@@ -4,12 +4,13 @@ import java.time.Duration;
 import org.apache.kafka.common.Uuid;
 
 /**
- * A log that Sluice created, and so may reconfigure and delete. It outlives its topic while anything still reads it.
+ * A Kafka topic that Sluice created, and so may reconfigure and delete. It outlives its Pub/Sub topic while anything
+ * still reads it. Its stored kind is "log".
  *
  * @param retention what its {@code retention.ms} was last set to
  */
 public record KafkaTopicEntry(String name, Uuid id, Duration retention) implements Entry {
-    /** A log that Kafka is about to be asked for, and so has no id yet. */
+    /** A Kafka topic that Kafka is about to be asked for, and so has no id yet. */
     public static KafkaTopicEntry intended(String name, Duration retention) {
         return new KafkaTopicEntry(name, Uuid.ZERO_UUID, retention);
     }

@@ -4,10 +4,10 @@ import java.util.Map;
 import org.apache.kafka.common.TopicPartition;
 
 /**
- * The part of a log that is one topic's. A topic made under a deleted one's name shares the log while the old topic's
- * subscriptions need it.
+ * The part of a Kafka topic that belongs to one Pub/Sub topic. A topic that is created under a deleted one's name
+ * shares the Kafka topic for as long as the old topic's subscriptions need it.
  *
- * @param owned whether Sluice created the log
+ * @param owned whether Sluice created the Kafka topic
  * @param incarnation tells this topic from others of the same name
  * @param starts the offsets of its first messages, where those are not zero
  */

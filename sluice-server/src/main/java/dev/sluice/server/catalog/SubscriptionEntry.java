@@ -15,8 +15,8 @@ import org.apache.kafka.common.TopicPartition;
  * A subscription.
  *
  * @param incarnation tells it from earlier ones of the same name
- * @param createdAt the ends of the log when it was created
- * @param ends the ends of the log when its topic was deleted, and empty until then
+ * @param createdAt the ends of the Kafka topic when it was created
+ * @param ends the ends of the Kafka topic when its topic was deleted, and empty until then
  */
 public record SubscriptionEntry(
         Subscription settings,

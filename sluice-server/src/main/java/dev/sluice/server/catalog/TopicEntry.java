@@ -4,7 +4,7 @@ import com.google.pubsub.v1.Topic;
 import dev.sluice.server.api.Fields;
 import java.time.Duration;
 
-/** A topic. One whose log Sluice did not create is in the catalogue only once it has been given settings. */
+/** A topic. One whose Kafka topic Sluice did not create is in the catalogue only once it has been given settings. */
 public record TopicEntry(Topic settings, Source source) implements Entry {
 
     @Override

@@ -6,16 +6,16 @@ import java.util.Map;
 import java.util.Optional;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
-/** What a log's settings allow. */
+/** How long a Kafka topic keeps records, and how large a record it takes. */
 public record KafkaTopicLimits(Duration retention, int maxRecordBytes) {
     private static final Duration FOR_EVER = Duration.ofDays(36_500);
 
-    /** Asks Kafka. Empty if there is no such log. */
+    /** Asks Kafka. Empty if there is no such Kafka topic. */
     public static Optional<KafkaTopicLimits> find(KafkaAdmin admin, String kafkaTopic) {
         return settings(admin, kafkaTopic).map(KafkaTopicLimits::of);
     }
 
-    /** Empty if there is no such log. It throws if the server may not read them. */
+    /** Empty if there is no such Kafka topic. It throws if the server may not read them. */
     public static Optional<Map<String, String>> settings(KafkaAdmin admin, String kafkaTopic) {
         try {
             return Optional.of(Failures.naming(

@@ -22,7 +22,10 @@ import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 
-/** Appends to logs through one producer. Thread-safe. An append never blocks, and it refuses work rather than queue without bound. */
+/**
+ * Appends to Kafka topics through one producer. Thread-safe. An append never blocks, and is refused when too much is
+ * queued.
+ */
 public final class KafkaTopicWriter implements AutoCloseable {
     private static final long MAX_UNCONFIRMED_BYTES = 48 << 20;
     private static final int RECORD_OVERHEAD_BYTES = 128;
@@ -38,7 +41,7 @@ public final class KafkaTopicWriter implements AutoCloseable {
                     .build(),
             new ThreadPoolExecutor.DiscardPolicy());
 
-    /** Appends that wait for their log's metadata, which later ones to the same log must not pass. */
+    /** Appends that wait for their Kafka topic's metadata, which later ones to the same Kafka topic must not pass. */
     private final Lines<Append> unrouted = new Lines<>();
 
     private final Map<TopicPartition, PartitionWriter> partitions = new ConcurrentHashMap<>();
@@ -67,7 +70,7 @@ public final class KafkaTopicWriter implements AutoCloseable {
 
     private static Producer<byte[], byte[]> newProducer(KafkaSettings settings) {
         return settings.newProducer(
-                // The producer asks for a deleted log again and again, until it has been idle this long.
+                // The producer asks for a deleted topic again and again, until it has been idle this long.
                 Map.of(
                         "batch.size",
                         128 << 10,
@@ -122,7 +125,7 @@ public final class KafkaTopicWriter implements AutoCloseable {
     }
 
     /**
-     * Call it before deleting a log. A producer goes on asking for a log that it has heard of, which makes the log anew on a
+     * Call it before deleting a Kafka topic. A producer goes on asking for a Kafka topic that it has heard of, which makes the Kafka topic anew on a
      * cluster that creates topics on demand, so it is replaced. Appends go on meanwhile. It blocks for a second at most,
      * and appends that the old producer has not stored by then fail.
      */

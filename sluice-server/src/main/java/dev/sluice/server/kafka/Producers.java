@@ -20,9 +20,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The producer that all logs share, and those before it that are still closing. Thread-safe.
+ * The producer that all Kafka topics share, and those before it that are still closing. Thread-safe.
  *
- * <p>Closing a producer is the only way to take records back from it, or to make it forget a log. So one is retired whenever
+ * <p>Closing a producer is the only way to take records back from it, or to make it forget a Kafka topic. So one is retired whenever
  * that is needed. It closes on a thread of its own while its successor takes the new records.
  */
 final class Producers {
@@ -50,7 +50,7 @@ final class Producers {
             this.producer = producer;
         }
 
-        /** How many partitions the log has, or 0 until the producer has its metadata. */
+        /** How many partitions the Kafka topic has, or 0 until the producer has its metadata. */
         int partitions(String kafkaTopic) {
             knownTopics.add(kafkaTopic);
             try {
@@ -84,7 +84,7 @@ final class Producers {
         }
     }
 
-    /** How many partitions the log has, or 0 if that is not known yet. */
+    /** How many partitions the Kafka topic has, or 0 if that is not known yet. */
     int partitions(String kafkaTopic) {
         lock.readLock().lock();
         try {
@@ -132,7 +132,7 @@ final class Producers {
         handle.producer.close(Duration.ZERO);
     }
 
-    /** Returns once no producer knows the log. What they have not stored by the end of the grace fails. */
+    /** Returns once no producer knows the Kafka topic. What they have not stored by the end of the grace fails. */
     void forget(String kafkaTopic, Duration grace) {
         end(handle -> handle.knownTopics.contains(kafkaTopic), grace);
     }

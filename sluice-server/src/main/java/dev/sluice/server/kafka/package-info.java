@@ -1,4 +1,4 @@
-/** What the server asks of Kafka directly. A Kafka topic is called a log here, to tell it from a Pub/Sub topic. */
+/** What the server asks of Kafka directly. */
 @NullMarked
 package dev.sluice.server.kafka;
 

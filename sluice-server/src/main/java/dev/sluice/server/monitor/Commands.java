@@ -26,7 +26,7 @@ import java.util.function.Supplier;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.errors.AuthorizationException;
 
-/** Seeks, pauses and resumes. The calls block. */
+/** Serves an operator's seek, pause and resume. The calls block. */
 public final class Commands {
     private final SubscriptionLookup lookup;
     private final SubscriptionObserver observer;

@@ -34,7 +34,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Lists dead letters, sends them again, and makes one by hand. Its calls block. */
+/** Lists and redrives dead letters, and dead-letters a message at an operator's request. The calls block. */
 public final class DeadLetterAdmin {
     private static final Logger LOG = LoggerFactory.getLogger(DeadLetterAdmin.class);
     private static final Comparator<Letter> OLDEST_FIRST = Comparator.comparingLong(DeadLetterAdmin::writtenAt)

@@ -51,7 +51,7 @@ final class Findings {
         }
     }
 
-    /** A subscription may keep messages for less time than its log does, and only the catalogue knows that. */
+    /** A subscription may keep messages for less time than its Kafka topic does, and only the catalogue knows that. */
     private void checkRetention() {
         long age = seen.oldestUnackedAge().toMinutes();
         boolean known = seen.findings().stream().anyMatch(finding -> finding.kind() == Diagnosis.Kind.RETENTION);

@@ -8,7 +8,10 @@ import dev.sluice.server.subscriber.SubscriberRegistry;
 import java.util.function.Predicate;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 
-/** Shows unacked messages by reading the log beside the subscription's last commit, so its subscriber is not touched. The calls block. */
+/**
+ * Shows unacked messages. It reads the Kafka topic from the subscription's last commit, so that no message is leased.
+ * The calls block.
+ */
 public final class Peeks {
     private final SubscriptionLookup lookup;
     private final SubscriptionObserver observer;

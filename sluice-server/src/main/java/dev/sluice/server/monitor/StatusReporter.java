@@ -15,7 +15,7 @@ import dev.sluice.server.subscriber.SubscriberRegistry;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A subscription's status and its diagnosis. The calls block, and change nothing. */
+/** Reports a subscription's status and the doctor's diagnosis. The calls block, and change nothing. */
 public final class StatusReporter {
     private static final Logger LOG = LoggerFactory.getLogger(StatusReporter.class);
 

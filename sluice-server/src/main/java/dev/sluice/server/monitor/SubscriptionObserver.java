@@ -24,7 +24,10 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
-/** Looks at subscriptions, in Kafka and in this server. Thread-safe, and its calls block. */
+/**
+ * Collects the state of subscriptions from their commits in Kafka and from their subscribers on this server.
+ * Thread-safe, and its calls block.
+ */
 public final class SubscriptionObserver implements AutoCloseable {
     private final Catalog catalog;
     private final KafkaAdmin kafka;

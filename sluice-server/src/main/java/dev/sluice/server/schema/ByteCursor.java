@@ -6,7 +6,7 @@ import com.google.common.base.Utf8;
 import com.google.protobuf.CodedInputStream;
 import java.util.Arrays;
 
-/** Steps through binary data. Both formats use the same variable-length numbers. */
+/** Steps through binary data. Avro and Protobuf share it, because they encode variable-length numbers alike. */
 final class ByteCursor {
     private final byte[] data;
     private int end;

@@ -1,8 +1,8 @@
 package dev.sluice.server.schema;
 
 /**
- * Bounds a job whose size its input does not bound. Nulls take no bytes, and one name or default in a schema can stand in
- * a message any number of times. For one thread.
+ * Limits the work that one schema or message may cause. The size of the input is no limit, because nulls take no bytes,
+ * and a name or default in a schema can appear in a message any number of times. Not thread-safe.
  */
 final class WorkBudget {
     private static final int VALUES_PER_BYTE = 16;

@@ -27,7 +27,7 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Publishes. Thread-safe, and never blocks. */
+/** Serves Publish. Thread-safe, and never blocks. */
 public final class Publishing {
     /** The most that Kafka adds to a record that is alone in its batch. */
     private static final int RECORD_FRAMING_BYTES = 90;

@@ -17,7 +17,10 @@ import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
 
-/** Says which code serves each of Pub/Sub's calls on topics, subscriptions, snapshots and schemas. They block, so each runs in a pool. */
+/**
+ * Says which code serves each of Pub/Sub's calls on topics, subscriptions, snapshots and schemas. These calls block, so
+ * each runs in a pool.
+ */
 public final class AdminApi {
     final List<Rpc<?, ?>> rpcs = new ArrayList<>();
 

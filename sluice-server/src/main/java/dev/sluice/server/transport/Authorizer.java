@@ -15,9 +15,12 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
-/** The API as callers get it: with the IAM calls, and on a server that has tokens, with each call behind its rule. */
+/**
+ * Checks the caller's permissions before each call of the API, the IAM calls included. On a server that has no tokens,
+ * every call passes.
+ */
 public final class Authorizer {
-    /** The service by which servers talk to each other. The door checks their own token, and it has no REST routes. */
+    /** The service by which servers talk to each other. {@link Authenticator} checks their own token, and it has no REST routes. */
     static final String PEERS = "sluice.v1.Peers";
 
     private final PubsubApi api;

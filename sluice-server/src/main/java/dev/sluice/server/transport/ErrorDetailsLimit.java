@@ -3,7 +3,10 @@ package dev.sluice.server.transport;
 import com.linecorp.armeria.server.ServiceRequestContext;
 import dev.sluice.server.api.ApiException;
 
-/** gRPC sends an error's details in a header. One that is too long for the client resets the call, which it repeats for ever. */
+/**
+ * Drops an error's details when they do not fit the client's limit on headers. gRPC sends the details in a header, and
+ * a client that gets too long a header resets the call and retries it for ever.
+ */
 final class ErrorDetailsLimit {
     /** For the other headers. */
     private static final int SPARE = 1024;

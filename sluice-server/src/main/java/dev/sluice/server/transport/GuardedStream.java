@@ -13,7 +13,10 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** A StreamingPull whose right is checked before each message, in either direction. It runs on the call's event loop. */
+/**
+ * Checks the caller's permission before each message of a StreamingPull, in either direction. It runs on the call's
+ * event loop.
+ */
 final class GuardedStream extends ServerCall.Listener<StreamingPullRequest> {
     private final ServerCall<StreamingPullRequest, StreamingPullResponse> call;
     private final OpenCalls openCalls;

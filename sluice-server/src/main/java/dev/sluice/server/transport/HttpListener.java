@@ -19,7 +19,7 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;
 
-/** The one port. */
+/** Listens on the server's one port, which serves gRPC, REST and the {@link OperatorRoutes}. */
 public final class HttpListener implements AutoCloseable {
     private static final int MAX_PAGE_REQUEST_BYTES = 1 << 10;
     private static final int HEAP_PER_CONNECTION = 64 << 10;

@@ -13,7 +13,7 @@ import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.function.BiFunction;
 
-/** Which code serves each of the IAM calls. Any server answers them itself. */
+/** Says which code serves each of the IAM calls. Any server answers them itself. */
 public record IamApi(PolicyAdmin policies, CallPools pools) {
     List<Rpc<?, ?>> rpcs(Readiness server) {
         return List.of(

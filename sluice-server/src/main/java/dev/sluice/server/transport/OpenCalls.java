@@ -5,7 +5,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
-/** The calls that stay open, and so may outlast their right. Thread-safe. */
+/** Tracks streams and waiting pulls, so that they can be ended when their caller loses a permission. Thread-safe. */
 final class OpenCalls {
     private final Set<Watch> open = ConcurrentHashMap.newKeySet();
 

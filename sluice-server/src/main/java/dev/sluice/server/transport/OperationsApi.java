@@ -21,7 +21,7 @@ import java.util.concurrent.Executor;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** Which code serves each of Sluice's own calls. */
+/** Says which code serves each of the calls that Sluice adds for operators. */
 public final class OperationsApi {
     private static final MethodDescriptor<Empty, HttpBody> METRICS = MethodDescriptor.newBuilder(
                     ProtoUtils.marshaller(Empty.getDefaultInstance()),

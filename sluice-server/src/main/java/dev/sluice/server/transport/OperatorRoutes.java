@@ -13,8 +13,8 @@ import com.linecorp.armeria.server.file.FileService;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * What the port serves besides the API. The probes and the console's files tell nothing about any resource, so they need no
- * permission. The console gets all that it shows through the API.
+ * Serves the health probes, the meters and the console's files. The probes and the files say nothing about any
+ * resource, so they need no permission. The console gets all that it shows through the API.
  */
 final class OperatorRoutes {
     /** No outside asset, no inline script, no markup made from strings, and no framing by another site. */

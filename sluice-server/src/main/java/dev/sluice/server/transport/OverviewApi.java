@@ -20,7 +20,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Predicate;
 
-/** The two calls whose answers depend on who asks: the overview, and what the caller may do. Any server answers them. */
+/**
+ * Serves the two calls whose answers depend on who asks: the overview, and what the caller may do. Any server answers
+ * them.
+ */
 final class OverviewApi {
     /** The overview must come within the few seconds after which the console reports a server that hangs. */
     private static final Duration PEER_TIMEOUT = Duration.ofMillis(2_500);

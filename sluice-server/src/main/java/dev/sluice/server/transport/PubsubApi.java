@@ -22,7 +22,10 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
-/** Which code serves which call. */
+/**
+ * Says which code serves each call. It adds the calls on messages to those of {@link AdminApi} and {@link
+ * OperationsApi}, and routes a call about a subscription to the server that owns it.
+ */
 public final class PubsubApi {
     private final List<Rpc<?, ?>> rpcs = new ArrayList<>();
     final OperationsApi operations;

@@ -6,7 +6,7 @@ import dev.sluice.server.kafka.KafkaHealth;
 import dev.sluice.server.subscriber.SubscriberRegistry;
 import java.util.Optional;
 
-/** Whether this server can take calls. Thread-safe, and never blocks. */
+/** Says whether this server can take calls. Thread-safe, and never blocks. */
 public record Readiness(KafkaHealth kafka, Servers servers, SubscriberRegistry registry) {
     /** A server that is stopping passes, since it still takes calls while it drains. */
     void require() {

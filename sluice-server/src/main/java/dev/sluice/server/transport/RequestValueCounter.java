@@ -10,7 +10,10 @@ import dev.sluice.server.api.ApiException;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** Counts the values of an encoded request without making them. Each becomes objects, however few bytes it has. */
+/**
+ * Counts the values in an encoded request before it is parsed. The parser makes objects for every value, however few
+ * bytes it has, so a limit on bytes alone would not protect the heap.
+ */
 final class RequestValueCounter {
     /** The largest publish has about 305,000: a thousand messages with a hundred attributes each. */
     static final int MAX_VALUES = 400_000;

@@ -30,7 +30,7 @@ import java.io.Writer;
 import java.util.List;
 import java.util.Map;
 
-/** Parameters, responses and errors as the JSON of Google's REST API. */
+/** Reads parameters, and writes responses and errors, in the JSON of Google's REST API. */
 final class RestJson {
     private static final JsonFormat.Printer PRINTER = JsonFormat.printer()
             .usingTypeRegistry(JsonFormat.TypeRegistry.newBuilder()

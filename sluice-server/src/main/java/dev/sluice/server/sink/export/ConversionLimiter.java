@@ -11,8 +11,9 @@ import org.apache.kafka.common.header.Header;
 import org.slf4j.LoggerFactory;
 
 /**
- * Makes exports take turns at converting large messages, which for a moment takes many times their size, and counts each turn in
- * the memory budget. It is static because all servers in a process share one heap.
+ * Limits how many large messages the exports convert at once, because a conversion briefly takes many times the
+ * message's size. Each conversion counts in the memory budget. The state is static because all servers in a process
+ * share one heap.
  */
 public final class ConversionLimiter {
     /** A message below this size does not wait. */

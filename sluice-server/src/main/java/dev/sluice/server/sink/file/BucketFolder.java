@@ -18,8 +18,9 @@ import java.util.List;
 import java.util.UUID;
 
 /**
- * One subscription's way into a bucket. A file is written in the root's {@code .partial} folder, which no bucket can be
- * named as, and is moved into the bucket when it is whole.
+ * Puts one subscription's files into the folder that stands for a bucket. A file is written in the root's {@code
+ * .partial} folder and moved when it is complete, so that no reader sees half a file. No bucket can have that folder's
+ * name.
  */
 final class BucketFolder {
     private final Path root;

@@ -20,7 +20,7 @@ import org.postgresql.PGProperty;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
 
-/** PostgreSQL. */
+/** A connection to PostgreSQL. */
 final class PostgresSession extends DatabaseSession {
     /** The classes of SQLSTATE that no row causes. A trigger may reject a row with a code of its own. */
     private static final Set<String> OTHER_FAULTS = Set.of(
