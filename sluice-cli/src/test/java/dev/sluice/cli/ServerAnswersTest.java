@@ -47,6 +47,25 @@ class ServerAnswersTest {
         assertThat(against("doctor billing", empty).out()).contains("Unacked messages: 0.");
     }
 
+    @Test
+    void theSettingsAreShownEvenIfTheStatusIsUnavailable() throws IOException {
+        HttpHandler noStatus = exchange -> {
+            if (exchange.getRequestURI().getPath().endsWith(":status")) {
+                answer(exchange, 503, "{'error': {'status': 'UNAVAILABLE', 'message': 'Its owner does not answer.'}}");
+            } else {
+                answer(exchange, 200, "{'name': 'billing', 'ackDeadlineSeconds': 42}");
+            }
+        };
+
+        Run run = against("subscription describe billing", noStatus);
+        assertThat(run.out()).containsPattern("ackDeadlineSeconds +42").doesNotContain("backlog");
+        assertThat(run.err()).contains("Its owner does not answer.");
+        assertThat(run.status()).isEqualTo(1);
+        assertThat(against("subscription describe billing --json", noStatus).out())
+                .contains("ackDeadlineSeconds")
+                .doesNotContain("status");
+    }
+
     private static Run against(String line, HttpHandler handler) throws IOException {
         HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
         server.createContext("/", handler);

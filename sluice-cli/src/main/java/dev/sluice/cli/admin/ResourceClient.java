@@ -97,7 +97,10 @@ final class ResourceClient {
     }
 
     void describe(String name) {
-        JsonNode resource = get(name);
+        show(get(name));
+    }
+
+    void show(JsonNode resource) {
 
         List<List<String>> rows = new ArrayList<>();
         JsonTables.flatten("", resource, rows);

@@ -3,6 +3,7 @@ package dev.sluice.cli.admin;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.sluice.cli.terminal.CommandFailure;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +29,15 @@ final class ServerSubscription implements SubscriptionClient {
         ObjectNode resource = isOfLibrary()
                 ? JsonNodeFactory.instance.objectNode().put("name", name)
                 : api.get(name).deepCopy();
-        return resource.set("status", api.ask(name, "status", null));
+        try {
+            return resource.set("status", api.ask(name, "status", null));
+        } catch (CommandFailure noStatus) {
+            // The settings help most when something is wrong. It still fails, or a script would read a backlog of zero.
+            if (!isOfLibrary()) {
+                api.show(resource);
+            }
+            throw noStatus;
+        }
     }
 
     @Override
