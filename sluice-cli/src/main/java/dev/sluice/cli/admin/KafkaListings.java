@@ -11,6 +11,7 @@ import dev.sluice.cli.kafka.KafkaQueries;
 import dev.sluice.cli.terminal.Progress;
 import dev.sluice.cli.terminal.Terminal;
 import dev.sluice.spi.ReportFields;
+import dev.sluice.spi.ServerGroups;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -48,7 +49,7 @@ final class KafkaListings {
         try (SluiceAdmin admin = Sluice.admin(settings)) {
             List<String> groups = admin.subscriptions();
             List<CompletableFuture<ObjectNode>> looks = groups.stream()
-                    .filter(group -> !KafkaSubscription.isOfServer(group))
+                    .filter(group -> !ServerGroups.isOfServer(group))
                     .map(group -> CompletableFuture.supplyAsync(() -> describe(admin, group), threads))
                     .toList();
             ArrayNode all = JsonNodeFactory.instance.arrayNode();

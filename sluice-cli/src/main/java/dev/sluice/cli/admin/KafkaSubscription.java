@@ -17,6 +17,7 @@ import dev.sluice.cli.terminal.Terminal;
 import dev.sluice.spi.KafkaAdmin;
 import dev.sluice.spi.OperatorInput;
 import dev.sluice.spi.ReportFields;
+import dev.sluice.spi.ServerGroups;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -24,16 +25,12 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.regex.Pattern;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.GroupAuthorizationException;
 import org.jspecify.annotations.Nullable;
 
 /** A subscription that is reached directly in Kafka. One of a server can be looked at this way, but not changed. */
 final class KafkaSubscription implements SubscriptionClient {
-    /** A server's group id has "sluice", the project, the subscription's id and its incarnation. */
-    private static final String SERVER_GROUP = "sluice\\.%s\\.%s\\.[0-9a-f]{8}";
-
     private final String name;
     private final String group;
 
@@ -42,22 +39,17 @@ final class KafkaSubscription implements SubscriptionClient {
 
     private final RequestContext context;
     private final Terminal terminal;
-    private final Map<String, Object> settings;
     private final SluiceAdmin admin;
 
     KafkaSubscription(String name, KafkaOptions kafka, ServerOptions server) {
         this.name = name;
         context = server.context();
         terminal = Terminal.of(server.spec);
-        settings = kafka.settings();
+        Map<String, Object> settings = kafka.settings();
         Optional<String> found = KafkaQueries.run(settings, terminal, this::findGroup);
         group = found.orElse(name);
         known = found.isPresent();
         admin = Sluice.admin(settings);
-    }
-
-    static boolean isOfServer(String group) {
-        return group.matches(SERVER_GROUP.formatted(".+", ".+"));
     }
 
     /** Returns the group of that name, or else that of the server subscription of that name. */
@@ -75,8 +67,7 @@ final class KafkaSubscription implements SubscriptionClient {
             return Optional.of(name);
         }
         List<String> groups = all.stream()
-                .filter(Pattern.compile(SERVER_GROUP.formatted(Pattern.quote(parts[1]), Pattern.quote(parts[3])))
-                        .asMatchPredicate())
+                .filter(ServerGroups.ofSubscription(parts[1], parts[3]).asMatchPredicate())
                 .toList();
         if (groups.size() > 1) {
             throw new CommandFailure("Several server subscriptions have had that name. Ask the server, with --server.");
@@ -122,25 +113,18 @@ final class KafkaSubscription implements SubscriptionClient {
 
     @Override
     public JsonNode deadLetters(@Nullable String topic, int limit) {
-        return ApiJson.of(queue(topic)
-                .map(queue -> ReportFields.newestLetters(queue, limit, true))
-                .orElse(Map.of("total", 0L, "waiting", 0L, "letters", List.of())));
+        return ApiJson.of(ReportFields.newestLetters(queue(topic), limit, true));
     }
 
     @Override
     public JsonNode redrive(@Nullable String topic, Set<String> ids, boolean again) {
-        return ApiJson.of(command(() -> queue(topic)
-                .map(queue -> ReportFields.redrive(queue, ids, again))
-                .orElse(Map.of("sent", 0, "skipped", 0, "gone", 0))));
+        return ApiJson.of(command(() -> ReportFields.redrive(queue(topic), ids, again)));
     }
 
-    /** Empty until the members' own topic exists, since they may create it only for the first letter. */
-    private Optional<DeadLetterQueue> queue(@Nullable String topic) {
+    private DeadLetterQueue queue(@Nullable String topic) {
         refuseServers();
         if (topic == null) {
-            String inUse = inferTopic(OperatorInput::deadLetterTopic);
-            return KafkaQueries.run(settings, terminal, cluster -> cluster.describe(inUse))
-                    .map(exists -> admin.deadLetters(group, inUse));
+            return admin.deadLetters(group, inferTopic(OperatorInput::deadLetterTopic));
         }
         DeadLetterQueue queue = admin.deadLetters(group, topic);
         // Dead letters remain after their group has expired or was deleted.
@@ -151,7 +135,7 @@ final class KafkaSubscription implements SubscriptionClient {
             throw new CommandFailure(
                     "Kafka knows no subscription '" + name + "', and " + topic + " has no letter of one of that name");
         }
-        return Optional.of(queue);
+        return queue;
     }
 
     private String inferTopic(Function<Description, String> topic) {
@@ -174,7 +158,7 @@ final class KafkaSubscription implements SubscriptionClient {
     }
 
     private void refuseServers() {
-        if (isOfServer(group)) {
+        if (ServerGroups.isOfServer(group)) {
             throw new CommandFailure(
                     "That group is a server's. Give the subscription's name with --server, and no --kafka or --topic.");
         }

@@ -4,11 +4,10 @@ import com.google.common.collect.Comparators;
 import com.google.pubsub.v1.Subscription;
 import dev.sluice.server.api.Fields;
 import dev.sluice.server.api.ResourceName;
+import dev.sluice.spi.ServerGroups;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.HexFormat;
 import java.util.Map;
-import java.util.regex.Pattern;
 import org.apache.kafka.common.TopicPartition;
 
 /**
@@ -28,8 +27,6 @@ public record SubscriptionEntry(
         Instant lastUsed)
         implements Entry {
 
-    private static final Pattern GROUP = Pattern.compile("sluice\\.[^.]+\\..+\\.[0-9a-f]{8}");
-
     @Override
     public String name() {
         return settings.getName();
@@ -45,13 +42,7 @@ public record SubscriptionEntry(
     }
 
     public static String group(ResourceName name, int incarnation) {
-        return "sluice." + name.project() + "." + name.id() + "."
-                + HexFormat.of().toHexDigits(incarnation);
-    }
-
-    /** Whether a server has named this group, also if its subscription is gone. */
-    public static boolean isGroup(String group) {
-        return GROUP.matcher(group).matches();
+        return ServerGroups.name(name.project(), name.id(), incarnation);
     }
 
     /** Its own, or that which its topic had when it was deleted, if that is longer. */

@@ -4,8 +4,8 @@ import dev.sluice.server.api.ApiException;
 import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Kind;
-import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.spi.KafkaAdmin;
+import dev.sluice.spi.ServerGroups;
 import io.grpc.Status.Code;
 import java.util.Optional;
 import java.util.function.Predicate;
@@ -31,7 +31,7 @@ public final class SubscriptionLookup {
     TargetSubscription named(String name) {
         if (GroupNames.isOfGroup(name)) {
             return names.group(name)
-                    .filter(group -> !SubscriptionEntry.isGroup(group))
+                    .filter(group -> !ServerGroups.isOfServer(group))
                     .map(this::library)
                     .orElseThrow(() -> notFound(name));
         }
@@ -53,7 +53,7 @@ public final class SubscriptionLookup {
     /** The consumer groups that are not a server's, whether or not they are the library's. It asks Kafka. */
     Stream<TargetSubscription> groups(Predicate<String> byName) {
         return admin.groups().stream()
-                .filter(group -> !group.isEmpty() && !SubscriptionEntry.isGroup(group))
+                .filter(group -> !group.isEmpty() && !ServerGroups.isOfServer(group))
                 .map(this::library)
                 .filter(target -> byName.test(target.name()));
     }

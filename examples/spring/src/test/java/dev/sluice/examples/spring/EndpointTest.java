@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.serialization.StringSerializer;
@@ -117,6 +118,30 @@ class EndpointTest {
         application.getBean(SluiceSubscribers.class).stop(topic);
         assertThat(post("seek", "{\"to\":\"1h\"}", 200).path("replayed").asInt())
                 .isEqualTo(3);
+    }
+
+    @Test
+    void thereAreNoLettersBeforeTheirTopicExists() throws Exception {
+        publish("first");
+        start(WRITES_ON);
+        await().atMost(Duration.ofSeconds(40))
+                .ignoreExceptionsInstanceOf(AssertionError.class)
+                .until(() -> get("/" + topic, 200)
+                        .path("deadLetterTopic")
+                        .asString("")
+                        .equals(topic + ".dead"));
+
+        // Naming a topic that is absent is refused, unless it is the one that the members use.
+        assertThat(get("/" + topic + "/dead-letters?topic=mistyped", 409).toString())
+                .contains("does not exist");
+        try (Admin admin = Admin.create(Map.of("bootstrap.servers", kafka.bootstrapServers()))) {
+            assertThat(admin.listTopics().names().get()).doesNotContain(topic + ".dead");
+        }
+        JsonNode letters = get("/" + topic + "/dead-letters", 200);
+        assertThat(letters.required("total").asInt()).isZero();
+        assertThat(letters.required("letters")).isEmpty();
+        assertThat(post("redrive", "{\"all\":true}", 200).required("sent").asInt())
+                .isZero();
     }
 
     @Test
