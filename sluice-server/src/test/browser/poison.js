@@ -48,4 +48,7 @@ await run(async () => {
   await step('ack the letter');
   await shows('#health', 'Healthy');
   await lacks('#findings', 'Poison message');
+
+  await step('delete the dead-letter topic');
+  await shows('#figures', 'their topic is deleted');
 });

@@ -152,7 +152,7 @@ final class Assembly implements AutoCloseable {
     private OperationsApi operationsApi(
             SubscriptionLookup lookup, Seeks seeks, SubscriptionExpiry expiry, Readiness readiness) {
         DeadLetterCounts counts = new DeadLetterCounts(admin, options.kafka(), pools.letterCounts());
-        DeadLetterAdmin letters = new DeadLetterAdmin(lookup, observer, counts, admin, topics, factory, registry);
+        DeadLetterAdmin letters = new DeadLetterAdmin(lookup, observer, counts, topics, factory, registry);
         // The meters are made at the first scrape, so a server that nobody scrapes never loads their classes.
         Supplier<Metrics> metrics =
                 Suppliers.memoize(() -> new Metrics(healthCache, registry, health, servers, expiry, factory.fetcher()));

@@ -129,6 +129,7 @@ class ConsoleTest {
                         assertThat(Pubsub.texts(letter)).containsExactly(MARKUP);
                         stream.ack(letter);
                     })
+                    .on("delete the dead-letter topic", () -> pubsub.deleteTopic(policy.getDeadLetterTopic()))
                     .run("poison.js");
         }
     }

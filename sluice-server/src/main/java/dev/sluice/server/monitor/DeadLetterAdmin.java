@@ -17,14 +17,13 @@ import dev.sluice.server.proto.ListDeadLettersResponse.Letter;
 import dev.sluice.server.proto.ListRequest;
 import dev.sluice.server.proto.RedriveRequest;
 import dev.sluice.server.proto.RedriveResponse;
+import dev.sluice.server.proto.SubscriptionStatus;
 import dev.sluice.server.subscriber.SubscriberFactory;
 import dev.sluice.server.subscriber.SubscriberRegistry;
 import dev.sluice.server.topic.TopicDirectory;
-import dev.sluice.spi.KafkaAdmin;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.PriorityQueue;
 import java.util.Set;
 import java.util.function.Function;
@@ -44,7 +43,7 @@ public final class DeadLetterAdmin {
     private final SubscriptionLookup lookup;
     private final SubscriptionObserver observer;
     private final DeadLetterCounts counts;
-    private final KafkaAdmin admin;
+
     private final TopicDirectory topics;
     private final SubscriberFactory factory;
     private final SubscriberRegistry registry;
@@ -53,14 +52,13 @@ public final class DeadLetterAdmin {
             SubscriptionLookup lookup,
             SubscriptionObserver observer,
             DeadLetterCounts counts,
-            KafkaAdmin admin,
             TopicDirectory topics,
             SubscriberFactory factory,
             SubscriberRegistry registry) {
         this.lookup = lookup;
         this.observer = observer;
         this.counts = counts;
-        this.admin = admin;
+
         this.topics = topics;
         this.factory = factory;
         this.registry = registry;
@@ -70,12 +68,12 @@ public final class DeadLetterAdmin {
         int limit = Previews.limit(request);
         Optional<Letter> last = PageTokens.read(request.getPageToken(), DeadLetterAdmin::lastLetter);
         TargetSubscription target = lookup.named(request.getSubscription());
-        Optional<DeadLetterQueue> queue =
-                target.entry().map(entry -> queue(attached(entry))).or(() -> libraryQueue(target));
+        DeadLetterQueue queue =
+                target.entry().map(entry -> queue(attached(entry))).orElseGet(() -> libraryQueue(target));
         ListDeadLettersResponse.Builder response = ListDeadLettersResponse.newBuilder();
         // It holds one more than a page, which shows whether there is another page.
         PriorityQueue<Letter> newest = new PriorityQueue<>(OLDEST_FIRST);
-        queue.ifPresent(found -> found.forEach(letter -> {
+        queue.forEach(letter -> {
             response.setTotal(response.getTotal() + 1);
             response.setWaiting(response.getWaiting() + (letter.state() == DeadLetter.State.WAITING ? 1 : 0));
             Letter shown = show(letter);
@@ -84,7 +82,7 @@ public final class DeadLetterAdmin {
                     && newest.size() > limit + 1) {
                 newest.remove();
             }
-        }));
+        });
         long bytes = 0;
         for (Letter letter : newest.stream().sorted(OLDEST_FIRST.reversed()).toList()) {
             int listed = response.getLettersCount();
@@ -129,29 +127,27 @@ public final class DeadLetterAdmin {
         return letter.build();
     }
 
-    /** Empty if it has no dead-letter topic, or its letters have not been counted. */
-    OptionalLong waiting(Observation seen) {
+    /** Adds the number of waiting letters if they have been counted, or says that the dead-letter topic has been deleted. */
+    void addTo(SubscriptionStatus.Builder status, Observation seen) {
         String group = seen.target().group();
         Optional<SubscriptionEntry> entry = seen.target().entry();
+        Optional<ResourceName> topic = entry.flatMap(found -> SubscriptionRules.deadLetterTopic(found.settings()));
         try {
             Optional<String> kafkaTopic = entry.isEmpty()
                     ? seen.libraryDeadLetterTopic()
-                    : SubscriptionRules.deadLetterTopic(entry.get().settings())
-                            .flatMap(topics::find)
-                            .map(topic -> topic.source().kafkaTopic());
-            return kafkaTopic
-                    .map(found -> counts.waiting(
+                    : topic.flatMap(topics::find).map(found -> found.source().kafkaTopic());
+            status.setDeadLetterTopicDeleted(topic.isPresent() && kafkaTopic.isEmpty());
+            kafkaTopic.ifPresent(found -> counts.waiting(
                             group,
                             found,
                             () -> entry.map(this::queue)
-                                    .orElseGet(() -> observer.admin().deadLetters(group, found))))
-                    .orElse(OptionalLong.empty());
+                                    .orElseGet(() -> observer.admin().deadLetters(group, found)))
+                    .ifPresent(status::setWaitingDeadLetters));
         } catch (KafkaException e) {
             LOG.debug(
                     "The dead-letter topic of {} could not be looked at",
                     seen.target().name(),
                     e);
-            return OptionalLong.empty();
         }
     }
 
@@ -167,8 +163,10 @@ public final class DeadLetterAdmin {
         try {
             DeadLetterQueue.Outcome outcome = target.entry()
                     .map(entry -> redriveHosted(entry, redrive))
-                    .or(() -> libraryQueue(target).map(queue -> Commands.refusing(() -> redrive.apply(queue))))
-                    .orElse(new DeadLetterQueue.Outcome(List.of(), List.of(), List.of()));
+                    .orElseGet(() -> {
+                        DeadLetterQueue queue = libraryQueue(target);
+                        return Commands.refusing(() -> redrive.apply(queue));
+                    });
             return RedriveResponse.newBuilder()
                     .setSent(outcome.sent().size())
                     .setSkipped(outcome.skipped().size())
@@ -235,12 +233,11 @@ public final class DeadLetterAdmin {
         return factory.fromOutside(subscription).deadLetters(deadLetterKafkaTopic(subscription));
     }
 
-    /** Empty until the topic exists, since the library may create it only for the first letter. */
-    private Optional<DeadLetterQueue> libraryQueue(TargetSubscription library) {
+    private DeadLetterQueue libraryQueue(TargetSubscription library) {
         String topic = observer.require(library)
                 .libraryDeadLetterTopic()
                 .orElseThrow(() -> precondition("The subscription has no dead-letter topic."));
-        return admin.describe(topic).map(exists -> observer.admin().deadLetters(library.group(), topic));
+        return observer.admin().deadLetters(library.group(), topic);
     }
 
     private String deadLetterKafkaTopic(SubscriptionEntry subscription) {

@@ -50,7 +50,7 @@ public final class StatusReporter {
                         .map(entry -> entry.settings().getDeadLetterPolicy().getDeadLetterTopic())
                         .or(seen::libraryDeadLetterTopic)
                         .orElse(""));
-        letters.waiting(seen).ifPresent(response::setWaitingDeadLetters);
+        letters.addTo(response, seen);
         seen.live().ifPresent(live -> addCounters(response, live));
         seen.outage()
                 .ifPresent(outage -> response.getOutageBuilder()

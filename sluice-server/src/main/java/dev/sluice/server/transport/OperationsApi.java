@@ -40,7 +40,7 @@ public final class OperationsApi {
 
     private final Readiness readiness;
 
-    /** @param scrape returns the meters in Prometheus's text format, and blocks */
+    /** The supplier returns the meters in Prometheus's text format, and may block. */
     public OperationsApi(
             Overviews overviews,
             StatusReporter reporter,

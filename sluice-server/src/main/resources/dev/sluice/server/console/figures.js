@@ -12,7 +12,8 @@ export function showFigures(status, samples, now) {
   const hasTotals = summary.kind !== 'LIBRARY';
   const live = (label, value, note) => hasTotals && (countersSince ? figure(label, count(value), note) : figure(label, '–', 'no subscriber'));
   const since = countersSince && `since ${time(countersSince)}`;
-  const lettersNote = waitingDeadLetters === undefined ? 'not counted yet' : 'waiting in their topic';
+  const whyNoCount = status.deadLetterTopicDeleted ? 'their topic is deleted' : 'not counted yet';
+  const lettersNote = waitingDeadLetters === undefined ? whyNoCount : 'waiting in their topic';
   patch(
     $('#figures'),
     figure('Backlog', countIfKnown(summary.backlog), summary.checkedAt && `at ${time(summary.checkedAt)}`),
