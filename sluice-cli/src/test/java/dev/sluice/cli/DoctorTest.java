@@ -81,7 +81,11 @@ class DoctorTest {
             expect(0, "topic create morgue" + at);
             expect(0, "subscription create rounds --topic wards --dead-letter morgue" + at);
             sluice("publish wards" + on, "one\ntwo\n");
-            assertThat(expect(0, "doctor rounds" + on).out()).isEqualTo("rounds is healthy. Unacked messages: 2.\n");
+            // Kafka hears of a server's subscription a few seconds after its creation.
+            await().atMost(Run.PATIENCE)
+                    .untilAsserted(
+                            () -> assertThat(expect(0, "doctor rounds" + on).out())
+                                    .isEqualTo("rounds is healthy. Unacked messages: 2.\n"));
             assertThat(expect(0, "doctor rounds" + at).out())
                     .startsWith("rounds needs no action.")
                     .contains("No client is pulling");

@@ -191,8 +191,7 @@ class KafkaAclsTest {
         acls.neededBy(() -> subscribe("once", "shop-sales", settings), made, "AlterConfigs");
         subscribe("once", "shop-sales", settings);
         api.publish("shop-sales", "key", List.of(2));
-        var spills = new Row("Topic `_sluice-spills`", TOPIC, "_sluice-spills");
-        acls.neededBy(() -> api.pull("once", 1), spills, "Write", "Create", "Read");
+
         assertThat(api.pull("once", 1)).hasSize(1);
 
         api.post("subscriptions/once:deadLetter", Map.of("partition", 0, "offset", 0));

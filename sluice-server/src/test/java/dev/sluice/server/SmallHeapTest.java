@@ -329,7 +329,7 @@ class SmallHeapTest {
 
     private String subscribe() {
         subscriptions.add(pubsub.subscription(topic, s -> s.setEnableMessageOrdering(true)));
-        return subscriptions.get(0);
+        return subscriptions.get(subscriptions.size() - 1);
     }
 
     private void assertSmallClientIsServed() {
