@@ -275,6 +275,26 @@ class DeniedAccessTest {
     }
 
     @Test
+    void aRedriveWhoseFirstWriteArrivesLateLeavesASentLetterSent() throws Exception {
+        denyCommands(AclOperation.ALL);
+        scene.publish(1, i -> "k");
+        var subscription = broker.subscription(scene).deadLetter(scene.name + ".dead", 1);
+        try (var subscriber = subscription.start(history)) {
+            drain(subscriber);
+        }
+        DeadLetterQueue queue = subscription.deadLetters(scene.name + ".dead");
+        Runnable permit = broker.deny(scene, AclOperation.READ, ResourceType.GROUP, scene.name);
+        assertThatThrownBy(() -> queue.redrive(letter -> true)).hasMessageContaining("denied");
+        var begun = scene.read(scene.name + ".spills-redrives").get(0);
+        permit.run();
+        assertThat(queue.redrive(letter -> true).sent()).hasSize(1);
+
+        scene.publishRaw(begun.topic(), begun.key(), begun.value());
+
+        assertThat(queue.redrive(letter -> true).sent()).isEmpty();
+    }
+
+    @Test
     void aDeadLetterThatTheCallerMayNotWriteIsRefusedAndHoldsUpNoLaterCommand() throws Exception {
         String dead = scene.topic(".dead", Map.of());
         scene.publish(2, i -> "k" + i);

@@ -23,7 +23,8 @@ import org.apache.kafka.common.Uuid;
  * Records in a compacted topic which of a subscription's dead letters have been redriven. Committed offsets would not do, because they
  * can expire before the letters.
  *
- * <p>A record's key is the group, the dead-letter topic's id and the letter's id. Its value begins with a version.
+ * <p>A record's key is the group, the dead-letter topic's id and the letter's id. Its value begins with a version. Nothing fences a
+ * write, so each redrive notes its beginning under a key of its own, where one that comes late can replace nothing.
  */
 final class RedriveLog {
     private static final String SENT = "1:sent";
@@ -31,7 +32,7 @@ final class RedriveLog {
     /** It is followed by the id of a redrive, which the group's commits hold if that redrive took effect. */
     private static final String BEGUN = "2:begun:";
 
-    private static final Pattern LETTER = Pattern.compile("[\\w-]{22}/\\d+-\\d+");
+    private static final Pattern KEY = Pattern.compile("[\\w-]{22}/\\d+-\\d+(@\\d+)?");
 
     private final KafkaConnection kafka;
     private final String topic;
@@ -50,7 +51,7 @@ final class RedriveLog {
         Map<String, State> states = new HashMap<>();
         values().forEach((key, value) -> {
             if (key.startsWith(start)) {
-                states.put(key.substring(start.length()), state(value, committed));
+                states.merge(letterKey(key).substring(start.length()), state(value, committed), RedriveLog::furthest);
             }
         });
         return states;
@@ -68,6 +69,16 @@ final class RedriveLog {
                 : value.startsWith(BEGUN) ? State.WAITING : State.IN_DOUBT;
     }
 
+    private static State furthest(State one, State other) {
+        return one == State.SENT || other == State.WAITING ? one : other;
+    }
+
+    private String letterKey(String key) {
+        // The group's name may hold any character.
+        int redriveAt = key.indexOf('@', prefix.length());
+        return redriveAt < 0 ? key : key.substring(0, redriveAt);
+    }
+
     /** Returns the latest value of each of this subscription's keys. */
     private Map<String, String> values() {
         Map<String, String> values = new HashMap<>();
@@ -77,8 +88,7 @@ final class RedriveLog {
                     reader.readAll(found, record -> {
                         String key = record.key() == null ? "" : new String(record.key(), UTF_8);
                         if (key.startsWith(prefix)
-                                && LETTER.matcher(key.substring(prefix.length()))
-                                        .matches()) {
+                                && KEY.matcher(key.substring(prefix.length())).matches()) {
                             values.compute(
                                     key,
                                     (unused, before) ->
@@ -101,13 +111,11 @@ final class RedriveLog {
         Map<String, String> changes = new HashMap<>();
         // The commit replaces the id of the last such redrive, so what that one left open is closed first.
         values.forEach((key, value) -> {
-            if (committed.contains(value)) {
-                changes.put(key, SENT);
+            if (committed.contains(value) && !SENT.equals(values.get(letterKey(key)))) {
+                changes.put(letterKey(key), SENT);
             }
         });
-        keys(redrive)
-                .filter(key -> state(values.getOrDefault(key, BEGUN), committed) == State.WAITING)
-                .forEach(key -> changes.put(key, BEGUN + id));
+        keys(redrive).forEach(key -> changes.put(key + "@" + id, BEGUN + id));
         write(changes, redrive);
         if (!commit.test(id)) {
             return false;
