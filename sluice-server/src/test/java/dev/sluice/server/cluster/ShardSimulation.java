@@ -27,13 +27,18 @@ final class ShardSimulation {
         READ_BEFORE_FENCE,
         NO_CONFIRMATION,
         LOST_ANSWER_IS_SUCCESS,
-        NO_TRANSACTION
+        NO_TRANSACTION,
+        NO_REMOVAL
     }
 
     private static final long SESSION = millis(6_000);
     private static final long FAULTS_END = millis(120_000);
     private static final long END = FAULTS_END + millis(60_000);
     private static final List<String> GROUPS = List.of("a", "b", "c");
+
+    /** Only this group's commits are ever removed, because a removal excuses the loss of all before it. */
+    private static final String REMOVABLE = "c";
+
     private static final List<TopicPartition> PARTITIONS =
             List.of(new TopicPartition("t", 0), new TopicPartition("t", 1));
 
@@ -57,6 +62,11 @@ final class ShardSimulation {
     private long commits;
 
     private final Map<String, Long> confirmed = new HashMap<>();
+
+    /** Removals are numbered as commits are. These are the latest that was asked for, and the latest that was confirmed. */
+    private long removalAsked = -1;
+
+    private long removalConfirmed = -1;
     private int latestActiveTerm;
     private int unanswered;
     private long confirmedAt;
@@ -145,15 +155,23 @@ final class ShardSimulation {
     private void request(Holder self) {
         String group = GROUPS.get(random.nextInt(GROUPS.size()));
         // An import brings an old commit, which must never replace a newer.
-        Action action = random.nextInt(5) == 0 ? Action.IMPORT : Action.COMMIT;
+        int dice = random.nextInt(5);
+        Action action =
+                dice == 0 ? Action.IMPORT : dice == 1 && group.equals(REMOVABLE) ? Action.REMOVE : Action.COMMIT;
         long offset = action == Action.IMPORT ? 0 : ((long) self.term << 32) + ++commits;
         Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
-        PARTITIONS.forEach(partition -> offsets.put(partition, new OffsetAndMetadata(offset)));
+        if (action == Action.REMOVE) {
+            removalAsked = Math.max(removalAsked, offset);
+        } else {
+            PARTITIONS.forEach(partition -> offsets.put(partition, new OffsetAndMetadata(offset)));
+        }
         boolean counts = now > FAULTS_END + millis(15_000);
         unanswered += counts ? 1 : 0;
         var unused = self.state.request(action, group, offsets, now).whenComplete((done, failure) -> {
             unanswered -= counts ? 1 : 0;
-            if (failure == null) {
+            if (failure == null && action == Action.REMOVE) {
+                removalConfirmed = Math.max(removalConfirmed, offset);
+            } else if (failure == null) {
                 confirmed.merge(group, offset, Math::max);
                 confirmedAt = now;
             }
@@ -216,14 +234,25 @@ final class ShardSimulation {
         }
         check(self.term >= latestActiveTerm, "nothing is stored once a later holder has read the shard");
         for (var record : write.records().entrySet()) {
-            OffsetAndMetadata commit = record.getValue().orElseThrow();
-            OffsetAndMetadata before = log.put(record.getKey(), commit);
-            check(before == null || before.offset() < commit.offset(), "a commit never replaces a later one");
+            CommitKey key = record.getKey();
+            OffsetAndMetadata before = log.get(key);
+            if (record.getValue().isPresent()) {
+                OffsetAndMetadata commit = record.getValue().get();
+                check(before == null || before.offset() < commit.offset(), "a commit never replaces a later one");
+                log.put(key, commit);
+            } else if (fault != Fault.NO_REMOVAL) {
+                check(before == null || mayBeRemoved(key.group(), before.offset()), "a removal takes no later commit");
+                log.remove(key);
+            }
             if (fault == Fault.NO_TRANSACTION && random.nextInt(50) == 0) {
                 return false;
             }
         }
         return true;
+    }
+
+    private boolean mayBeRemoved(String group, long offset) {
+        return group.equals(REMOVABLE) && offset < removalAsked;
     }
 
     /** Checks what a subscriber would see, if this holder can still commit. */
@@ -242,10 +271,21 @@ final class ShardSimulation {
                     "a commit is stored whole or not at all");
             OffsetAndMetadata first = seen.get(PARTITIONS.get(0));
             Long promised = confirmed.get(group);
-            check(promised == null || (first != null && first.offset() >= promised), "no confirmed commit is lost");
+            check(
+                    promised == null || mayBeRemoved(group, promised) || (first != null && first.offset() >= promised),
+                    "no confirmed commit is lost");
+            // An import may follow a removal, and has the offset zero.
+            check(
+                    !group.equals(REMOVABLE)
+                            || first == null
+                            || first.offset() == 0
+                            || first.offset() > removalConfirmed,
+                    "a removed commit never comes back");
             OffsetAndMetadata stored = log.get(new CommitKey(group, PARTITIONS.get(0)));
             check(
-                    first == null || (stored != null && stored.offset() >= first.offset()),
+                    first == null
+                            || mayBeRemoved(group, first.offset())
+                            || (stored != null && stored.offset() >= first.offset()),
                     "what is served from memory is stored");
         }
     }

@@ -26,7 +26,8 @@ class ShardSimulationTest {
         "READ_BEFORE_FENCE, never replaces a later one",
         "LOST_ANSWER_IS_SUCCESS, served from memory is stored",
         "LOST_ANSWER_IS_SUCCESS, no confirmed commit is lost",
-        "NO_TRANSACTION, whole or not at all"
+        "NO_TRANSACTION, whole or not at all",
+        "NO_REMOVAL, never comes back"
     })
     void theChecksFindADeliberateFault(Fault fault, String promise) {
         assertThat(violations(fault, 0, 2_000).anyMatch(violation -> violation.contains(promise)))
