@@ -1,19 +1,27 @@
 package dev.sluice.server.cluster;
 
 import com.google.common.collect.Maps;
+import dev.sluice.server.api.Futures;
 import dev.sluice.spi.KafkaAdmin;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsResult;
 import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsSpec;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.KafkaFuture;
 import org.apache.kafka.common.TopicPartition;
 
 /** Asks Kafka what consumer groups have committed. Those that ask during one request share the next. Thread-safe, and never blocks. */
 final class GroupLookups {
     private static final int GROUPS_PER_REQUEST = 500;
+
+    /** The next request waits no longer than this, so a coordinator that is away holds up only its own groups. */
+    private static final Duration LONGEST_TURN = Duration.ofMillis(250);
 
     private final KafkaAdmin admin;
     private final Map<String, CompletableFuture<Map<TopicPartition, OffsetAndMetadata>>> waiting =
@@ -53,19 +61,19 @@ final class GroupLookups {
         }
         Map<String, ListConsumerGroupOffsetsSpec> groups =
                 Maps.toMap(batch.keySet(), group -> new ListConsumerGroupOffsetsSpec());
-        var unused = CompletableFuture.completedFuture(groups)
-                // Whatever the call throws must reach the callback, or no request would ever follow this one.
-                .thenCompose(specs -> admin.send(
-                        client -> client.listConsumerGroupOffsets(specs).all()))
-                .whenComplete((found, failure) -> {
-                    askForNext();
-                    batch.forEach((group, answer) -> {
-                        if (failure == null) {
-                            answer.complete(found.getOrDefault(group, Map.of()));
-                        } else {
-                            answer.completeExceptionally(failure);
-                        }
-                    });
-                });
+        CompletableFuture<ListConsumerGroupOffsetsResult> request = CompletableFuture.completedFuture(groups)
+                // Whatever the call throws must reach the answers, or they would never complete.
+                .thenCompose(specs ->
+                        admin.send(client -> KafkaFuture.completedFuture(client.listConsumerGroupOffsets(specs))));
+        // Groups have different coordinators, so each is answered on its own.
+        batch.forEach((group, answer) -> Futures.whenDone(
+                request.thenCompose(
+                        result -> result.partitionsToOffsetAndMetadata(group).toCompletionStage()),
+                Runnable::run,
+                answer::complete,
+                answer::completeExceptionally));
+        var unused = CompletableFuture.allOf(batch.values().toArray(CompletableFuture<?>[]::new))
+                .completeOnTimeout(null, LONGEST_TURN.toMillis(), TimeUnit.MILLISECONDS)
+                .whenComplete((answered, failure) -> askForNext());
     }
 }
