@@ -249,6 +249,15 @@ public class KafkaAdmin implements AutoCloseable {
         return group(group).map(ConsumerGroupDescription::members).orElse(List.of());
     }
 
+    /** Returns those of the groups that have a member. They share their requests. */
+    public List<String> withMembers(Collection<String> groups) {
+        return admin.describeConsumerGroups(groups).describedGroups().values().stream()
+                .flatMap(answer -> ifExists(answer).stream())
+                .filter(group -> !group.members().isEmpty())
+                .map(ConsumerGroupDescription::groupId)
+                .toList();
+    }
+
     /** Says whether the group is not rebalancing. */
     @SuppressWarnings({"deprecation", "removal"}) // The replacement of state() needs kafka-clients 4.0.
     public static boolean isStable(ConsumerGroupDescription group) {

@@ -3,15 +3,18 @@ package dev.sluice.server;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.cluster.OneNamePerShard;
 import dev.sluice.spi.CommitStore;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.clients.consumer.CommitFailedException;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.KafkaException;
@@ -195,6 +198,28 @@ class CommitStoreTest {
                         .containsAllEntriesOf(at(3))
                         .hasSize(2);
                 assertThatThrownBy(after.commit(at(6))::join).hasCauseInstanceOf(CommitFailedException.class);
+            }
+        }
+    }
+
+    @Test
+    void aFormerOwnerCopiesNothingMoreToTheGroup() {
+        try (SluiceServer first = start("one")) {
+            SubscriptionEntry moving = subscribe(first, OneNamePerShard.names().get(11));
+            CommitStore before = open(first, moving);
+            // It commits up to the handover, so that a copy is queued then.
+            CompletableFuture<Void> committing = CompletableFuture.runAsync(
+                    () -> Awaiting.until(() -> before.commit(at(1))
+                            .handle((done, failure) -> failure != null)
+                            .join()),
+                    task -> new Thread(task).start());
+
+            try (SluiceServer second = start("two")) {
+                committing.join();
+                assertThat(second.assembly().servers().owns(moving.name())).isTrue();
+                commitToGroup(moving, at(2));
+                Uninterruptibles.sleepUninterruptibly(Duration.ofSeconds(4));
+                assertThat(mirrored(moving)).containsAllEntriesOf(at(2));
             }
         }
     }

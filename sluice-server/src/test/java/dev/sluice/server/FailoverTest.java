@@ -18,7 +18,6 @@ import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.cluster.OneNamePerShard;
 import io.grpc.Status.Code;
-import io.grpc.StatusRuntimeException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
@@ -27,6 +26,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.RangeAssignor;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.junit.jupiter.api.Test;
 
@@ -104,8 +104,8 @@ class FailoverTest {
                     .until(() -> pubsub.pullNow(name).isEmpty());
             assertThat(stale.assembly().servers().owns(name)).isTrue();
 
-            assertThatThrownBy(() -> late.modifyDeadline(name, 600, held)).isInstanceOf(StatusRuntimeException.class);
-            assertThatThrownBy(() -> late.ack(name, held)).isInstanceOf(StatusRuntimeException.class);
+            assertRefused(Code.UNAVAILABLE, "", () -> late.modifyDeadline(name, 600, held));
+            assertRefused(Code.UNAVAILABLE, "", () -> late.ack(name, held));
             assertRefused(Code.UNAVAILABLE, "", () -> late.snapshot(name));
             assertRefused(Code.UNAVAILABLE, "", () -> late.seek(name, Timestamps.EPOCH));
             assertThat(operator.send("/v1/" + name + ":redrive", "{'all': true}")
@@ -189,6 +189,7 @@ class FailoverTest {
                     .build()) {
                 old.start().join();
                 String address = "127.0.0.1:" + old.activeLocalPort();
+                kafka.createTopic("_sluice-catalog", 1, Map.of("cleanup.policy", "compact"));
                 listAsOldServer(kafka, address);
                 assertThatThrownBy(() -> SharedServer.on(kafka).start().close())
                         .isInstanceOf(SluiceException.class)
@@ -200,9 +201,66 @@ class FailoverTest {
         }
     }
 
+    @Test
+    void aServerOfTheFirstReleaseThatCannotBeReachedIsKnownByItsConsumers() throws Exception {
+        try (Socket refusing = new Socket();
+                EmbeddedKafka kafka = EmbeddedKafka.start()) {
+            refusing.bind(new InetSocketAddress(InetAddress.getAllByName("127.0.0.1")[0], 0));
+            kafka.createTopic("orders", 1);
+            String subscription;
+            try (SluiceServer server = SharedServer.on(kafka).start();
+                    Pubsub pubsub = new Pubsub(server.endpoint())) {
+                subscription = pubsub.subscription("projects/local/topics/orders");
+            }
+            String address = "127.0.0.1:" + refusing.getLocalPort();
+            listAsOldServer(kafka, address);
+            String group = StockKafka.group(kafka, subscription);
+            SluiceServer.Builder server = SharedServer.on(kafka).kafka(Map.of("session.timeout.ms", "2000"));
+
+            try (var unused = StockKafka.staticMember(kafka, group, "sluice-server", "orders", RangeAssignor.class)) {
+                assertThatThrownBy(() -> server.start().close())
+                        .isInstanceOf(SluiceException.class)
+                        .hasMessageContainingAll("0.1.0", address, group, "Stop all");
+            }
+            server.start().close();
+        }
+    }
+
+    /** Lets a stock consumer into the servers' group. */
+    public static final class NamedAsTheServers extends RangeAssignor {
+        @Override
+        public String name() {
+            return "sluice-shards";
+        }
+    }
+
+    @Test
+    void aServerWhosePlaceIsTakenStaysOutWhileThatMemberLivesAndThenJoinsAgain() {
+        try (EmbeddedKafka kafka = EmbeddedKafka.start();
+                SluiceServer server = SharedServer.on(kafka)
+                        .kafka(Map.of("client.id", "fenced"))
+                        .start();
+                Pubsub pubsub = new Pubsub(server.endpoint())) {
+            String topic = pubsub.topic();
+            String subscription = pubsub.subscription(topic);
+            pubsub.publish(topic, "waiting");
+            String place = StockKafka.instanceIdOfServer(kafka, "fenced");
+
+            // Once it is closed, it is what a late copy of the server's own request to join leaves in the group.
+            try (var unused = StockKafka.staticMember(
+                    kafka, "sluice.servers", place, "_sluice-shards", NamedAsTheServers.class)) {
+                Awaiting.patiently()
+                        .during(Duration.ofSeconds(3))
+                        .until(() -> !server.assembly().servers().hasItsShards());
+                assertRefused(Code.UNAVAILABLE, "joining or leaving", pubsub::topic);
+            }
+
+            Awaiting.until(server.assembly().servers()::hasItsShards);
+            pubsub.drain(subscription, "waiting");
+        }
+    }
+
     private static void listAsOldServer(EmbeddedKafka kafka, String address) {
-        kafka.createTopic("_sluice-catalog", 1);
-        StockKafka.configure(kafka, "_sluice-catalog", "cleanup.policy", "compact");
         byte[] name = address.getBytes(UTF_8);
         byte[] entry = ByteBuffer.allocate(13 + name.length)
                 .put((byte) 1)

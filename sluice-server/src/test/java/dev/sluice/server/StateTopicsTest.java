@@ -41,6 +41,19 @@ class StateTopicsTest {
         }
     }
 
+    @Test
+    void aServerDoesNotReplaceTheLostTopicOfAcksUnlessItIsMadeByHand() {
+        SharedServer.on(kafka).start().close();
+        StockKafka.admin(
+                kafka, admin -> admin.deleteTopics(List.of("_sluice-shards")).all());
+        Awaiting.until(() -> !StockKafka.topics(kafka).contains("_sluice-shards"));
+
+        assertRefused("_sluice-shards", "missing", "by hand, with 12 partitions");
+
+        kafka.createTopic("_sluice-shards", 12, Map.of("cleanup.policy", "compact"));
+        SharedServer.on(kafka).start().close();
+    }
+
     private void assertRefused(String... words) {
         assertThatThrownBy(() -> SharedServer.on(kafka).start().close())
                 .isInstanceOf(SluiceException.class)

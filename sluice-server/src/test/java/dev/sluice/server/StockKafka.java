@@ -4,6 +4,7 @@ import dev.sluice.embedded.EmbeddedKafka;
 import dev.sluice.server.kafka.Failures;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -130,6 +131,33 @@ final class StockKafka {
             });
         }
         return records;
+    }
+
+    /** Returns once the consumer has joined. It heartbeats until it is closed, and stays in the group until its session ends. */
+    static Consumer<String, String> staticMember(
+            EmbeddedKafka kafka, String group, String instanceId, String topic, Class<?> assignor) {
+        Map<String, Object> settings = new HashMap<>(settings(kafka));
+        settings.putAll(Map.of(
+                "group.id",
+                group,
+                "group.instance.id",
+                instanceId,
+                "partition.assignment.strategy",
+                assignor.getName(),
+                "enable.auto.commit",
+                false,
+                "session.timeout.ms",
+                2_000,
+                "heartbeat.interval.ms",
+                200));
+        Consumer<String, String> consumer =
+                new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer());
+        consumer.subscribe(List.of(topic));
+        Awaiting.until(() -> {
+            consumer.poll(Duration.ofMillis(50));
+            return !consumer.assignment().isEmpty();
+        });
+        return consumer;
     }
 
     private static Map<String, Object> settings(EmbeddedKafka kafka) {

@@ -1,6 +1,7 @@
 package dev.sluice.server.cluster;
 
 import com.google.common.base.Throwables;
+import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.protobuf.ByteString;
 import dev.sluice.SluiceException;
 import dev.sluice.server.api.ApiException;
@@ -9,6 +10,7 @@ import dev.sluice.server.catalog.Change;
 import dev.sluice.server.catalog.ClusterEntry;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.catalog.ServerEntry;
+import dev.sluice.server.catalog.SubscriptionEntry;
 import dev.sluice.server.kafka.Failures;
 import dev.sluice.server.kafka.FencedWriter;
 import dev.sluice.server.kafka.KafkaSettings;
@@ -20,8 +22,10 @@ import io.grpc.Status;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.errors.AuthorizationException;
 import org.slf4j.Logger;
@@ -31,6 +35,12 @@ import org.slf4j.LoggerFactory;
 final class ClusterSetup {
     private static final Logger LOG = LoggerFactory.getLogger(ClusterSetup.class);
     private static final Duration OLD_SERVER_TIMEOUT = Duration.ofSeconds(5);
+
+    /** How long a broker or a group coordinator may take to learn what is already so. */
+    private static final Duration KAFKA_DELAY = Duration.ofSeconds(3);
+
+    /** Release 0.1.0 left its consumers' session at Kafka's default. */
+    private static final int OLD_SESSION_MILLIS = 45_000;
 
     /** Servers that start together may fail each other's first write. */
     private static final int TRIES = 3;
@@ -49,6 +59,9 @@ final class ClusterSetup {
     ClusterEntry run() {
         // This comes before any write, which would fence an old server's.
         requireOldServersStopped();
+        if (stored().isPresent()) {
+            requireShardsTopic();
+        }
         StateTopics.ensure(admin, ShardLog.TOPIC);
         int partitions =
                 admin.describe(ShardLog.NAME).orElseThrow().partitions().size();
@@ -78,6 +91,16 @@ final class ClusterSetup {
         return catalog.find(Kind.CLUSTER, ClusterEntry.NAME);
     }
 
+    /** An empty one in its place would bring acked messages back, which is for the operator to decide. */
+    private void requireShardsTopic() {
+        if (!holdsWithin(KAFKA_DELAY, () -> admin.describe(ShardLog.NAME).isPresent())) {
+            throw new SluiceException("Topic '" + ShardLog.NAME + "' is missing, and it held the subscriptions' acks."
+                    + " Restore it. Or make it by hand, with "
+                    + stored().orElseThrow().shards()
+                    + " partitions and cleanup.policy=compact, and accept that acked messages may come again.");
+        }
+    }
+
     /** An ACL that an upgrade has missed should stop the first start, and not each subscription later. */
     private void requireRightsToShards() {
         try (FencedWriter writer = ShardLog.newWriter(kafka, 0)) {
@@ -102,13 +125,63 @@ final class ClusterSetup {
 
     /** One that crashed is still listed, so each is asked. */
     private void requireOldServersStopped() {
-        for (ServerEntry old : catalog.all(Kind.SERVER).toList()) {
-            if (foundStopped.add(old) && answers(old) && isStillListed(old)) {
-                throw new SluiceException(
-                        "A server of release 0.1.0 is running at " + old.name()
-                                + ", and this release cannot serve beside it. Stop all servers of 0.1.0, and then start the new ones.");
+        List<ServerEntry> unchecked = catalog.all(Kind.SERVER)
+                .filter(old -> !foundStopped.contains(old))
+                .toList();
+        for (ServerEntry old : unchecked) {
+            if (answers(old) && isStillListed(old)) {
+                throw oldServerRuns("is running at " + old.name());
             }
         }
+        if (!unchecked.isEmpty()) {
+            requireOldConsumersGone(unchecked.stream().map(ServerEntry::name).toList());
+        }
+        foundStopped.addAll(unchecked);
+    }
+
+    /** A server that cannot be reached from here may still be delivering, and then its consumers outlast their session. */
+    private void requireOldConsumersGone(List<String> silent) {
+        LOG.warn("Release 0.1.0 has listed servers that do not answer, at {}", silent);
+        if (groupInUse().isEmpty()) {
+            return;
+        }
+        Object session = kafka.operator().getOrDefault("session.timeout.ms", OLD_SESSION_MILLIS);
+        Duration wait = KAFKA_DELAY.plusMillis(Long.parseLong(session.toString().strip()));
+        LOG.warn(
+                "Waiting up to {} s for Kafka to give up their consumers, which shows that they have stopped",
+                wait.toSeconds());
+        if (!holdsWithin(wait, () -> groupInUse().isEmpty())) {
+            groupInUse().ifPresent(group -> {
+                throw oldServerRuns(
+                        "seems to be running at one of " + silent + ", since group " + group + " still has a member");
+            });
+        }
+    }
+
+    /** Finds a subscription's group that has a member. This release joins none. */
+    private Optional<String> groupInUse() {
+        return admin
+                .withMembers(catalog.all(Kind.SUBSCRIPTION)
+                        .map(SubscriptionEntry::group)
+                        .toList())
+                .stream()
+                .findFirst();
+    }
+
+    private static SluiceException oldServerRuns(String how) {
+        return new SluiceException("A server of release 0.1.0 " + how
+                + ", and this release cannot serve beside it. Stop all servers of 0.1.0, and then start the new ones.");
+    }
+
+    private static boolean holdsWithin(Duration timeout, BooleanSupplier condition) {
+        long deadline = System.nanoTime() + timeout.toNanos();
+        while (!condition.getAsBoolean()) {
+            if (System.nanoTime() - deadline > 0) {
+                return false;
+            }
+            Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(500));
+        }
+        return true;
     }
 
     /** A new server may have started at the old one's address just now. */
@@ -124,9 +197,6 @@ final class ClusterSetup {
                             PeersGrpc.getCatchUpMethod(), CatchUpRequest.getDefaultInstance(), OLD_SERVER_TIMEOUT)
                     .handle((done, failure) -> failure == null ? Status.OK : Status.fromThrowable(failure))
                     .join();
-            if (status.getCode() == Status.Code.DEADLINE_EXCEEDED) {
-                LOG.warn("The server of release 0.1.0 at {} does not answer, and is taken to have stopped", old.name());
-            }
             return status.getCode() == Status.Code.UNAUTHENTICATED;
         }
     }

@@ -54,11 +54,19 @@ final class CommitStores implements AutoCloseable {
 
     /** One term's commits, and its opened subscriptions by group. */
     private static final class Shard implements GroupMirror.Source {
+        final ShardTerm term;
         final ShardStore store;
         final Map<String, Opened> opened = new ConcurrentHashMap<>();
+        volatile boolean heldAtStop;
 
-        Shard(ShardStore store) {
+        Shard(ShardTerm term, ShardStore store) {
+            this.term = term;
             this.store = store;
+        }
+
+        /** Once the term has ended the groups are the next owner's. At a stop there may be none, so the last copies are made. */
+        boolean mayCopy() {
+            return (heldAtStop || !term.is(ShardTerm.Phase.ENDED)) && !store.isFenced();
         }
 
         /** A partition that has no commit shows where the subscription began. */
@@ -71,7 +79,7 @@ final class CommitStores implements AutoCloseable {
                     && known.store().isDone()
                     && !known.store().isCompletedExceptionally()
                     && !known.subscription().settings().getDetached()
-                    && !store.isFenced()) {
+                    && mayCopy()) {
                 known.subscription()
                         .position()
                         .unacked()
@@ -149,11 +157,17 @@ final class CommitStores implements AutoCloseable {
                 .join();
     }
 
+    /** As {@link #drain}, and keeps the terms' last commits for {@link #flushMirror}. */
+    void drainAtStop(List<ShardTerm> terms) {
+        terms.forEach(term -> shard(term).heldAtStop = true);
+        drain(terms);
+    }
+
     void tend() {
         shards.forEach((term, shard) -> {
             boolean ended = term.is(ShardTerm.Phase.ENDED);
             shard.store.tend();
-            mirror.note(shard, shard.store.takeChanged());
+            copySoon(shard, shard.store.takeChanged());
             if (ended) {
                 shards.remove(term);
             }
@@ -210,7 +224,7 @@ final class CommitStores implements AutoCloseable {
 
     private Shard shard(ShardTerm term) {
         return shards.computeIfAbsent(
-                term, absent -> new Shard(new ShardStore(kafka, membership.get(), term, threads)));
+                term, absent -> new Shard(term, new ShardStore(kafka, membership.get(), term, threads)));
     }
 
     private void openIfOwned(SubscriptionEntry subscription) {
@@ -241,9 +255,16 @@ final class CommitStores implements AutoCloseable {
             Shard shard, String group, CompletableFuture<Map<TopicPartition, OffsetAndMetadata>> inGroup) {
         var unused = inGroup.exceptionally(failure -> Map.of()).thenAccept(shown -> {
             if (!offsets(shown).equals(offsets(shard.toShow(group)))) {
-                mirror.note(shard, List.of(group));
+                copySoon(shard, Set.of(group));
             }
         });
+    }
+
+    /** An ended term must not take the place of a later one in the mirror's queue. */
+    private void copySoon(Shard shard, Set<String> groups) {
+        if (shard.mayCopy()) {
+            mirror.note(shard, groups);
+        }
     }
 
     private static Map<TopicPartition, Long> offsets(Map<TopicPartition, OffsetAndMetadata> commits) {

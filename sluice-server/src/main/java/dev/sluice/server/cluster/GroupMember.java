@@ -6,6 +6,7 @@ import dev.sluice.server.api.Futures;
 import dev.sluice.server.api.Requests;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.kafka.KafkaSettings;
+import dev.sluice.spi.KafkaAdmin;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -45,12 +46,16 @@ final class GroupMember implements AutoCloseable {
 
     private static final Duration CONFIRM_INTERVAL = Duration.ofMillis(500);
     private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
+    private static final Duration VACANCY_INTERVAL = Duration.ofSeconds(1);
 
     private final Membership membership;
     private final LongSupplier catalogPosition;
-    private final Consumer<byte[], byte[]> consumer;
+    private final KafkaAdmin admin;
+    private final String instanceId;
+    private final Map<String, Object> settings;
     private final Duration session;
     private final Thread thread = new Thread(this::run, "sluice-group");
+    private volatile Consumer<byte[], byte[]> consumer;
     private volatile Optional<Throwable> failure = Optional.empty();
     private volatile Duration leaveTimeout = Duration.ZERO;
     private volatile boolean closed;
@@ -60,10 +65,17 @@ final class GroupMember implements AutoCloseable {
      * @param instanceId a server that starts with the same takes this one's place at once, without waiting out its session
      * @param catalogPosition is the offset that is committed, so that Kafka's tools show no lag that is not there
      */
-    GroupMember(KafkaSettings kafka, Membership membership, String instanceId, LongSupplier catalogPosition) {
+    GroupMember(
+            KafkaSettings kafka,
+            KafkaAdmin admin,
+            Membership membership,
+            String instanceId,
+            LongSupplier catalogPosition) {
+        this.admin = admin;
+        this.instanceId = instanceId;
         this.membership = membership;
         this.catalogPosition = catalogPosition;
-        Map<String, Object> settings = kafka.forConsumer(
+        settings = kafka.forConsumer(
                 // The heartbeat thread wakes once each retry backoff.
                 Map.of("session.timeout.ms", (int) SESSION.toMillis(), "retry.backoff.ms", 50),
                 Map.of(
@@ -87,7 +99,7 @@ final class GroupMember implements AutoCloseable {
                 String.valueOf(settings.get("session.timeout.ms")).strip()));
         // This is also how long a rebalance waits for a member, which must not be less than its session.
         settings.put("max.poll.interval.ms", (int) session.plusSeconds(30).toMillis());
-        consumer = new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+        consumer = newConsumer(settings);
         thread.setDaemon(true);
         thread.start();
     }
@@ -117,21 +129,61 @@ final class GroupMember implements AutoCloseable {
         leave(Duration.ZERO);
     }
 
+    private static Consumer<byte[], byte[]> newConsumer(Map<String, Object> settings) {
+        return new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+    }
+
     private void run() {
+        do {
+            takePart();
+        } while (renewOnceVacant());
+    }
+
+    /**
+     * Waits until the group has no member with this instance id, since joining sooner would fence a live one in turn. A member that
+     * a late copy of this server's own request made has no process, so its session runs out. Returns false if this is closed first.
+     */
+    private boolean renewOnceVacant() {
+        while (!closed) {
+            try {
+                if (admin.members(GROUP).stream()
+                        .noneMatch(member -> member.groupInstanceId().equals(Optional.of(instanceId)))) {
+                    consumer = newConsumer(settings);
+                    LOG.info("This server's place in Kafka is free, so it joins again");
+                    return true;
+                }
+            } catch (RuntimeException e) {
+                LOG.warn("Cannot join group {} again, and will keep trying: {}", GROUP, e.toString());
+            }
+            membership.confirmations().await(VACANCY_INTERVAL);
+        }
+        return false;
+    }
+
+    /** Returns, with the consumer closed, once the server leaves or is fenced. */
+    private void takePart() {
         try {
             consumer.subscribe(List.of(ShardLog.NAME), new Callbacks());
             while (!closed) {
                 stepOrPause();
             }
         } catch (FencedInstanceIdException e) {
-            // Joining again would only fence the other in turn.
-            LOG.error("Another server has taken this one's place in Kafka, so it takes no calls until it is restarted."
-                    + " Give each its own address with --advertise");
+            LOG.error(
+                    "Another member has taken this server's place in Kafka, so it takes no calls until that one has gone."
+                            + " If that lasts, give each server its own address with --advertise");
             failure = Optional.of(e);
             membership.expelled();
         } finally {
+            closeConsumer();
+        }
+    }
+
+    private void closeConsumer() {
+        try {
             consumer.close(CloseOptions.timeout(leaveTimeout)
                     .withGroupMembershipOperation(CloseOptions.GroupMembershipOperation.LEAVE_GROUP));
+        } catch (RuntimeException e) {
+            LOG.debug("Group {} gives this member up when its session has run out", GROUP, e);
         }
     }
 

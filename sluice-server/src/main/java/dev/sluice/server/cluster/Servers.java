@@ -88,7 +88,7 @@ public final class Servers implements Ownership, AutoCloseable {
         Membership membership = new Membership(secret, address, shared.shards(), handovers);
         SettingsCheck check = new SettingsCheck(membership, settings);
         joined = new Joined(membership, handovers, check, secret.tokenFor(address));
-        GroupMember started = new GroupMember(kafka, membership, listening.instanceId(), catalog::position);
+        GroupMember started = new GroupMember(kafka, admin, membership, listening.instanceId(), catalog::position);
         member = started;
 
         AtomicReference<String> trouble =
@@ -235,7 +235,7 @@ public final class Servers implements Ownership, AutoCloseable {
         Membership membership = requireMembership();
         List<ShardTerm> terms = membership.terms();
         terms.forEach(term -> term.advanceTo(ShardTerm.Phase.CLOSING));
-        commits.drain(terms);
+        commits.drainAtStop(terms);
         membership.leave();
         if (!terms.isEmpty() && !others().isEmpty()) {
             // Clients are sent away next, and should find the new owners at their first try.
