@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.net.HostAndPort;
 import com.google.protobuf.util.Durations;
 import com.google.protobuf.util.Timestamps;
 import com.google.pubsub.v1.DeadLetterPolicy;
@@ -14,6 +15,7 @@ import com.linecorp.armeria.common.ResponseHeaders;
 import com.linecorp.armeria.server.Server;
 import dev.sluice.SluiceException;
 import dev.sluice.embedded.EmbeddedKafka;
+import dev.sluice.server.api.ResourceName;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Kind;
 import dev.sluice.server.cluster.OneNamePerShard;
@@ -25,6 +27,9 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.RangeAssignor;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -170,6 +175,70 @@ class FailoverTest {
             pubsub.subscription(topic, s -> s.setMessageRetentionDuration(Durations.fromDays(20)));
 
             Awaiting.until(() -> StockKafka.retention(kafka, Pubsub.idOf(topic)).equals(Duration.ofDays(20)));
+        }
+    }
+
+    @Test
+    void aRetentionThatAFormerWriterCutTooLateIsRaisedAgain() {
+        try (EmbeddedKafka kafka = EmbeddedKafka.start();
+                SluiceServer server = SharedServer.on(kafka).start();
+                Pubsub pubsub = new Pubsub(server.endpoint())) {
+            String topic = pubsub.topic();
+            String unlimited = Pubsub.idOf(pubsub.topic());
+            pubsub.subscription(topic, s -> s.setMessageRetentionDuration(Durations.fromDays(20)));
+            StockKafka.configure(kafka, unlimited, "retention.ms", "-1");
+            StockKafka.configure(kafka, Pubsub.idOf(topic), "retention.ms", "604800000");
+
+            server.assembly().upkeep().seldom();
+
+            Awaiting.until(() -> StockKafka.retention(kafka, Pubsub.idOf(topic)).equals(Duration.ofDays(20)));
+            assertThat(StockKafka.setting(kafka, unlimited, "retention.ms")).isEqualTo("-1");
+        }
+    }
+
+    @Test
+    void aSeekThatIsStoredAfterItFailedUndoesNoLaterAck() throws Exception {
+        Executor newThread = task -> new Thread(task).start();
+        try (BreakableLink link = new BreakableLink();
+                EmbeddedKafka kafka = EmbeddedKafka.start();
+                SluiceServer writer =
+                        SharedServer.on(kafka).advertise(link.address()).start()) {
+            link.passTo(HostAndPort.fromString(writer.endpoint()).getPort());
+            try (SluiceServer owner = SharedServer.on(kafka).start();
+                    Pubsub pubsub = new Pubsub(owner.endpoint())) {
+                String topic = pubsub.topic();
+                String name = pubsub.subscription(
+                        topic, s -> s.setName(OneNamePerShard.names().get(11)).setEnableExactlyOnceDelivery(true));
+                pubsub.publish(topic, "payment");
+
+                // The seek waits for the writer's lock, and its link breaks meanwhile.
+                CompletableFuture<Void> locked = new CompletableFuture<>();
+                CompletableFuture<Void> unlock = new CompletableFuture<>();
+                newThread.execute(() -> writer.assembly().catalog().change(nothing -> {
+                    locked.complete(null);
+                    unlock.completeOnTimeout(null, 30, TimeUnit.SECONDS).join();
+                }));
+                locked.join();
+                var seek = CompletableFuture.runAsync(() -> pubsub.seek(name, Timestamps.EPOCH), newThread);
+                Awaiting.until(() -> SlowCallsTest.threadsIn("Changes", "serve") > 0);
+                link.breakConnections();
+                assertRefused(Code.UNAVAILABLE, "does not answer", seek::join);
+
+                var acked = CompletableFuture.runAsync(() -> pubsub.ack(name, pubsub.pull(name, 1)), newThread);
+                acked.copy().completeOnTimeout(null, 3, TimeUnit.SECONDS).join();
+                unlock.complete(null);
+                acked.join();
+
+                Catalog catalog = owner.assembly().catalog();
+                Awaiting.until(() -> catalog.find(Kind.SUBSCRIPTION, name)
+                                .orElseThrow()
+                                .position()
+                                .epoch()
+                        == 2);
+                owner.assembly().registry().follow(ResourceName.subscription("name", name));
+                pubsub.publish(topic, "next");
+                pubsub.drain(name, "next");
+            }
         }
     }
 

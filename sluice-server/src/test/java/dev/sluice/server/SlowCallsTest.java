@@ -136,7 +136,7 @@ class SlowCallsTest {
                 .body();
     }
 
-    private static long threadsIn(String type, String method) {
+    static long threadsIn(String type, String method) {
         return Thread.getAllStackTraces().values().stream()
                 .filter(stack -> Stream.of(stack)
                         .anyMatch(frame -> frame.getClassName().endsWith("." + type)

@@ -7,17 +7,21 @@ import dev.sluice.spi.KafkaAdmin;
 import dev.sluice.spi.TopicSpec;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.common.KafkaFuture;
 import org.apache.kafka.common.TopicCollection;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.UnknownTopicIdException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
@@ -47,6 +51,28 @@ public final class KafkaTopicRequests {
         // The controller confirms before the brokers know, and until they do the topic would pass for somebody else's.
         KafkaAdmin.awaitTrue(
                 topic + " to go", KafkaSettings.PATIENCE, () -> !admin.id(topic).equals(Optional.of(id)));
+    }
+
+    /** Asks in one request. It leaves out the topics that have no limit, are gone, or may not be described. */
+    static Map<String, Duration> retentions(KafkaAdmin admin, List<String> topics) {
+        List<ConfigResource> resources = topics.stream()
+                .map(topic -> new ConfigResource(ConfigResource.Type.TOPIC, topic))
+                .toList();
+        Map<String, Duration> found = new HashMap<>();
+        admin.call(client -> KafkaFuture.completedFuture(
+                        client.describeConfigs(resources).values()))
+                .forEach((topic, answer) -> retention(answer).ifPresent(kept -> found.put(topic.name(), kept)));
+        return found;
+    }
+
+    private static Optional<Duration> retention(KafkaFuture<Config> answer) {
+        try {
+            return Optional.ofNullable(KafkaAdmin.await(answer).get("retention.ms"))
+                    .map(setting -> Duration.ofMillis(Long.parseLong(setting.value())))
+                    .filter(kept -> !kept.isNegative());
+        } catch (UnknownTopicOrPartitionException | AuthorizationException unknown) {
+            return Optional.empty();
+        }
     }
 
     static void setRetention(KafkaAdmin admin, String topic, Duration retention) {

@@ -1,6 +1,7 @@
 package dev.sluice.server.admin;
 
 import com.google.common.collect.Comparators;
+import com.google.common.collect.Lists;
 import dev.sluice.server.catalog.Catalog;
 import dev.sluice.server.catalog.Change;
 import dev.sluice.server.catalog.Entry;
@@ -24,6 +25,8 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Keeps the Kafka topics that Sluice has created for as long as something uses them, with the retention that was promised. Any
@@ -32,6 +35,11 @@ import org.apache.kafka.common.Uuid;
 public final class KafkaTopics {
     /** What a snapshot may need, and what Kafka's own consumers expect. */
     static final Duration LEAST_RETENTION = Duration.ofDays(7);
+
+    private static final Logger LOG = LoggerFactory.getLogger(KafkaTopics.class);
+
+    /** Kafka answers with all of a topic's settings, which take a few kilobytes. */
+    private static final int TOPICS_PER_DESCRIBE = 500;
 
     private final Catalog catalog;
     private final KafkaAdmin admin;
@@ -138,6 +146,39 @@ public final class KafkaTopics {
     Stream<TopicEntry> topicsOn(String name) {
         return catalog.onKafkaTopic(Kind.TOPIC, name)
                 .filter(topic -> topic.source().owned());
+    }
+
+    /**
+     * Raises each retention that is below its entry. Kafka fences no change of settings, so a writer that was frozen can make one
+     * after its successor. It does nothing unless this server is the catalogue's writer.
+     */
+    void restoreRetention() {
+        if (!catalog.isWriter()) {
+            return;
+        }
+        List<KafkaTopicEntry> inUse = catalog.all(Kind.KAFKA_TOPIC)
+                .filter(entry -> !entry.isIntended() && !entry.isDoomed())
+                .toList();
+        for (List<KafkaTopicEntry> batch : Lists.partition(inUse, TOPICS_PER_DESCRIBE)) {
+            Map<String, Duration> kept =
+                    KafkaTopicRequests.retentions(admin, Lists.transform(batch, KafkaTopicEntry::name));
+            batch.stream()
+                    .filter(entry ->
+                            kept.getOrDefault(entry.name(), entry.retention()).compareTo(entry.retention()) < 0)
+                    .forEach(entry -> catalog.change(nothing -> restoreRetention(entry)));
+        }
+    }
+
+    /** The catalogue's lock keeps this from overlapping with a change of the entry. */
+    private void restoreRetention(KafkaTopicEntry entry) {
+        if (catalog.find(Kind.KAFKA_TOPIC, entry.name()).equals(Optional.of(entry))
+                && admin.id(entry.name()).equals(Optional.of(entry.id()))) {
+            LOG.warn(
+                    "Raising retention.ms of topic {} to the {} that was promised",
+                    entry.name(),
+                    entry.retention().toMillis());
+            KafkaTopicRequests.setRetention(admin, entry.name(), entry.retention());
+        }
     }
 
     private void releaseAsWriter(String name) {

@@ -55,6 +55,7 @@ public final class Upkeep {
     /** To run every minute. */
     public void seldom() {
         attempt("checking the settings of the server's own topics", catalog::checkTopics);
+        attempt("checking the retention of topics", kafkaTopics::restoreRetention);
         catalog.all(Kind.SUBSCRIPTION).filter(this::isMine).forEach(subscription -> {
             if (expiry.isExpired(subscription)) {
                 attempt("expiring " + subscription.name(), () -> expiry.expire(subscription));

@@ -208,6 +208,17 @@ public final class Catalog implements AutoCloseable {
         exclusively(() -> commit(work));
     }
 
+    /**
+     * Call it before acting on a subscription's position. A seek that failed here may still be stored, and would undo what was
+     * confirmed meanwhile. Storing the entry again either reveals that seek or has the writer refuse it. Blocks only then.
+     */
+    public void settleSeek(ResourceName subscription) {
+        String name = subscription.toString();
+        if (changes.isInDoubt(name)) {
+            change(change -> find(Kind.SUBSCRIPTION, name).ifPresent(change::put));
+        }
+    }
+
     /** As {@link #change}, for the first server, which must write before there is a group to name a writer. */
     public void changeFirst(Consumer<Change> work) {
         changes.asFirstWriter(() -> commit(work));

@@ -13,6 +13,7 @@ import dev.sluice.server.proto.WriteResponse;
 import java.util.HashSet;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
@@ -45,6 +46,9 @@ final class Changes implements AutoCloseable {
 
     /** What lies before this offset shows on every server that answers calls. */
     private final AtomicLong announcedUpTo = new AtomicLong();
+
+    /** The keys of subscriptions whose seek has failed, and may still be stored. It changes only under the lock. */
+    private final Set<String> inDoubt = ConcurrentHashMap.newKeySet();
 
     /** Guarded by the lock. */
     private Attempt attempt = new Attempt(false, 0);
@@ -123,17 +127,38 @@ final class Changes implements AutoCloseable {
                     key, entry.map(put -> EntryFormat.write(put, replaced)).orElse(ByteString.EMPTY));
         });
         change.fence().map(Fence::generation).ifPresent(request::setFence);
+        try {
+            storeOrForward(request);
+        } catch (RuntimeException e) {
+            if (change.fence().isPresent() && !(e instanceof WriteRefused)) {
+                change.writes().keySet().stream()
+                        .filter(key -> key.startsWith(Kind.SUBSCRIPTION.key("")))
+                        .forEach(inDoubt::add);
+            }
+            throw e;
+        }
+        // An earlier write of these keys has now either been read, or is outdated.
+        change.writes().keySet().forEach(inDoubt::remove);
+        attempt.hasCommitted = true;
+    }
+
+    /** Whether a fenced change of the subscription has failed in a way that may yet let it be stored. Never blocks. */
+    boolean isInDoubt(String subscription) {
+        return inDoubt.contains(Kind.SUBSCRIPTION.key(subscription));
+    }
+
+    private void storeOrForward(CatalogChange.Builder request) {
         if (attempt.isWriter) {
             store(request.build());
         } else {
             request.setReadAt(attempt.readAt)
-                    .addAllReads(Sets.union(attempt.reads, change.writes().keySet()));
+                    .addAllReads(
+                            Sets.union(attempt.reads, request.getWritesMap().keySet()));
             long after = forward(WriteRequest.newBuilder().setChange(request).build());
             replica.readTo(after);
             attempt.readAt = after;
             storedUpTo = after;
         }
-        attempt.hasCommitted = true;
     }
 
     /** Returns once every server shows all that this one has stored, or else has stopped trusting its copy. */

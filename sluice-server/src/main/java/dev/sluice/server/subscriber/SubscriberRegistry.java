@@ -119,6 +119,7 @@ public final class SubscriberRegistry {
         catalog.require(Kind.SUBSCRIPTION, name);
         try {
             return slot(name).whileStopped(() -> {
+                catalog.settleSeek(name);
                 // Another server may have joined while the call waited.
                 ownership.claim(name);
                 return work.get();
@@ -230,6 +231,7 @@ public final class SubscriberRegistry {
             if (stopping) {
                 throw ApiException.stopping();
             }
+            catalog.settleSeek(name);
             ownership.claim(name);
             Runnable release = budget.admit();
             try {
