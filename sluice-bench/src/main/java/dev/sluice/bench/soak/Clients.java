@@ -34,42 +34,84 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
- * Google's Java client. Each server has a publisher and, for every subscription, a subscriber that know no other server. So
+ * Google's Java client. Each server has a publisher and, for every pull subscription, a subscriber that know no other server. So
  * two thirds of them are forwarded, and a fault always hits some.
  */
 record Clients(List<String> servers, String file, int rate, long seed) implements Task {
-    /** All are ordered. */
-    static final List<String> SUBSCRIPTIONS =
+    /** All subscriptions are ordered. */
+    static final List<String> PULLED =
             List.of("plain-a", "plain-b", "plain-c", "exactly-once-a", "exactly-once-b", "exactly-once-c");
+
+    static final List<String> PUSHED = List.of("push-a", "push-b");
+    static final List<String> EXPORTED = List.of("table_a", "table_b");
 
     /** The shortest that Google's client takes. Under exactly-once, a crash holds messages up for that long. */
     static final Duration LEASE = Duration.ofSeconds(10);
 
-    private static final String TOPIC = "projects/local/topics/" + Load.TOPIC;
+    private static final String TOPIC = topicName(Load.TOPIC);
 
     static String name(int server) {
         return "client" + server;
     }
 
+    static String topicName(String id) {
+        return "projects/local/topics/" + id;
+    }
+
+    static String subscriptionName(String id) {
+        return "projects/local/subscriptions/" + id;
+    }
+
+    static ManagedChannel channel(String server) {
+        return Grpc.newChannelBuilder(server, InsecureChannelCredentials.create())
+                .maxInboundMetadataSize(4 << 20)
+                .build();
+    }
+
+    static PubsubMessage message(int key, int sequence) {
+        return PubsubMessage.newBuilder()
+                .setOrderingKey(String.valueOf(key))
+                .setData(ByteString.copyFromUtf8(String.valueOf(sequence)))
+                .build();
+    }
+
+    static int key(PubsubMessage message) {
+        return Integer.parseInt(message.getOrderingKey());
+    }
+
+    static int sequence(PubsubMessage message) {
+        return Integer.parseInt(message.getData().toStringUtf8());
+    }
+
+    static void record(History history, Kind kind, String subscription, PubsubMessage message) {
+        history.add(kind, subscription, key(message), sequence(message), message.getMessageId());
+    }
+
     @Override
     public void run(Parent parent) throws Exception {
-        ExecutorProvider threads = FixedExecutorProvider.create(Executors.newScheduledThreadPool(8));
+        ScheduledExecutorService pool = Executors.newScheduledThreadPool(8);
+        ExecutorProvider threads = FixedExecutorProvider.create(pool);
+        var endpoint = new PushEndpoint(new History(Path.of(file), "endpoint"));
         List<History> histories = new ArrayList<>();
         List<Publisher> publishers = new ArrayList<>();
         for (String server : servers) {
-            ManagedChannel channel = Grpc.newChannelBuilder(server, InsecureChannelCredentials.create())
-                    .maxInboundMetadataSize(4 << 20)
-                    .build();
+            ManagedChannel channel = channel(server);
+            // Waiting out gRPC's own backoff after each fault would only make the run longer.
+            var unused = pool.scheduleWithFixedDelay(channel::resetConnectBackoff, 0, 500, TimeUnit.MILLISECONDS);
             if (histories.isEmpty()) {
-                create(channel);
+                create(channel, endpoint);
             }
             var history = new History(Path.of(file), name(histories.size()));
             histories.add(history);
             var transport = FixedTransportChannelProvider.create(GrpcTransportChannel.create(channel));
-            SUBSCRIPTIONS.forEach(subscription -> subscribe(subscription, transport, threads, history));
+            PULLED.forEach(subscription -> subscribe(subscription, transport, threads, history));
             publishers.add(publisher(transport, threads));
         }
         try (var publishing = Threads.run(running -> Load.pace(
@@ -85,16 +127,22 @@ record Clients(List<String> servers, String file, int rate, long seed) implement
         Thread.sleep(Long.MAX_VALUE);
     }
 
-    private static void create(ManagedChannel channel) {
+    private static void create(ManagedChannel channel, PushEndpoint endpoint) {
         PublisherGrpc.newBlockingStub(channel)
                 .createTopic(Topic.newBuilder().setName(TOPIC).build());
-        SUBSCRIPTIONS.forEach(id -> SubscriberGrpc.newBlockingStub(channel)
-                .createSubscription(Subscription.newBuilder()
-                        .setName(fullName(id))
-                        .setTopic(TOPIC)
-                        .setEnableMessageOrdering(true)
-                        .setEnableExactlyOnceDelivery(isExactlyOnce(id))
-                        .build()));
+        Stream.of(
+                        PULLED.stream().map(id -> subscription(id).setEnableExactlyOnceDelivery(isExactlyOnce(id))),
+                        PUSHED.stream().map(id -> subscription(id).setPushConfig(endpoint.config(id))),
+                        EXPORTED.stream().map(id -> subscription(id).setBigqueryConfig(Tables.config(id))))
+                .flatMap(Function.identity())
+                .forEach(each -> SubscriberGrpc.newBlockingStub(channel).createSubscription(each.build()));
+    }
+
+    private static Subscription.Builder subscription(String id) {
+        return Subscription.newBuilder()
+                .setName(subscriptionName(id))
+                .setTopic(TOPIC)
+                .setEnableMessageOrdering(true);
     }
 
     private static Publisher publisher(TransportChannelProvider transport, ExecutorProvider threads)
@@ -116,27 +164,22 @@ record Clients(List<String> servers, String file, int rate, long seed) implement
     }
 
     private static void publish(Publisher publisher, int key, int sequence, History history) {
-        ApiFuture<String> id = publisher.publish(PubsubMessage.newBuilder()
-                .setOrderingKey(String.valueOf(key))
-                .setData(ByteString.copyFromUtf8(String.valueOf(sequence)))
-                .build());
+        ApiFuture<String> id = publisher.publish(message(key, sequence));
         whenDone(id, history, confirmed -> history.add(Kind.SENT, Event.NONE, key, sequence, confirmed));
     }
 
     private static void subscribe(
             String subscription, TransportChannelProvider transport, ExecutorProvider threads, History history) {
         MessageReceiverWithAckResponse receiver = (message, reply) -> {
-            int key = Integer.parseInt(message.getOrderingKey());
-            int sequence = Integer.parseInt(message.getData().toStringUtf8());
-            history.add(Kind.BEGAN, subscription, key, sequence, message.getMessageId());
-            history.add(Kind.DONE, subscription, key, sequence, message.getMessageId());
+            record(history, Kind.BEGAN, subscription, message);
+            record(history, Kind.DONE, subscription, message);
             whenDone(reply.ack(), history, response -> {
                 if (isExactlyOnce(subscription) && response == AckResponse.SUCCESSFUL) {
-                    history.add(Kind.CONFIRMED, subscription, key, sequence, message.getMessageId());
+                    record(history, Kind.CONFIRMED, subscription, message);
                 }
             });
         };
-        Subscriber subscriber = Subscriber.newBuilder(fullName(subscription), receiver)
+        Subscriber subscriber = Subscriber.newBuilder(subscriptionName(subscription), receiver)
                 .setChannelProvider(transport)
                 .setCredentialsProvider(NoCredentialsProvider.create())
                 .setExecutorProvider(threads)
@@ -174,9 +217,5 @@ record Clients(List<String> servers, String file, int rate, long seed) implement
 
     private static boolean isExactlyOnce(String id) {
         return id.startsWith("exactly-once");
-    }
-
-    private static String fullName(String id) {
-        return "projects/local/subscriptions/" + id;
     }
 }

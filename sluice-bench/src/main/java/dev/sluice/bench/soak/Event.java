@@ -19,10 +19,16 @@ record Event(long millis, Kind kind, String subscription, String process, int ke
         THREW,
         /** A read_committed reader found the message's output. */
         OUTPUT,
+        /** A table has a row for the message. The note is the message's id. */
+        ROW,
+        /** A seek has made the message unacked, so it must come again. The note is its id. */
+        REWOUND,
         /** The server confirmed the ack, under exactly-once. The note is the message's id, as it is of a call. */
         CONFIRMED,
         /** Every fault so far has been undone. */
         CALM,
+        /** The load has stopped, so a client that gets nothing is not stalled. */
+        LOAD_ENDED,
         /** The calm is over: all that was sent before it should be finished. */
         CALM_ENDED,
         FAULT,

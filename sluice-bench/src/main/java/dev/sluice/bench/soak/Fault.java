@@ -20,11 +20,20 @@ record Fault(Kind kind, int victim, int delayMillis, int downMillis) {
         /** SIGSTOP past the session timeout, then SIGCONT. */
         FREEZE,
         /** A clean stop. */
-        RESTART
+        RESTART,
+        /** The other servers cannot reach this one, though it reaches them. In the end their connections are reset. */
+        CUT,
+        /** The same, but in the end all that they sent arrives late. */
+        DELAY;
+
+        /** Whether it is done to the network, and not to the process. */
+        boolean isCut() {
+            return this == CUT || this == DELAY;
+        }
     }
 
-    /** @param starting is told when a new process is about to replace the victim */
-    void inflict(Fleet fleet, Runnable starting) throws Exception {
+    /** Only for the kinds that are done to the process. */
+    void inflict(Fleet fleet) throws Exception {
         var process = fleet.get(victim);
         if (kind == Kind.FREEZE) {
             process.signal("STOP");
@@ -38,7 +47,7 @@ record Fault(Kind kind, int victim, int delayMillis, int downMillis) {
         }
         process.close();
         Thread.sleep(downMillis);
-        starting.run();
+
         fleet.start(victim);
     }
 }

@@ -30,7 +30,7 @@ final class Referee implements Closeable {
     /**
      * @param faults how many of each kind were inflicted
      * @param commands how many commands the subscriptions confirmed
-     * @param silences by kind of fault
+     * @param silences by the kinds of fault in a round
      */
     record Outcome(
             List<Verdict> verdicts,
@@ -49,12 +49,21 @@ final class Referee implements Closeable {
         observer = new Observer(history, checkers);
     }
 
+    /** Does a fault and undoes it. */
+    interface Infliction {
+        void run() throws Exception;
+    }
+
     void strike(Fault fault, Fleet fleet, String victim) throws Exception {
+        strike(fault, fleet, victim, () -> fault.inflict(fleet));
+    }
+
+    void strike(Fault fault, Fleet fleet, String victim, Infliction infliction) throws Exception {
         String kind = fault.kind().name().toLowerCase(Locale.ROOT);
         String name = fleet.name(fault.victim());
-        history.add(Kind.FAULT, Event.NONE, kind + " " + name);
+        history.add(Kind.FAULT, Event.NONE, victim + " " + kind + " " + name);
         try {
-            fault.inflict(fleet, () -> history.add(Kind.FAULT, Event.NONE, "start after " + name));
+            infliction.run();
         } catch (IllegalStateException e) {
             throw new IllegalStateException(kind + " " + name + ": " + e.getMessage(), e);
         }
@@ -68,6 +77,7 @@ final class Referee implements Closeable {
 
     /** After the load has stopped. A run that has stalled already is not waited for as long again. */
     void lastCalm(boolean moving) throws Exception {
+        history.add(Kind.LOAD_ENDED, Event.NONE, "");
         calm(moving ? STALL_LIMIT : STALL_LIMIT.dividedBy(10));
     }
 

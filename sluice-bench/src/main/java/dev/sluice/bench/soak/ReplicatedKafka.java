@@ -48,6 +48,16 @@ final class ReplicatedKafka implements AutoCloseable {
                 .get();
     }
 
+    /** Inflicts the faults in turn, and returns once all replicas are in sync again. */
+    void endure(List<Fault> faults, Referee referee) throws Exception {
+        for (Fault fault : faults) {
+            Thread.sleep(fault.delayMillis());
+            awaitWhole();
+            referee.strike(fault, nodes, "broker");
+        }
+        awaitWhole();
+    }
+
     /** Waits until every replica is in sync, so that the next fault leaves two. */
     void awaitWhole() throws Exception {
         long start = System.nanoTime();

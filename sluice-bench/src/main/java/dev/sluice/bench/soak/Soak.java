@@ -90,8 +90,8 @@ final class Soak implements AutoCloseable {
             subscribers.shareClasses();
         }
         for (Round round : rounds) {
-            try (var brokers = Threads.run(running -> strikeBrokers(round.brokers()))) {
-                strikeSubscribers(round.subscribers());
+            try (var brokers = Threads.run(running -> kafka.endure(round.brokers(), referee))) {
+                strikeSubscribers(round.members());
             }
             if (!referee.calm()) {
                 subscribers.dumpThreads();
@@ -99,15 +99,6 @@ final class Soak implements AutoCloseable {
             }
         }
         return true;
-    }
-
-    private void strikeBrokers(List<Fault> faults) throws Exception {
-        for (Fault fault : faults) {
-            Thread.sleep(fault.delayMillis());
-            kafka.awaitWhole();
-            referee.strike(fault, kafka.nodes, "broker");
-        }
-        kafka.awaitWhole();
     }
 
     private void strikeSubscribers(List<Fault> faults) throws Exception {

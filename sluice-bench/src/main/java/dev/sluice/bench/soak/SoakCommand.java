@@ -23,13 +23,13 @@ import picocli.CommandLine.Option;
 public final class SoakCommand implements Callable<Integer> {
     private static final int HIGHEST_RATE = 10_000;
 
-    @Option(names = "--servers", description = "Strikes three servers instead, with Google's Java client.")
+    @Option(names = "--servers", description = "Strikes three servers instead, which deliver by pull, push and export.")
     boolean servers;
 
     @Option(
             names = "--faults",
             paramLabel = "N",
-            description = "Rounded up to whole rounds. Default: 200, or 50 with --servers.")
+            description = "Rounded up to whole rounds. Default: 200, or 100 with --servers.")
     Optional<Integer> faults = Optional.empty();
 
     @Option(names = "--seed", paramLabel = "N", description = "Fixes the faults and the keys. Default: a random one.")
@@ -68,7 +68,7 @@ public final class SoakCommand implements Callable<Integer> {
         if (servers) {
             try (var soak = new ServerSoak(logs)) {
                 return judge(
-                        () -> soak.run(Round.forServers(faults.orElse(50), seed), rate, seed), soak::outcome, logs);
+                        () -> soak.run(Round.forServers(faults.orElse(100), seed), rate, seed), soak::outcome, logs);
             }
         }
         try (var soak = new Soak(Group.under(protocols), logs)) {
@@ -94,31 +94,32 @@ public final class SoakCommand implements Callable<Integer> {
     }
 
     private void report(Outcome outcome) {
-        System.out.println("| Subscription | Messages | Lost | Misordered | Stalls | "
-                + (servers ? "After a confirmed ack" : "Repeated output") + " | Breakdowns | Repeated calls |");
-        System.out.println("|---|--:|--:|--:|--:|--:|--:|--:|");
+        System.out.println(
+                "| Subscription | Messages | Lost | Misordered | Stalls | Repeated output or rows | After a confirmed ack"
+                        + " | Breakdowns | Repeated calls |");
+        System.out.println("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
         for (var each : outcome.verdicts()) {
             System.out.printf(
-                    "| %s | %,d | %,d | %,d | %,d | %,d | %,d | %,d |%n",
+                    "| %s | %,d | %,d | %,d | %,d | %,d | %,d | %,d | %,d |%n",
                     each.subscription(),
                     each.sent(),
                     each.lost(),
                     each.misordered(),
                     each.stalls(),
                     each.outputRepeats(),
+                    each.afterAck(),
                     each.breakdowns(),
                     each.repeats());
         }
         System.out.printf("%nSeed %d. Faults: %s.%n", seed, outcome.faults());
         System.out.printf(
                 "Longest time to catch up: %.1f s.%n", outcome.longestCalm().toMillis() / 1e3);
-        if (!servers) {
-            System.out.printf("Commands: %d.%n", outcome.commands());
-        } else {
+        System.out.printf("Commands: %d.%n", outcome.commands());
+        if (servers) {
             outcome.silences()
                     .forEach((fault, longest) -> System.out.printf(
-                            "Longest time until delivery resumed after a %s: %.1f s, on %s.%n",
-                            fault.replace("restart", "clean stop"), longest.millis() / 1e3, longest.subscription()));
+                            "Longest pause in delivery after a %s: %.1f s, on %s.%n",
+                            fault, longest.millis() / 1e3, longest.subscription()));
         }
         for (var each : outcome.verdicts()) {
             each.evidence().forEach(line -> System.out.println(each.subscription() + ": " + line));

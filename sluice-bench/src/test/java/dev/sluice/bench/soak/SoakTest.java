@@ -33,10 +33,15 @@ class SoakTest {
     @Test
     void aSeedFixesThePlan() {
         assertThat(Round.plan(200, 1)).isEqualTo(Round.plan(200, 1)).isNotEqualTo(Round.plan(200, 2));
-        assertThat(Round.plan(200, 1).stream()
-                        .mapToInt(round ->
-                                round.brokers().size() + round.subscribers().size())
-                        .sum())
-                .isGreaterThanOrEqualTo(200);
+        assertThat(Round.plan(200, 1).stream().mapToInt(Round::faults).sum()).isGreaterThanOrEqualTo(200);
+    }
+
+    @Test
+    void aShortPlanForServersHasEveryKindOfFault() {
+        List<Round> rounds = Round.forServers(13, 1);
+
+        assertThat(rounds).isEqualTo(Round.forServers(13, 1));
+        assertThat(rounds).flatMap(Round::members).map(Fault::kind).containsOnly(Kind.values());
+        assertThat(rounds).flatMap(Round::brokers).map(Fault::kind).containsOnly(Kind.KILL, Kind.FREEZE, Kind.RESTART);
     }
 }
