@@ -92,14 +92,19 @@ final class Changes implements AutoCloseable {
         return lock.isHeldByCurrentThread() ? work.get() : locked(() -> untilStored(others.get()::writerTerm, work));
     }
 
-    /** Runs the work as the writer, whatever the group says. A writer that this fences takes the id back. */
+    /**
+     * Runs the work as the writer, whatever the group says. A writer that this fences takes the id back. It is tried once, because
+     * another try would fence the others again even if one of them has done the work.
+     */
     void asFirstWriter(Runnable work) {
         locked(() -> {
             try {
-                return untilStored(() -> OptionalLong.of(BEFORE_THE_GROUP), () -> {
+                return once(OptionalLong.of(BEFORE_THE_GROUP), () -> {
                     work.run();
                     return true;
                 });
+            } catch (WriteRefused refused) {
+                throw unavailable(refused);
             } finally {
                 endTerm();
             }

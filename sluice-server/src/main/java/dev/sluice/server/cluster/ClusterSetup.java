@@ -25,6 +25,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BooleanSupplier;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.errors.AuthorizationException;
@@ -43,7 +44,10 @@ final class ClusterSetup {
     private static final int OLD_SESSION_MILLIS = 45_000;
 
     /** Servers that start together may fail each other's first write. */
-    private static final int TRIES = 3;
+    private static final int TRIES = 10;
+
+    /** The pause after a failed try is random, and at most this long for each try so far. */
+    private static final long PAUSE_MILLIS = 400;
 
     private final Catalog catalog;
     private final KafkaAdmin admin;
@@ -72,11 +76,18 @@ final class ClusterSetup {
             try {
                 catalog.changeFirst(change -> create(change, partitions));
             } catch (ApiException | KafkaException e) {
-                if (tries == TRIES || Throwables.getRootCause(e) instanceof AuthorizationException) {
+                if (Throwables.getRootCause(e) instanceof AuthorizationException) {
                     throw e;
                 }
                 // Kafka has more than one error for a producer that is fenced in the middle of a request.
+                LOG.debug("Another server may be starting too", e);
+                // Each try fences the others, so without a pause none of them might finish.
+                Uninterruptibles.sleepUninterruptibly(
+                        Duration.ofMillis(ThreadLocalRandom.current().nextLong(PAUSE_MILLIS * tries)));
                 Failures.await(catalog.readToEnd());
+                if (tries == TRIES && stored().isEmpty()) {
+                    throw e;
+                }
             }
         }
         ClusterEntry cluster = stored().orElseThrow();
