@@ -11,6 +11,7 @@ import io.nats.client.Dispatcher;
 import io.nats.client.JetStream;
 import io.nats.client.JetStreamOptions;
 import io.nats.client.Nats;
+import io.nats.client.Options;
 import io.nats.client.api.AckPolicy;
 import io.nats.client.api.ConsumerConfiguration;
 import io.nats.client.api.PublishAck;
@@ -101,7 +102,12 @@ final class JetStreams {
         List<Inbox> inboxes = new ArrayList<>();
         try {
             while (connections.size() < Math.min(consumers, FanOut.CONNECTIONS)) {
-                Connection nats = Nats.connect(server.endpoint());
+                // With its default limit, the client drops acks and stalls when many consumers share a connection.
+                Connection nats = Nats.connect(Options.builder()
+                        .server(server.endpoint())
+                        .maxMessagesInOutgoingQueue(
+                                Math.max(Options.DEFAULT_MAX_MESSAGES_IN_OUTGOING_QUEUE, 2 * consumers * outstanding))
+                        .build());
                 connections.add(nats);
                 // Left to itself, the client would start a thread for each consumer.
                 dispatchers.add(nats.createDispatcher());
