@@ -9,6 +9,7 @@ import java.util.Optional;
  * @param fault what is wrong with the subscriber, if anything is
  * @param outstanding how many messages are delivered and not yet settled
  * @param intakeBlocked whether reading is paused, as {@link dev.sluice.Status#intakePaused} says
+ * @param awaitsCommit whether some messages can go out only after the next commit
  * @param waiting the backlog without the outstanding messages
  */
 public record SubscriberState(
@@ -19,4 +20,5 @@ public record SubscriberState(
         long bufferedBytes,
         long deadLettered,
         boolean intakeBlocked,
+        boolean awaitsCommit,
         long waiting) {}

@@ -9,13 +9,7 @@ import dev.sluice.spi.KafkaAdmin;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
-import org.apache.kafka.clients.consumer.ConsumerInterceptor;
-import org.apache.kafka.clients.consumer.ConsumerRecords;
-import org.apache.kafka.clients.consumer.OffsetAndMetadata;
-import org.apache.kafka.clients.producer.ProducerInterceptor;
-import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
-import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.metrics.KafkaMetric;
 import org.apache.kafka.common.metrics.MetricsReporter;
 import org.junit.jupiter.api.Test;
@@ -28,9 +22,8 @@ class DeadClientThreadTest {
     /** The beginning of the name of the next thread to end. */
     private static final AtomicReference<String> DOOMED = new AtomicReference<>("");
 
-    /** Kafka's clients call these plug-ins on their network threads. Consumers are given the same interceptors. */
-    public static final class Faults
-            implements MetricsReporter, ProducerInterceptor<byte[], byte[]>, ConsumerInterceptor<byte[], byte[]> {
+    /** Kafka's clients call these plug-ins on their network threads.  */
+    public static final class Faults extends ClientInterceptor implements MetricsReporter {
         private static void strike() {
             String name = DOOMED.get();
             if (!name.isEmpty()
@@ -51,29 +44,10 @@ class DeadClientThreadTest {
         }
 
         @Override
-        public ProducerRecord<byte[], byte[]> onSend(ProducerRecord<byte[], byte[]> record) {
-            return record;
-        }
-
-        @Override
-        public ConsumerRecords<byte[], byte[]> onConsume(ConsumerRecords<byte[], byte[]> records) {
-            return records;
-        }
-
-        @Override
-        public void onCommit(Map<TopicPartition, OffsetAndMetadata> offsets) {}
-
-        @Override
         public void init(List<KafkaMetric> metrics) {}
 
         @Override
         public void metricRemoval(KafkaMetric metric) {}
-
-        @Override
-        public void configure(Map<String, ?> settings) {}
-
-        @Override
-        public void close() {}
     }
 
     @Test

@@ -5,12 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.embedded.EmbeddedKafka;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
-import org.apache.kafka.clients.consumer.ConsumerInterceptor;
-import org.apache.kafka.clients.consumer.ConsumerRecords;
-import org.apache.kafka.clients.consumer.OffsetAndMetadata;
-import org.apache.kafka.clients.producer.ProducerInterceptor;
-import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.InvalidTxnStateException;
 import org.junit.jupiter.api.Test;
 
@@ -18,31 +12,14 @@ import org.junit.jupiter.api.Test;
 class FirstStartTest {
     private static final AtomicInteger FAILURES_LEFT = new AtomicInteger();
 
-    /** Fails the catalogue's first writers, as Kafka does when another has taken over. Consumers are given it too. */
-    public static final class Rival
-            implements ProducerInterceptor<byte[], byte[]>, ConsumerInterceptor<byte[], byte[]> {
+    /** Fails the catalogue's first writers, as Kafka does when another has taken over.  */
+    public static final class Rival extends ClientInterceptor {
         @Override
         public void configure(Map<String, ?> settings) {
             if ("_sluice-catalog".equals(settings.get("transactional.id")) && FAILURES_LEFT.getAndDecrement() > 0) {
                 throw new InvalidTxnStateException("thrown by a test");
             }
         }
-
-        @Override
-        public ProducerRecord<byte[], byte[]> onSend(ProducerRecord<byte[], byte[]> record) {
-            return record;
-        }
-
-        @Override
-        public ConsumerRecords<byte[], byte[]> onConsume(ConsumerRecords<byte[], byte[]> records) {
-            return records;
-        }
-
-        @Override
-        public void onCommit(Map<TopicPartition, OffsetAndMetadata> offsets) {}
-
-        @Override
-        public void close() {}
     }
 
     @Test

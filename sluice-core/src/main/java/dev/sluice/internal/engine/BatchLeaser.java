@@ -94,7 +94,7 @@ final class BatchLeaser extends EnginePart {
                     && !end.solo
                     && !crashes.isWatching(end)
                     && !crashes.isWatching(entry)
-                    && horizon.cover(partition, clock.now + flow.leaseNanos)) {
+                    && horizon.allowsLease(partition, flow.leaseNanos)) {
                 return entry;
             }
             ready.runEnds.removeFirst();

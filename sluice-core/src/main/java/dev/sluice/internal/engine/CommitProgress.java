@@ -27,6 +27,9 @@ final class CommitProgress {
     // Written by LeaseHorizon: the time that the next commit will store.
     long wantedUntil;
 
+    // Written by LeaseHorizon: the length of the lease that it last refused, or 0 if it has allowed one since.
+    long refusedLease;
+
     // Written by Commits: the output of the acks that the next commit will store.
     List<OutputRecord> outbox = new ArrayList<>();
 

@@ -38,6 +38,7 @@ public class Engine {
     private final MemoryUse memory;
     private final Map<TopicPartition, OwnedPartition> partitions;
     private final ReadyQueue ready;
+    private final LeaseHorizon horizon;
     private final CommitWaiters waiters;
     private final RunningCalls calls;
     private final FetchBuffer buffer;
@@ -67,7 +68,7 @@ public class Engine {
         memory = ready.memory;
         partitions = ready.partitions;
         memory.setReadAhead(readAhead, config.policy().delayMillis() > 0);
-        LeaseHorizon horizon = new LeaseHorizon(ready);
+        horizon = new LeaseHorizon(ready);
         ParkingRules parked = new ParkingRules(ready);
         waiters = new CommitWaiters(ready);
         calls = new RunningCalls(ready);
@@ -122,6 +123,7 @@ public class Engine {
         lanes.endBackoffs();
         crashes.endProbations();
         buffer.endDelays();
+        horizon.keepAhead();
         outages.tick();
         stalls.check(registry.paused);
     }

@@ -55,6 +55,13 @@ final class IntakeDelay extends EnginePart {
         return why == null ? ofReceivers() : why;
     }
 
+    /** Says whether some messages wait only for a commit that has been asked for. */
+    boolean awaitsCommit() {
+        return partitions.values().stream()
+                .anyMatch(partition -> partition.state() == PartitionState.STARTING
+                        || (partition.mayLease() && horizon.holdsBack(partition)));
+    }
+
     private @Nullable String ofSubscriber() {
         if (registry.paused) {
             return "the application has paused the subscriber";
@@ -107,9 +114,7 @@ final class IntakeDelay extends EnginePart {
             return "an earlier owner of " + partition.id + " may have messages on lease for "
                     + (leasedFor + 999) / 1_000 + " s more, and under exactly-once they wait until then";
         }
-        FetchedRange next = partition.read.inbox.peekFirst();
-        boolean uncovered = !partition.gated.isEmpty() || (next != null && !horizon.covers(next));
-        return uncovered && isNoticeable()
+        return horizon.holdsBack(partition) && isNoticeable()
                 ? "messages of " + partition.id + " may go out only after a commit, which has not been confirmed yet"
                 : null;
     }

@@ -79,7 +79,7 @@ final class LanePicker extends EnginePart {
                 lanes.schedule(ready.removeFirst());
                 continue;
             }
-            boolean open = lane.partition.mayLease() && horizon.cover(lane.partition, clock.now + flow.leaseNanos);
+            boolean open = lane.partition.mayLease() && horizon.allowsLease(lane.partition, flow.leaseNanos);
             Verdict verdict = open ? crashes.judge(head, flow) : Verdict.STEP_ASIDE;
             if (verdict == Verdict.STEP_ASIDE) {
                 ready.gateFirst();

@@ -31,6 +31,42 @@ final class LeaseHorizon extends EnginePart {
         return deadline <= commit.coveredUntil;
     }
 
+    /** Does what {@link #cover} does for a new lease of this length, and remembers a refusal for {@link #keepAhead}. */
+    boolean allowsLease(OwnedPartition partition, long length) {
+        if (!config.leaseHorizon()) {
+            return true;
+        }
+        boolean allowed = cover(partition, clock.now + length);
+        partition.commit.refusedLease = allowed ? 0 : length;
+        if (!allowed) {
+            clock.wakeBy(clock.now + slack);
+        }
+        return allowed;
+    }
+
+    /**
+     * Keeps room for a refused lease until somebody takes a message. Otherwise a receiver that asks seldom, and does not wait for the
+     * commit, would find the horizon used up every time.
+     */
+    void keepAhead() {
+        if (!config.leaseHorizon()) {
+            return;
+        }
+        for (OwnedPartition partition : partitions.values()) {
+            CommitProgress commit = partition.commit;
+            if (commit.refusedLease > 0 && partition.lanes.oldest() != null && partition.mayLease()) {
+                cover(partition, clock.now + commit.refusedLease + slack);
+                clock.wakeBy(clock.now + slack);
+            }
+        }
+    }
+
+    /** Says whether messages of the partition can go out only after its next commit. */
+    boolean holdsBack(OwnedPartition partition) {
+        FetchedRange next = partition.read.inbox.peekFirst();
+        return !partition.gated.isEmpty() || (next != null && !covers(next));
+    }
+
     boolean covers(FetchedRange range) {
         return !config.leaseHorizon() || range.next <= range.partition.commit.coveredBelow;
     }

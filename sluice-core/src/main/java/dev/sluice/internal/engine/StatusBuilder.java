@@ -44,6 +44,7 @@ final class StatusBuilder extends EnginePart {
                 memory.buffered(),
                 counters.deadLettered,
                 (fault != null && !ended) || delay.reason() != null,
+                delay.awaitsCommit(),
                 backlog() - counters.outstanding);
     }
 

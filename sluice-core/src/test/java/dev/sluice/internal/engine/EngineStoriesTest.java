@@ -161,6 +161,23 @@ class EngineStoriesTest {
     }
 
     @Test
+    void aReceiverThatAsksSeldomStillGetsALeaseUnderTheHorizon() {
+        engine = engine(true, 1 << 20);
+        engine.offer(range(own(NEW), 0, 0, "a"));
+        commit();
+        assertThat(takeAll()).isEmpty();
+
+        for (long second = 0; second <= 60; second++) {
+            engine.advance(second * EnginePart.SECOND);
+            engine.tick(second * 1_000);
+            engine.prepareCommits(false).forEach(commit -> engine.confirm(commit, null));
+        }
+
+        assertThat(commit().horizon().until()).isBetween(70_000L, 74_000L);
+        assertThat(offsets(takeAll())).containsExactly(0L);
+    }
+
+    @Test
     void aTruncationDoesNotEndAnEarlierOwnersLeases() {
         Horizon leased = new Horizon(4, 60_000);
         OwnedPartition partition = own(new Checkpoint(SCOPE, ledger(4, List.of()), 0, 0, leased));

@@ -52,7 +52,7 @@ public final class WaitingPull extends PullSession {
         }
         WaitingPull pull = new WaitingPull(registry, name, request, caller);
         pull.begin();
-        pull.giveUpAfter(caller.timeLeft().map(WaitingPull::answerInTime).orElse(LONGEST_WAIT));
+        pull.after(caller.timeLeft().map(WaitingPull::answerInTime).orElse(LONGEST_WAIT), pull::giveUp);
         Futures.whenDone(pull.reply, caller.executor(), response -> pull.finish(), failure -> pull.finish());
         return pull.reply;
     }
@@ -61,7 +61,7 @@ public final class WaitingPull extends PullSession {
     @SuppressWarnings("deprecation") // Google discourages return_immediately, and clients go on sending it.
     CompletableFuture<List<Delivery<byte[], byte[]>>> poll(ActiveSubscriber from) {
         if (request.getReturnImmediately()) {
-            giveUpAfter(Comparators.max(BRIEF_WAIT, WARM_UP.minus(from.age())));
+            after(Comparators.max(BRIEF_WAIT, WARM_UP.minus(from.age())), () -> endBriefWait(from));
         }
         polled = from;
         return from.pollers().poll(from.pollers().pulls(), request.getMaxMessages());
@@ -86,14 +86,23 @@ public final class WaitingPull extends PullSession {
         return Comparators.min(LONGEST_WAIT, timeLeft.minus(margin));
     }
 
-    private void giveUpAfter(Duration wait) {
-        timers.add(caller.executor().schedule(this::giveUp, wait.toNanos(), TimeUnit.NANOSECONDS));
+    private void after(Duration wait, Runnable step) {
+        timers.add(caller.executor().schedule(step, wait.toNanos(), TimeUnit.NANOSECONDS));
+    }
+
+    /** Messages that wait only for a commit are as good as there, and a slow commit must not make every such pull come back empty. */
+    private void endBriefWait(ActiveSubscriber from) {
+        if (from.awaitsCommit() && from.problem().isEmpty()) {
+            after(BRIEF_WAIT, () -> endBriefWait(from));
+        } else {
+            giveUp();
+        }
     }
 
     /** An empty answer says that nothing is waiting, which a subscriber in trouble cannot know. */
     private void giveUp() {
         if (!tryEnd()) {
-            giveUpAfter(BRIEF_WAIT);
+            after(BRIEF_WAIT, this::giveUp);
             return;
         }
         Optional.ofNullable(polled)

@@ -169,6 +169,11 @@ public final class ActiveSubscriber {
         return closed ? Optional.empty() : sink.flatMap(Sink::trouble).or(() -> state().fault());
     }
 
+    /** Says whether some messages can go out only after the next commit. */
+    public boolean awaitsCommit() {
+        return !closed && state().awaitsCommit();
+    }
+
     boolean hasSink() {
         return sink.isPresent();
     }
