@@ -90,9 +90,15 @@ public final class MemoryBudget {
     private long room(Use use) {
         long room = Long.MAX_VALUE;
         for (int i = use.level; i < USES.length; i++) {
-            room = Math.min(room, heap / 8 * USES[i].eighthsOfHeap - used[i]);
+            room = Math.min(room, ceiling(USES[i], use) - used[i]);
         }
         return room;
+    }
+
+    /** Messages must not keep out the streams that would take them. The extra leaves a tenth for the largest call. */
+    private long ceiling(Use of, Use asking) {
+        long extra = of == Use.MESSAGES && asking == Use.STANDING ? heap / 50 : 0;
+        return heap / 8 * of.eighthsOfHeap + extra;
     }
 
     /** It leaves the owner's memory out, which may shrink at any time. */

@@ -40,6 +40,14 @@ class MemoryBudgetTest {
     }
 
     @Test
+    void messagesLeaveRoomForMoreStreams() {
+        fill(Use.MESSAGES, 1_000);
+
+        assertThat(fill(Use.STANDING, 12 << 10)).hasSizeBetween(800, 900);
+        assertThat(budget.open(Use.CALLS).tryResize(30 * MIB)).isTrue();
+    }
+
+    @Test
     void anOwnerThatHoldsMuchIsRefusedBeforeOneThatHoldsLittle() {
         List<Reservation> held = fill(Use.MESSAGES, 16 * MIB);
 
