@@ -46,10 +46,11 @@ final class Draining {
         };
     }
 
-    /** Times the acks from when every inbox has had one, until all have acked this many or the time is up. */
-    static Figures watch(Rig.Address server, List<Inbox> inboxes, int messages, Duration time)
+    /** Times the acks from a while after every inbox has had one, until all have acked this many or the time is up. */
+    static Figures watch(Rig.Address server, List<Inbox> inboxes, int messages, Duration leadIn, Duration time)
             throws InterruptedException {
         Inbox.awaitFirstAcks(inboxes);
+        Thread.sleep(leadIn.toMillis());
         LongSupplier acked = () -> inboxes.stream().mapToLong(Inbox::acked).sum();
         long goal = (long) messages * inboxes.size();
         long before = acked.getAsLong();
@@ -74,7 +75,7 @@ final class Draining {
         Inbox inbox = new Inbox(messages, ordered);
         try (Api api = new Api(server.endpoint());
                 var running = receiver.start(api, subscription, inbox)) {
-            return watch(server, List.of(inbox), messages, time);
+            return watch(server, List.of(inbox), messages, Duration.ZERO, time);
         }
     }
 }

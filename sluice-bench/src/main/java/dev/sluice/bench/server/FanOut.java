@@ -7,13 +7,14 @@ import dev.sluice.bench.harness.Trial;
 import dev.sluice.bench.library.Dataset;
 import dev.sluice.bench.library.Traffic;
 import dev.sluice.bench.process.Threads;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import java.util.stream.Stream;
 
-/** Many subscriptions on one topic, each with one stream. Each pass has new subscriptions. */
+/** Many subscriptions on one topic, each with one stream. */
 final class FanOut {
     static final Figure READS = new Figure("bytes read from Kafka for each written", "%.2f");
 
@@ -21,8 +22,11 @@ final class FanOut {
     static final int WIDE_MESSAGES = 100_000;
     static final int WIDE_OUTSTANDING = 1000;
     static final int CONNECTIONS = 10;
+    static final int LEAD_IN_SECONDS = 20;
+    static final int SECONDS = 5;
 
     private static final int LIVE_RATE = 100;
+    private static final int LIVE_ACKS_IN_CALL = 25;
 
     private FanOut() {}
 
@@ -31,12 +35,18 @@ final class FanOut {
         return lab -> {
             Dataset.Filled topic = new Dataset(messages).in(lab);
             int count = lab.pace().count(subscriptions);
-            return Rig.sluice(lab).warmAndMeasure((server, time) -> {
-                try (var streams = new Streams(server.endpoint(), topic.topic(), count)) {
-                    var inboxes = streams.open(topic.messages(), outstanding, 1);
-                    return Draining.watch(server, inboxes, topic.messages(), time);
-                }
-            });
+            // Creating so many subscriptions takes longer than a pass, so there is one pass with a long lead-in.
+            Duration leadIn = lab.pace().seconds(LEAD_IN_SECONDS);
+            Draining.oneSubscription().run(lab);
+            return Rig.sluice(lab)
+                    .run(
+                            (server, time) -> {
+                                try (var streams = new Streams(server.endpoint(), topic.topic(), count)) {
+                                    var inboxes = streams.open(topic.messages(), outstanding, 1);
+                                    return Draining.watch(server, inboxes, topic.messages(), leadIn, time);
+                                }
+                            },
+                            SECONDS);
         };
     }
 
@@ -49,7 +59,7 @@ final class FanOut {
             try (var streams = new Streams(server.endpoint(), topic, count);
                     var traffic = new Traffic(kafka, topic)) {
                 int messages = Traffic.messagesIn(time, LIVE_RATE);
-                var inboxes = streams.open(Traffic.PARTITIONS + messages, WIDE_OUTSTANDING, LIVE_RATE);
+                var inboxes = streams.open(Traffic.PARTITIONS + messages, WIDE_OUTSTANDING, LIVE_ACKS_IN_CALL);
                 traffic.open();
                 for (int more : new int[] {0, messages}) {
                     traffic.send(more, LIVE_RATE, false, () -> true);

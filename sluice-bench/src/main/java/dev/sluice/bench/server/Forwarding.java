@@ -61,7 +61,7 @@ public final class Forwarding {
             Figures figures;
             try (Api receiving = new Api(endpoint);
                     var running = Receivers.stub(receiving, subscription, inbox)) {
-                figures = Draining.watch(owner, List.of(inbox), topic.messages(), time);
+                figures = Draining.watch(owner, List.of(inbox), topic.messages(), Duration.ZERO, time);
             }
             api.delete(subscription);
             // The other figures would leave out the forwarder's share.

@@ -57,8 +57,10 @@ final class JetStreams {
                                         .toList());
                     }
                 }
-                return Rig.of(lab, daemon)
-                        .warmAndMeasure((server, time) -> drain(server, consumers, messages, outstanding, time));
+                Duration leadIn = lab.pace().seconds(fullConsumers == 1 ? 0 : FanOut.LEAD_IN_SECONDS);
+                Rig.Pass pass = (server, time) -> drain(server, consumers, messages, outstanding, leadIn, time);
+                Rig rig = Rig.of(lab, daemon);
+                return leadIn.isZero() ? rig.warmAndMeasure(pass) : rig.run(pass, FanOut.SECONDS);
             }
         };
     }
@@ -95,7 +97,8 @@ final class JetStreams {
         return acks.stream().mapToLong(ack -> ack.join().getSeqno()).toArray();
     }
 
-    private static Figures drain(Rig.Address server, int consumers, int messages, int outstanding, Duration time)
+    private static Figures drain(
+            Rig.Address server, int consumers, int messages, int outstanding, Duration leadIn, Duration time)
             throws Exception {
         List<Connection> connections = new ArrayList<>();
         List<Dispatcher> dispatchers = new ArrayList<>();
@@ -133,7 +136,7 @@ final class JetStreams {
                     inbox.addAcked(1);
                 });
             }
-            return Draining.watch(server, inboxes, messages, time);
+            return Draining.watch(server, inboxes, messages, leadIn, time);
         } finally {
             for (Connection nats : connections) {
                 nats.close();

@@ -56,7 +56,7 @@ public final class ServerWorkloads {
                         .target(atMost(SLUICE, Figure.MEDIAN_LATENCY, 3).times(LOOP)),
                 new Workload("fan-out", "100 subscriptions on one topic ack every message of a backlog")
                         .stayingWarm()
-                        .contender(SLUICE, FanOut.draining(100, 500_000, Receivers.OUTSTANDING))
+                        .contender(SLUICE, FanOut.draining(100, 1_000_000, Receivers.OUTSTANDING))
                         .contender(ONE, Draining.oneSubscription())
                         .target(atLeast(SLUICE, RATE, 1).times(ONE)),
                 new Workload("fan-out-1000", "1,000 subscriptions on one topic, with a backlog and near the head")

@@ -68,8 +68,11 @@ final class ServerSoak implements AutoCloseable {
         kafka.nodes.startAll();
         kafka.awaitWhole();
         servers.startAll();
-// Under the load, saving the classes would take minutes.
-if (rounds.size() >= ROUNDS_FOR_SHARING) { kafka.nodes.shareClasses(); servers.shareClasses(); }
+        // Under the load, saving the classes would take minutes.
+        if (rounds.size() >= ROUNDS_FOR_SHARING) {
+            kafka.nodes.shareClasses();
+            servers.shareClasses();
+        }
         Map<String, Silences.Longest> silences;
         try (var rows = Tables.follow(database.url, Clients.EXPORTED, referee.history);
                 Child clients = clientJvm.start(new Clients(addresses, referee.file.toString(), rate, seed))) {
@@ -123,7 +126,7 @@ if (rounds.size() >= ROUNDS_FOR_SHARING) { kafka.nodes.shareClasses(); servers.s
     }
 
     private boolean endure(List<Round> rounds) throws Exception {
-        
+
         for (Round round : rounds) {
             try (var brokers = Threads.run(running -> kafka.endure(round.brokers(), referee))) {
                 for (Fault fault : round.members()) {
