@@ -52,7 +52,8 @@ public final class ClientPollers {
     /** Asks one of these pollers for as much as one response may hold, or for fewer messages. */
     public CompletableFuture<List<Delivery<byte[], byte[]>>> poll(Poller<byte[], byte[]> poller, int maxMessages) {
         MemoryShare now = share;
-        return poller.pollAsync(Math.min(maxMessages, now.responseMessages()), now.responseBytes());
+        int most = poller.equals(pulls) ? now.responseMessages() : now.streamResponseMessages();
+        return poller.pollAsync(Math.min(maxMessages, most), now.responseBytes());
     }
 
     MemoryShare share() {

@@ -23,6 +23,9 @@ record MemoryShare(long bytes) {
     /** Smaller responses cost more to send than their messages do, so a small share is divided into fewer parts. */
     private static final long SMALL_RESPONSE_BYTES = 64 << 10;
 
+    /** For the same reason, a stream may hold and be sent this many small messages at once, if they fit in half of the room. */
+    private static final int EFFICIENT_MESSAGES = 500;
+
     long readAhead() {
         return Math.max(1, Math.min(bytes / 2, MOST_READ_AHEAD));
     }
@@ -49,7 +52,16 @@ record MemoryShare(long bytes) {
     }
 
     int streamMessages() {
-        return messagesIn(part(STREAM_PART));
+        return Math.max(messagesIn(part(STREAM_PART)), efficientMessages());
+    }
+
+    /** It may exceed {@link #responseMessages}, because a stream limits each key by itself. */
+    int streamResponseMessages() {
+        return Math.max(responseMessages(), efficientMessages());
+    }
+
+    private int efficientMessages() {
+        return Math.min(messagesIn(part(2)), EFFICIENT_MESSAGES);
     }
 
     private long part(int parts) {
