@@ -8,16 +8,16 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
-/** Charges the chunks of all partitions to the budget, and drops the oldest when they take too much or others need the room. Thread-safe. */
+/** Charges the chunks of all partitions to the budget, and drops the least recently used when they take too much or others need the room. Thread-safe. */
 final class ChunkMemory {
-    private static final long MOST = 64 << 20;
+    private static final long MOST = 256 << 20;
 
     private final MemoryBudget budget;
     private final Reservation reservation;
     private final long limit;
 
     @GuardedBy("this")
-    private final Map<Chunk, PartitionCache> oldestFirst = new LinkedHashMap<>();
+    private final Map<Chunk, PartitionCache> oldestFirst = new LinkedHashMap<>(16, 0.75f, true);
 
     private volatile long bytes;
 
@@ -27,11 +27,11 @@ final class ChunkMemory {
     ChunkMemory(MemoryBudget budget) {
         this.budget = budget;
         reservation = budget.open(MemoryBudget.Use.MESSAGES);
-        limit = Math.min(MOST, budget.heap() / 16);
+        limit = Math.min(MOST, budget.heap() / 8);
     }
 
     boolean mayReadAhead() {
-        return unreadBytes.get() < limit / 2 && !budget.isShort();
+        return unreadBytes.get() < limit / 4 && !budget.isShort();
     }
 
     void countUnread(long change) {
@@ -41,6 +41,10 @@ final class ChunkMemory {
     synchronized void add(Chunk chunk, PartitionCache cache) {
         oldestFirst.put(chunk, cache);
         bytes = bytes + chunk.bytes();
+    }
+
+    synchronized void touch(Chunk chunk) {
+        var unused = oldestFirst.get(chunk);
     }
 
     synchronized void remove(Chunk chunk) {
@@ -58,7 +62,7 @@ final class ChunkMemory {
     }
 
     private synchronized Map.@Nullable Entry<Chunk, PartitionCache> excess() {
-        if (bytes <= (budget.isShort() ? limit / 8 : limit)) {
+        if (bytes <= (budget.isShort() ? limit / 16 : limit)) {
             return null;
         }
         var oldest = oldestFirst.entrySet().iterator().next();

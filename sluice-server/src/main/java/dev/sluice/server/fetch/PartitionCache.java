@@ -80,8 +80,12 @@ final class PartitionCache {
         cursor.failure = null;
     }
 
-    /** Returns the chunk at the cursor, or throws what Kafka said of that place, or else has the cursor woken when there is news. */
-    synchronized @Nullable Chunk chunkAt(PartitionCursor cursor) {
+    /**
+     * Returns the chunk at the cursor, or throws what Kafka said of that place, or else has the cursor woken when there is news.
+     *
+     * @param mayReread is asked before a {@linkplain #isContested contested} place is fetched. If it says no, the cursor is not woken.
+     */
+    synchronized @Nullable Chunk chunkAt(PartitionCursor cursor, Predicate<PartitionCursor> mayReread) {
         KafkaException failure = cursor.failure;
         Chunk given = cursor.chunk;
         cursor.failure = null;
@@ -106,12 +110,24 @@ final class PartitionCache {
         } else if (chunk != null && chunk.continues(cursor.offset, cursor.epoch)) {
             Read read = takeUnread(chunk);
             if (read != null) {
-                reads.begun(read, chunk, fetcher.memory.mayReadAhead());
+                reads.begun(read, chunk, mayReadAhead(read.offset));
             }
+            fetcher.memory.touch(chunk);
             return chunk;
         }
-        await(cursor);
+        if (!isContested(cursor.offset) || mayReread.test(cursor)) {
+            await(cursor);
+        }
         return null;
+    }
+
+    /** Many cursors behind the head may each be somewhere else. Chunks that are fetched early for them would evict each other. */
+    private boolean isContested(long offset) {
+        return cursors.size() > PartitionReads.ACTIVE && reads.hasPassed(offset);
+    }
+
+    private boolean mayReadAhead(long offset) {
+        return fetcher.memory.mayReadAhead() && !isContested(offset);
     }
 
     private static boolean isOfOtherTopic(Chunk chunk, PartitionCursor cursor) {
@@ -147,7 +163,7 @@ final class PartitionCache {
             chunks.put(chunk.from, chunk);
             fetcher.memory.add(chunk, this);
             fetcher.memory.countUnread(chunk.bytes());
-            unread.put(chunk, reads.fetched(consumer, read, chunk, fetcher.memory.mayReadAhead()));
+            unread.put(chunk, reads.fetched(consumer, read, chunk, mayReadAhead(chunk.next)));
             for (long offset : waiting.keySet().stream()
                     .filter(offset -> offset >= chunk.from && offset < chunk.next)
                     .toList()) {

@@ -175,6 +175,10 @@ final class PartitionReads {
         }
     }
 
+    boolean hasPassed(long offset) {
+        return offset < newest;
+    }
+
     void forgetNewest() {
         newest = -1;
     }

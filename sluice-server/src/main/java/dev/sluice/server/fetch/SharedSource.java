@@ -22,10 +22,18 @@ import org.apache.kafka.common.Metric;
 import org.apache.kafka.common.MetricName;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
+import org.jspecify.annotations.Nullable;
 
 /** One subscriber's view of the {@link SharedFetcher}. Its polls never wait, and return only what the budget has room for. */
 final class SharedSource implements LogSource {
+    private static final long FULL = -1;
     private static final Duration LONG_WAIT = Duration.ofSeconds(15);
+
+    /** A partition keeps its turn until its chunk is used up, or for this long. So few chunks are in use at once. */
+    private static final long LONGEST_TURN = TimeUnit.SECONDS.toNanos(1);
+
+    /** Contested places are fetched one at a time. After this long the next is asked for too, since the first may have no leader. */
+    private static final long REREAD_WAIT = TimeUnit.MILLISECONDS.toNanos(250);
 
     private final SharedFetcher fetcher;
     private final SubscriberMemory memory;
@@ -39,6 +47,15 @@ final class SharedSource implements LogSource {
     private final Runnable onClose;
     private volatile Runnable wake = () -> {};
     private long waitingSince;
+
+    /** The cursor that the last poll left in the middle of a chunk. */
+    private @Nullable PartitionCursor unfinished;
+
+    private long turnBegan;
+
+    private @Nullable PartitionCursor rereading;
+    private long rereadingSince;
+    private boolean isAlarmSet;
 
     /** Memory was granted and is not used yet. It is kept while its records are fetched again, so that they fit when they come. */
     private boolean isGranted;
@@ -101,14 +118,16 @@ final class SharedSource implements LogSource {
         }
         Map<TopicPartition, List<ConsumerRecord<byte[], byte[]>>> records = new HashMap<>();
         long bytes = 0;
-        for (PartitionCursor cursor : List.copyOf(cursors.values())) {
-            while (!cursor.paused && !cursor.waiting && bytes < memory.pollBytes() && !polled.isWaiting()) {
-                Chunk chunk = cursor.cache.chunkAt(cursor);
-                long taken = chunk == null ? -1 : take(cursor, chunk, bytes, records);
-                if (taken < 0) {
+        boolean full = false;
+        for (PartitionCursor cursor : inTurn()) {
+            while (!full && !cursor.paused && !cursor.waiting) {
+                Chunk chunk = cursor.cache.chunkAt(cursor, this::mayReread);
+                if (chunk == null) {
                     break;
                 }
-                bytes += taken;
+                long taken = take(cursor, chunk, bytes, records);
+                bytes += Math.max(0, taken);
+                full = taken == FULL || cursor.equals(unfinished) || bytes >= memory.pollBytes();
             }
         }
         if (records.isEmpty() && !polled.isWaiting() && !isGranted) {
@@ -120,7 +139,37 @@ final class SharedSource implements LogSource {
         return new ConsumerRecords<>(records, Map.of());
     }
 
-    /** Moves the cursor past what fits in this poll, and returns its heap, or -1 if nothing does. */
+    private List<PartitionCursor> inTurn() {
+        List<PartitionCursor> order = new ArrayList<>(cursors.values());
+        if (unfinished != null && System.nanoTime() - turnBegan < LONGEST_TURN && order.remove(unfinished)) {
+            order.add(0, unfinished);
+        } else {
+            unfinished = null;
+        }
+        return order;
+    }
+
+    private boolean mayReread(PartitionCursor cursor) {
+        long now = System.nanoTime();
+        if (rereading == null || !rereading.waiting || now - rereadingSince >= REREAD_WAIT) {
+            rereading = cursor;
+            rereadingSince = now;
+            isAlarmSet = false;
+            return true;
+        }
+        if (!isAlarmSet) {
+            isAlarmSet = true;
+            wakeAfter(REREAD_WAIT);
+        }
+        return false;
+    }
+
+    private void wakeAfter(long nanos) {
+        CompletableFuture.delayedExecutor(nanos, TimeUnit.NANOSECONDS, Runnable::run)
+                .execute(wake);
+    }
+
+    /** Moves the cursor past what fits in this poll, and returns its heap, or {@link #FULL} if nothing does. */
     private long take(
             PartitionCursor cursor,
             Chunk chunk,
@@ -132,14 +181,14 @@ final class SharedSource implements LogSource {
                 size, Math.max(chunk.endWithin(first, memory.pollBytes() - held), held == 0 ? first + 1 : first));
         long bytes = chunk.bytes(first, end);
         if (end == first && first < size) {
-            return -1;
+            return FULL;
         }
         long needed = memory.withCopies(held + bytes);
         if (needed > polled.bytes() && !polled.tryResize(needed)) {
             if (held == 0) {
                 awaitMemory(needed);
             }
-            return -1;
+            return FULL;
         }
         isGranted = false;
         if (end > first) {
@@ -147,18 +196,18 @@ final class SharedSource implements LogSource {
                     .addAll(chunk.records.subList(first, end));
             cursor.epoch = Math.max(cursor.epoch, chunk.epochBefore(end));
         }
+        turnBegan = cursor.equals(unfinished) ? turnBegan : System.nanoTime();
+        unfinished = end == size ? null : cursor;
         cursor.offset = end == size ? chunk.next : chunk.records.get(end).offset();
         return bytes;
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored") // The alarm only has the subscriber poll once more.
     private void awaitMemory(long bytes) {
         waitingSince = System.nanoTime();
         idle();
         isGranted = true;
         polled.await(bytes, wake);
-        CompletableFuture.delayedExecutor(LONG_WAIT.toMillis() + 1, TimeUnit.MILLISECONDS, Runnable::run)
-                .execute(wake);
+        wakeAfter(LONG_WAIT.plusMillis(1).toNanos());
     }
 
     /** The subscriber answers an exception by reporting it and polling again a little later. */
