@@ -292,8 +292,10 @@ public class KafkaAdmin implements AutoCloseable {
         try {
             call(client -> client.describeLogDirs(leaders).allDescriptions()).values().stream()
                     .flatMap(folders -> folders.values().stream())
-                    .forEach(folder ->
-                            folder.replicaInfos().forEach((id, replica) -> sizes.merge(id, replica.size(), Math::max)));
+                    .flatMap(folder -> folder.replicaInfos().entrySet().stream())
+                    .filter(replica -> replica.getKey().topic().equals(topic.name()))
+                    .forEach(replica ->
+                            sizes.merge(replica.getKey(), replica.getValue().size(), Math::max));
             return sizes;
         } catch (AuthorizationException e) {
             return Map.of();

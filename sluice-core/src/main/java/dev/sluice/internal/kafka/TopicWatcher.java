@@ -13,6 +13,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -232,8 +233,11 @@ final class TopicWatcher implements StepMachine {
 
         @Override
         public Map<TopicPartition, Long> sizes(TopicDescription topic) {
-            return await(
-                    remembered(topic.name(), "sizes", () -> CompletableFuture.completedFuture(super.sizes(topic))));
+            // The first caller does the asking, outside the map's lock. A task that has begun ignores further runs.
+            FutureTask<Map<TopicPartition, Long>> asking =
+                    remembered(topic.name(), "sizes", () -> new FutureTask<>(() -> super.sizes(topic)));
+            asking.run();
+            return await(asking);
         }
 
         @Override

@@ -210,13 +210,17 @@ public final class Catalog implements AutoCloseable {
 
     /**
      * Call it before acting on a subscription's position. A seek that failed here may still be stored, and would undo what was
-     * confirmed meanwhile. Storing the entry again either reveals that seek or has the writer refuse it. Blocks only then.
+     * confirmed meanwhile. Storing the entry again either reveals that seek or has the writer refuse it. It blocks only if a
+     * seek is in doubt.
      */
     public void settleSeek(ResourceName subscription) {
-        String name = subscription.toString();
-        if (changes.isInDoubt(name)) {
-            change(change -> find(Kind.SUBSCRIPTION, name).ifPresent(change::put));
+        if (isSeekInDoubt(subscription)) {
+            change(change -> find(Kind.SUBSCRIPTION, subscription.toString()).ifPresent(change::put));
         }
+    }
+
+    public boolean isSeekInDoubt(ResourceName subscription) {
+        return changes.isInDoubt(subscription.toString());
     }
 
     /** As {@link #change}, for the first server, which must write before there is a group to name a writer. */

@@ -142,7 +142,7 @@ final class Changes implements AutoCloseable {
             }
             throw e;
         }
-        // An earlier write of these keys has now either been read, or is outdated.
+        // An earlier write of these keys has now been read, or else the writer will refuse it if it comes late.
         change.writes().keySet().forEach(inDoubt::remove);
         attempt.hasCommitted = true;
     }

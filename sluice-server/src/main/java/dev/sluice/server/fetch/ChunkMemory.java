@@ -17,7 +17,7 @@ final class ChunkMemory {
     private final long limit;
 
     @GuardedBy("this")
-    private final Map<Chunk, PartitionCache> oldestFirst = new LinkedHashMap<>(16, 0.75f, true);
+    private final Map<Chunk, PartitionCache> byLastUse = new LinkedHashMap<>(16, 0.75f, true);
 
     private volatile long bytes;
 
@@ -39,16 +39,17 @@ final class ChunkMemory {
     }
 
     synchronized void add(Chunk chunk, PartitionCache cache) {
-        oldestFirst.put(chunk, cache);
+        byLastUse.put(chunk, cache);
         bytes = bytes + chunk.bytes();
     }
 
+    /** The map is in order of access, so a look-up makes the chunk the last to be dropped. */
     synchronized void touch(Chunk chunk) {
-        var unused = oldestFirst.get(chunk);
+        var unused = byLastUse.get(chunk);
     }
 
     synchronized void remove(Chunk chunk) {
-        if (oldestFirst.remove(chunk) != null) {
+        if (byLastUse.remove(chunk) != null) {
             bytes = bytes - chunk.bytes();
         }
     }
@@ -65,7 +66,7 @@ final class ChunkMemory {
         if (bytes <= (budget.isShort() ? limit / 16 : limit)) {
             return null;
         }
-        var oldest = oldestFirst.entrySet().iterator().next();
+        var oldest = byLastUse.entrySet().iterator().next();
         return Map.entry(oldest.getKey(), oldest.getValue());
     }
 }

@@ -83,7 +83,7 @@ final class PartitionCache {
     /**
      * Returns the chunk at the cursor, or throws what Kafka said of that place, or else has the cursor woken when there is news.
      *
-     * @param mayReread is asked before a {@linkplain #isContested contested} place is fetched. If it says no, the cursor is not woken.
+     * @param mayReread is asked before a {@linkplain #isContested contested} place is fetched. If it says no, the caller must arrange its own wake-up.
      */
     synchronized @Nullable Chunk chunkAt(PartitionCursor cursor, Predicate<PartitionCursor> mayReread) {
         KafkaException failure = cursor.failure;
@@ -121,9 +121,18 @@ final class PartitionCache {
         return null;
     }
 
-    /** Many cursors behind the head may each be somewhere else. Chunks that are fetched early for them would evict each other. */
+    /**
+     * Says whether the offset is behind the head, and more cursors are behind than there are consumers to follow them. Chunks that
+     * were fetched early for all of those would evict each other.
+     */
     private boolean isContested(long offset) {
-        return cursors.size() > PartitionReads.ACTIVE && reads.hasPassed(offset);
+        long lastChunk = chunks.isEmpty() ? Long.MAX_VALUE : chunks.lastKey();
+        return reads.hasPassed(offset)
+                && cursors.stream()
+                        .filter(cursor -> !cursor.paused && cursor.offset < lastChunk && reads.hasPassed(cursor.offset))
+                        .skip(PartitionReads.ACTIVE)
+                        .findAny()
+                        .isPresent();
     }
 
     private boolean mayReadAhead(long offset) {

@@ -15,6 +15,9 @@ final class PartitionCursor {
 
     int epoch = -1;
 
+    /** It has waited long to reread its partition, and has got nothing since. */
+    boolean overdue;
+
     /** Set while the cache owes it an answer, so that polls need not ask again. */
     volatile boolean waiting;
 

@@ -29,10 +29,13 @@ final class SharedSource implements LogSource {
     private static final long FULL = -1;
     private static final Duration LONG_WAIT = Duration.ofSeconds(15);
 
-    /** A partition keeps its turn until its chunk is used up, or for this long. So few chunks are in use at once. */
+    /** A partition keeps its turn until its chunk is used up, or for this long. That keeps the number of half-used chunks low. */
     private static final long LONGEST_TURN = TimeUnit.SECONDS.toNanos(1);
 
-    /** Contested places are fetched one at a time. After this long the next is asked for too, since the first may have no leader. */
+    /**
+     * Where many subscribers are behind, each rereads one partition at a time. A partition that does not answer in this time may
+     * have no leader, so the others no longer wait for it.
+     */
     private static final long REREAD_WAIT = TimeUnit.MILLISECONDS.toNanos(250);
 
     private final SharedFetcher fetcher;
@@ -53,8 +56,12 @@ final class SharedSource implements LogSource {
 
     private long turnBegan;
 
+    /** The cursor that was last allowed to reread. */
     private @Nullable PartitionCursor rereading;
+
     private long rereadingSince;
+
+    /** The subscriber will be woken when that cursor's time is up. */
     private boolean isAlarmSet;
 
     /** Memory was granted and is not used yet. It is kept while its records are fetched again, so that they fit when they come. */
@@ -120,7 +127,9 @@ final class SharedSource implements LogSource {
         long bytes = 0;
         boolean full = false;
         for (PartitionCursor cursor : inTurn()) {
-            while (!full && !cursor.paused && !cursor.waiting) {
+            boolean isFinishing = cursor.equals(unfinished);
+            boolean hasTurn = true;
+            while (hasTurn && !full && !cursor.paused && !cursor.waiting) {
                 Chunk chunk = cursor.cache.chunkAt(cursor, this::mayReread);
                 if (chunk == null) {
                     break;
@@ -128,6 +137,7 @@ final class SharedSource implements LogSource {
                 long taken = take(cursor, chunk, bytes, records);
                 bytes += Math.max(0, taken);
                 full = taken == FULL || cursor.equals(unfinished) || bytes >= memory.pollBytes();
+                hasTurn = !isFinishing || taken == 0;
             }
         }
         if (records.isEmpty() && !polled.isWaiting() && !isGranted) {
@@ -151,7 +161,14 @@ final class SharedSource implements LogSource {
 
     private boolean mayReread(PartitionCursor cursor) {
         long now = System.nanoTime();
-        if (rereading == null || !rereading.waiting || now - rereadingSince >= REREAD_WAIT) {
+        if (rereading != null && rereading.waiting && now - rereadingSince >= REREAD_WAIT) {
+            rereading.overdue = true;
+            rereading = null;
+        }
+        if (cursor.overdue) {
+            return true;
+        }
+        if (rereading == null || !rereading.waiting) {
             rereading = cursor;
             rereadingSince = now;
             isAlarmSet = false;
@@ -191,6 +208,7 @@ final class SharedSource implements LogSource {
             return FULL;
         }
         isGranted = false;
+        cursor.overdue = false;
         if (end > first) {
             into.computeIfAbsent(cursor.cache.partition, partition -> new ArrayList<>())
                     .addAll(chunk.records.subList(first, end));

@@ -95,9 +95,9 @@ public final class MemoryBudget {
         return room;
     }
 
-    /** Messages must not keep out the streams that would take them. The extra leaves a tenth for the largest call. */
+    /** When messages fill their ceiling, new streams get a little more, since only they can take those messages away. Any more would keep out the largest publish. */
     private long ceiling(Use of, Use asking) {
-        long extra = of == Use.MESSAGES && asking == Use.STANDING ? heap / 50 : 0;
+        long extra = of == Use.MESSAGES && asking == Use.STANDING ? heap / 100 : 0;
         return heap / 8 * of.eighthsOfHeap + extra;
     }
 

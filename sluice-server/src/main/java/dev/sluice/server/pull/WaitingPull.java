@@ -31,6 +31,10 @@ public final class WaitingPull extends PullSession {
     /** And a subscriber that has just started the time for its first fetch. */
     private static final Duration WARM_UP = Duration.ofSeconds(1);
 
+    /** A busy topic always has some message that waits for a commit, so that wait needs an end. */
+    private static final Duration COMMIT_WAIT = Duration.ofSeconds(5);
+
+    private final long began = System.nanoTime();
     private final PullRequest request;
     private final Caller caller;
     private final CompletableFuture<PullResponse> reply = new CompletableFuture<>();
@@ -92,7 +96,9 @@ public final class WaitingPull extends PullSession {
 
     /** Messages that wait only for a commit are as good as there, and a slow commit must not make every such pull come back empty. */
     private void endBriefWait(ActiveSubscriber from) {
-        if (from.awaitsCommit() && from.problem().isEmpty()) {
+        if (System.nanoTime() - began < COMMIT_WAIT.toNanos()
+                && from.awaitsCommit()
+                && from.problem().isEmpty()) {
             after(BRIEF_WAIT, () -> endBriefWait(from));
         } else {
             giveUp();

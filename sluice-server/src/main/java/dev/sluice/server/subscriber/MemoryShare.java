@@ -23,7 +23,7 @@ record MemoryShare(long bytes) {
     /** Smaller responses cost more to send than their messages do, so a small share is divided into fewer parts. */
     private static final long SMALL_RESPONSE_BYTES = 64 << 10;
 
-    /** For the same reason, a stream may hold and be sent this many small messages at once, if they fit in half of the room. */
+    /** For the same reason, a stream may hold and be sent this many small messages at once, if they fit in half of {@link #leased}. */
     private static final int EFFICIENT_MESSAGES = 500;
 
     long readAhead() {
@@ -55,7 +55,7 @@ record MemoryShare(long bytes) {
         return Math.max(messagesIn(part(STREAM_PART)), efficientMessages());
     }
 
-    /** It may exceed {@link #responseMessages}, because a stream limits each key by itself. */
+    /** It may exceed {@link #responseMessages}, because a stream has a separate limit on the messages of one key. */
     int streamResponseMessages() {
         return Math.max(responseMessages(), efficientMessages());
     }

@@ -136,20 +136,17 @@ public final class SubscriberRegistry {
 
     /** Applies the subscription's entry in the catalogue, with a restart of its subscriber if that takes one. Once it returns, a push or export that was replaced sends no more. */
     public void follow(ResourceName name) {
-        beginToFollow(name)
-                .filter(ActiveSubscriber::hasSink)
-                .ifPresent(replaced -> replaced.ended().join());
+        beginToFollow(name);
+        Optional.ofNullable(slots.get(name.toString())).ifPresent(SubscriberSlot::awaitSinkStopped);
     }
 
-    /** Returns the subscriber that it has begun to stop, if any. */
-    Optional<ActiveSubscriber> beginToFollow(ResourceName name) {
-        Optional<ActiveSubscriber> replaced =
-                Optional.ofNullable(slots.get(name.toString())).flatMap(slot -> slot.stopIf(this::isOutdated));
+    /** Does the same, but waits for nothing to stop. */
+    void beginToFollow(ResourceName name) {
+        Optional.ofNullable(slots.get(name.toString())).ifPresent(slot -> slot.stopIf(this::isOutdated));
         running(name)
                 .ifPresent(active ->
                         catalog.find(Kind.SUBSCRIPTION, name.toString()).ifPresent(active::follow));
         sinks.start(name);
-        return replaced;
     }
 
     /** Stops a subscriber that has failed, so that the next caller starts another. */
@@ -227,11 +224,22 @@ public final class SubscriberRegistry {
         }
 
         @Override
+        public boolean isSeekInDoubt(ResourceName name) {
+            return catalog.isSeekInDoubt(name);
+        }
+
+        @Override
+        public void settleSeek(ResourceName name) {
+            // For a subscription that is gone there is nothing to store, so the doubt would never end.
+            attached(name);
+            catalog.settleSeek(name);
+        }
+
+        @Override
         public ActiveSubscriber start(ResourceName name) {
             if (stopping) {
                 throw ApiException.stopping();
             }
-            catalog.settleSeek(name);
             ownership.claim(name);
             Runnable release = budget.admit();
             try {

@@ -43,9 +43,18 @@ final class SubscriberSlot {
     /** Completes once the last subscriber that was stopped has committed. No other may start before that. */
     private volatile CompletableFuture<?> stopped = CompletableFuture.completedFuture(null);
 
+    /** The same, for the last one that had a push or an export. */
+    private volatile CompletableFuture<?> sinkStopped = stopped;
+
     interface Starter {
         /** Completes once a start would not have to wait for the subscription's commits. Never blocks. */
         CompletableFuture<?> load(ResourceName name);
+
+        /** Says whether a seek that failed may still be stored. Never blocks. */
+        boolean isSeekInDoubt(ResourceName name);
+
+        /** Ends that doubt, which may take long. */
+        void settleSeek(ResourceName name);
 
         ActiveSubscriber start(ResourceName name);
     }
@@ -122,6 +131,7 @@ final class SubscriberSlot {
             Optional<ActiveSubscriber> chosen = running().filter(condition);
             if (chosen.isPresent()) {
                 stopped = chosen.get().ended();
+                sinkStopped = chosen.get().hasSink() ? stopped : sinkStopped;
                 active = null;
                 chosen.get().close();
             }
@@ -134,6 +144,10 @@ final class SubscriberSlot {
     /** Waits for the last commit of the subscriber that was last stopped. A commit is always answered within seconds. */
     void awaitStopped() {
         stopped.join();
+    }
+
+    void awaitSinkStopped() {
+        sinkStopped.join();
     }
 
     /** Stops for good. A caller that still holds this slot is told to try again, and then finds its successor. */
@@ -156,22 +170,35 @@ final class SubscriberSlot {
     }
 
     private void start(CompletableFuture<ActiveSubscriber> result) {
-        // A seek may hold the lock for long, and other subscriptions need this thread meanwhile.
+        try {
+            // This is done without the lock, which a handover of all subscriptions would wait for.
+            starter.settleSeek(name);
+            if (!tryStart(result)) {
+                startSoon(result);
+            }
+        } catch (RuntimeException | Error e) {
+            failStart(result, e);
+        }
+    }
+
+    /** Returns false if a seek is in the way. It may last long, and other subscriptions need this thread meanwhile. */
+    private boolean tryStart(CompletableFuture<ActiveSubscriber> result) {
         if (!Uninterruptibles.tryLockUninterruptibly(lock, LOCK_WAIT)) {
-            startSoon(result);
-            return;
+            return false;
         }
         try {
             if (retired) {
                 throw ApiException.unavailable("The subscription is being stopped. Try again.");
+            }
+            if (starter.isSeekInDoubt(name)) {
+                return false;
             }
             awaitStopped();
             ActiveSubscriber started = running().orElseGet(() -> starter.start(name));
             active = started;
             starting.set(null);
             result.complete(started);
-        } catch (RuntimeException | Error e) {
-            failStart(result, e);
+            return true;
         } finally {
             lock.unlock();
         }

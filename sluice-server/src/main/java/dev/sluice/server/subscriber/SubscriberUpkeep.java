@@ -55,7 +55,7 @@ public final class SubscriberUpkeep {
     private void check(SubscriberSlot slot, ActiveSubscriber active, SubscriptionEntry latest) {
         // Only a dead-letter topic can come or go with no change to the entry.
         if (latest != active.followed() || active.plan().countsAttempts() || active.isLeftPaused()) {
-            var unused = registry.beginToFollow(slot.name());
+            registry.beginToFollow(slot.name());
         }
         if (isSpent(active)) {
             // Its trouble is logged while there still is a subscriber to ask.

@@ -72,6 +72,27 @@ class SharedSourceTest {
     }
 
     @Test
+    void aPartitionsTurnEndsWithItsChunk() throws Exception {
+        int batches = 5;
+        List<TopicPartition> partitions = fill("turns", 2, batches);
+        try (SharedFetcher fetcher = newFetcher()) {
+            LogSource source = open(fetcher, partitions, 0);
+            LogSource ahead = open(fetcher, partitions, 0);
+            int uncached = 2 * batches * BATCH;
+            while (uncached > 0) {
+                uncached -= take(ahead);
+            }
+
+            int taken = 0;
+            while (taken < 3 * BATCH) {
+                taken += take(source);
+            }
+
+            assertThat(partitions).allMatch(partition -> source.position(partition, Duration.ZERO) >= BATCH);
+        }
+    }
+
+    @Test
     void aPartitionThatCannotBeReadAgainHoldsUpNoOther() throws Exception {
         List<TopicPartition> both =
                 List.of(fill("gone", 1, 2).get(0), fill("left", 1, 2).get(0));

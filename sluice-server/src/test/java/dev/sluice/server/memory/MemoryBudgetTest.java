@@ -43,8 +43,8 @@ class MemoryBudgetTest {
     void messagesLeaveRoomForMoreStreams() {
         fill(Use.MESSAGES, 1_000);
 
-        assertThat(fill(Use.STANDING, 12 << 10)).hasSizeBetween(800, 900);
-        assertThat(budget.open(Use.CALLS).tryResize(30 * MIB)).isTrue();
+        assertThat(fill(Use.STANDING, 12 << 10)).hasSizeBetween(400, 450);
+        assertThat(budget.open(Use.CALLS).tryResize(40 * MIB)).isTrue();
     }
 
     @Test
