@@ -84,11 +84,13 @@ public final class PollDispatcher<K, V> implements Dispatcher {
         boolean passedOver = false;
         for (Iterator<Poll<K, V>> polls = waiting.iterator(); polls.hasNext() && engine.mayHaveWork(); ) {
             Poll<K, V> poll = polls.next();
-            if (poll.flow.isSilent() != silent) {
+            // A probe keeps its place in the queue, or receivers that always have room would never leave it a message.
+            boolean probe = !silent && engine.isProbeDue(poll.flow);
+            if (poll.flow.isSilent() != silent && !probe) {
                 passedOver = true;
                 continue;
             }
-            engine.takeRuns(poll.flow, poll.maxMessages, poll.maxBytes, false, taken);
+            engine.takeRuns(poll.flow, probe ? 1 : poll.maxMessages, poll.maxBytes, false, taken);
             if (!taken.isEmpty()) {
                 polls.remove();
                 answer(poll);

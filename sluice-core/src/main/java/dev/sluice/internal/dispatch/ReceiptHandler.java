@@ -1,5 +1,6 @@
 package dev.sluice.internal.dispatch;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.sluice.Receipt;
 import dev.sluice.Receipt.Result;
 import dev.sluice.internal.engine.Engine;
@@ -21,6 +22,9 @@ public final class ReceiptHandler {
     private final EngineLock lock;
     private final boolean exactlyOnce;
 
+    @GuardedBy("this")
+    private CompletableFuture<?> lastExtension = CompletableFuture.completedFuture(null);
+
     public ReceiptHandler(EngineLock lock, boolean exactlyOnce) {
         this.lock = lock;
         this.exactlyOnce = exactlyOnce;
@@ -32,10 +36,21 @@ public final class ReceiptHandler {
 
     /** A lease of zero is a nack. */
     public CompletableFuture<List<Result>> extend(List<Receipt> receipts, long lease) {
-        return apply(
+        CompletableFuture<List<Result>> answer = apply(
                 receipts,
                 (engine, receipt) -> extend(engine, receipt, lease),
                 (engine, partition) -> !engine.isLeaseCovered(partition, lease));
+        return exactlyOnce ? afterEarlierExtensions(answer) : answer;
+    }
+
+    /**
+     * Google's Java client holds a message whose first extension is confirmed until all earlier ones are answered, and then handles
+     * it however late that is. So no extension is confirmed while an earlier one waits for a commit, or if that commit fails.
+     */
+    private synchronized <T> CompletableFuture<T> afterEarlierExtensions(CompletableFuture<T> answer) {
+        CompletableFuture<T> inTurn = lastExtension.isDone() ? answer : lastExtension.thenCompose(earlier -> answer);
+        lastExtension = inTurn;
+        return inTurn.copy();
     }
 
     private static Result extend(Engine engine, Receipt receipt, long lease) {

@@ -334,6 +334,11 @@ public class Engine {
         }
     }
 
+    /** Says whether a silent receiver should get one message, by which it can show that it has recovered. */
+    public boolean isProbeDue(FlowControl flow) {
+        return leases.isProbeDue(flow);
+    }
+
     /** Says whether a batch should leave now, because a full one is ready or its first message has waited long enough. */
     public boolean isBatchDue(FlowControl flow, int messages, long bytes, long longestWait) {
         return mayGrant() && batches.isBatchDue(flow, Math.min(messages, throttle.allowance()), bytes, longestWait);

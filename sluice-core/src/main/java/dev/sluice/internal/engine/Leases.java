@@ -304,8 +304,12 @@ final class Leases extends EnginePart {
         if (!flow.isSilent()) {
             noteActive(flow);
         } else if (lastActive != null && !lastActive.isSilent() && clock.now - lastActiveAt < SILENT_PROBE_INTERVAL) {
-            return flow.outstanding == 0 && clock.now - flow.silentSince >= SILENT_PROBE_INTERVAL ? 1 : 0;
+            return isProbeDue(flow) ? 1 : 0;
         }
         return Integer.MAX_VALUE;
+    }
+
+    boolean isProbeDue(FlowControl flow) {
+        return flow.isSilent() && flow.outstanding == 0 && clock.now - flow.silentSince >= SILENT_PROBE_INTERVAL;
     }
 }

@@ -136,8 +136,13 @@ public final class TestLocks {
     }
 
     public static EngineLock newLock(Ticker ticker, Scheduler scheduler) {
-        EngineConfig config =
-                new EngineConfig(1, 1, 1, false, false, false, EngineConfig.Policy.NONE, EngineConfig.Sizes.DEFAULT);
+        return newLock(
+                ticker,
+                scheduler,
+                new EngineConfig(1, 1, 1, false, false, false, EngineConfig.Policy.NONE, EngineConfig.Sizes.DEFAULT));
+    }
+
+    public static EngineLock newLock(Ticker ticker, Scheduler scheduler, EngineConfig config) {
         return new EngineLock(
                 effects -> new Engine(config, 1 << 20, effects, 1),
                 ticker,
