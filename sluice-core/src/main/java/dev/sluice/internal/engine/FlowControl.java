@@ -30,6 +30,11 @@ public final class FlowControl {
     /** When a lease lapsed with no ack or nack in all its time, or zero if the receiver has answered since. */
     long silentSince;
 
+    /** It has extended a lease during this silence, which earns it one probe at once. */
+    private boolean extendedInSilence;
+
+    boolean isOwedProbe;
+
     public FlowControl(int maxMessages, long maxBytes, long leaseNanos, int perKey, boolean sequential) {
         this.maxMessages = maxMessages;
         this.maxBytes = maxBytes;
@@ -78,6 +83,7 @@ public final class FlowControl {
         outstandingBytes += (long) sign * bytes;
         if (sign > 0) {
             shortOfRoomSince = 0;
+            isOwedProbe = false;
         } else if (token < slowBelow) {
             slow--;
             slowBytes -= bytes;
@@ -87,6 +93,16 @@ public final class FlowControl {
     void answered(long nextToken) {
         answeredBelow = nextToken;
         silentSince = 0;
+        extendedInSilence = false;
+        isOwedProbe = false;
+    }
+
+    /** After a refused extension, Google's Java client may sit on later messages until it gets a new one, even past their leases. */
+    void extended() {
+        if (isSilent() && !extendedInSilence) {
+            extendedInSilence = true;
+            isOwedProbe = true;
+        }
     }
 
     void lapsed(long token, long now) {

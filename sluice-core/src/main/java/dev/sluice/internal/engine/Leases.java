@@ -3,6 +3,7 @@ package dev.sluice.internal.engine;
 import dev.sluice.internal.engine.Effects.Need;
 import dev.sluice.internal.engine.LaneEntry.State;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Grants leases on messages, and ends them with an answer or a lapse. A method that takes a token ignores an old one. */
@@ -176,6 +177,7 @@ final class Leases extends EnginePart {
         if (current) {
             setDeadline(entry, lease);
             horizon.cover(entry.partition(), entry.deadline);
+            Objects.requireNonNull(entry.holder).extended();
         }
         return current;
     }
@@ -310,6 +312,7 @@ final class Leases extends EnginePart {
     }
 
     boolean isProbeDue(FlowControl flow) {
-        return flow.isSilent() && flow.outstanding == 0 && clock.now - flow.silentSince >= SILENT_PROBE_INTERVAL;
+        return flow.isOwedProbe
+                || (flow.isSilent() && flow.outstanding == 0 && clock.now - flow.silentSince >= SILENT_PROBE_INTERVAL);
     }
 }

@@ -56,6 +56,32 @@ class PollersTest {
     }
 
     @Test
+    void aSilentPollerThatExtendsALeaseIsProbedAtOnceButOnlyOnce() {
+        start(false);
+        var silent = poller(SECOND);
+        var working = poller(60 * SECOND);
+        fetch(2);
+        Delivery<byte[], byte[]> kept = silent.pollAsync(10, 1000).getNow(null).get(0);
+        ReceiptHandler receipts = new ReceiptHandler(lock, false);
+        assertThat(receipts.extend(List.of(kept.receipt()), 60 * SECOND)).isCompleted();
+        for (int i = 0; i < 2; i++) {
+            now += 2 * SECOND;
+            lock.run(engine -> engine.tick(0));
+        }
+        working.pollAsync(10, 1000).getNow(null).forEach(Delivery::ack);
+
+        for (int expected : new int[] {1, 0}) {
+            var probe = silent.pollAsync(10, 1000);
+            var rest = working.pollAsync(10, 1000);
+            assertThat(receipts.extend(List.of(kept.receipt()), 60 * SECOND)).isCompleted();
+            fetch(3);
+
+            assertThat(probe.getNow(List.of())).hasSize(expected);
+            assertThat(rest.getNow(List.of())).hasSize(3 - expected);
+        }
+    }
+
+    @Test
     void underExactlyOnceNoExtensionIsConfirmedBeforeAnEarlierOne() {
         start(true);
         fetch(2);
