@@ -164,6 +164,7 @@ class SpillTest {
             });
             while (!subscriber.status().intakePaused().orElse("").contains("stuck")) {
                 assertThat(subscriber.awaitEmpty(Duration.ofMillis(500))).isFalse();
+                System.out.println("so far " + subscriber.status().counts().nacked());
             }
             subscriber.commitSync();
             Status status = subscriber.status();
@@ -180,6 +181,12 @@ class SpillTest {
         try (Scene scene = new Scene(lowerLimit ? stingy : kafka, 1)) {
             scene.publish(270_000, i -> "k" + i);
             try (Child child = new Child(scene, FailsHalf.class)) {
+                // The whole can take minutes beside other tests, so each wait is only for some progress.
+                while (child.said("paused").isEmpty()) {
+                    long before = child.said("so far").stream().distinct().count();
+                    Waits.until(() -> !child.said("paused").isEmpty()
+                            || child.said("so far").stream().distinct().count() > before);
+                }
                 assertThat(child.awaitLine("paused")).contains("keys are stuck or waiting, which is the limit");
                 assertThat(Long.parseLong(child.awaitLine("failed"))).isGreaterThan(100_000);
                 assertThat(child.awaitLine("problem")).isEqualTo("none");
